@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+REQUIREMENTS := $(wildcard requirements/*.txt)
+
+.PHONY: setup system demo test lint
+
+setup: .venv/.complete system
+
+demo: .venv/.demo
+	@$(BIN)/python -m relations.demo
+
+test: setup
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+lint: .venv/.complete
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+system:
+	@sh requirements/system.sh
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.demo: pyproject.toml requirements/demo.txt | $(BIN)/python
+	$(INSTALL) -e . -r requirements/demo.txt
+	@touch $@
+
+.venv/.complete: pyproject.toml $(REQUIREMENTS) | $(BIN)/python
+	$(INSTALL) -e ".[all]" $(addprefix -r ,$(REQUIREMENTS))
+	@touch $@

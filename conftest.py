@@ -1,0 +1,40 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+# Seeded, and with no database, so that every run of the suite tries the same cases.
+settings.register_profile("suite", settings.get_profile("default"), derandomize=True, database=None)
+settings.load_profile("suite")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as a failure")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(program, package): skip without a system program")
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs"):
+        program, package = marker.args[0], marker.args[-1]
+        if shutil.which(program) is None:
+            pytest.skip(f"needs {program}, from the system package {package}")
+
+
+def _forbid_skip(report, config):
+    if report.skipped and config.getoption("--no-skips") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip counts as a failure here: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _forbid_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _forbid_skip((yield), collector.config)

@@ -1,0 +1,183 @@
+"""Call one subject in this process: plainly, in batches, or on an event loop."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from typing import Any
+
+import attrs
+from hypothesis.errors import UnsatisfiedAssumption
+
+from morph._case import Failure
+from morph._engine.subject import Subject
+from morph._errors import Skip, UsageError
+from morph._values.copying import MAX_YIELDED, clone, drained, fingerprint, kept
+from morph._values.describe import describe
+from morph._values.kinds import ATOMS, compares_by_identity, is_a
+
+# The fields of a `Run` after its case: output, error and original.
+Outcome = tuple[Any, Failure | None, tuple[Any, bytes] | None]
+Inputs = Mapping[str, Any]
+
+
+class Rejected(Failure):
+    """The subject called `assume` or raised `Skip`."""
+
+
+class Invalid(Failure):
+    """The subject raised an exception that the user declared to mean invalid input."""
+
+
+class Lost(Failure):
+    """The call timed out or killed its process."""
+
+
+def timed_out(seconds: float) -> Outcome:
+    return None, Lost("TimeoutError", f"the subject timed out after {seconds:g} s"), None
+
+
+def ends_the_check(error: BaseException) -> bool:
+    """Whether this is no fault of the code that raised it: Ctrl-C, misuse, or a skipped test."""
+    if isinstance(error, UsageError) or is_a(error, "unittest", "SkipTest"):
+        return True
+    if is_a(error, "_pytest.outcomes", "Exit"):
+        return True
+    is_fault = isinstance(error, Exception | SystemExit) or is_a(error, "asyncio", "CancelledError")
+    return not is_fault and type(error).__name__ != "Failed"  # from pytest.fail
+
+
+@attrs.define
+class Caller:
+    """Gives each call its own copy of the inputs, and keeps a copy of the output."""
+
+    subject: Subject
+    invalid: tuple[type[BaseException], ...] = ()
+    uncopied: tuple[str, ...] = ()
+    batch: int | None = None
+    concurrency: int = 1
+    # A call that takes longer has crashed. Only a worker's parent can cut it short.
+    deadline: float | None = None
+    _loop: Any = attrs.field(init=False, default=None)
+
+    def call(self, cases: list[Inputs]) -> list[Outcome]:
+        if self.batch is not None:
+            starts = range(0, len(cases), self.batch)
+            return [one for at in starts for one in self._call_batch(cases[at : at + self.batch])]
+        outcomes = [self._start(inputs) for inputs in cases]
+        for outcome in outcomes:
+            if type(outcome) is not tuple:
+                return self._finish(outcomes)
+        return outcomes
+
+    def close(self) -> None:
+        if self._loop is not None:
+            self._loop.close()
+            self._loop = None
+
+    def _copied(self, inputs: Inputs) -> dict[str, Any]:
+        memo: dict[int, Any] = {}
+        copies = dict(inputs)
+        for name, value in inputs.items():
+            if type(value) not in ATOMS and name not in self.uncopied:
+                try:
+                    copies[name] = clone(value, memo)
+                except Exception as error:
+                    raise UsageError(
+                        f"the argument {name!r} = {describe(value, 80)} cannot be copied "
+                        f"({error}). If {self.subject.name} leaves it unchanged, pass it as it "
+                        f"is with morph.Engine(uncopied={name!r})."
+                    ) from None
+        return copies
+
+    def _start(self, inputs: Inputs) -> Any:
+        """The outcome or, for an async subject, a coroutine that will give it."""
+        positional, named = self.subject.arguments(self._copied(inputs))
+        started = time.perf_counter()
+        try:
+            output = self.subject.function(*positional, **named)
+            if type(output) not in ATOMS and isinstance(output, Awaitable | AsyncIterator):
+                return self._awaited(output, inputs)
+            return self._returned(output, inputs, started)
+        except BaseException as error:
+            return self._raised(error)
+
+    async def _awaited(self, pending: Any, inputs: Inputs) -> Outcome:
+        started = time.perf_counter()
+        try:
+            if not isinstance(pending, AsyncIterator):
+                return self._returned(await pending, inputs, started)
+            items = []
+            async for item in pending:
+                items.append(kept(item))
+                if len(items) > MAX_YIELDED:
+                    raise OverflowError(f"the output yields more than {MAX_YIELDED:,} items.")
+            return self._returned(items, inputs, started)
+        except BaseException as error:
+            if is_a(error, "asyncio", "CancelledError"):
+                task = sys.modules["asyncio"].current_task()
+                if task.cancelling():
+                    raise
+            return self._raised(error)
+
+    def _finish(self, outcomes: list[Any]) -> list[Outcome]:
+        from morph._engine.loop import Loop
+
+        self._loop = self._loop or Loop()
+        waiting = [outcome for outcome in outcomes if type(outcome) is not tuple]
+        done = iter(self._loop.gather(waiting, self.concurrency))
+        return [outcome if type(outcome) is tuple else next(done) for outcome in outcomes]
+
+    def _returned(self, output: Any, inputs: Inputs, started: float) -> Outcome:
+        original = None
+        if type(output) not in ATOMS:
+            output = drained(output)
+            if compares_by_identity(output) and (mark := fingerprint(output)):
+                original = output, mark
+            shared = [self.subject.given.values(), map(inputs.get, self.uncopied)]
+            output = kept(output, {id(value): value for values in shared for value in values})
+        if self.deadline is not None and time.perf_counter() - started > self.deadline:
+            return timed_out(self.deadline)
+        return output, None, original
+
+    def _raised(self, error: BaseException) -> Outcome:
+        if ends_the_check(error):
+            raise error
+        if isinstance(error, UnsatisfiedAssumption):
+            return None, Rejected("assume", "assume() was false"), None
+        kind = Rejected if isinstance(error, Skip) else Failure
+        return None, (Invalid if isinstance(error, self.invalid) else kind).of(error), None
+
+    def _call_batch(self, cases: list[Inputs]) -> list[Outcome]:
+        names = dict.fromkeys(name for inputs in cases for name in inputs)
+        copies = [self._copied(inputs) for inputs in cases]
+        columns = {
+            name: [inputs.get(name, self.subject.fixed.get(name)) for inputs in copies]
+            for name in names
+        }
+        whole = attrs.evolve(self, batch=None, uncopied=tuple(names))
+        whole._loop = self._loop
+        outputs, error, _ = whole.call([columns])[0]
+        self._loop = whole._loop
+        if error is None:
+            return [(output, None, None) for output in self._rows(outputs, len(cases))]
+        if len(cases) == 1:
+            return [(None, error, None)]
+        half = len(cases) // 2
+        outcomes = self._call_batch(cases[:half]) + self._call_batch(cases[half:])
+        if not isinstance(error, Lost) and all(outcome[1] is None for outcome in outcomes):
+            text = f"{error.message}\n(only in a batch of {len(cases)} that starts with this input)"
+            outcomes[0] = None, Lost(error.kind, text, error.traceback), None
+        return outcomes
+
+    def _rows(self, outputs: Any, count: int) -> list[Any]:
+        if is_a(outputs, "pandas", "DataFrame"):
+            outputs = outputs.to_dict("records")
+        sized = hasattr(outputs, "__len__") and getattr(outputs, "ndim", 1) > 0
+        if not sized or isinstance(outputs, Mapping | str) or len(outputs) != count:
+            raise UsageError(
+                f"with Engine(batch=...), {self.subject} gets a list for each argument and must "
+                f"return one output per item. For {count} it returned {describe(outputs, 80)}."
+            )
+        return list(outputs)

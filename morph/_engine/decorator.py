@@ -1,0 +1,155 @@
+"""Turn a function that returns an output into a test."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import hypothesis
+
+from morph._engine import internals
+from morph._engine.explore import plain_test
+from morph._engine.ledger import Job, Ledger
+from morph._engine.options import Options
+from morph._engine.plan import checked_relations, make_plan
+from morph._engine.runners import Runner
+from morph._engine.search import search
+from morph._engine.shrink import redraw
+from morph._engine.sources import Each, Pins, check_sources
+from morph._engine.subject import Subject
+from morph._errors import UsageError, Violation
+from morph._relation import Relation
+from morph._results import Status
+
+__unittest = True  # hides this module's frames from unittest's tracebacks
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., None]]
+
+
+def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, Any]) -> Decorator:
+    __tracebackhide__ = True
+    declared = checked_relations(relations)
+
+    def decorator(function: Callable[..., Any]) -> Callable[..., None]:
+        __tracebackhide__ = True
+        own = Subject(function)
+        if isinstance(function, type) or hypothesis.is_hypothesis_test(function):
+            raise UsageError(
+                f"@holds goes once on a plain test function, but {own.name} is a class or already "
+                "has @given or @holds. Give one @holds all the relations and sources."
+            )
+        builds_subject = not sources.keys() & own.parameters.keys() and (
+            not sources or any(relation._hooks.builds_subject for relation in declared)
+        )
+        if not builds_subject:
+            check_sources(own, sources)
+        signature = _without(function, sources)
+
+        @functools.wraps(function)
+        def test(*args: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            subject = Subject(function, _bound(signature, args, kwargs))
+            if builds_subject:
+                subject = _built_by(subject)
+            found = internals.decorations(test)
+            if found.reproduce is not None:
+                raise UsageError("@reproduce_failure does not work with @holds. Use @example.")
+            plan = make_plan(
+                subject,
+                declared,
+                sources,
+                options,
+                base=found.settings,
+                seed=found.seed,
+                examples=[_pins(example, subject, sources) for example in found.examples],
+                key=os.environ.get("PYTEST_CURRENT_TEST", ""),  # tells parametrized tests apart
+            )
+            search(plan).raise_if_failed()
+
+        test.__signature__ = signature  # type: ignore[attr-defined]
+        test._morph_test_ = True  # type: ignore[attr-defined]
+        internals.pose_as_hypothesis_test(test, function)
+        return test
+
+    return decorator
+
+
+def as_given(relation: Relation, /, **sources: Any) -> Decorator:
+    """Like `holds` for one relation, but the result is a plain `@given` test.
+
+    That keeps other Hypothesis back ends usable. It has no engine options and no data sets.
+    """
+    (relation,) = checked_relations([relation])
+    if any(isinstance(source, Each) for source in sources.values()) or relation._hooks.tolerant:
+        raise UsageError("as_given() takes no data set and no violation rate. Use morph.holds.")
+
+    def decorator(function: Callable[..., Any]) -> Callable[..., None]:
+        check_sources(Subject(function), sources)
+        signature = _without(function, sources)
+        base = hypothesis.settings(backend="hypothesis")
+
+        @functools.wraps(function)
+        def test(*args: Any, morph_data: Any, **kwargs: Any) -> None:
+            __tracebackhide__ = True
+            subject = Subject(function, _bound(signature, args, kwargs))
+            plan = make_plan(subject, [relation], sources, Options(seed=0), base=base)
+            ledger = Ledger(plan.examiner(plan.relations[0]), plan.seed)
+            pins: list[Pins] = [{}] * relation.sources
+            job: Job = redraw(plan, ledger, pins, internals.Tape.of(morph_data))
+            with Runner(subject, plan.options) as runner:
+                trial = job.run(runner)
+            ledger.add(job, trial)
+            ledger.settle()
+            # A trial that says nothing is rejected, so that Hypothesis fails if all are such.
+            hypothesis.assume(ledger.verdict().status is not Status.vacuous)
+            if not trial.holds:
+                raise Violation(repr(trial))
+
+        data = inspect.Parameter("morph_data", inspect.Parameter.KEYWORD_ONLY)
+        parameters = sorted([*signature.parameters.values(), data], key=lambda one: one.kind)
+        test.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        return plain_test(test)  # type: ignore[no-any-return]
+
+    return decorator
+
+
+def _without(function: Callable[..., Any], sources: Mapping[str, Any]) -> inspect.Signature:
+    """The signature that is left for the test runner to fill."""
+    parameters = inspect.signature(function).parameters
+    return inspect.Signature([one for name, one in parameters.items() if name not in sources])
+
+
+def _bound(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any]:
+    given = dict(signature.bind_partial(*args, **kwargs).arguments)
+    for name, parameter in signature.parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            given |= given.pop(name, {})
+    return given
+
+
+def _built_by(test: Subject) -> Subject:
+    positional, named = test.arguments({})
+    built = None if test.missing(()) else test.function(*positional, **named)
+    if not hasattr(built, "_morph_sources_"):
+        raise UsageError(
+            f"{test} has no source to vary. Give one, as in @holds(relation, x=st.integers()), "
+            "or return a subject that brings its own, such as an objects.Interface."
+        )
+    return Subject(built)
+
+
+def _pins(example: Any, subject: Subject, sources: Mapping[str, Any]) -> Pins:
+    names = [name for name in subject.parameters if name in sources or not sources]
+    if example.raises:
+        raise UsageError("@example(...).xfail() does not work with @holds. Use known_failure.")
+    pins = {**dict(zip(reversed(names), reversed(example.args), strict=False)), **example.kwargs}
+    data_sets = {name for name, source in sources.items() if isinstance(source, Each)}
+    if len(example.args) > len(names) or subject.unknown(pins) or data_sets - pins.keys():
+        raise UsageError(
+            f"@example pins {list(example.kwargs) or list(example.args)}, "
+            f"but the sources of {subject} are {names}."
+        )
+    return pins

@@ -1,0 +1,61 @@
+"""The engine: a set of options, with `check` and `holds`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import attrs
+
+from morph._engine.decorator import decorate
+from morph._engine.options import Options
+from morph._engine.plan import make_plan
+from morph._engine.search import search
+from morph._engine.subject import Subject
+from morph._relation import Relation
+from morph._results import Report
+
+
+@attrs.frozen(kw_only=True)
+class Engine(Options):
+    """Checks relations. Every option is optional.
+
+    max_examples: how many sources to draw. By default, what Hypothesis's settings say.
+    seed: makes a run repeat exactly. Saved failures are then neither read nor written.
+    timeout: seconds that one call may take. Calls then run in a worker process.
+    workers: how many processes to run calls in.
+    executor: a `concurrent.futures.Executor`, or a Dask client, to run calls on.
+    batch: the subject takes a list per argument, of up to this many items, and returns
+        one output per item.
+    concurrency: how many calls of an async subject may be under way at once.
+    invalid: exceptions that mean invalid input. A source that raises one is skipped.
+    uncopied: arguments to pass as they are. All others are copied for each call.
+    shrink_calls: how many calls shrinking one failure may make.
+    survey: keep sampling after a violation, and fill `Verdict.survey`.
+    """
+
+    def check(
+        self,
+        subject: Callable[..., Any],
+        /,
+        *relations: Relation | Sequence[Relation],
+        **sources: Any,
+    ) -> Report:
+        """Try the relations on a subject. Each keyword gives one of its arguments a source.
+
+        A missing source is inferred from type hints. A violation is returned, never raised.
+        """
+        __tracebackhide__ = True
+        return search(make_plan(Subject(subject), relations, sources, self))
+
+    def holds(
+        self, /, *relations: Relation | Sequence[Relation], **sources: Any
+    ) -> Callable[[Callable[..., Any]], Callable[..., None]]:
+        """Decorate a test function that returns an output. It raises `Violation` on failure."""
+        __tracebackhide__ = True
+        return decorate(self, relations, sources)
+
+
+_DEFAULT = Engine()
+check = _DEFAULT.check
+holds = _DEFAULT.holds

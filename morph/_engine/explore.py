@@ -1,0 +1,97 @@
+"""Run Hypothesis. This is the only caller of `given`."""
+
+from __future__ import annotations
+
+import random
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity, settings
+from hypothesis import strategies as st
+from hypothesis.database import ExampleDatabase
+from hypothesis.errors import Flaky, Unsatisfiable, UnsatisfiedAssumption
+
+from morph._engine import internals
+from morph._engine.internals import Choices, Tape
+
+
+class Enough(BaseException):
+    """Ends an exploration at once."""
+
+
+class Interesting(Exception):
+    """Tells Hypothesis to shrink this case."""
+
+
+class _Start(ExampleDatabase):
+    """A database that offers one case to start from, and stores nothing."""
+
+    def __init__(self, choices: Choices) -> None:
+        super().__init__()
+        # Hypothesis takes an exact match for already shrunk, so add a choice that is never read.
+        self._blobs = [internals.to_bytes((*choices, False))]
+
+    def fetch(self, key: bytes) -> Iterable[bytes]:
+        blobs, self._blobs = self._blobs, []
+        return blobs
+
+    def save(self, key: bytes, value: bytes) -> None:
+        pass
+
+    def delete(self, key: bytes, value: bytes) -> None:
+        pass
+
+
+def explore(
+    body: Callable[[Tape], None],
+    base: settings,
+    *,
+    seed: int,
+    examples: int,
+    phases: Iterable[Phase],
+    start: Choices | None = None,
+) -> None:
+    """Call `body` on each case that Hypothesis comes up with, beginning with `start`."""
+    escaped: list[BaseException] = []
+
+    def test(data: st.DataObject) -> None:
+        try:
+            body(Tape.of(data))
+        except (Interesting, UnsatisfiedAssumption):
+            raise
+        except Exception as error:  # not a finding, so keep Hypothesis from shrinking it
+            escaped.append(error)
+            raise Enough from None
+
+    options = settings(
+        base,
+        max_examples=examples,
+        phases=[*phases] if start is None else [Phase.reuse, *phases],
+        database=None if start is None else _Start(start),
+        derandomize=False,
+        deadline=None,
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    # `body` keeps what it sees, and a wrong value that varies between calls is still wrong.
+    with internals.no_test_context(), suppress(Enough, Interesting, Unsatisfiable, Flaky):
+        options(hypothesis.seed(seed)(hypothesis.given(st.data())(test)))()
+    if escaped:
+        raise escaped[0]
+
+
+def plain_test(body: Callable[..., None]) -> Any:
+    """`body` as an ordinary Hypothesis test, which hands it `morph_data`."""
+    return hypothesis.given(morph_data=st.data())(body)
+
+
+def reseed(entropy: int) -> None:
+    """Hypothesis resets the global generators alike for every case. Give each case its own."""
+    random.seed(entropy)
+    if (numpy_random := sys.modules.get("numpy.random")) is not None:
+        numpy_random.seed(entropy)

@@ -1,0 +1,158 @@
+"""Every use of Hypothesis's private API.
+
+`tests/engine/test_internals.py` fails loudly when one of them changes. They serve two ends:
+to record the choices behind a value, so that one relation's failure can be shrunk and saved
+apart from the others', and to read what Hypothesis's decorators put on a test.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from random import Random
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+from hypothesis import HealthCheck, core, settings
+from hypothesis.control import BuildContext, _current_build_context
+from hypothesis.database import choices_from_bytes, choices_to_bytes
+from hypothesis.errors import StopTest, UnsatisfiedAssumption
+from hypothesis.internal.conjecture import providers
+from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.strategies import DataObject, SearchStrategy
+from hypothesis.strategies._internal.random import HypothesisRandom
+
+from morph._errors import UsageError
+
+T = TypeVar("T")
+Choices = tuple[Any, ...]
+
+_CONTEXT_OPTIONS: dict[str, Any] = (
+    {"wrapped_test": lambda: None}
+    if "wrapped_test" in inspect.signature(BuildContext).parameters
+    else {}
+)
+
+
+class _Seeded(Random):
+    """Stands in for `st.randoms()`, whose values work only while their test case runs."""
+
+    def __init__(self, start: int = 0) -> None:
+        super().__init__(start)
+        self.start = start
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Seeded, (self.start,), self.getstate()
+
+    def __repr__(self) -> str:
+        return f"random.Random({self.start})"
+
+
+class Tape:
+    """Draws from strategies, and remembers the choices that it made."""
+
+    def __init__(self, data: ConjectureData) -> None:
+        self._data = data
+        self._cut = 0
+
+    @classmethod
+    def of(cls, data: DataObject) -> Tape:
+        return cls(data.conjecture_data)
+
+    def draw(self, strategy: SearchStrategy[Any]) -> Any:
+        value = self._data.draw(strategy)
+        if isinstance(value, HypothesisRandom):
+            return _Seeded(value.getrandbits(32))
+        if isinstance(value, DataObject):
+            raise UsageError(
+                "st.data() cannot be replayed. Use a function that returns a strategy: "
+                "y=lambda x: st.integers(0, x) for a source, or draw={...} in a relation."
+            )
+        return value
+
+    def cut(self) -> Choices:
+        """The choices made since the last cut."""
+        choices = self._data.choices
+        start, self._cut = self._cut, len(choices)
+        return choices[start:]
+
+    @property
+    def shared(self) -> dict[Any, Any]:
+        """What `st.shared` has drawn so far."""
+        return self._data._shared_strategy_draws
+
+
+def draw_apart(
+    draw: Callable[[Tape], T], source: Random | Choices, shared: dict[Any, Any] | None = None
+) -> T | None:
+    """Call `draw` on a tape of its own, random or recorded. `None` if a filter gave up.
+
+    What is drawn there cannot disturb the sequence of sources, or another relation's draws.
+    """
+    is_random = isinstance(source, Random)
+    data = ConjectureData(random=source) if is_random else ConjectureData.for_choices(source)  # type: ignore[arg-type]
+    if shared:
+        data._shared_strategy_draws.update(shared)
+    try:
+        with BuildContext(data, **_CONTEXT_OPTIONS):
+            return draw(Tape(data))
+    except (StopTest, UnsatisfiedAssumption):
+        return None
+
+
+def test_context() -> BuildContext:
+    """Lets a subject call `assume`, `note` and `event` where no Hypothesis test is running."""
+    return BuildContext(ConjectureData(random=Random(0)), **_CONTEXT_OPTIONS)
+
+
+def no_test_context() -> Any:
+    """Lets a search start inside `test_context`, or inside a user's own `@given` test."""
+    return _current_build_context.with_value(None)
+
+
+def ignore_own_constants() -> None:
+    """Hypothesis draws constants from local code, which morph is when installed editable.
+
+    Its modules load as options need them, and must not change what a seed draws.
+    """
+    own = [module for name, module in sys.modules.copy().items() if name.startswith("morph.")]
+    seen: set[int] = getattr(providers, "_seen_modules", set())
+    seen.update(map(id, own))
+
+
+def to_bytes(choices: Choices) -> bytes:
+    return choices_to_bytes(choices)
+
+
+def from_bytes(blob: bytes) -> Choices | None:
+    return choices_from_bytes(blob)
+
+
+def command_line_seed() -> Any:
+    """The value of pytest's `--hypothesis-seed`."""
+    return core.global_force_seed
+
+
+def pose_as_hypothesis_test(wrapper: Any, inner: Callable[..., Any]) -> None:
+    """Make Hypothesis's pytest plugin accept `@settings`, `@seed` and `@example` on `wrapper`."""
+    wrapper.is_hypothesis_test = True
+    wrapper.hypothesis = SimpleNamespace(inner_test=inner, _given_kwargs={})
+
+
+def allow_fixtures(test: Any) -> None:
+    """Stop Hypothesis's pytest plugin from refusing function-scoped fixtures."""
+    current = decorations(test).settings or settings.default
+    assert current is not None
+    suppressed = {*current.suppress_health_check, HealthCheck.function_scoped_fixture}
+    test._hypothesis_internal_use_settings = settings(current, suppress_health_check=suppressed)
+
+
+def decorations(test: Any) -> SimpleNamespace:
+    """What `@settings`, `@seed`, `@example` and `@reproduce_failure` left on a test."""
+    return SimpleNamespace(
+        settings=getattr(test, "_hypothesis_internal_use_settings", None),
+        seed=getattr(test, "_hypothesis_internal_use_seed", None),
+        examples=list(reversed(getattr(test, "hypothesis_explicit_examples", ()))),
+        reproduce=getattr(test, "_hypothesis_internal_use_reproduce_failure", None),
+    )

@@ -1,0 +1,214 @@
+"""Keep count of one relation's trials, and turn the count into a verdict."""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections import Counter, deque
+from random import Random
+from typing import Any
+
+import attrs
+
+from morph._case import Case, Failure, Run
+from morph._comparison import Comparison
+from morph._engine.internals import Choices
+from morph._engine.runners import Runs
+from morph._engine.sources import Pins
+from morph._engine.trial import Examiner
+from morph._errors import Skip
+from morph._results import Status, Trial, Verdict
+from morph._survey import Survey
+from morph._values.copying import fingerprint, kept
+from morph._values.describe import plural
+from morph._values.kinds import is_a
+
+_MOST_SKIP_REASONS = 20
+
+
+@attrs.define
+class Source:
+    """A source case with what it takes to draw it again. Relations share its one run."""
+
+    case: Case
+    pins: Pins
+    choices: Choices = ()
+    run: Run | None = None
+
+
+@attrs.define
+class Job:
+    """A trial that is drawn but has yet to run."""
+
+    ledger: Ledger
+    sources: list[Source]
+    drawn: dict[str, Any] | Failure
+    drawn_choices: Choices = ()
+    # Its place in the data set: -1 for a generated source, `None` for one never to be saved.
+    place: int | None = -1
+    # What the global random generators were seeded with.
+    entropy: int = 0
+
+    @property
+    def choices(self) -> Choices:
+        own = (choice for source in self.sources for choice in source.choices)
+        return (*own, *self.drawn_choices)
+
+    def run(self, runner: Runs) -> Trial:
+        return self.ledger.examiner.run(runner, [one.case for one in self.sources], self.drawn)
+
+
+class Ledger:
+    def __init__(self, examiner: Examiner, seed: int) -> None:
+        self.examiner = examiner
+        self.relation = relation = examiner.relation
+        # Its own stream, so that its parameters do not depend on which relations run beside it.
+        self.random = Random(f"{seed} {relation.name}")
+        self.trials = 0
+        self.quota = math.inf
+        self.closed = False
+        self.skips: Counter[str] = Counter()
+        self.failure: tuple[Job, Trial] | None = None
+        self._example: Trial | None = None
+        self._has_differed = relation.repeats or relation._hooks.alone
+        self._blank: str | None = ""  # what every output so far was, if that says nothing
+        self._residuals: deque[float] = deque(maxlen=256)
+        self._nearest: tuple[float, Job] | None = None
+        self._tally = relation._hooks.tally() if relation._hooks.tally else None
+        self._survey = Survey() if examiner.options.survey else None
+
+    @property
+    def is_open(self) -> bool:
+        return not self.closed and self.trials < self.quota
+
+    def skip(self, reason: str) -> None:
+        is_new = reason not in self.skips and len(self.skips) >= _MOST_SKIP_REASONS
+        self.skips["other reasons" if is_new else reason] += 1
+
+    def add(self, job: Job, trial: Trial) -> None:
+        if trial.status is Status.vacuous:
+            assert trial.comparison is not None
+            self.skip(trial.comparison.explanation)
+            return
+        self.trials += 1
+        if self._tally is not None:
+            self._tally.add(trial)
+        if self._survey is not None:
+            self._survey._add(trial)
+        if trial.status is Status.held:
+            self._note_substance(trial)
+            self._note_residual(job, trial)
+            return
+        tolerated = self.relation._hooks.tolerant and trial.status is Status.violated
+        if self.failure is None or (self._is_tolerated() and not tolerated):
+            self.failure = job, trial
+        self.closed = not tolerated and (self._survey is None or trial.status is Status.broken)
+        self._has_differed, self._blank = True, None
+
+    def _is_tolerated(self) -> bool:
+        violated = self.failure is not None and self.failure[1].status is Status.violated
+        return violated and self.relation._hooks.tolerant
+
+    def _note_substance(self, trial: Trial) -> None:
+        if self._blank is not None:
+            blanks = {_blank(run.output) for run in trial.runs} | ({self._blank} - {""})
+            self._blank = None if None in blanks else max(blanks)  # type: ignore[type-var]
+        if not self._has_differed:
+            sources, follow_ups = trial.runs[: trial.sources], trial.runs[trial.sources :]
+            self._has_differed = any(
+                all(_differs(source, follow_up) for source in sources) for follow_up in follow_ups
+            )
+        if self._has_differed:
+            self._example = trial
+
+    def _note_residual(self, job: Job, trial: Trial) -> None:
+        residual = (trial.comparison.residual if trial.comparison is not None else None) or 0.0
+        self._residuals.append(residual)
+        if residual > (self._nearest[0] if self._nearest else 0.0):
+            self._nearest = residual, job
+
+    def near_miss(self) -> Job | None:
+        """A trial whose residual stands far above both rounding and the usual one."""
+        if self._nearest is None or self.failure is not None or self.relation._hooks.tolerant:
+            return None
+        residual, job = self._nearest
+        stands_out = residual > max(1e-4, 100 * statistics.median(self._residuals))
+        return job if stands_out and job.choices and job.place == -1 else None
+
+    def settle(self) -> None:
+        """Hear the tally. After this, `failure` is the trial to report, if there is one."""
+        self._summary: Comparison | None = None
+        self._cause = self._vacuity()
+        if self._tally is not None and self.trials:
+            try:
+                self._summary = self._tally.conclude()
+            except Skip as skip:
+                self._cause = self._cause or str(skip)
+        if self._is_tolerated() and (self._summary is None or self._summary.holds):
+            self.failure = None
+
+    def verdict(self, *, interrupted: bool = False) -> Verdict:
+        witness = self.failure[1] if self.failure else None
+        summary = self._summary
+        cause = "the search was interrupted" if interrupted else self._cause
+        if witness is not None:
+            status = witness.status
+        elif cause:
+            status, summary = Status.vacuous, Comparison(False, cause)
+        else:
+            status = Status.held if summary is None or summary.holds else Status.violated
+        return Verdict(
+            relation=self.relation.name,
+            status=status,
+            trials=self.trials,
+            skips=dict(self.skips),
+            witness=witness,
+            example=self._example,
+            summary=summary,
+            known_failure=self.relation.known_failure,
+            survey=self._survey,
+        )
+
+    def _vacuity(self) -> str | None:
+        if not self.trials and self.skips:
+            reasons = "; ".join(f"{why} ({count:,})" for why, count in self.skips.most_common(3))
+            return f"all of {plural(self.skips.total(), 'trial')} skipped: {reasons}"
+        if not self.trials:
+            return (
+                "the sources gave no case: a data set is empty or used up, or a filter too strict"
+            )
+        if self._blank == "None":
+            return "every output was None. Does the subject lack a `return`?"
+        if self._blank:
+            return "every output was NaN"
+        if not self._has_differed:
+            return (
+                "no follow-up ever differed from its source. If this checks determinism, "
+                "say so with Relation(..., repeats=True)."
+            )
+        return None
+
+
+def _blank(output: Any) -> str | None:
+    if output is None:
+        return "None"
+    if isinstance(output, float):
+        return "NaN" if output != output else None
+    if is_a(output, "numpy", "ndarray", "generic") and output.dtype.kind == "f" and output.size:
+        return "NaN" if (output != output).all() else None
+    return None
+
+
+def _differs(source: Run, follow_up: Run) -> bool:
+    if follow_up._case.subject is not None:
+        return True
+    before = {**source._case._fixed, **source.inputs}
+    for name, value in follow_up.inputs.items():
+        if name not in before:
+            return True
+        if value is not before[name]:
+            # Both are copied, since a copy alone can change how a value is stored.
+            mark = fingerprint(kept(value))
+            if mark is None or mark != fingerprint(kept(before[name])):
+                return True
+    return False

@@ -1,0 +1,120 @@
+"""Everything that one check needs, settled before it starts."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import attrs
+from hypothesis import settings
+
+from morph._engine import internals
+from morph._engine.options import Options
+from morph._engine.saved import Saved, identity
+from morph._engine.sources import Pins, Sources
+from morph._engine.subject import Subject
+from morph._engine.trial import Examiner
+from morph._errors import UsageError
+from morph._relation import Relation, Setting
+from morph._values.describe import describe
+
+
+@attrs.frozen(kw_only=True)
+class Plan:
+    subject: Subject
+    sources: Sources
+    relations: list[Relation]
+    options: Options
+    settings: settings
+    max_examples: int
+    seed: int
+    # Whether the user chose the seed. Such a run repeats exactly, so it ignores saved failures.
+    is_seeded: bool
+    examples: Sequence[Pins]
+    # Names this check among saved failures.
+    key: str
+
+    @property
+    def deadline(self) -> float | None:
+        deadline = self.settings.deadline
+        if deadline is None or deadline is _UNASKED_DEADLINE:
+            return None
+        return float(deadline.total_seconds())
+
+    def examiner(self, relation: Relation) -> Examiner:
+        return Examiner(relation, self.subject, self.options)
+
+    def saved(self, relation: Relation) -> Saved:
+        database = None if self.is_seeded else self.settings.database
+        return Saved(database, self.key, relation.name, *self.sources.names)
+
+
+# Hypothesis's 200 ms. Any other deadline is another object, even one of the same length.
+_UNASKED_DEADLINE = settings.get_profile("default").deadline
+
+
+def checked_relations(relations: Sequence[Any]) -> list[Relation]:
+    """The relations, with lists of them opened."""
+    flat = [
+        one for item in relations for one in (item if isinstance(item, list | tuple) else [item])
+    ]
+    if not flat:
+        raise UsageError("there is no relation to check. Give at least one morph.Relation.")
+    for item in flat:
+        if not isinstance(item, Relation):
+            raise UsageError(
+                f"{describe(item, 80)} is not a relation. Relations come first, as in "
+                'relations.permute("xs"), and then sources by name, as in xs=st.lists(...).'
+            )
+    for name, count in Counter(relation.name for relation in flat).items():
+        if count > 1:
+            raise UsageError(
+                f"{count} relations are named {name!r}. Rename one: relation.but(name=...)."
+            )
+    return flat
+
+
+def make_plan(
+    subject: Subject,
+    relations: Sequence[Any],
+    given: Mapping[str, Any],
+    options: Options,
+    *,
+    base: settings | None = None,
+    seed: Any = None,
+    examples: Sequence[Pins] = (),
+    key: str = "",
+) -> Plan:
+    declared = checked_relations(relations)
+    sources = Sources(subject, given)
+    base = base or settings()
+    if not base.backend.startswith("hypothesis"):
+        raise UsageError(
+            f"the back end {base.backend!r} needs a plain Hypothesis test. "
+            "Use @morph.as_given(relation, ...) in place of morph.holds."
+        )
+    key = f"{identity(subject.function)} {key}"
+    chosen = [options.seed if seed is None else seed, internals.command_line_seed()]
+    seed = next((one for one in chosen if one is not None), None)
+    is_seeded = seed is not None
+    if seed is None:
+        seed = subject.name if base.derandomize else int.from_bytes(os.urandom(4))
+    seed = int(seed) if isinstance(seed, Integral) else zlib.crc32(repr(seed).encode())
+    max_examples = int(options.max_examples or base.max_examples)
+    setting = Setting(subject.function, sources.names, declared, max_examples, seed)
+    return Plan(
+        subject=subject,
+        sources=sources,
+        relations=[one._hooks.bind(one, setting) if one._hooks.bind else one for one in declared],
+        options=options,
+        settings=base,
+        max_examples=max_examples,
+        seed=seed,
+        is_seeded=is_seeded,
+        examples=examples,
+        key=key,
+    )

@@ -1,0 +1,135 @@
+"""Run calls outside this thread: on morph's own workers, or on the user's executor."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import os
+import pickle
+import threading
+import uuid
+from typing import Any
+
+import attrs
+
+from morph._engine.calling import Caller, Inputs, Outcome
+from morph._engine.internals import test_context
+from morph._engine.options import Options
+from morph._engine.pool import Pool, groups, packed_inputs
+from morph._engine.worker import answer, received
+from morph._errors import UsageError
+from morph._values.copying import packed
+
+_local = threading.local()
+
+
+class Remote:
+    def __init__(self, options: Options) -> None:
+        executor = options.executor
+        if hasattr(executor, "get_executor"):  # a Dask client
+            executor = executor.get_executor(pure=False)
+        self._executor = executor
+        self._timeout = options.timeout
+        self._payloads: dict[int, bytes] = {}
+        self.lanes = options.workers or (1 if executor is None else _lanes(executor))
+        self._in_threads = isinstance(executor, concurrent.futures.ThreadPoolExecutor)
+        if self._in_threads and self._timeout:  # no thread can be stopped
+            self._executor = None
+        self._pool = Pool(min(self.lanes, options.workers or os.cpu_count() or 1), options.timeout)
+
+    def call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
+        if self._executor is None:
+            return self._pool.call(caller, cases)
+        tasks = [cases[at.start : at.stop] for at in groups(caller, len(cases), self.lanes)]
+        futures: list[Any] = []
+        try:
+            for task in tasks:
+                futures.append(self._submit(caller, task))
+            return [
+                outcome
+                for task, future in zip(tasks, futures, strict=True)
+                for outcome in self._result(future, caller, task)
+            ]
+        finally:
+            for future in futures:
+                if future is not None and not future.done():
+                    future.cancel()
+
+    def close(self, *, gently: bool) -> None:
+        self._pool.close(gently=gently)
+
+    def _submit(self, caller: Caller, task: list[Inputs]) -> Any:
+        if self._in_threads:
+            return self._executor.submit(_call_in_thread, attrs.evolve(caller), task)
+        if id(caller) not in self._payloads:
+            try:
+                self._payloads[id(caller)] = packed(caller)
+            except Exception as error:
+                raise UsageError(
+                    f"{caller.subject.name} cannot be sent to the executor ({error}). "
+                    "Use Engine(workers=...), or a subject that can be pickled."
+                ) from None
+        # The last argument keeps Dask from taking two equal calls for one.
+        arguments = self._payloads[id(caller)], packed_inputs(task), self._timeout, uuid.uuid4().hex
+        try:
+            return self._executor.submit(_call_in_process, *arguments)
+        except concurrent.futures.BrokenExecutor:
+            return None
+
+    def _result(self, future: Any, caller: Caller, task: list[Inputs]) -> list[Outcome]:
+        if self._in_threads:
+            return future.result()  # type: ignore[no-any-return]
+        error = future and future.exception()
+        if future is not None and error is None:
+            return received(future.result())
+        is_death = isinstance(error, concurrent.futures.BrokenExecutor | None)
+        if not is_death and type(error).__name__ != "KilledWorker":
+            raise UsageError(f"the executor could not run {caller.subject.name}: {error!r}")
+        # A death fails every call in flight. Only a worker of our own shows which one did it.
+        self._executor = None
+        return self._pool.call(caller, task)
+
+
+def _lanes(executor: Any) -> int:
+    client = getattr(executor, "_client", None)
+    if client is not None:
+        return max(1, sum(client.nthreads().values()))
+    return int(getattr(executor, "_max_workers", None) or os.cpu_count() or 1)
+
+
+def _call_in_thread(caller: Caller, cases: list[Inputs]) -> list[Outcome]:
+    try:
+        with test_context():
+            return caller.call(cases)
+    finally:
+        caller.close()
+
+
+@attrs.frozen
+class _Guarded:
+    """A caller whose calls run in a child process, where a time-out can end them."""
+
+    caller: Caller
+    pool: Pool
+
+    @property
+    def subject(self) -> Any:
+        return self.caller.subject
+
+    def call(self, cases: list[Inputs]) -> list[Outcome]:
+        return self.pool.call(self.caller, cases)
+
+
+def _call_in_process(payload: bytes, cases: bytes, timeout: float | None, _: str) -> bytes:
+    if getattr(_local, "payload", None) != payload:
+        _local.payload, _local.caller = payload, pickle.loads(payload)
+    if timeout is None:
+        with test_context():
+            return answer(_local.caller, pickle.loads(cases))
+    return answer(_Guarded(_local.caller, _guard(timeout)), pickle.loads(cases))  # type: ignore[arg-type]
+
+
+def _guard(timeout: float) -> Pool:
+    """This thread's child process. It ends by itself after a moment without work."""
+    if getattr(_local, "timeout", None) != timeout:
+        _local.timeout, _local.pool = timeout, Pool(1, timeout, linger=2.0)
+    return _local.pool  # type: ignore[no-any-return]

@@ -1,0 +1,108 @@
+"""Turn cases into runs, wherever the engine's options say that they should run."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from typing import Any, Protocol
+
+from morph._case import Case, Run
+from morph._engine.calling import Caller, Inputs, Lost, Outcome
+from morph._engine.options import Options
+from morph._engine.subject import Subject
+from morph._values.copying import fingerprint
+
+_MEMO_BYTES = 256 * 2**20
+_COST_OF_A_LOST_CALL = 100
+
+
+class Runs(Protocol):
+    def run(self, cases: list[Case]) -> list[Run]: ...
+
+
+class Runner:
+    """Runs cases on the subject, or on the function that a case names."""
+
+    def __init__(self, subject: Subject, options: Options, deadline: float | None = None) -> None:
+        self._callers: dict[int, Caller] = {}
+        self._options = options
+        self._deadline = min(filter(None, (deadline, options.timeout)), default=None)
+        self._main = self._callers[id(None)] = self._caller(subject, options.batch)
+        self._remote: Any = None
+        self.lanes = 1
+        if options.workers or options.timeout or options.executor is not None:
+            from morph._engine.remote import Remote
+
+            self._remote = Remote(options)
+            self.lanes = self._remote.lanes
+        # How many cases it takes to keep everything busy.
+        self.width = self.lanes * (options.batch or options.concurrency)
+
+    def __enter__(self) -> Runner:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self._remote is not None:
+            self._remote.close(gently=kind is None)
+        for caller in self._callers.values():
+            caller.close()
+
+    def run(self, cases: list[Case]) -> list[Run]:
+        if len(cases) == 1 and cases[0].subject is None:
+            return [Run(cases[0], *self._call(self._main, [cases[0]._inputs])[0])]
+        groups: dict[int, list[Inputs]] = {}
+        for case in cases:
+            groups.setdefault(id(case.subject), []).append(case._inputs)
+            if id(case.subject) not in self._callers:
+                self._callers[id(case.subject)] = self._caller(Subject(case.subject), None)
+        done = {key: iter(self._call(self._callers[key], group)) for key, group in groups.items()}
+        return [Run(case, *next(done[id(case.subject)])) for case in cases]
+
+    def _caller(self, subject: Subject, batch: int | None) -> Caller:
+        options = self._options
+        return Caller(
+            subject, options.invalid, options.uncopied, batch, options.concurrency, self._deadline
+        )
+
+    def _call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
+        if self._remote is None:
+            return caller.call(cases)
+        return self._remote.call(caller, cases)  # type: ignore[no-any-return]
+
+
+class Memo:
+    """Remembers runs, so that shrinking repeats no call, and counts what the rest cost."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._runs: dict[Any, Run] = {}
+        self._bytes = 0
+        self.enabled = True
+        self.cost = 0
+
+    def run(self, cases: list[Case]) -> list[Run]:
+        keys = [(self.enabled and _key(case)) or object() for case in cases]
+        runs = {key: self._runs[key] for key in keys if key in self._runs}
+        fresh = {key: case for key, case in zip(keys, cases, strict=True) if key not in runs}
+        for key, run in zip(fresh, self._runner.run(list(fresh.values())), strict=True):
+            runs[key] = run
+            self.cost += _COST_OF_A_LOST_CALL if isinstance(run.error, Lost) else 1
+            if isinstance(key, tuple):
+                self._keep(key, run)
+        return [runs[key] for key in keys]
+
+    def remember(self, run: Run) -> None:
+        if key := _key(run._case):
+            self._keep(key, run)
+
+    def _keep(self, key: Any, run: Run) -> None:
+        self._runs[key] = run
+        values = itertools.chain([run.output], run.inputs.values())
+        self._bytes += sum(getattr(v, "nbytes", None) or sys.getsizeof(v) for v in values)
+        if self._bytes > _MEMO_BYTES:
+            self._runs, self._bytes = {key: run}, 0
+
+
+def _key(case: Case) -> tuple[int, bytes] | None:
+    mark = fingerprint(case._inputs)
+    return None if mark is None else (id(case.subject), mark)

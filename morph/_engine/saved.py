@@ -1,0 +1,60 @@
+"""Failures kept in Hypothesis's database, per subject and relation."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+from typing import Any
+
+from hypothesis.database import ExampleDatabase
+
+from morph._engine import internals
+from morph._engine.internals import Choices
+from morph._values.describe import name_of
+
+_MOST_KEPT = 3
+
+
+class Saved:
+    """A failure stays after it is mended, so a namesake that passes can never delete it."""
+
+    def __init__(self, database: ExampleDatabase | None, *names: str) -> None:
+        self._database = database
+        self._key = hashlib.sha384(repr(("morph", 1, names)).encode()).digest()
+
+    def load(self) -> list[tuple[int, Choices]]:
+        """Each failure as its place in the data set, and its choices."""
+        found = (internals.from_bytes(blob) for blob in self._blobs())
+        return [(one[0], one[1:]) for one in found if one and type(one[0]) is int]
+
+    def save(self, place: int, choices: Choices) -> None:
+        if self._database is not None:
+            blob = internals.to_bytes((place, *choices))
+            others = [other for other in self._blobs() if other != blob]
+            self._database.save(self._key, blob)
+            for old in others[_MOST_KEPT - 1 :]:
+                self._database.delete(self._key, old)
+
+    def _blobs(self) -> list[bytes]:
+        blobs = [] if self._database is None else self._database.fetch(self._key)
+        return sorted(blobs, key=lambda blob: (len(blob), blob))
+
+
+def identity(value: Any, depth: int = 3) -> str:
+    """A name for a subject that lasts from run to run, and tells a factory's closures apart."""
+    if isinstance(value, int | float | str | bytes | None):
+        return repr(value)[:200] if not isinstance(value, int) else hex(value)[:200]
+    if not callable(value) or not depth:
+        return type(value).__qualname__
+    parts: list[Any] = []
+    if isinstance(value, functools.partial):
+        parts += [value.func, *value.args, *value.keywords.values()]
+    for cell in getattr(value, "__closure__", None) or ():
+        with contextlib.suppress(ValueError):  # a cell that is still empty
+            parts.append(cell.cell_contents)
+    name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', name_of(value))}"
+    if name.endswith("<lambda>"):
+        code = value.__code__
+        parts += [code.co_code, *code.co_names, *code.co_consts]
+    return f"{name}({', '.join(identity(part, depth - 1) for part in parts)})"

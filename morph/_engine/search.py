@@ -1,0 +1,287 @@
+"""The search: draw sources, try every relation on each, then shrink what failed.
+
+The sources depend on the seed alone, and each relation draws from its own stream. So the
+trials are the same whether they run one by one, in batches or on many workers, and a
+relation that fails can drop out without disturbing the rest.
+"""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from random import Random
+from typing import Any
+
+from hypothesis import Phase
+
+from morph._engine import internals
+from morph._engine.explore import Enough, explore, reseed
+from morph._engine.internals import Choices, Tape
+from morph._engine.ledger import Job, Ledger, Source
+from morph._engine.plan import Plan
+from morph._engine.runners import Memo, Runner
+from morph._engine.shrink import climb, redraw, shrink
+from morph._engine.sources import Pins, draw_parameters
+from morph._engine.trial import drive
+from morph._errors import Skip
+from morph._report.progress import Progress
+from morph._results import Report, Status
+
+# Each is called with every finished report. The pytest plugin listens here.
+listeners: list[Callable[[Report], None]] = []
+
+_ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come up twice
+
+
+def search(plan: Plan) -> Report:
+    with Runner(plan.subject, plan.options, plan.deadline) as runner:
+        internals.ignore_own_constants()
+        state = _Search(plan, runner)
+        try:
+            with state.progress, internals.test_context():
+                state.find()
+                state.refine()
+        except KeyboardInterrupt:
+            print(f"\nInterrupted. {state.report(interrupted=True)}", file=sys.stderr)
+            raise
+    report = state.report()
+    for listener in listeners:
+        listener(report)
+    return report
+
+
+class _Search:
+    def __init__(self, plan: Plan, runner: Runner) -> None:
+        self.plan = plan
+        self.runner = runner
+        self.phases = plan.settings.phases
+        self.ledgers = [Ledger(plan.examiner(relation), plan.seed) for relation in plan.relations]
+        self.most_sources = max(relation.sources for relation in plan.relations)
+        self.random = Random(plan.seed)
+        self.is_searching = True
+        total = plan.sources.count() if plan.sources.data_sets else plan.max_examples
+        self.progress = Progress(plan.subject.name, total)
+        self.pending: list[Job] = []
+        self.pending_cases = 0
+        # Grows, so that an early failure or hang wastes little and a long run waits little.
+        self.chunk = runner.width
+        self.saved: dict[int, list[tuple[Ledger, Choices]]] = {}
+        for ledger in self.ledgers if Phase.reuse in self.phases else ():
+            for place, choices in plan.saved(ledger.relation).load():
+                self.saved.setdefault(place, []).append((ledger, choices))
+
+    def find(self) -> None:
+        plan = self.plan
+        if not plan.sources.data_sets:
+            self.replay_saved(-1, [{}] * self.most_sources)
+        if Phase.explicit in self.phases and plan.examples:
+            for window in self.windows(plan.examples):
+                self.repeat(window, max(plan.max_examples // 10, 1), place=None)
+            self.flush()
+        if plan.sources.data_sets:
+            self.sweep()
+        elif Phase.generate in self.phases:
+            self.generate()
+        for ledger in self.ledgers if Phase.target in self.phases else ():
+            if (start := ledger.near_miss()) is not None:
+                climb(plan, ledger, start, self.runner)
+
+    def refine(self) -> None:
+        self.is_searching = False
+        memo = Memo(self.runner)
+        for ledger in self.ledgers:
+            ledger.settle()
+        for ledger in self.ledgers:
+            if ledger.failure is not None and Phase.shrink in self.phases:
+                self.progress.describe(f"shrinking {ledger.relation.name}")
+                shrink(self.plan, ledger, memo)
+            if ledger.failure is not None:
+                job = ledger.failure[0]
+                # One violation of a tolerant relation proves nothing, and would bias its rate.
+                if job.place is not None and job.choices and not ledger.relation._hooks.tolerant:
+                    self.plan.saved(ledger.relation).save(job.place, job.choices)
+
+    def report(self, *, interrupted: bool = False) -> Report:
+        verdicts = {}
+        for ledger in self.ledgers:
+            if self.is_searching:
+                ledger.settle()
+            verdict = ledger.verdict(interrupted=interrupted and self.is_searching)
+            verdicts[ledger.relation.name] = verdict
+        return Report(verdicts, subject=self.plan.subject.name, seed=self.plan.seed)
+
+    def replay_saved(self, place: int, pins: list[Pins]) -> None:
+        """Try saved failures. Those that now pass are not counted as trials."""
+        for ledger, choices in self.saved.get(place, ()):
+            self.flush()
+            own = pins[: ledger.relation.sources]
+            job = internals.draw_apart(lambda tape: redraw(self.plan, ledger, own, tape), choices)  # noqa: B023
+            if job is not None and ledger.is_open and ledger.failure is None:
+                job.place = place
+                trial = job.run(self.runner)
+                if trial.status in (Status.violated, Status.crashed):
+                    ledger.add(job, trial)
+
+    def generate(self) -> None:
+        """Let Hypothesis draw the sources, and draw more while most trials are skipped."""
+        wanted = self.plan.max_examples
+        for ledger in self.ledgers:
+            ledger.quota = ledger.trials + wanted
+        for number in itertools.count(1):
+            drawn = self.generate_round(self.random.getrandbits(64))
+            if drawn is not None:  # Hypothesis ran out, so spend the rest on parameters
+                for window, shared in drawn:
+                    self.repeat(window, -(-wanted // len(drawn)) - 1, -1, shared, again=True)
+                self.flush()
+            for ledger in self.ledgers:
+                is_short = ledger.quota - ledger.trials > wanted / 2
+                if not is_short or number >= ledger.relation._hooks.rounds:
+                    ledger.quota = 0
+            if drawn is not None or not any(ledger.is_open for ledger in self.ledgers):
+                return
+
+    def generate_round(self, seed: int) -> list[tuple[list[Source], Any]] | None:
+        """Try one batch of sources. If the strategies have but few, return them all."""
+        wanted = self.plan.max_examples
+        few: list[tuple[list[Source], Any]] = []
+        count = 0
+
+        def body(tape: Tape) -> None:
+            nonlocal count
+            case = self.plan.sources.case
+            window = [Source(case({}, tape), {}, tape.cut()) for _ in range(self.most_sources)]
+            count += 1
+            if count <= min(wanted, 1000):
+                few.append((window, tape.shared))
+            entropy = self.random.getrandbits(32)
+            jobs = [self.job(one, window, tape.shared) for one in self.ledgers if one.is_open]
+            for job in filter(None, jobs):
+                job.entropy = entropy
+            reseed(entropy)
+            self.submit(jobs)
+            self.progress.advance()
+            if not any(ledger.is_open for ledger in self.ledgers) and count < wanted:
+                raise Enough
+
+        phases = {Phase.generate, Phase.target} & set(self.phases)
+        explore(body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
+        self.flush()
+        return few if len(few) == count < wanted else None
+
+    def sweep(self) -> None:
+        """Try each item of the data sets. A small set gets several draws per item."""
+        plan = self.plan
+        items, count = plan.sources.items(), plan.sources.count()
+        draws = any(relation.draw for relation in plan.relations)
+        draws = draws or not plan.sources.is_complete(plan.sources.data_sets)
+        if draws and count is None:
+            first = list(itertools.islice(items, plan.max_examples))
+            items, count = itertools.chain(first, items), len(first)
+        repeats = max(plan.max_examples // count, 1) if draws and count else 1
+        for place, window in enumerate(self.windows(items)):
+            if self.saved:
+                self.replay_saved(place, [source.pins for source in window])
+            self.repeat(window, repeats, place)
+            self.progress.advance()
+            if not any(ledger.is_open for ledger in self.ledgers):
+                break
+        self.flush()
+
+    def windows(self, items: Iterable[Pins]) -> Iterator[list[Source]]:
+        """Each item with the ones after it, wrapping round, for relations of several sources."""
+        sources = self.plan.sources
+        window: deque[Source] = deque(maxlen=self.most_sources)
+        head: list[Source] = []
+        for pins in items:
+            case: Any = sources.case(pins, None) if sources.is_complete(pins) else None
+            window.append(Source(case, pins))
+            if len(head) < self.most_sources - 1:
+                head.append(window[-1])
+            if len(window) == self.most_sources:
+                yield list(window)
+        for source in itertools.islice(itertools.cycle(head), self.most_sources - 1):
+            window.append(source)
+            if len(window) == self.most_sources:
+                yield list(window)
+
+    def repeat(
+        self,
+        window: list[Source],
+        times: int,
+        place: int | None,
+        shared: Any = None,
+        *,
+        again: bool = False,
+    ) -> None:
+        """Try up to `times` different draws of what the window leaves open."""
+        is_complete = all(source.case is not None for source in window)
+        counts: dict[Ledger, set[Choices]] = {
+            ledger: set()
+            for ledger in self.ledgers
+            if ledger.is_open and (ledger.relation.draw or not again)
+        }
+        for _ in range(times * _ATTEMPTS):
+            if not counts:
+                return
+            filled = (window, shared) if is_complete else self.filled(window)
+            jobs = []
+            for ledger, seen in list(counts.items()):
+                job = self.job(ledger, *filled) if filled and ledger.is_open else None
+                if job is not None and (choices := job.choices) not in seen:
+                    seen.add(choices)
+                    job.place = place
+                    jobs.append(job)
+                if len(seen) >= times or () in seen:
+                    del counts[ledger]
+            self.submit(jobs)
+
+    def filled(self, window: list[Source]) -> tuple[list[Source], Any] | None:
+        def draw(tape: Tape) -> tuple[list[Source], Any]:
+            case = self.plan.sources.case
+            return [Source(case(s.pins, tape), s.pins, tape.cut()) for s in window], tape.shared
+
+        return internals.draw_apart(draw, self.random)
+
+    def job(self, ledger: Ledger, window: list[Source], shared: Any) -> Job | None:
+        relation = ledger.relation
+        sources = window[: relation.sources]
+        if not relation.draw:
+            return Job(ledger, sources, {})
+        cases = [source.case for source in sources]
+
+        def draw(tape: Tape) -> Job:
+            drawn = draw_parameters(relation, self.plan.subject, cases, tape)
+            return Job(ledger, sources, drawn, tape.cut())
+
+        try:
+            for _ in range(_ATTEMPTS):
+                if (job := internals.draw_apart(draw, ledger.random, shared)) is not None:
+                    return job
+            ledger.skip("no parameters could be drawn")
+        except Skip as skip:
+            ledger.skip(str(skip))
+        return None
+
+    def submit(self, jobs: Iterable[Job | None]) -> None:
+        self.pending += filter(None, jobs)
+        self.pending_cases += 1
+        if self.pending_cases >= self.chunk:
+            self.flush()
+            if self.runner.width > 1:
+                self.chunk = min(self.chunk * 2, max(self.runner.width, self.runner.lanes * 16))
+
+    def flush(self) -> None:
+        jobs, self.pending, self.pending_cases = self.pending, [], 0
+        new = {id(s): s for job in jobs for s in job.sources if s.run is None}.values()
+        if new:
+            for source, run in zip(new, self.runner.run([s.case for s in new]), strict=True):
+                source.run = run
+        steps = [
+            job.ledger.examiner.steps([source.run for source in job.sources], job.drawn)  # type: ignore[misc]
+            for job in jobs
+        ]
+        for job, trial in zip(jobs, drive(steps, self.runner), strict=True):
+            if job.ledger.is_open:
+                job.ledger.add(job, trial)

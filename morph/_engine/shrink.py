@@ -1,0 +1,111 @@
+"""Follow one relation from one trial: down to a smaller failure, or up towards a first one."""
+
+from __future__ import annotations
+
+import math
+import time
+from random import Random
+
+import attrs
+import hypothesis
+from hypothesis import Phase
+
+from morph._engine.explore import Enough, Interesting, explore, reseed
+from morph._engine.internals import Tape
+from morph._engine.ledger import Job, Ledger, Source
+from morph._engine.plan import Plan
+from morph._engine.runners import Memo, Runs
+from morph._engine.sources import Pins, draw_parameters
+from morph._errors import Skip
+from morph._results import Trial
+
+_MOST_SECONDS = 120  # per relation, however few calls were made
+
+
+def redraw(plan: Plan, ledger: Ledger, pins: list[Pins], tape: Tape) -> Job:
+    """Draw a whole job from one tape, its sources and then its parameters."""
+    sources = [Source(plan.sources.case(one, tape), one, tape.cut()) for one in pins]
+    try:
+        drawn = draw_parameters(ledger.relation, plan.subject, [s.case for s in sources], tape)
+    except Skip:
+        hypothesis.reject()
+    return Job(ledger, sources, drawn, tape.cut())
+
+
+def _kind(trial: Trial) -> tuple[str, str | None]:
+    return trial.status, trial.error.kind if trial.error else None
+
+
+def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
+    """Replace the ledger's failure with the smallest of its kind that the budget allows."""
+    assert ledger.failure is not None
+    first, witness = ledger.failure
+    for run in witness.runs:
+        memo.remember(run)
+    memo.enabled = not ledger.relation.repeats
+    most_cost = memo.cost + plan.options.shrink_calls
+    deadline = time.monotonic() + _MOST_SECONDS
+
+    def still_fails(job: Job) -> bool:
+        if memo.cost >= most_cost or time.monotonic() > deadline:
+            raise Enough
+        trial = job.run(memo)
+        if _kind(trial) == _kind(witness):
+            ledger.failure = attrs.evolve(job, place=first.place), trial
+        return _kind(trial) == _kind(witness)
+
+    def body(tape: Tape) -> None:
+        job = redraw(plan, ledger, [source.pins for source in first.sources], tape)
+        reseed(first.entropy)
+        if still_fails(job):
+            raise Interesting
+
+    if first.choices:
+        explore(
+            body,
+            plan.settings,
+            seed=plan.seed,
+            examples=1,
+            phases=[Phase.shrink],
+            start=first.choices,
+        )
+    # A domain's subject may know simpler inputs that no strategy can reach in one step.
+    simpler = getattr(plan.subject.function, "_morph_simpler_", None)
+    try:
+        while simpler is not None and not first.sources[0].pins:
+            job, trial = ledger.failure
+            others = job.sources[1:]
+            candidates = (
+                attrs.evolve(job, sources=[attrs.evolve(job.sources[0], case=case), *others])
+                for case in simpler(trial.runs[0])
+            )
+            if not any(map(still_fails, candidates)):
+                break
+    except Enough:
+        pass
+
+
+def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:
+    """Search around a near miss for larger residuals, for at most `max_examples` trials."""
+    entropies = Random(plan.seed)
+
+    def body(tape: Tape) -> None:
+        job = redraw(plan, ledger, [source.pins for source in start.sources], tape)
+        job.entropy = entropies.getrandbits(32)
+        reseed(job.entropy)
+        trial = job.run(runner)
+        ledger.add(job, trial)
+        if ledger.failure is not None:
+            raise Enough
+        residual = trial.comparison.residual if trial.comparison is not None else None
+        if trial.holds and residual and residual < math.inf:
+            hypothesis.target(math.log(residual), label="morph residual")
+
+    explore(
+        body,
+        plan.settings,
+        seed=plan.seed,
+        examples=plan.max_examples,
+        phases=[Phase.target],
+        start=start.choices,
+    )

@@ -1,0 +1,203 @@
+"""Where a subject's arguments come from: strategies, data sets, each other, or type hints."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import typing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument, UnsatisfiedAssumption
+
+from morph._case import Case, Failure
+from morph._engine.calling import ends_the_check
+from morph._engine.internals import Tape
+from morph._engine.options import Options
+from morph._engine.subject import Subject
+from morph._errors import Skip, UnknownArgument, UsageError
+from morph._relation import Relation, makes_strategy
+from morph._values.describe import describe, name_of
+from morph._values.kinds import is_a
+
+Pins = Mapping[str, Any]  # arguments that are given and not drawn
+
+
+@attrs.frozen
+class Each:
+    items: Iterable[Any]
+
+
+def each(items: Iterable[Any]) -> Any:
+    """A source that gives every item once, in place of a strategy. `items` may be lazy."""
+    if isinstance(items, st.SearchStrategy):
+        raise UsageError(f"each() takes items, but got the strategy {items!r}. Pass that as it is.")
+    if is_a(items, "pandas", "DataFrame"):
+        raise UsageError("each(frame) would give its column names. Pass frame.to_dict('records').")
+    if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
+        raise UsageError(f"each() takes a collection or an iterator, not {describe(items)}.")
+    return Each(items)
+
+
+def check_sources(subject: Subject, sources: Mapping[str, Any]) -> None:
+    for name in subject.unknown(sources):
+        is_option = name in attrs.fields_dict(Options)
+        hint = f" Options go on the engine: morph.Engine({name}=...)." if is_option else ""
+        raise UsageError(
+            f"there is a source for {name!r}, but {subject} has no such argument.{hint}"
+        )
+    for name, source in sources.items():
+        if not (isinstance(source, st.SearchStrategy | Each) or source is ...):
+            _needs(name, source, {*sources, *subject.parameters})
+
+
+def _needs(name: str, source: Any, known: set[str]) -> list[str]:
+    """The other arguments that a dependent source reads."""
+    try:
+        parameters = inspect.signature(source).parameters if makes_strategy(source) else {}
+    except (TypeError, ValueError):
+        parameters = {}
+    required = [
+        key for key, parameter in parameters.items() if parameter.default is parameter.empty
+    ]
+    if not required or not known.issuperset(required):
+        raise UsageError(
+            f"the source {name}={describe(source, 80)} is not a strategy. Give one such as "
+            "st.integers(), st.just(value) for a constant, morph.each(items) for a data set, "
+            "or a function of other arguments that returns a strategy."
+        )
+    return required
+
+
+class Sources:
+    """Builds the source cases of one subject."""
+
+    def __init__(self, subject: Subject, given: Mapping[str, Any]) -> None:
+        check_sources(subject, given)
+        own: dict[str, Any] = getattr(subject.function, "_morph_sources_", dict)()
+        sources = {**own, **given}
+        sources |= dict.fromkeys(subject.missing(sources), ...)
+        if not sources:
+            raise UsageError(f"{subject} has no source to vary. Give one: argument=strategy.")
+        self.subject = subject
+        self.names = [*(n for n in subject.parameters if n in sources)]
+        self.names += [name for name in sources if name not in self.names]
+        self.data_sets = {n: s.items for n, s in sources.items() if isinstance(s, Each)}
+        self._makers: dict[str, tuple[Any, list[str]]] = {}
+        for name in self.names:
+            self._add(name, sources, ())
+
+    def _add(self, name: str, sources: Mapping[str, Any], waiting: tuple[str, ...]) -> None:
+        """Put a source after those that it depends on."""
+        if name in waiting:
+            raise UsageError(f"the sources {' -> '.join([*waiting, name])} depend on each other.")
+        if name in self._makers or name in self.data_sets or name not in sources:
+            return
+        source = self._inferred(name) if sources[name] is ... else sources[name]
+        needs = []
+        if isinstance(source, st.SearchStrategy):
+            try:
+                source.validate()
+            except InvalidArgument as error:
+                raise UsageError(f"the source for {name!r} cannot be used: {error}") from None
+        else:
+            needs = _needs(name, source, {*sources, *self.subject.fixed})
+        for other in needs:
+            self._add(other, sources, (*waiting, name))
+        self._makers[name] = source, needs
+
+    def _inferred(self, name: str) -> st.SearchStrategy[Any]:
+        parameter = self.subject.parameters[name]
+        hint = parameter.annotation
+        try:
+            if hint is parameter.empty:
+                raise LookupError("it has no type hint")
+            owner = inspect.unwrap(getattr(self.subject.function, "func", self.subject.function))
+            scope = vars(inspect.getmodule(owner) or typing) | getattr(owner, "__globals__", {})
+            holder = type("Hint", (), {"__annotations__": {name: hint}})
+            hint = typing.get_type_hints(holder, scope, scope, include_extras=True)[name]
+            strategy: st.SearchStrategy[Any] = st.from_type(hint)
+            strategy.validate()
+        except Exception as error:
+            raise UsageError(
+                f"{self.subject} needs a source for {name!r}, and none can be inferred: "
+                f"{error}. Give one, as in {name}=st.integers()."
+            ) from None
+        return strategy
+
+    def items(self) -> Iterator[Pins]:
+        """Every combination of the data sets' items. The first data set is read lazily."""
+        names = list(self.data_sets)
+        rest = list(itertools.product(*(self.data_sets[name] for name in names[1:])))
+        for item in self.data_sets[names[0]]:
+            for others in rest:
+                yield dict(zip(names, (item, *others), strict=True))
+
+    def count(self) -> int | None:
+        """How many items there are, if the data sets say."""
+        total = 1
+        for items in self.data_sets.values():
+            if not hasattr(items, "__len__"):
+                return None
+            total *= len(items)  # type: ignore[arg-type]
+        return total
+
+    def is_complete(self, pins: Pins) -> bool:
+        return self._makers.keys() <= pins.keys()
+
+    def case(self, pins: Pins, tape: Tape | None) -> Case:
+        values = dict(pins)
+        for name, (source, needs) in self._makers.items():
+            if name not in values:
+                assert tape is not None
+                values[name] = self._draw(name, source, needs, values, tape)
+        if len(values) > 1:
+            values = {name: values[name] for name in self.names if name in values} | values
+        return Case(values, _fixed=self.subject.fixed)
+
+    def _draw(self, name: str, source: Any, needs: list[str], values: Pins, tape: Tape) -> Any:
+        try:
+            if needs:
+                known = {**self.subject.fixed, **values}
+                source = _strategy(source(**{other: known[other] for other in needs}), source)
+            return tape.draw(source)
+        except (UnsatisfiedAssumption, UsageError):
+            raise
+        except Exception as error:
+            raise UsageError(
+                f"the source for {name!r} raised {type(error).__name__}: {error}"
+            ) from error
+
+
+def _strategy(result: Any, maker: Any) -> st.SearchStrategy[Any]:
+    if not isinstance(result, st.SearchStrategy):
+        raise TypeError(
+            f"{name_of(maker)} returned {describe(result, 80)}, which is not a strategy. "
+            "For a constant, return st.just(value)."
+        )
+    return result
+
+
+def draw_parameters(
+    relation: Relation, subject: Subject, cases: Sequence[Case], tape: Tape
+) -> dict[str, Any] | Failure:
+    """A relation's drawn parameters, or what its code raised."""
+    drawn = {}
+    try:
+        for name, source in (relation.draw or {}).items():
+            is_ready = isinstance(source, st.SearchStrategy)
+            drawn[name] = tape.draw(source if is_ready else _strategy(source(*cases), source))
+    except (UnsatisfiedAssumption, Skip):
+        raise
+    except UnknownArgument as error:
+        raise UsageError(
+            f"relation {relation.name!r} reads the argument {error.args[0]!r}, "
+            f"but {subject} has no such argument."
+        ) from None
+    except Exception as error:
+        if ends_the_check(error):
+            raise
+        return Failure.of(error)
+    return drawn

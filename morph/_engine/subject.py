@@ -1,0 +1,86 @@
+"""A subject's arguments, and how to pass them by name whatever its signature."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from inspect import Parameter
+from typing import Any
+
+from morph._errors import UsageError
+from morph._values.describe import describe, name_of
+
+_STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Subject:
+    """A function under test. `given` holds arguments that every call gets, such as fixtures."""
+
+    def __init__(self, function: Any, given: Mapping[str, Any] | None = None) -> None:
+        if not callable(function):
+            raise UsageError(
+                f"the subject must be a function, but it is {describe(function)}. "
+                "Write morph.check(subject, relation, ..., argument=strategy)."
+            )
+        self.function: Callable[..., Any] = function
+        self.name = name_of(function)
+        self.given = dict(given or {})
+        try:
+            self.parameters = dict(inspect.signature(function).parameters)
+        except (TypeError, ValueError):  # some built-in functions
+            self.parameters = {"args": Parameter("args", Parameter.VAR_POSITIONAL)}
+        kinds = {parameter.kind for parameter in self.parameters.values()}
+        self._by_keyword = not kinds & {Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL}
+        self._takes_keywords = Parameter.VAR_KEYWORD in kinds
+        self._takes_any = self._takes_keywords or Parameter.VAR_POSITIONAL in kinds
+        self.defaults = {
+            name: parameter.default
+            for name, parameter in self.parameters.items()
+            if parameter.default is not Parameter.empty
+        }
+        self.fixed = self.defaults | self.given
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Subject, (self.function, self.given)
+
+    def __str__(self) -> str:
+        stars = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
+        names = (stars.get(p.kind, "") + name for name, p in self.parameters.items())  # type: ignore[call-overload]
+        return f"{self.name}({', '.join(names)})"
+
+    def unknown(self, names: Iterable[str]) -> list[str]:
+        return [] if self._takes_any else [name for name in names if name not in self.parameters]
+
+    def missing(self, names: Iterable[str]) -> list[str]:
+        """The arguments that need a value besides `names`."""
+        known = {*names, *self.fixed}
+        return [
+            name
+            for name, parameter in self.parameters.items()
+            if name not in known and parameter.kind not in _STARRED
+        ]
+
+    def arguments(self, inputs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        named = self.given | inputs if self.given else inputs
+        if self._by_keyword and (self._takes_keywords or named.keys() <= self.parameters.keys()):
+            return [], named
+        named = dict(named)
+        # A reference or a replayed subject may call its arguments something else.
+        strangers = [name for name in inputs if name not in self.parameters]
+        if not self._takes_keywords:
+            for name in self.missing(named)[: len(strangers)]:
+                named[name] = named.pop(strangers.pop(0))
+        positional: list[Any] = []
+        pending: list[Any] = []  # defaults, passed only if a later argument needs its place
+        for name, parameter in self.parameters.items():
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                extra = [] if self._takes_keywords else [named.pop(name) for name in strangers]
+                if rest := [*named.pop(name, ()), *extra]:
+                    positional += pending + rest
+            elif parameter.kind <= Parameter.POSITIONAL_OR_KEYWORD:
+                if name in named:
+                    positional += [*pending, named.pop(name)]
+                    pending = []
+                else:
+                    pending.append(self.defaults.get(name))
+        return positional, named

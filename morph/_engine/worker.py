@@ -1,0 +1,137 @@
+"""One worker process, from both of its ends. It can be killed at any moment."""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+import time
+from typing import Any
+
+import attrs
+
+from morph._engine.calling import Caller, Inputs, Outcome
+from morph._engine.internals import test_context
+from morph._errors import UsageError
+from morph._values.copying import packed
+from morph._values.describe import describe
+
+_GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
+
+
+class Worker:
+    """A loky process or, for a subject that cannot be pickled, a fork that inherits it.
+
+    With `linger`, it ends after that many seconds without work.
+    """
+
+    def __init__(self, inherited: dict[int, Caller], linger: float | None) -> None:
+        from loky.backend import get_context
+
+        context: Any = multiprocessing.get_context("fork") if inherited else get_context("loky")
+        self.connection, far_end = multiprocessing.Pipe()
+        self.inherited = frozenset(inherited)
+        self.known = set(self.inherited)
+        arguments = far_end, inherited, os.getpid(), linger
+        self.process = context.Process(target=_serve, args=arguments)
+        # Dask's workers are daemons, which multiprocessing forbids to have children
+        # for fear of orphans. These end by themselves when their parent does.
+        current = multiprocessing.current_process()
+        was_daemon, current.daemon = current.daemon, False
+        try:
+            self.process.start()
+        finally:
+            current.daemon = was_daemon
+        far_end.close()
+
+    def ending(self) -> str:
+        """How the process died."""
+        self.process.join(1)
+        code = self.process.exitcode
+        if code is not None and -code in signal.valid_signals():
+            return f"signal {signal.Signals(-code).name}"
+        return f"exit code {code}"
+
+    def dismiss(self) -> None:
+        with contextlib.suppress(OSError):
+            self.connection.send(None)
+
+    def stop(self, *, gently: bool) -> None:
+        """End the process, and with it all that the subject started."""
+        deadline = time.monotonic() + (_GRACE if gently else 0)
+        try:
+            while time.monotonic() < deadline and self.process.is_alive():
+                time.sleep(0.002)
+        finally:
+            if hasattr(os, "killpg"):
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.process.pid, signal.SIGKILL)
+            if self.process.is_alive():  # too young to lead a group
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+            self.process.join()
+            self.connection.close()
+
+
+def _serve(connection: Any, callers: dict[int, Caller], parent: int, linger: float | None) -> None:
+    if hasattr(os, "setsid"):
+        os.setsid()  # Ctrl-C is for the parent, which then kills this whole group
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with contextlib.suppress(EOFError, BrokenPipeError), test_context():
+        while connection.poll(linger) and (message := connection.recv()) is not None:
+            key, payload, cases = message
+            try:
+                if payload is not None:
+                    callers[key] = pickle.loads(payload)
+                inputs = pickle.loads(cases)
+            except Exception as error:
+                connection.send(("unloadable", f"{type(error).__name__}: {error}"))
+                continue
+            connection.send(("started", None))
+            connection.send(("done", answer(callers[key], inputs)))
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os.killpg(0, signal.SIGKILL)
+
+
+def answer(caller: Caller, cases: list[Inputs]) -> bytes:
+    """The outcomes of the calls, or the exception that ends the check, packed for `received`."""
+    try:
+        outcomes = caller.call(cases)
+    except BaseException as error:
+        return packed(_portable(error) or UsageError(f"{type(error).__name__}: {error}"))
+    plain = [
+        (output, error and attrs.evolve(error, exception=_portable(error.exception)), None)
+        for output, error, _ in outcomes
+    ]
+    try:
+        return packed(plain)
+    except Exception as error:
+        text = f"{caller.subject.name} returned {describe(plain[0][0], 80)}"
+        return packed(
+            UsageError(
+                f"{text}, which cannot leave its worker process ({error}). Return plain data, "
+                "or run without workers, executor and timeout."
+            )
+        )
+
+
+def received(reply: bytes) -> list[Outcome]:
+    result = pickle.loads(reply)
+    if isinstance(result, BaseException):
+        raise result
+    return result  # type: ignore[no-any-return]
+
+
+def _portable(error: BaseException | None) -> BaseException | None:
+    try:
+        pickle.loads(packed(error))
+    except Exception:
+        return None
+    return error

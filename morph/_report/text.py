@@ -1,0 +1,217 @@
+"""Results for a terminal: 80 columns, readable without colour."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from morph import exhibits
+from morph._case import Failure
+from morph._comparison import Comparison
+from morph._report import wording
+from morph._results import Report, Status, Trial, Verdict
+from morph._values.describe import describe, harmless, shortened
+
+WIDTH = 76  # pytest puts four characters before each line
+_MOST_ROWS = 40
+_COLOURS = {Status.held: "green", Status.vacuous: "yellow", Status.broken: "magenta"}
+
+# Pieces of text, each with a rich style. Text and style never mix, so nothing is markup.
+Line = list[tuple[str, str]]
+
+
+def as_text(result: Report | Verdict | Trial) -> str:
+    return "\n".join("".join(text for text, _ in line).rstrip() for line in _lines(result))
+
+
+def as_rich(result: Report | Verdict | Trial) -> Any:
+    from rich.text import Text
+
+    return Text("\n").join(Text.assemble(*line) for line in _lines(result))
+
+
+def _lines(result: Report | Verdict | Trial) -> Iterator[Line]:
+    if isinstance(result, Trial):
+        yield from _status(result.status, result.relation, "", 0)
+        yield from _trial(result)
+    elif isinstance(result, Verdict):
+        yield from _verdict(result, 0)
+        if result.witness is not None:
+            yield from _trial(result.witness)
+    else:
+        yield from _report(result)
+
+
+def _report(report: Report) -> Iterator[Line]:
+    yield from _wrapped(wording.headline(report), 0, "bold")
+    for verdict in report.values():
+        yield from _verdict(verdict, 2)
+    witnesses = [verdict.witness for verdict in report.values() if verdict.witness is not None]
+    for witness in witnesses:
+        yield []
+        yield from _status(witness.status, witness.relation, "", 0)
+        yield from _trial(witness)
+        if pin := wording.pin(witness):
+            yield (
+                [("  pin its source: ", "dim"), (pin, "")]
+                if len(pin) < WIDTH - 18
+                else [
+                    ("  pin its source:\n    ", "dim"),
+                    (_folded_code(pin), ""),
+                ]
+            )
+    if witnesses:
+        yield []
+        call = f"report[{describe(witnesses[0].relation, 60)}].witness.replay(subject)"
+        search = f"@seed({report.seed}) or morph.Engine(seed={report.seed})"
+        again = "" if report.seed is None else f"Repeat this search with {search}. "
+        yield from _wrapped(f"{again}Replay one trial with {call}.", 0, "dim")
+
+
+def _folded_code(code: str) -> str:
+    # A break inside a string would change it, so those lines stay long.
+    if "'" in code:
+        return code
+    return "\n      ".join(textwrap.wrap(code, WIDTH - 6, break_long_words=False))
+
+
+def _status(status: Status, name: str, detail: str, indent: int) -> Iterator[Line]:
+    text = describe(name, 120)[1:-1] if "\n" in name else harmless(shortened(name, 120))
+    lines = textwrap.wrap(f"{text}: {harmless(detail)}" if detail else text, WIDTH - indent - 10)
+    for number, line in enumerate(lines):
+        label = f"{' ' * indent}{status if number == 0 else '':10}"
+        yield [(label, f"bold {_COLOURS.get(status, 'red')}"), (line, "")]
+
+
+def _verdict(verdict: Verdict, indent: int) -> Iterator[Line]:
+    yield from _status(verdict.status, verdict.relation, wording.effort(verdict), indent)
+    if verdict.summary is not None:
+        yield from _comparison(verdict.summary, indent + 10, "")
+
+
+def _trial(trial: Trial) -> Iterator[Line]:
+    for name, value in trial.parameters.items():
+        yield from _value("  drawn ", name, describe(value), None)
+    shown = wording.shown_runs(trial)
+    for index in shown:
+        run, first = trial.runs[index], trial.runs[0]
+        is_follow_up = index >= trial.sources
+        yield from _wrapped(wording.run_label(trial, index), 2, "bold")
+        changed = wording.changed_inputs(first, run) if is_follow_up else set()
+        for name, value in run.inputs.items():
+            if name in changed:
+                before = describe(first.inputs[name]) if name in first.inputs else ""
+                yield from _value("  * ", name, describe(value), before)
+            elif is_follow_up and len(describe(value)) > 40:
+                yield from _value("    ", name, "(as in the first source)", None)
+            else:
+                yield from _value("    ", name, describe(value), None)
+        if run.error is not None:
+            yield from _failure(run.error, "raised ", 4)
+        elif index and (output := describe(run.output)) != describe(first.output):
+            yield from _value("  * ", "output", output, describe(first.output))
+        else:
+            yield from _value("    ", "output", describe(run.output), None)
+    if len(shown) < len(trial.runs):
+        yield from _wrapped(f"({len(trial.runs) - len(shown):,} more runs)", 2, "dim")
+    if trial.status is Status.broken and trial.error is not None:
+        yield from _failure(trial.error, "the relation's own code raised ", 2)
+    if trial.comparison is not None:
+        yield from _comparison(trial.comparison, 2, "" if trial.holds else "red")
+
+
+def _value(margin: str, name: str, text: str, before: str | None) -> Iterator[Line]:
+    """`name = text`, folded to the width. What differs from `before` is coloured."""
+    label = f"{margin}{harmless(name)} = "
+    indent = min(len(label), 16)
+    line: Line = [(label, "")]
+    room = WIDTH - len(label)
+    if "\n" in text:  # a table of its own: start its rows in one column
+        text, indent = "\n" + text, 6
+    pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
+    for piece, differs in pieces:
+        for word in textwrap.TextWrapper.wordsep_simple_re.split(piece.replace("\n", " \0 ")):
+            while word:
+                if word == "\0" or (len(word) > room and room < WIDTH - indent):
+                    yield line
+                    line, room = [(" " * indent, "")], WIDTH - indent
+                    word = word.lstrip("\0 ")
+                line.append((word[:room], "bold yellow" if differs else ""))
+                room, word = room - len(word[:room]), word[room:]
+    yield line
+
+
+def _failure(failure: Failure, lead: str, indent: int) -> Iterator[Line]:
+    yield from _wrapped(lead + shortened(str(failure), 1500), indent, "red")
+    for line in failure.traceback.splitlines():
+        if line.strip(" ^~"):
+            yield from _wrapped(shortened(line, 300), indent, "dim")
+
+
+def _comparison(comparison: Comparison, indent: int, style: str) -> Iterator[Line]:
+    yield from _wrapped(shortened(comparison.explanation, 3000), indent, style)
+    for exhibit in comparison.exhibits:
+        yield from _exhibit(exhibit, min(indent, 4))
+
+
+def _exhibit(exhibit: exhibits.Exhibit, indent: int) -> Iterator[Line]:
+    if isinstance(exhibit, exhibits.Plot):
+        return
+    if isinstance(exhibit, exhibits.Picture | exhibits.Sound):
+        yield from _wrapped(f"{exhibit.title} (in a notebook or the HTML report)", indent, "dim")
+        return
+    yield from _wrapped(exhibit.title, indent, "bold")
+    if isinstance(exhibit, exhibits.Code):
+        for line in shortened(exhibit.text, 12_000).splitlines():
+            yield [(" " * (indent + 2) + harmless(line), "")]
+    elif isinstance(exhibit, exhibits.Table):
+        yield from _table(exhibit, indent + 2)
+    else:
+        for index in _rows_to_show(len(exhibit.steps), exhibit.marked):
+            marked = index in exhibit.marked
+            step = f"{'*' if marked else ' '} {index + 1}. {shortened(exhibit.steps[index], 300)}"
+            yield from _wrapped(step, indent, "bold yellow" if marked else "")
+        yield from _left_out(len(exhibit.steps), "steps", indent + 2)
+
+
+def _rows_to_show(count: int, marked: Sequence[int]) -> list[int]:
+    first_marked = sorted(set(marked))[: _MOST_ROWS // 2]
+    wanted = dict.fromkeys([*first_marked, *range(min(count, _MOST_ROWS))])
+    return sorted(list(wanted)[:_MOST_ROWS])
+
+
+def _left_out(count: int, noun: str, indent: int) -> Iterator[Line]:
+    if count > _MOST_ROWS:
+        yield from _wrapped(f"({count - _MOST_ROWS:,} more {noun})", indent, "dim")
+
+
+def _table(table: exhibits.Table, indent: int) -> Iterator[Line]:
+    marked = {(row, column) for row, column in table.marked}
+    shown = _rows_to_show(len(table.rows), [row for row, _ in marked])
+    rows = [(-1, table.columns), *((index, table.rows[index]) for index in shown)]
+    cells = [
+        [
+            harmless(shortened(cell, 200)).replace("\n", "\\n") + "*" * ((index, at) in marked)
+            for at, cell in enumerate(row)
+        ]
+        for index, row in rows
+    ]
+    widths = [max(1, *map(len, column)) for column in zip(*cells, strict=True)]
+    while sum(widths) + 2 * (len(widths) - 1) > WIDTH - indent and max(widths) > 6:
+        widths[widths.index(max(widths))] -= 1
+    for (index, _), row in zip(rows, cells, strict=True):
+        folded = [textwrap.wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
+        for depth in range(max(map(len, folded), default=0)):
+            line: Line = [(" " * indent, "")]
+            for at, (parts, width) in enumerate(zip(folded, widths, strict=True)):
+                style = "dim" if index < 0 else "bold yellow" if (index, at) in marked else ""
+                line.append(("".join(parts[depth : depth + 1]).ljust(width + 2), style))
+            yield [*line[:-1], (line[-1][0].rstrip(), line[-1][1])]
+    yield from _left_out(len(table.rows), "rows", indent)
+
+
+def _wrapped(text: str, indent: int, style: str) -> Iterator[Line]:
+    for paragraph in harmless(text).splitlines():
+        for line in textwrap.wrap(paragraph, WIDTH - indent, break_on_hyphens=False):
+            yield [(" " * indent + line, style)]

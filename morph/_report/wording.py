@@ -1,0 +1,76 @@
+"""The phrases that every reporter shares."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+
+from morph._case import Run
+from morph._results import Report, Status, Trial, Verdict
+from morph._values.copying import fingerprint
+from morph._values.describe import as_code, name_of, plural
+
+_TOKEN = re.compile(r"-?[\w.]+(?:e[+-]\d+)?|\s+|.", re.DOTALL)
+
+
+def headline(report: Report) -> str:
+    counts = Counter(verdict.status for verdict in report.values())
+    parts = [f"{counts[status]} {status}" for status in Status if counts[status]]
+    return f"{report.subject}: {', '.join(parts)}"
+
+
+def effort(verdict: Verdict) -> str:
+    """How many trials stand behind a verdict."""
+    text = plural(verdict.trials, "trial")
+    if verdict.skipped:
+        text += f", {verdict.skipped:,} skipped"
+    if verdict.known_failure:
+        lapsed = ", but it no longer fails" if verdict.status is Status.held else ""
+        text += f" (known failure{lapsed}: {verdict.known_failure})"
+    return text
+
+
+def run_label(trial: Trial, index: int) -> str:
+    follow_ups = len(trial.runs) - trial.sources
+    if index < trial.sources:
+        return "source" if trial.sources == 1 else f"source {index + 1}"
+    label = "follow-up" if follow_ups == 1 else f"follow-up {index - trial.sources + 1}"
+    other = trial.runs[index]._case.subject
+    return label if other is None else f"{label}, on {name_of(other)}"
+
+
+def shown_runs(trial: Trial, most: int = 8) -> list[int]:
+    """The indices of the runs worth showing: the first ones, any that raised, and the last."""
+    count = len(trial.runs)
+    if count <= most:
+        return list(range(count))
+    raised = [index for index, run in enumerate(trial.runs) if run.error][:1]
+    return sorted({*range(min(trial.sources + 1, most)), *raised, count - 1})
+
+
+def changed_inputs(source: Run, follow_up: Run) -> set[str]:
+    before = source.inputs
+    return {
+        name
+        for name, value in follow_up.inputs.items()
+        if name not in before
+        or (value is not before[name] and fingerprint(value) != fingerprint(before[name]))
+    }
+
+
+def marked_changes(before: str, after: str) -> list[tuple[str, bool]]:
+    """`after` in pieces, each with whether it differs from `before`."""
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
+    opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in opcodes]
+
+
+def pin(trial: Trial) -> str | None:
+    """The `@example` line that pins a trial's source, if its inputs can be written down."""
+    if trial.sources != 1 or not trial.runs:
+        return None
+    codes = {name: as_code(value, 200) for name, value in trial.runs[0].inputs.items()}
+    if not codes or None in codes.values():
+        return None
+    return f"@example({', '.join(f'{name}={code}' for name, code in codes.items())})"

@@ -1,0 +1,148 @@
+"""What a check returns: trials, a verdict per relation, and the report of them all."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterator, Mapping
+from enum import StrEnum
+from typing import Any
+
+import attrs
+
+from morph._case import Failure, Run
+from morph._comparison import Comparison
+from morph._errors import UsageError, Violation
+
+__unittest = True  # hides this module's frames from unittest's tracebacks
+
+
+class Status(StrEnum):
+    """How a relation fared. Only `held` passes."""
+
+    held = "held"
+    violated = "violated"
+    crashed = "crashed"  # the subject raised, timed out or killed its process
+    broken = "broken"  # the relation's own code raised
+    vacuous = "vacuous"  # nothing was really checked
+
+
+def _reporters() -> Any:
+    return importlib.import_module("morph._report")
+
+
+class _Displayed:
+    """Lets a result show itself as text, through rich, and in a notebook."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return str(_reporters().as_text(self))
+
+    def __rich__(self) -> Any:
+        return _reporters().as_rich(self)
+
+
+@attrs.frozen(repr=False, eq=False)
+class Trial(_Displayed):
+    """One test of one relation: the source runs, then the follow-up runs."""
+
+    relation: str
+    status: Status
+    runs: tuple[Run, ...]
+    parameters: Mapping[str, Any]
+    # How many of `runs` are sources.
+    sources: int = 1
+    comparison: Comparison | None = None
+    # What the subject or the relation's code raised.
+    error: Failure | None = None
+    _rerun: Callable[..., Trial] | None = attrs.field(default=None, alias="_rerun")
+
+    @property
+    def holds(self) -> bool:
+        return self.status is Status.held
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    def replay(
+        self,
+        subject: Callable[..., Any] | None = None,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Trial:
+        """Run this trial again, on another subject if one is given.
+
+        `inputs` changes arguments of the first source, and `parameters` drawn parameters.
+        """
+        if self._rerun is None:
+            raise UsageError("this trial comes from a saved report, which holds no code to run.")
+        return self._rerun(self, subject, inputs or {}, parameters or {})
+
+
+@attrs.frozen(repr=False, eq=False, kw_only=True)
+class Verdict(_Displayed):
+    """How one relation fared. `trials` counts those checked before any shrinking."""
+
+    relation: str
+    status: Status
+    trials: int
+    # How many trials were skipped, by reason.
+    skips: Mapping[str, int] = attrs.field(factory=dict)
+    # The shrunk failing trial.
+    witness: Trial | None = None
+    # A trial that held.
+    example: Trial | None = None
+    # What there is to say of all trials together: a cause of vacuity, a rate, bounds.
+    summary: Comparison | None = None
+    known_failure: str | None = None
+    survey: Any = None
+
+    @property
+    def skipped(self) -> int:
+        return sum(self.skips.values())
+
+    @property
+    def ok(self) -> bool:
+        """Whether it held or, for a known failure, still fails."""
+        if self.known_failure:
+            return self.status in (Status.violated, Status.crashed)
+        return self.status is Status.held
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+@attrs.frozen(repr=False, eq=False)
+class Report(_Displayed, Mapping[str, Verdict]):
+    """A verdict for each relation, by name. It is true only if all are ok."""
+
+    _verdicts: Mapping[str, Verdict]
+    subject: str = attrs.field(kw_only=True)
+    seed: int | None = attrs.field(default=None, kw_only=True)
+
+    @property
+    def ok(self) -> bool:
+        return all(verdict.ok for verdict in self.values())
+
+    def raise_if_failed(self) -> None:
+        """Raise `Violation`, with the report as its message, unless all verdicts are ok."""
+        __tracebackhide__ = True
+        if not self.ok:
+            violation = Violation(repr(self))
+            violation.report = self
+            raise violation
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __getitem__(self, name: str) -> Verdict:
+        if name not in self._verdicts:
+            raise KeyError(f"no relation {name!r}; this report has {list(self)}")
+        return self._verdicts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._verdicts)
+
+    def __len__(self) -> int:
+        return len(self._verdicts)

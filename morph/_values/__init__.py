@@ -1,0 +1,1 @@
+"""Copying, describing and comparing values of any type."""

@@ -1,0 +1,168 @@
+"""Short, safe text for any value."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import math
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from morph._values.kinds import declared_fields, is_a, is_array, is_sparse, state
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
+
+
+def harmless(text: str) -> str:
+    """The text with terminal codes and other control characters spelled out."""
+    return _UNSAFE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit * 2 // 3]} ... {text[-(limit // 3) :]}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def name_of(function: Any) -> str:
+    """What to call a subject or a callback."""
+    name = getattr(function, "__name__", None)
+    if isinstance(name, str):
+        return name
+    return name_of(function.func) if hasattr(function, "func") else type(function).__name__
+
+
+def describe(value: Any, limit: int = 400) -> str:
+    """Like `repr`, but bounded, free of addresses and control codes, and it never raises."""
+    return harmless(shortened(_text(value, limit, depth=6), limit + 80))
+
+
+def _text(value: Any, limit: int, depth: int) -> str:
+    try:
+        return _render(value, limit, depth) if depth else "..."
+    except Exception as error:
+        return f"<{type(value).__name__}, whose repr raised {type(error).__name__}>"
+
+
+def _render(value: Any, limit: int, depth: int) -> str:
+    kind: Any = type(value)
+
+    def inner(item: Any) -> str:
+        return _text(item, max(limit // 2, 40), depth - 1)
+
+    if kind in (str, bytes, bytearray):
+        cut = f"... ({len(value):,} long)" if len(value) > limit else ""
+        return repr(value[:limit]) + cut
+    if kind is int and value.bit_length() > 1000:
+        return f"<an integer of about {int(math.log10(abs(value))) + 1:,} digits>"
+    if kind in _BRACKETS and value:
+        parts = (
+            (f"{inner(key)}: {inner(item)}" for key, item in value.items())
+            if kind is dict
+            else map(inner, value)
+        )
+        comma = "," if kind is tuple and len(value) == 1 else ""
+        return _BRACKETS[kind].format(_joined(parts, len(value), limit) + comma)
+    if is_array(value):
+        return _array_text(value, limit)
+    if is_sparse(value):
+        cells = value.tocoo()
+        places = zip(*(axis[:50].tolist() for axis in (cells.row, cells.col)), strict=True)
+        stored = dict(zip(places, cells.data[:50].tolist(), strict=True))
+        return f"{kind.__name__}(shape={value.shape}, nnz={value.nnz}, {inner(stored)})"
+    if is_a(value, "networkx", "Graph"):
+        labelled = any(data for *_, data in itertools.islice(value.edges(data=True), 50))
+        edges = list(value.edges(data=labelled))
+        return f"{kind.__name__}(nodes={inner(list(value))}, edges={_text(edges, limit, depth)})"
+    if is_a(value, "types", "FunctionType"):
+        return name_of(value)
+    if kind.__repr__ is not object.__repr__:
+        return _ADDRESS.sub("", repr(value))
+    if kind.__str__ is not object.__str__:
+        return f"<{kind.__name__}: {_ADDRESS.sub('', str(value))}>"
+    fields = declared_fields(value) or state(value)
+    shown = (f"{name}={inner(item)}" for name, item in fields.items())
+    return f"{kind.__name__}({_joined(shown, len(fields), limit)})"
+
+
+def _joined(parts: Iterable[str], count: int, limit: int) -> str:
+    shown: list[str] = []
+    for part in parts:
+        limit -= len(part) + 2
+        if limit < 0 and shown:
+            return f"{', '.join(shown)}, ... ({count - len(shown):,} more)"
+        shown.append(part)
+    return ", ".join(shown)
+
+
+def _array_text(array: Any, limit: int) -> str:
+    np = sys.modules["numpy"]
+    with np.printoptions(threshold=limit // 8, edgeitems=2, floatmode="unique", linewidth=10**6):
+        text = re.sub(r"\s+", " ", repr(array)).replace("[ ", "[").replace(" ,", ",")
+    text = text.replace(" ]", "]")
+    if "..." in text and "shape=" not in text:
+        text = f"{text[:-1]}, shape={array.shape})"
+    if not array.flags.c_contiguous:
+        text += " in Fortran order" if array.flags.f_contiguous else f" at strides {array.strides}"
+    return text
+
+
+def as_code(value: Any, limit: int = 2000) -> str | None:
+    """Python that rebuilds the value (with numpy as `np`), or `None` if none is known."""
+    try:
+        code = _code(value, _Allowance(limit))
+        ast.parse(code, mode="eval")
+    except (ValueError, SyntaxError, RecursionError):
+        return None
+    return code if len(code) <= limit else None
+
+
+class _Allowance:
+    """Stops the walk over a huge value early."""
+
+    def __init__(self, size: int) -> None:
+        self.left = size
+
+    def spend(self, size: int) -> None:
+        self.left -= size
+        if self.left < 0:
+            raise ValueError("too long")
+
+
+def _code(value: Any, allowance: _Allowance) -> str:
+    kind = type(value)
+    allowance.spend(len(value) if kind in (str, bytes) else 1)
+    inner: Callable[[Any], str] = lambda item: _code(item, allowance)  # noqa: E731
+    if kind is float and not math.isfinite(value):
+        return f'float("{value}")'
+    if kind is complex:
+        return f"complex({inner(value.real)}, {inner(value.imag)})"
+    if kind is dict:
+        return "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
+    if kind in _BRACKETS and value:
+        comma = "," if kind is tuple and len(value) == 1 else ""
+        return _BRACKETS[kind].format(", ".join(map(inner, value)) + comma)
+    if is_a(value, "numpy", "ndarray", "generic"):
+        allowance.spend(value.size)
+        if value.dtype.kind not in "biufcU" or kind.__name__ == "MaskedArray":
+            raise ValueError("no literal")
+        order = ', order="F"' if value.ndim > 1 and value.flags.fnc else ""
+        code = f'np.array({inner(value.tolist())}, dtype="{value.dtype}"{order})'
+        if not is_array(value):
+            return f"{code}[()]"
+        return code if value.size else f"{code}.reshape({value.shape})"
+    try:
+        text = repr(value)
+    except Exception as error:
+        raise ValueError("no repr") from error
+    if harmless(text) != text or "\n" in text or ("..." in text and kind not in (str, bytes)):
+        raise ValueError("not code")
+    return text

@@ -1,0 +1,64 @@
+"""Recognise other packages' types without importing those packages."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import sys
+from typing import Any
+
+ATOMS = frozenset({int, float, bool, str, bytes, complex, range, type(None), object})
+
+
+def is_a(value: Any, module: str, *names: str) -> bool:
+    """`isinstance`, for a module that no value can come from unless it is loaded."""
+    loaded = sys.modules.get(module)
+    return loaded is not None and any(
+        isinstance(value, getattr(loaded, name, ())) for name in names
+    )
+
+
+def is_array(value: Any) -> bool:
+    return is_a(value, "numpy", "ndarray")
+
+
+def is_sparse(value: Any) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def compares_by_identity(value: Any) -> bool:
+    return type(value).__eq__ is object.__eq__  # type: ignore[comparison-overlap]
+
+
+def declared_fields(value: Any) -> dict[str, Any] | None:
+    """The compared fields of a dataclass or attrs instance."""
+    kind = type(value)
+    if dataclasses.is_dataclass(kind):
+        names = [field.name for field in dataclasses.fields(kind) if field.compare]
+    elif hasattr(kind, "__attrs_attrs__"):
+        fields = kind.__attrs_attrs__
+        keys = {field.name: field.eq_key for field in fields if field.eq}
+        return {
+            name: key(getattr(value, name)) if key else getattr(value, name, None)
+            for name, key in (keys or dict.fromkeys(field.name for field in fields)).items()
+        }
+    else:
+        return None
+    return {name: getattr(value, name, None) for name in names}
+
+
+def state(value: Any) -> dict[str, Any]:
+    """An object's attributes, less those that only cache something."""
+    kind = type(value)
+    found = dict(getattr(value, "__dict__", {}))
+    for base in kind.__mro__:
+        for name, member in vars(base).items():
+            if type(member).__name__ == "member_descriptor" and hasattr(value, name):
+                found[name] = getattr(value, name)
+    return {
+        name: item
+        for name, item in found.items()
+        if not name.startswith("__")
+        and not isinstance(getattr(kind, name, None), functools.cached_property)
+    }
