@@ -1,0 +1,12 @@
+"""Who hears of finished reports. It imports nothing, since the pytest plugin needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from morph._results import Report
+
+# Each is called with every finished report.
+listeners: list[Callable[[Report], None]] = []
