@@ -1,0 +1,169 @@
+"""Events, and the patterns by which scripts and options name them."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import attrs
+
+from morph._errors import UsageError
+from morph._values.describe import describe
+
+KINDS = ("click", "type", "select", "toggle", "menu", "key", "close")
+Argument = str | int | tuple[int, ...] | None
+
+
+def _argument(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+@attrs.frozen(repr=False, cache_hash=True)
+class Event:
+    """One thing that a user does to one widget.
+
+    `widget` is "window/name", or "window" for the window itself. `label` is what the user reads
+    on the widget or on the chosen item; it is no part of the event's identity.
+    """
+
+    kind: str
+    widget: str
+    value: Argument = attrs.field(default=None, converter=_argument)
+    label: str = attrs.field(default="", eq=False, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise UsageError(f"{describe(self.kind)} is no kind of event. Use one of {KINDS}.")
+        if not isinstance(self.widget, str) or not self.widget:
+            raise UsageError(f"{self.kind}() takes a widget's name, not {describe(self.widget)}.")
+        if not isinstance(self.value, str | int | tuple | None):
+            raise UsageError(f"{self.kind}() takes text or an index, not {describe(self.value)}.")
+
+    @property
+    def window(self) -> str:
+        return self.widget.partition("/")[0]
+
+    @property
+    def action(self) -> tuple[str, str]:
+        """The event without its value: the unit of coverage, and a node of the event-flow graph."""
+        return self.kind, self.widget
+
+    def __repr__(self) -> str:
+        value = "" if self.value is None else f", {self.value!r}"
+        return f"{self.kind}({self.widget!r}{value})"
+
+
+def click(widget: str) -> Event:
+    """Press a button or follow a link."""
+    return Event("click", widget)
+
+
+def type(widget: str, text: str | None = None) -> Event:
+    """Type at the cursor of a text field, or into the current cell of a table."""
+    return Event("type", widget, text)
+
+
+def select(widget: str, item: Argument = None) -> Event:
+    """Choose an item, tab or cell, by its index or its text."""
+    return Event("select", widget, item)
+
+
+def toggle(widget: str) -> Event:
+    """Flip a check box, or a button or menu entry that works like one."""
+    return Event("toggle", widget)
+
+
+def menu(entry: str) -> Event:
+    """Choose a menu entry, such as "Edit > Undo" or just "Undo"."""
+    return Event("menu", entry)
+
+
+def key(widget: str, keys: str | None = None) -> Event:
+    """Press a key, such as "Enter" or "Ctrl+A", with the focus on a widget."""
+    return Event("key", widget, keys)
+
+
+def close(window: str) -> Event:
+    """Close a window from its title bar."""
+    return Event("close", window)
+
+
+# A name, an event (whose missing value stands for any), or a test of an event.
+Pattern = str | Event | Callable[[Event], Any]
+
+
+def plain(label: str) -> str:
+    """A label without its mnemonic mark, shortcut and trailing dots or colon."""
+    text = re.sub(r"&(.)", r"\1", label.partition("\t")[0])
+    return " ".join(text.split()).rstrip(".…: ")
+
+
+@functools.lru_cache(maxsize=65536)
+def names(pattern: str, widget: str) -> bool:
+    """Whether a pattern is a widget's whole name or its last parts. `*` stands for any text."""
+    wanted = re.escape(pattern.rstrip(".…: ") or pattern).replace(r"\*", ".*")
+    if "/" in pattern:  # "window/entry" may leave out the menus between the two
+        wanted = wanted.replace("/", "/(.* > )?", 1)
+    return re.fullmatch(rf"(.*(/| > ))?{wanted}[.…: ]*", widget, re.I | re.S) is not None
+
+
+def fits(pattern: Pattern, event: Event) -> bool:
+    if isinstance(pattern, str):
+        return names(pattern, event.widget) or _is_labelled(pattern, event)
+    if not isinstance(pattern, Event):
+        return bool(pattern(event))
+    return (
+        pattern.kind == event.kind
+        and (names(pattern.widget, event.widget) or _is_labelled(pattern.widget, event))
+        and (
+            pattern.value in (None, event.value)
+            or (event.kind == "select" and pattern.value == event.label)
+        )
+    )
+
+
+def _is_labelled(pattern: str, event: Event) -> bool:
+    has_own_label = event.label and event.kind in ("click", "toggle", "menu")
+    return bool(has_own_label) and names(pattern, f"{event.window}/{event.label}")
+
+
+def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
+    """The legal event that a script means, if there is one."""
+    is_free = wanted.kind in ("type", "key") and wanted.value is not None
+    if is_free:  # any text or key will do, on a widget that takes some
+        kinds = ("type",) if wanted.kind == "type" else ("type", "key")
+        offered = [Event(wanted.kind, e.widget, wanted.value) for e in offered if e.kind in kinds]
+    else:
+        offered = list(offered)
+    if wanted in offered:
+        return offered[offered.index(wanted)]
+    found = list(dict.fromkeys(event for event in offered if fits(wanted, event)))
+    found = [event for event in found if names(wanted.widget, event.widget)] or found
+    if len(widgets := dict.fromkeys(event.widget for event in found)) > 1:
+        raise UsageError(f"{wanted!r} could mean any of {list(widgets)}. Give the whole name.")
+    return found[0] if found else None
+
+
+def patterns(given: Any, option: str) -> tuple[Pattern, ...]:
+    """One pattern or several, checked."""
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    found = tuple(given) if is_many else (given,)
+    for pattern in found:
+        if not (isinstance(pattern, str | Event) or callable(pattern)) or pattern == "":
+            raise UsageError(
+                f"{option} takes names of widgets, events or functions of an event, "
+                f"not {describe(pattern)}."
+            )
+    return found
+
+
+def script(given: Any, owner: str) -> list[Event]:
+    """A sequence of events, checked."""
+    events = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
+    if events is None or not all(isinstance(event, Event) for event in events):
+        raise UsageError(
+            f'{owner} takes a list of events, such as [gui.click("OK")], not {describe(given, 120)}.'
+        )
+    return events

@@ -1,0 +1,141 @@
+"""What a GUI shows: states made of (widget, property, value) triples, and traces of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Self
+
+import attrs
+
+from morph._errors import UsageError
+from morph._script import timeline
+from morph._values.describe import describe, plural
+from morph.exhibits import Exhibit, Picture, Table
+from morph.gui._event import Event, names
+
+# By property name. Values are None, booleans, numbers, text, or tuples of those.
+Properties = Mapping[str, Any]
+Triple = tuple[str, str, Any]
+# A property's name, a (widget, property) pair, or a test of those two.
+Selector = str | tuple[str, str] | Callable[[str, str], Any]
+
+
+class Immutable:
+    """Spares the engine its defensive copies."""
+
+    __slots__ = ()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+
+@attrs.frozen(repr=False)
+class State(Immutable):
+    """Every window at one moment.
+
+    `windows` maps a window's name to its widgets, and each widget's name to its properties.
+    The widget named "" is the window itself, and has the property "visible".
+    Iterating gives triples, in which a widget is called "window/name".
+    """
+
+    windows: Mapping[str, Mapping[str, Properties]]
+    active: str | None = None
+
+    def is_visible(self, window: str) -> bool:
+        return window in self.windows and bool(self.windows[window][""]["visible"])
+
+    def widgets(self) -> Iterator[tuple[str, Properties]]:
+        for window, widgets in self.windows.items():
+            for name, properties in widgets.items():
+                yield f"{window}/{name}" if name else window, properties
+
+    def find(self, name: str) -> list[str]:
+        """The whole names of the widgets that `name` could mean."""
+        window, _, widget = name.partition("/")
+        if widget in self.windows.get(window, ()):
+            return [name]
+        found = [widget for widget, _ in self.widgets() if names(name, widget)]
+        return [one for one in found if self.is_visible(one.partition("/")[0])] or found
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self.find(name))
+
+    def __getitem__(self, name: str) -> Properties:
+        found = self.find(name)
+        if len(found) != 1:
+            known = found or [widget for widget, _ in self.widgets()]
+            problem = "could mean any" if found else "is none"
+            raise KeyError(f"the widget {name!r} {problem} of {describe(known, 1200)}")
+        window, _, widget = found[0].partition("/")
+        return self.windows[window][widget]
+
+    def __iter__(self) -> Iterator[Triple]:
+        for widget, properties in self.widgets():
+            for name, value in properties.items():
+                yield widget, name, value
+
+    def __repr__(self) -> str:
+        count = sum(map(len, self.windows.values()))
+        return f"<State of {plural(count, 'widget')} in {plural(len(self.windows), 'window')}>"
+
+    def _morph_exhibits_(self) -> list[Exhibit]:
+        rows = [(widget, name, describe(value)) for widget, name, value in self]
+        return [Table("state", ["widget", "property", "value"], rows)]
+
+
+@attrs.frozen(repr=False)
+class Trace(Immutable):
+    """One run. `states[0]` is the start, and `states[n]` follows event number n."""
+
+    events: tuple[Event, ...]
+    states: tuple[State, ...]
+    # The legal events in each state, less those that are excluded.
+    offered: tuple[tuple[Event, ...], ...] = attrs.field(default=(), eq=False, kw_only=True)
+    # The scripted event that was not legal when its turn came, and so ended the run.
+    blocked: Event | None = attrs.field(default=None, kw_only=True)
+    # The event that was cut off as it tried to reach outside the run, and what it tried.
+    stopped: tuple[Event, str] | None = attrs.field(default=None, eq=False, kw_only=True)
+    # PNG files, by event number.
+    screenshots: Mapping[int, bytes] = attrs.field(factory=dict, eq=False, kw_only=True)
+    # What was left out of the states.
+    ignored: tuple[Selector, ...] = attrs.field(default=(), eq=False, kw_only=True)
+
+    @property
+    def script(self) -> list[Event]:
+        """The events that repeat this run."""
+        return [*self.events, *filter(None, [self.blocked])]
+
+    def __repr__(self) -> str:
+        blocked = f", then {self.blocked!r} was not legal" if self.blocked else ""
+        return f"<Trace of {plural(len(self.events), 'event')}{blocked}>"
+
+    def _morph_exhibits_(self) -> list[Exhibit]:
+        pictures = [Picture(f"after event {at}", png) for at, png in self.screenshots.items()]
+        return [timeline("events", self.events), *pictures]
+
+
+def selects(selector: Selector, widget: str, name: str) -> bool:
+    if isinstance(selector, str):
+        return names(selector, name)
+    if isinstance(selector, tuple):
+        return names(selector[0], widget) and names(selector[1], name)
+    return bool(selector(widget, name))
+
+
+def selectors(given: Any, option: str) -> tuple[Selector, ...]:
+    """A list of selectors, checked. A bare pair could be read in two ways, so it is refused."""
+    if isinstance(given, tuple) and len(given) == 2 and all(type(one) is str for one in given):
+        raise UsageError(
+            f"{option}={given!r} is ambiguous. Write [{given!r}] for one property of one widget, "
+            f"or {list(given)!r} for two properties."
+        )
+    is_many = isinstance(given, Iterable) and not isinstance(given, str)
+    found = tuple(given) if is_many else (given,)
+    for one in found:
+        is_pair = isinstance(one, tuple) and [type(part) for part in one] == [str, str]
+        if not (isinstance(one, str) or is_pair or callable(one)):
+            raise UsageError(
+                f"{option} takes names of properties, (widget, property) pairs or functions of "
+                f"those two, not {describe(one)}."
+            )
+    return found
