@@ -98,7 +98,7 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
             plan = make_plan(subject, [relation], sources, Options(seed=0), base=base)
             ledger = Ledger(plan.examiner(plan.relations[0]), plan.seed)
             pins: list[Pins] = [{}] * relation.sources
-            job: Job = redraw(plan, ledger, pins, internals.Tape.of(morph_data))
+            job: Job = redraw(plan, ledger, pins, morph_data)
             with Runner(subject, plan.options) as runner:
                 trial = job.run(runner)
             ledger.add(job, trial)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import random
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, settings
-from hypothesis import strategies as st
 from hypothesis.database import ExampleDatabase
 from hypothesis.errors import Flaky, Unsatisfiable, UnsatisfiedAssumption
 
 from morph._engine import internals
 from morph._engine.internals import Choices, Tape
+
+T = TypeVar("T")
 
 
 class Enough(BaseException):
@@ -46,7 +48,8 @@ class _Start(ExampleDatabase):
 
 
 def explore(
-    body: Callable[[Tape], None],
+    draw: Callable[[Tape], T],
+    body: Callable[[T], None],
     base: settings,
     *,
     seed: int,
@@ -54,18 +57,22 @@ def explore(
     phases: Iterable[Phase],
     start: Choices | None = None,
 ) -> None:
-    """Call `body` on each case that Hypothesis comes up with, beginning with `start`."""
+    """Call `body` on each value that Hypothesis gets from `draw`, beginning with `start`."""
     escaped: list[BaseException] = []
 
-    def test(data: st.DataObject) -> None:
+    def guarded(function: Callable[[Any], Any], argument: Any) -> Any:
         try:
-            body(Tape.of(data))
+            return function(argument)
         except (Interesting, UnsatisfiedAssumption):
             raise
         except Exception as error:  # not a finding, so keep Hypothesis from shrinking it
             escaped.append(error)
             raise Enough from None
 
+    def test(drawn: T) -> None:
+        guarded(body, drawn)
+
+    strategy = internals.Drawing(functools.partial(guarded, draw))
     options = settings(
         base,
         max_examples=examples,
@@ -80,14 +87,16 @@ def explore(
     )
     # `body` keeps what it sees, and a wrong value that varies between calls is still wrong.
     with internals.no_test_context(), suppress(Enough, Interesting, Unsatisfiable, Flaky):
-        options(hypothesis.seed(seed)(hypothesis.given(st.data())(test)))()
+        wrapped = options(hypothesis.seed(seed)(hypothesis.given(strategy)(test)))
+        internals.use_database(wrapped)
+        wrapped()
     if escaped:
         raise escaped[0]
 
 
 def plain_test(body: Callable[..., None]) -> Any:
-    """`body` as an ordinary Hypothesis test, which hands it `morph_data`."""
-    return hypothesis.given(morph_data=st.data())(body)
+    """`body` as an ordinary Hypothesis test, which hands it a tape as `morph_data`."""
+    return hypothesis.given(morph_data=internals.Drawing(lambda tape: tape))(body)
 
 
 def reseed(entropy: int) -> None:

@@ -56,10 +56,6 @@ class Tape:
         self._data = data
         self._cut = 0
 
-    @classmethod
-    def of(cls, data: DataObject) -> Tape:
-        return cls(data.conjecture_data)
-
     def draw(self, strategy: SearchStrategy[Any]) -> Any:
         value = self._data.draw(strategy)
         if isinstance(value, HypothesisRandom):
@@ -81,6 +77,20 @@ class Tape:
     def shared(self) -> dict[Any, Any]:
         """What `st.shared` has drawn so far."""
         return self._data._shared_strategy_draws
+
+
+class Drawing(SearchStrategy[T]):
+    """The strategy of what `draw` makes of a tape. It costs less per case than `st.data()`."""
+
+    def __init__(self, draw: Callable[[Tape], T]) -> None:
+        super().__init__()
+        self._draw = draw
+
+    def do_draw(self, data: ConjectureData) -> T:
+        return self._draw(Tape(data))
+
+    def __repr__(self) -> str:
+        return "morph's sources"
 
 
 def draw_apart(
@@ -132,6 +142,11 @@ def from_bytes(blob: bytes) -> Choices | None:
 def command_line_seed() -> Any:
     """The value of pytest's `--hypothesis-seed`."""
     return core.global_force_seed
+
+
+def use_database(test: Any) -> None:
+    """Without a key of its own, a test loses its database under `--hypothesis-seed`."""
+    test._hypothesis_internal_database_key = b"morph"
 
 
 def pose_as_hypothesis_test(wrapper: Any, inner: Callable[..., Any]) -> None:

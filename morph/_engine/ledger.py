@@ -26,7 +26,7 @@ from morph._values.kinds import is_a
 _MOST_SKIP_REASONS = 20
 
 
-@attrs.define
+@attrs.define(eq=False)
 class Source:
     """A source case with what it takes to draw it again. Relations share its one run."""
 

@@ -7,10 +7,11 @@ relation that fails can drop out without disturbing the rest.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from random import Random
 from typing import Any
 
@@ -22,16 +23,18 @@ from morph._engine.internals import Choices, Tape
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runner
-from morph._engine.shrink import climb, redraw, shrink
+from morph._engine.shrink import climb, draw_sources, redraw, shrink
 from morph._engine.sources import Pins, draw_parameters
 from morph._engine.trial import drive
 from morph._errors import Skip
+from morph._listeners import listeners
 from morph._report.progress import Progress
 from morph._results import Report, Status
 
-# Each is called with every finished report. The pytest plugin listens here.
-listeners: list[Callable[[Report], None]] = []
+# The sources of one case, and what `st.shared` drew for them.
+Window = tuple[list[Source], Any]
 
+_FEW = 1000  # a strategy that ends within so many values has them kept for more draws
 _ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come up twice
 
 
@@ -60,6 +63,7 @@ class _Search:
         self.ledgers = [Ledger(plan.examiner(relation), plan.seed) for relation in plan.relations]
         self.most_sources = max(relation.sources for relation in plan.relations)
         self.random = Random(plan.seed)
+        self.entropy = 0
         self.is_searching = True
         total = plan.sources.count() if plan.sources.data_sets else plan.max_examples
         self.progress = Progress(plan.subject.name, total)
@@ -112,12 +116,18 @@ class _Search:
             verdicts[ledger.relation.name] = verdict
         return Report(verdicts, subject=self.plan.subject.name, seed=self.plan.seed)
 
+    def is_over(self) -> bool:
+        for ledger in self.ledgers:  # noqa: SIM110 (this runs for every case)
+            if ledger.is_open:
+                return False
+        return True
+
     def replay_saved(self, place: int, pins: list[Pins]) -> None:
         """Try saved failures. Those that now pass are not counted as trials."""
         for ledger, choices in self.saved.get(place, ()):
             self.flush()
-            own = pins[: ledger.relation.sources]
-            job = internals.draw_apart(lambda tape: redraw(self.plan, ledger, own, tape), choices)  # noqa: B023
+            draw = functools.partial(redraw, self.plan, ledger, pins[: ledger.relation.sources])
+            job = internals.draw_apart(draw, choices)
             if job is not None and ledger.is_open and ledger.failure is None:
                 job.place = place
                 trial = job.run(self.runner)
@@ -139,34 +149,30 @@ class _Search:
                 is_short = ledger.quota - ledger.trials > wanted / 2
                 if not is_short or number >= ledger.relation._hooks.rounds:
                     ledger.quota = 0
-            if drawn is not None or not any(ledger.is_open for ledger in self.ledgers):
+            if drawn is not None or self.is_over():
                 return
 
-    def generate_round(self, seed: int) -> list[tuple[list[Source], Any]] | None:
+    def generate_round(self, seed: int) -> list[Window] | None:
         """Try one batch of sources. If the strategies have but few, return them all."""
         wanted = self.plan.max_examples
-        few: list[tuple[list[Source], Any]] = []
+        few: list[Window] = []
         count = 0
 
-        def body(tape: Tape) -> None:
+        def body(drawn: Window) -> None:
             nonlocal count
-            case = self.plan.sources.case
-            window = [Source(case({}, tape), {}, tape.cut()) for _ in range(self.most_sources)]
             count += 1
-            if count <= min(wanted, 1000):
-                few.append((window, tape.shared))
-            entropy = self.random.getrandbits(32)
-            jobs = [self.job(one, window, tape.shared) for one in self.ledgers if one.is_open]
-            for job in filter(None, jobs):
-                job.entropy = entropy
-            reseed(entropy)
-            self.submit(jobs)
+            if count <= _FEW:
+                few.append(drawn)
+            self.entropy = self.random.getrandbits(32)
+            reseed(self.entropy)
+            self.submit([self.job(ledger, *drawn) for ledger in self.ledgers if ledger.is_open])
             self.progress.advance()
-            if not any(ledger.is_open for ledger in self.ledgers) and count < wanted:
+            if self.is_over() and count < wanted:
                 raise Enough
 
         phases = {Phase.generate, Phase.target} & set(self.phases)
-        explore(body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
+        draw = functools.partial(self.drawn, [{}] * self.most_sources)
+        explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
         self.flush()
         return few if len(few) == count < wanted else None
 
@@ -183,9 +189,12 @@ class _Search:
         for place, window in enumerate(self.windows(items)):
             if self.saved:
                 self.replay_saved(place, [source.pins for source in window])
-            self.repeat(window, repeats, place)
+            if draws:
+                self.repeat(window, repeats, place)
+            else:
+                self.submit([self.job(one, window, None) for one in self.ledgers if one.is_open])
             self.progress.advance()
-            if not any(ledger.is_open for ledger in self.ledgers):
+            if self.is_over():
                 break
         self.flush()
 
@@ -237,23 +246,23 @@ class _Search:
                     del counts[ledger]
             self.submit(jobs)
 
-    def filled(self, window: list[Source]) -> tuple[list[Source], Any] | None:
-        def draw(tape: Tape) -> tuple[list[Source], Any]:
-            case = self.plan.sources.case
-            return [Source(case(s.pins, tape), s.pins, tape.cut()) for s in window], tape.shared
-
+    def filled(self, window: list[Source]) -> Window | None:
+        draw = functools.partial(self.drawn, [source.pins for source in window])
         return internals.draw_apart(draw, self.random)
+
+    def drawn(self, pins: list[Pins], tape: Tape) -> Window:
+        return draw_sources(self.plan, pins, tape), tape.shared
 
     def job(self, ledger: Ledger, window: list[Source], shared: Any) -> Job | None:
         relation = ledger.relation
         sources = window[: relation.sources]
         if not relation.draw:
-            return Job(ledger, sources, {})
+            return Job(ledger, sources, {}, (), -1, self.entropy)
         cases = [source.case for source in sources]
 
         def draw(tape: Tape) -> Job:
             drawn = draw_parameters(relation, self.plan.subject, cases, tape)
-            return Job(ledger, sources, drawn, tape.cut())
+            return Job(ledger, sources, drawn, tape.cut(), -1, self.entropy)
 
         try:
             for _ in range(_ATTEMPTS):
@@ -274,7 +283,7 @@ class _Search:
 
     def flush(self) -> None:
         jobs, self.pending, self.pending_cases = self.pending, [], 0
-        new = {id(s): s for job in jobs for s in job.sources if s.run is None}.values()
+        new = {s: None for job in jobs for s in job.sources if s.run is None}
         if new:
             for source, run in zip(new, self.runner.run([s.case for s in new]), strict=True):
                 source.run = run

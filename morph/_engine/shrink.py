@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import time
+from collections.abc import Callable
 from random import Random
 
 import attrs
@@ -22,14 +24,22 @@ from morph._results import Trial
 _MOST_SECONDS = 120  # per relation, however few calls were made
 
 
+def draw_sources(plan: Plan, pins: list[Pins], tape: Tape) -> list[Source]:
+    return [Source(plan.sources.case(one, tape), one, tape.cut()) for one in pins]
+
+
 def redraw(plan: Plan, ledger: Ledger, pins: list[Pins], tape: Tape) -> Job:
     """Draw a whole job from one tape, its sources and then its parameters."""
-    sources = [Source(plan.sources.case(one, tape), one, tape.cut()) for one in pins]
+    sources = draw_sources(plan, pins, tape)
     try:
         drawn = draw_parameters(ledger.relation, plan.subject, [s.case for s in sources], tape)
     except Skip:
         hypothesis.reject()
     return Job(ledger, sources, drawn, tape.cut())
+
+
+def _like(plan: Plan, job: Job) -> Callable[[Tape], Job]:
+    return functools.partial(redraw, plan, job.ledger, [source.pins for source in job.sources])
 
 
 def _kind(trial: Trial) -> tuple[str, str | None]:
@@ -54,14 +64,14 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
             ledger.failure = attrs.evolve(job, place=first.place), trial
         return _kind(trial) == _kind(witness)
 
-    def body(tape: Tape) -> None:
-        job = redraw(plan, ledger, [source.pins for source in first.sources], tape)
+    def body(job: Job) -> None:
         reseed(first.entropy)
         if still_fails(job):
             raise Interesting
 
     if first.choices:
         explore(
+            _like(plan, first),
             body,
             plan.settings,
             seed=plan.seed,
@@ -89,8 +99,7 @@ def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:
     """Search around a near miss for larger residuals, for at most `max_examples` trials."""
     entropies = Random(plan.seed)
 
-    def body(tape: Tape) -> None:
-        job = redraw(plan, ledger, [source.pins for source in start.sources], tape)
+    def body(job: Job) -> None:
         job.entropy = entropies.getrandbits(32)
         reseed(job.entropy)
         trial = job.run(runner)
@@ -102,6 +111,7 @@ def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:
             hypothesis.target(math.log(residual), label="morph residual")
 
     explore(
+        _like(plan, start),
         body,
         plan.settings,
         seed=plan.seed,

@@ -130,6 +130,9 @@ class Sources:
     def items(self) -> Iterator[Pins]:
         """Every combination of the data sets' items. The first data set is read lazily."""
         names = list(self.data_sets)
+        if len(names) == 1:
+            yield from ({names[0]: item} for item in self.data_sets[names[0]])
+            return
         rest = list(itertools.product(*(self.data_sets[name] for name in names[1:])))
         for item in self.data_sets[names[0]]:
             for others in rest:

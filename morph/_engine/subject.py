@@ -39,6 +39,7 @@ class Subject:
             if parameter.default is not Parameter.empty
         }
         self.fixed = self.defaults | self.given
+        self._leading = [n for n, p in self.parameters.items() if p.kind is p.POSITIONAL_ONLY]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Subject, (self.function, self.given)
@@ -64,6 +65,8 @@ class Subject:
         named = self.given | inputs if self.given else inputs
         if self._by_keyword and (self._takes_keywords or named.keys() <= self.parameters.keys()):
             return [], named
+        if list(named) == self._leading:
+            return list(named.values()), {}
         named = dict(named)
         # A reference or a replayed subject may call its arguments something else.
         strangers = [name for name in inputs if name not in self.parameters]

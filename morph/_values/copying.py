@@ -41,7 +41,7 @@ def clone(value: Any, memo: dict[int, Any] | None = None) -> Any:
     else:
         twin = copy.deepcopy(value, memo)
         if _was_copied_wrongly(value, twin):
-            twin = value
+            twin = memo[id(value)] = value
     return memo.setdefault(id(value), twin)
 
 

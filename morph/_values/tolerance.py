@@ -26,6 +26,11 @@ class Tolerance:
     rel: float | None = None
     abs: float | None = None
     sign: int = 0
+    for_floats: tuple[float, float] = attrs.field(init=False)
+
+    @for_floats.default
+    def _bounds_for_floats(self) -> tuple[float, float]:
+        return self.bounds(0.0, 0.0)
 
     def bounds(self, first: Any, second: Any) -> tuple[float, float]:
         if self.rel is not None or self.abs is not None:
@@ -35,16 +40,19 @@ class Tolerance:
     def gap(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[float, float]:
         """The distance between two Python numbers, and the distance allowed."""
         rel, abs_ = bounds
+        if type(first) is type(second) is float and not self.sign:
+            distance = abs(first - second)
+            if distance < math.inf:
+                return distance, max(abs_, rel * abs(first), rel * abs(second))
         if _is_nan(first) or _is_nan(second):
             return (0.0 if _is_nan(first) and _is_nan(second) else math.inf), 0.0
         if first == second or (self.sign and (second > first) == (self.sign > 0)):
             return 0.0, 0.0
         if _is_infinite(first) or _is_infinite(second):
             return math.inf, 0.0
-        if type(first) is type(second) is float:
-            return abs(first - second), max(abs_, rel * max(abs(first), abs(second)))
         if isinstance(first, complex) or isinstance(second, complex):
             first, second = complex(first), complex(second)
+        if type(first) is type(second) and isinstance(first, float | complex):
             return abs(first - second), max(abs_, rel * max(abs(first), abs(second)))
         exact = [Fraction(*number.as_integer_ratio()) for number in (first, second)]
         distance = abs(exact[0] - exact[1])

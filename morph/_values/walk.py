@@ -39,6 +39,10 @@ def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
     """Compare two values of any depth, numbers within `tolerance` and all else exactly."""
     if type(first) is type(second) and type(first) in (int, float, str) and first == second:
         return HOLDS
+    if type(first) is type(second) is float:  # the commonest case needs no walk
+        distance, allowed = tolerance.gap(first, second, tolerance.for_floats)
+        if 0 < distance <= allowed:
+            return Comparison(True, residual=distance / allowed)
     walk = _Walk(tolerance)
     pending: list[Iterator[Pair]] = [iter([(first, second, None)])]
     while pending:

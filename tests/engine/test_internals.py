@@ -1,0 +1,65 @@
+"""If one of these fails, Hypothesis has changed: mend morph/_engine/internals.py."""
+
+import re
+from pathlib import Path
+from random import Random
+
+from hypothesis import Phase, assume, currently_in_test_context, example, seed, settings
+from hypothesis import strategies as st
+
+import morph
+from morph._engine import internals
+from morph._engine.explore import Interesting, explore
+
+values = st.tuples(st.text(), st.floats(allow_nan=False), st.lists(st.integers()), st.binary())
+
+
+def test_recorded_choices_draw_the_same_value_again():
+    for number in range(20):
+        value, choices = internals.draw_apart(lambda t: (t.draw(values), t.cut()), Random(number))
+        stored = internals.from_bytes(internals.to_bytes(choices))
+        assert internals.draw_apart(lambda tape: tape.draw(values), stored) == value
+
+
+def test_a_draw_that_gives_up_returns_none():
+    assert internals.draw_apart(lambda tape: tape.draw(st.nothing()), Random(0)) is None
+    assert internals.draw_apart(lambda tape: assume(False), Random(0)) is None
+
+
+def test_hypothesis_shrinks_from_recorded_choices():
+    seen = []
+
+    def draw(tape):
+        return tape.draw(st.integers())
+
+    def body(number):
+        if number >= 10**9:
+            seen.append(number)
+            raise Interesting
+
+    explore(draw, body, settings(), seed=0, examples=1, phases=[Phase.shrink], start=(10**12,))
+    assert (seen[0], seen[-1]) == (10**12, 10**9)
+
+
+def test_contexts_can_be_entered_and_left():
+    with internals.test_context():
+        assert currently_in_test_context()
+        with internals.no_test_context():
+            assert not currently_in_test_context()
+
+
+def test_decorations_are_found():
+    found = internals.decorations(
+        example(1)(example(2)(seed(3)(settings(max_examples=4)(lambda: 0))))
+    )
+    assert [one.args for one in found.examples] == [(1,), (2,)]
+    assert (found.seed, found.settings.max_examples) == (3, 4)
+    assert internals.command_line_seed() is None
+
+
+def test_no_other_module_touches_private_names():
+    private = re.compile(
+        r"hypothesis\.(internal|core|control|\w+\._)|_hypothesis_internal|conjecture"
+    )
+    files = Path(morph.__file__).parent.rglob("*.py")
+    assert [file.name for file in files if private.search(file.read_text())] == ["internals.py"]

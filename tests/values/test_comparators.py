@@ -1,0 +1,263 @@
+import copy
+import dataclasses
+import datetime
+import itertools
+import math
+import re
+from collections import OrderedDict, deque, namedtuple
+from decimal import Decimal
+from fractions import Fraction
+from types import SimpleNamespace
+
+import attrs
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+from scipy import sparse
+
+from morph import close, equal
+from morph.comparators import ascending, descending, subset, superset, through, unordered
+
+nan, inf = math.nan, math.inf
+Pair = namedtuple("Pair", "left right")
+
+
+@dataclasses.dataclass
+class Fit:
+    weights: object
+    seconds: float = dataclasses.field(default=0.0, compare=False)
+
+
+@attrs.define
+class Point:
+    x: object
+
+
+class Plain:
+    def __init__(self, value):
+        self.value = value
+
+
+class Slotted:
+    __slots__ = ("value",)
+
+    def __init__(self, value):
+        self.value = value
+
+
+def masked(values, mask):
+    return np.ma.array(values, mask=mask)
+
+
+WRAPPERS = {
+    "": lambda x: x,
+    "[1]": lambda x: [0, x],
+    "['k'][0]": lambda x: {"k": (x,)},
+    "[0]": lambda x: deque([x]),
+    ".right": lambda x: Pair(0, x),
+    ".weights[1]": lambda x: Fit(np.array([0, x])),
+    ".x": Point,
+    ".value": Plain,
+    "[0].value": lambda x: [Slotted(x)],
+    ".a": lambda x: SimpleNamespace(a=x),
+    "[1, 0]": lambda x: np.array([[0, 0], [x, 0]]),
+    "[0, 1]": lambda x: sparse.csr_array([[0, x], [2, 0]]),
+    "['b']": lambda x: pd.Series([0, x], index=["a", "b"]),
+    "['c'][1]": lambda x: pd.DataFrame({"s": ["p", None], "c": [0, x]}),
+    "['f'][0]": lambda x: np.array([(x,)], dtype=[("f", float)]),
+    "[2]": lambda x: masked([x, 1, x], [True, False, False]),
+    "[3]": lambda x: np.array([None, "a", 1, x], dtype=object),
+}
+
+
+@pytest.mark.parametrize("path", WRAPPERS)
+def test_numbers_are_found_inside_any_container(path):
+    wrap = WRAPPERS[path]
+    assert equal()(wrap(1.0), wrap(1.0)) and equal()(wrap(nan), wrap(nan))
+    assert close()(wrap(1.0), wrap(1 + 1e-13)) and not equal()(wrap(1.0), wrap(1 + 1e-13))
+    assert not close()(wrap(1.0), wrap(nan))
+    result = close()(wrap(1.0), wrap(1.5))
+    assert not result and result.residual == pytest.approx(0.5 / 1.5e-9)
+    assert f"{path}: 1.0 vs 1.5".lstrip(": ") in result.explanation
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "why"),
+    [
+        (np.zeros(3), np.zeros((3, 1)), "shape (3,) vs (3, 1)"),
+        (np.zeros(3), 0.0, "shape (3,) vs ()"),
+        (np.zeros(0), np.zeros((0, 2)), "shape"),
+        (np.zeros(2), [[0], [0, 0]], "vs [[0], [0, 0]]"),
+        (sparse.eye(2), sparse.eye(3), "shape"),
+        (sparse.eye(2), np.ones((2, 2)), "2 of 4"),
+        ([1, 2], [1], "length 2 vs 1"),
+        ([1], (1,), "[1] vs (1,)"),
+        ({"a": 1}, {"b": 1}, "keys only in the first: ['a']; only in the second: ['b']"),
+        ({1, 2}, {1}, "only in the first: [2]"),
+        (OrderedDict(a=1, b=1), OrderedDict(b=1, a=1), "key order"),
+        (10**30, 10**30 + 1, "1 apart"),
+        (10**400, 10**400 + 1, "1 apart"),
+        (np.array([2**62]), np.array([2**62 + 1]), "1 apart"),
+        (np.array([2**63], "u8"), np.array([2**63 - 1]), "1 apart"),
+        (np.array([127], "i1"), np.array([-128], "i1"), "255 apart"),
+        (Fraction(1, 10**400), Fraction(0), "Fraction"),
+        (inf, -inf, "inf vs -inf"),
+        (np.array([inf]), np.array([1e308]), "inf vs 1e+308"),
+        (1e308, -1e308, "1e+308 vs -1e+308"),
+        (1j, -1j, "2 apart"),
+        (None, 0, "None vs 0"),
+        (None, np.zeros(2), "None vs array"),
+        ("a", np.array(["a", "a"]), "'a' vs array"),
+        ("1", 1, "'1' vs 1"),
+        (np.array(["a"]), np.array(["b"]), "at [0]: 'a' vs 'b'"),
+        (np.array(["NaT"], "M8[s]"), np.array([0], "M8[s]"), "NaT"),
+        (masked([1, 2], [0, 1]), masked([1, 2], [0, 0]), ".mask[1]"),
+        (pd.Series([1], index=[0]), pd.Series([1], index=[1]), ".index"),
+        (pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]}), ".columns"),
+        (pd.Series([1]), np.array([1]), "type"),
+        (pd.array([1, None]), pd.array([1, 2]), "[1]"),
+        (pd.NA, 1, "<NA> vs 1"),
+        (Plain(1), Slotted(1), "Plain(value=1) vs Slotted(value=1)"),
+        (ValueError("a"), ValueError("b"), "args"),
+        (nx.path_graph(3), nx.complete_graph(3), "keys only in the second"),
+        (datetime.date(2020, 1, 1), datetime.date(2020, 1, 2), "2020, 1, 2"),
+        ([0, 1, 5, 2], [0, 2, 5, 9], "2 of 4 elements differ, the worst at [3]: 2 vs 9"),
+        (np.arange(4.0), np.array([0, 2, 2, 9.0]), "2 of 4 elements differ, the worst at [3]"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_differences_are_explained(first, second, why):
+    for comparator in (equal(), close()):
+        result = comparator(first, second)
+        assert not result and why in result.explanation and not comparator(second, first)
+        assert comparator(first, copy.deepcopy(first)) and comparator(second, copy.deepcopy(second))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (1, 1.0),
+        (0.0, -0.0),
+        (Decimal("0.5"), Fraction(1, 2)),
+        (Decimal("NaN"), nan),
+        (np.array([1, 2]), [1, 2]),
+        (np.float32(2), np.array(2)),
+        (sparse.coo_array(([1, 1, 0], ([0, 0, 1], [0, 0, 1]))), sparse.csr_array([[2, 0], [0, 0]])),
+        (Fit(1, seconds=1), Fit(1, seconds=2)),
+        ({float("nan"): 1}, {float("nan"): 1}),
+        ({float("nan")}, {float("nan")}),
+        ({Plain(1): 2}, {Plain(1): 2}),
+        (pd.NaT, pd.NaT),
+    ],
+    ids=repr,
+)
+def test_equal_values(first, second):
+    assert equal()(first, second) and equal()(second, first)
+
+
+def test_equal_keeps_an_integer_apart_from_its_rounded_float():
+    assert not equal()(2**53 + 1, float(2**53))
+    assert not equal()(np.array([2**53 + 1]), np.array([float(2**53)]))
+
+
+def test_cached_properties_are_no_state():
+    used, fresh = nx.path_graph(3), nx.path_graph(3)
+    assert used.degree[1] == 2 and equal()(used, fresh)
+
+
+def test_hidden_state_is_refused_and_not_guessed():
+    with pytest.raises(TypeError, match="through"):
+        equal()(re.match("a", "a"), re.match("b", "b"))
+
+
+def test_cycles_and_deep_nesting():
+    first, second = [1], [1]
+    first.append(first)
+    second.append(second)
+    assert equal()(first, second)
+    first, second = 1, 2
+    for _ in range(5000):
+        first, second = [first], [second]
+    assert not equal()(first, second)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "passes", "fails"), [("f2", 4e-3, 2e-2), ("f4", 5e-5, 2e-4), ("f8", 5e-10, 2e-9)]
+)
+def test_default_tolerances_suit_the_coarser_dtype(dtype, passes, fails):
+    one = np.ones(1, dtype)
+    assert close()(one, np.array([1 + passes])) and close()(one[0], 1 + passes)
+    assert not close()(one, np.array([1 + fails])) and not close()(1 + fails, one[0])
+
+
+def test_a_given_bound_is_the_only_one():
+    assert close()(0.0, 5e-13) and not close()(0.0, 2e-12)
+    assert not close(rel=0.1)(0.0, 1e-300) and close(rel=0.1)(100, 110)
+    assert not close(abs=1e-12)(1.0, 1 + 1e-10)
+    assert close(abs=1)(10**30, 10**30 + 1) and not close(abs=1)(10**30, 10**30 + 2)
+
+
+def test_ordering():
+    assert ascending()([1, 2], [1, 3]) and ascending()(1.0, 1 - 1e-12) and ascending()("a", "b")
+    assert "2 vs 1 falls by 1" in ascending()(np.array([1, 2]), np.array([5, 1])).explanation
+    assert descending(abs=1)(1, 2) and not descending(abs=1)(1, 2.5) and descending()(inf, 0)
+    assert not ascending()(1.0, nan) and not descending()("a", "b")
+
+
+def test_collections():
+    assert unordered()([1, [2], 1], ([2], 1, 1)) and not unordered()([1, 1, 2], [1, 2, 2])
+    assert subset()([1], [2, 1]) and not subset()([1, 1], [1, 2]) and subset()({1: 2}, {1: 2, 3: 4})
+    assert superset()("ab", "b") and superset()([1], [3]).explanation == "only in the second: [3]"
+    assert unordered()(np.eye(3), np.eye(3)[::-1])
+    frame = pd.DataFrame({"a": [1, 2]})
+    assert unordered()(frame, frame[::-1]) and not unordered()(frame, frame + 1)
+    assert unordered(close())([n / 10 for n in range(5000)], [n * 0.1 for n in range(5000)][::-1])
+
+
+def test_through_a_view():
+    assert through(len)("ab", "cd")
+    assert through(len, equal())("ab", "c").explanation == "through len: 2 vs 1, 1 apart"
+    with pytest.raises(TypeError, match="returned None"):
+        through(list.sort)([1], [2])
+
+
+nested = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=2),
+    lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(st.integers(0, 2), inner),
+    max_leaves=5,
+)
+
+
+@given(nested, nested)
+def test_equal_agrees_with_python_on_plain_data(first, second):
+    assert equal()(first, second).holds == (first == second)
+    assert equal()(first, copy.deepcopy(first))
+
+
+@given(st.floats(allow_nan=False), st.floats(allow_nan=False), st.floats(0, 1), st.floats(0, 9))
+def test_close_agrees_with_isclose(first, second, rel, abs):
+    expected = math.isclose(first, second, rel_tol=rel, abs_tol=abs)
+    assert close(rel=rel, abs=abs)(first, second).holds == expected
+
+
+arrays = hnp.arrays(st.sampled_from(["?", "i1", "i8", "u8", "f2", "f4", "f8"]), 3)
+
+
+@given(arrays, arrays, st.sampled_from([equal(), close(), close(abs=2), ascending(), descending()]))
+def test_arrays_agree_with_their_elements(first, second, comparator):
+    expected = all(map(comparator, first, second))
+    assert comparator(first, second).holds == expected
+
+
+@given(*[st.lists(st.integers(0, 5), max_size=4)] * 2)
+def test_pairing_agrees_with_brute_force(first, second):
+    expected = any(
+        all(abs(a - b) <= 1 for a, b in zip(first, chosen, strict=True))
+        for chosen in itertools.permutations(second, len(first))
+    )
+    assert subset(close(abs=1))(first, second).holds == expected
+    assert superset(close(abs=1))(second, first).holds == expected

@@ -1,0 +1,67 @@
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import morph
+from morph._values.copying import clone, fingerprint, packed
+from morph._values.describe import as_code, describe
+
+grid = np.arange(24.0).reshape(4, 6)
+LAYOUTS = [grid, grid.T, grid[::-1, ::2], np.broadcast_to(grid[0], (3, 6)), grid.astype(">f8")]
+
+
+@pytest.mark.parametrize("array", LAYOUTS)
+@pytest.mark.parametrize("copy", [clone, lambda value: pickle.loads(packed(value))])
+def test_copies_keep_memory_layout(array, copy):
+    (twin,) = copy([array])
+    assert np.array_equal(twin, array) and not np.shares_memory(twin, array)
+    assert (twin.strides, twin.dtype) == (array.strides, array.dtype)
+    assert twin.flags.writeable == array.flags.writeable
+
+
+def test_copies_keep_aliases_and_sentinels():
+    inner, sentinel = [], object()
+    twin = clone({"a": inner, "b": (inner, sentinel)})
+    assert twin["a"] is twin["b"][0] is not inner and twin["b"][1] is sentinel
+
+
+def test_a_faulty_deepcopy_does_not_change_an_input():
+    class Span(int):
+        def __deepcopy__(self, memo):
+            return Span(0)
+
+    assert clone([Span(7)]) == [7]
+
+
+def test_fingerprints_tell_apart_what_a_subject_could():
+    values = [1, 1.0, True, 0.0, -0.0, [1], (1,), {1: 1, 2: 2}, {2: 2, 1: 1}, lambda: 1, lambda: 1]
+    values += [grid, np.asfortranarray(grid), grid.repeat(2, 1)[:, ::2], grid.astype("f4")]
+    assert len({fingerprint(value) for value in values} - {None}) == len(values)
+    assert fingerprint([grid]) == fingerprint([grid.copy()])
+
+
+def test_descriptions_are_short_and_never_raise():
+    class Hostile:
+        def __repr__(self):
+            raise RuntimeError
+
+    cycle = []
+    cycle.append(cycle)
+    huge = [list(range(10**5)), "x" * 10**6, 10**10**5, np.zeros((999, 999)), cycle, Hostile()]
+    assert all(len(describe(value)) < 500 for value in huge)
+
+
+@given(
+    st.recursive(
+        st.none() | st.integers() | st.floats() | st.text() | st.binary() | st.complex_numbers(),
+        lambda inner: st.lists(inner) | st.tuples(inner) | st.dictionaries(st.text(), inner),
+        max_leaves=4,
+    )
+    | hnp.arrays(st.sampled_from(["i1", "f4", "?"]), hnp.array_shapes(min_dims=0, min_side=0))
+)
+def test_generated_code_rebuilds_the_value(value):
+    assert morph.equal()(eval(as_code(value, 10**5), {"np": np}), value)
