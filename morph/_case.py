@@ -10,6 +10,7 @@ import attrs
 
 from morph._errors import UnknownArgument
 from morph._values.describe import describe
+from morph._values.kinds import ATOMS
 
 _MACHINERY = ("morph", "hypothesis", "asyncio", "concurrent", "threading", "contextlib")
 
@@ -30,6 +31,10 @@ class Case:
     @property
     def inputs(self) -> dict[str, Any]:
         return dict(self._inputs)
+
+    @property
+    def _is_atomic(self) -> bool:
+        return ATOMS.issuperset(map(type, self._inputs.values()))
 
     def __getitem__(self, name: str) -> Any:
         if name in self._inputs:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 from hypothesis.strategies import SearchStrategy
 
 from morph import comparators
-from morph._case import Run
+from morph._case import Case, Run
 from morph._comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._errors import UsageError
 from morph._values.describe import describe, name_of
@@ -75,6 +75,9 @@ class Hooks:
     # Returns the relation to run, once the subject is known.
     bind: Callable[[Relation, Setting], Relation] | None = None
     tally: Callable[[], Tally] | None = None
+    # Sees a trial whose follow-up was violated or crashed, and may raise `Skip` to set it aside.
+    # It yields cases and is sent their runs, errors included. No trial shows those runs.
+    excuse: Callable[[Relation, Trial], Generator[list[Case], list[Run], None]] | None = None
     # A violated trial does not end the search: the tally judges how many there were.
     tolerant: bool = False
     # `follow` may return no case, as when a source is checked against a stored baseline.

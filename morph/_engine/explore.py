@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import random
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import hypothesis
@@ -97,6 +97,19 @@ def explore(
 def plain_test(body: Callable[..., None]) -> Any:
     """`body` as an ordinary Hypothesis test, which hands it a tape as `morph_data`."""
     return hypothesis.given(morph_data=internals.Drawing(lambda tape: tape))(body)
+
+
+@contextmanager
+def restored_generators() -> Iterator[None]:
+    """For `reseed` outside `explore`, where Hypothesis does not put the global state back."""
+    numpy_random = sys.modules.get("numpy.random")
+    states = random.getstate(), numpy_random and numpy_random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(states[0])
+        if numpy_random is not None:
+            numpy_random.set_state(states[1])
 
 
 def reseed(entropy: int) -> None:

@@ -18,7 +18,7 @@ from typing import Any
 from hypothesis import Phase
 
 from morph._engine import internals
-from morph._engine.explore import Enough, explore, reseed
+from morph._engine.explore import Enough, explore, reseed, restored_generators
 from morph._engine.internals import Choices, Tape
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
@@ -35,6 +35,7 @@ from morph._results import Report, Status
 Window = tuple[list[Source], Any]
 
 _FEW = 1000  # a strategy that ends within so many values has them kept for more draws
+_IN_A_ROW = 25
 _ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come up twice
 
 
@@ -63,6 +64,7 @@ class _Search:
         self.ledgers = [Ledger(plan.examiner(relation), plan.seed) for relation in plan.relations]
         self.most_sources = max(relation.sources for relation in plan.relations)
         self.random = Random(plan.seed)
+        self.entropies = Random(f"{plan.seed} global")
         self.entropy = 0
         self.is_searching = True
         total = plan.sources.count() if plan.sources.data_sets else plan.max_examples
@@ -156,6 +158,7 @@ class _Search:
         """Try one batch of sources. If the strategies have but few, return them all."""
         wanted = self.plan.max_examples
         few: list[Window] = []
+        waiting: list[Window] = []
         count = 0
 
         def body(drawn: Window) -> None:
@@ -163,18 +166,29 @@ class _Search:
             count += 1
             if count <= _FEW:
                 few.append(drawn)
-            self.entropy = self.random.getrandbits(32)
-            reseed(self.entropy)
-            self.submit([self.job(ledger, *drawn) for ledger in self.ledgers if ledger.is_open])
-            self.progress.advance()
+            waiting.append(drawn)
+            # Several cases in a row run twice as fast as each between two of Hypothesis's
+            # steps. Only atoms wait: other values may not outlive their test case.
+            if len(waiting) >= _IN_A_ROW or not all(one.case._is_atomic for one in drawn[0]):
+                self.try_all(waiting)
             if self.is_over() and count < wanted:
                 raise Enough
 
         phases = {Phase.generate, Phase.target} & set(self.phases)
         draw = functools.partial(self.drawn, [{}] * self.most_sources)
         explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
+        with restored_generators():
+            self.try_all(waiting)
         self.flush()
         return few if len(few) == count < wanted else None
+
+    def try_all(self, waiting: list[Window]) -> None:
+        while waiting and not self.is_over():
+            drawn = waiting.pop(0)
+            self.entropy = self.entropies.getrandbits(32)
+            reseed(self.entropy)
+            self.submit([self.job(ledger, *drawn) for ledger in self.ledgers if ledger.is_open])
+            self.progress.advance()
 
     def sweep(self) -> None:
         """Try each item of the data sets. A small set gets several draws per item."""

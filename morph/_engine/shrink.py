@@ -53,11 +53,14 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
     for run in witness.runs:
         memo.remember(run)
     memo.enabled = not ledger.relation.repeats
-    most_cost = memo.cost + plan.options.shrink_calls
-    deadline = time.monotonic() + _MOST_SECONDS
+    # A domain's subject may know simpler inputs that no strategy can reach in one step.
+    simpler = getattr(plan.subject.function, "_morph_simpler_", None)
+    began = memo.cost, time.monotonic()
+    share = 1 if simpler is None else 1 / 4  # of the budget, so that those get their turn
 
     def still_fails(job: Job) -> bool:
-        if memo.cost >= most_cost or time.monotonic() > deadline:
+        cost, seconds = memo.cost - began[0], time.monotonic() - began[1]
+        if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
         trial = job.run(memo)
         if _kind(trial) == _kind(witness):
@@ -79,8 +82,7 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
             phases=[Phase.shrink],
             start=first.choices,
         )
-    # A domain's subject may know simpler inputs that no strategy can reach in one step.
-    simpler = getattr(plan.subject.function, "_morph_simpler_", None)
+    share = 1
     try:
         while simpler is not None and not first.sources[0].pins:
             job, trial = ledger.failure

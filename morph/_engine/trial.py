@@ -40,6 +40,22 @@ class Examiner:
     options: Options
 
     def steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Steps:
+        steps = self._steps(sources, drawn)
+        return steps if self.relation._hooks.excuse is None else self._unless_excused(steps)
+
+    def _unless_excused(self, steps: Steps) -> Steps:
+        trial = yield from steps
+        excuse = self.relation._hooks.excuse
+        failed = trial.status in (Status.violated, Status.crashed)
+        if excuse is not None and failed and len(trial.runs) > trial.sources:
+            try:
+                yield from excuse(self.relation, trial)
+            except Skip as skip:
+                reason = Comparison(False, str(skip))
+                return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
+        return trial
+
+    def _steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Steps:
         runs = list(sources)
         if isinstance(drawn, Failure):
             return self._trial(Status.broken, runs, {}, error=drawn)
@@ -203,9 +219,7 @@ class _Stand(Subject):
 
 
 def _is_atomic(run: Run) -> bool:
-    if type(run.output) not in ATOMS:
-        return False
-    return ATOMS.issuperset(map(type, run._case._inputs.values()))
+    return type(run.output) in ATOMS and run._case._is_atomic
 
 
 def drive(trials: list[Steps], runner: Runs) -> list[Trial]:

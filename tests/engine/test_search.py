@@ -189,7 +189,10 @@ def test_global_generators_differ_from_case_to_case():
         first_draws.add((random.random(), np.random.rand()))
         return 0
 
+    before = random.getstate()
     check(subject, shifted(1), x=st.integers())
+    morph.Engine(max_examples=3).check(abs, shifted(1), x=st.integers())
+    assert random.getstate() == before
     assert len({a for a, _ in first_draws}) == len({b for _, b in first_draws}) == 200
 
 
