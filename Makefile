@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 REQUIREMENTS := $(wildcard requirements/*.txt)
+NO_DEPS := requirements/no-deps.txt
 
 .PHONY: setup system demo test lint
 
@@ -30,5 +31,6 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.complete: pyproject.toml $(REQUIREMENTS) | $(BIN)/python
-	$(INSTALL) -e ".[all]" $(addprefix -r ,$(REQUIREMENTS))
+	$(INSTALL) -e ".[all]" $(addprefix -r ,$(filter-out $(NO_DEPS),$(REQUIREMENTS)))
+	$(INSTALL) --no-deps -r $(NO_DEPS)
 	@touch $@

@@ -11,7 +11,7 @@ import functools
 import itertools
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from random import Random
 from typing import Any
 
@@ -29,7 +29,7 @@ from morph._engine.trial import drive
 from morph._errors import Skip
 from morph._listeners import listeners
 from morph._report.progress import Progress
-from morph._results import Report, Status
+from morph._results import Report, Status, Trial
 
 # The sources of one case, and what `st.shared` drew for them.
 Window = tuple[list[Source], Any]
@@ -39,10 +39,10 @@ _IN_A_ROW = 25
 _ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come up twice
 
 
-def search(plan: Plan) -> Report:
+def search(plan: Plan, observe: Callable[[Job, Trial], None] | None = None) -> Report:
     with Runner(plan.subject, plan.options, plan.deadline) as runner:
         internals.ignore_own_constants()
-        state = _Search(plan, runner)
+        state = _Search(plan, runner, observe)
         try:
             with state.progress, internals.test_context():
                 state.find()
@@ -57,7 +57,10 @@ def search(plan: Plan) -> Report:
 
 
 class _Search:
-    def __init__(self, plan: Plan, runner: Runner) -> None:
+    def __init__(
+        self, plan: Plan, runner: Runner, observe: Callable[[Job, Trial], None] | None
+    ) -> None:
+        self.observe = observe
         self.plan = plan
         self.runner = runner
         self.phases = plan.settings.phases
@@ -308,3 +311,5 @@ class _Search:
         for job, trial in zip(jobs, drive(steps, self.runner), strict=True):
             if job.ledger.is_open:
                 job.ledger.add(job, trial)
+                if self.observe is not None:
+                    self.observe(job, trial)

@@ -72,7 +72,7 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         if still_fails(job):
             raise Interesting
 
-    if first.choices:
+    if first.choices and not getattr(plan.subject.function, "_morph_shrinks_itself_", False):
         explore(
             _like(plan, first),
             body,
