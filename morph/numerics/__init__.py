@@ -1,0 +1,8 @@
+"""Relations for solvers and integrators: results must settle as the mesh is refined."""
+
+from morph.numerics._convergence import converges
+from morph.numerics._manufactured import Manufactured
+from morph.numerics._nodes import shared_nodes
+from morph.numerics._pointwise import converges_pointwise
+
+__all__ = ["Manufactured", "converges", "converges_pointwise", "shared_nodes"]

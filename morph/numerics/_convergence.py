@@ -1,0 +1,111 @@
+"""The norm-wise relation: each refinement changes the result by less than the one before."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from morph._case import Run
+from morph._comparison import Comparison
+from morph._relation import Hooks, Relation
+from morph.exhibits import Plot, Table
+from morph.numerics._meshes import Array, Ladder, at_least
+from morph.numerics._rate import Decay, OrderWatch, Slack, Step, order_cell, passed, residual
+
+
+def converges(
+    *arguments: str,
+    levels: int = 5,
+    order: float = 1,
+    factor: float = 2,
+    abs: float | None = None,
+    rel: float | None = None,
+    view: Callable[[Any], Any] | None = None,
+    refine: Callable[[Any], Any] | None = None,
+) -> Relation:
+    """The largest change from one mesh to the next shrinks as a method of `order` should.
+
+    arguments: the mesh size, or several to refine together. An integer is a count, and is
+        multiplied by `factor`. A float is a step size, and is divided by it.
+    levels: how many meshes, the source's included.
+    order: the least order of convergence to expect.
+    abs, rel: changes that do not count. They must cover an iterative solver's own error.
+    view: picks the values at the shared points out of an output.
+    refine: gives the next size, `factor` times finer, where the rule above does not fit.
+    """
+    ladder = Ladder("converges", arguments, levels, factor, refine, view)
+    slack = Slack("converges", rel, abs)
+    at_least("converges", "order", order, 0, strictly=True)
+
+    def expect(*runs: Run) -> Comparison:
+        values = ladder.values(runs)
+        if (failure := ladder.unless_finite(runs, values)) is not None:
+            return failure
+        slacks = [slack.beside(*values[at : at + 2]) for at in range(len(runs) - 1)]
+        with np.errstate(all="ignore"):
+            decay = Decay(list(np.diff(values, axis=0)), ladder.widths(runs), slacks)
+            return _explained(ladder, runs, values, decay, decay.steps(order))
+
+    return Relation(
+        "converges",
+        follow=ladder.follow,
+        expect=expect,
+        _hooks=Hooks(pure=view is None and refine is None, tally=OrderWatch),
+    )
+
+
+def _explained(
+    ladder: Ladder, runs: Sequence[Run], values: Array, decay: Decay, steps: Sequence[Step]
+) -> Comparison:
+    by_level = dict(enumerate(steps, start=2))
+    failed = [level for level, step in by_level.items() if step.offenders]
+    watched = failed[0] if failed else len(runs) - 1
+    point = int(np.abs(decay.terms[watched - 1]).argmax())
+    sizes = decay.sizes
+
+    rows = [
+        ["G1", ladder.size(runs[0]), "", "", "", ""],
+        ["G2", ladder.size(runs[1]), f"{sizes[0]:.4g}", "", "", ""],
+    ]
+    for level, step in by_level.items():
+        estimate = _richardson(values[:, point], decay.widths, level, step.order)
+        bounds = f"{step.size:.4g}", f"{step.allowed:.4g}"
+        rows.append(
+            [f"G{level + 1}", ladder.size(runs[level]), *bounds, order_cell(step), estimate]
+        )
+    columns = ["difference", "allowed", "order", f"Richardson at P{point + 1}"]
+    meshes = Table(
+        "Largest difference from the mesh before",
+        ["mesh", ", ".join(ladder.arguments), *columns],
+        rows,
+        marked=[(level, 2) for level in failed],
+    )
+    lines: dict[str, Sequence[tuple[float, float]]] = {
+        "difference": [(decay.widths[at], size) for at, size in enumerate(sizes, 1) if size],
+        "allowed": [(decay.widths[at], s.allowed) for at, s in by_level.items() if s.allowed],
+    }
+    cells = [(offender, level) for level in failed for offender in by_level[level].offenders]
+    if failed:
+        step = by_level[watched]
+        cells.insert(0, (point, watched))
+        text = (
+            f"P{point + 1} moves by {step.size:.4g} from G{watched} to "
+            f"{ladder.mesh(runs, watched)}. The refinement before moved no point by more than "
+            f"{sizes[watched - 2]:.4g}, so at most {step.allowed:.4g} is allowed (order "
+            f"{step.least_order:.3g}, with a slack of {decay.slacks[watched - 1]:.3g})."
+        )
+    else:
+        text = passed(steps)
+    plot = Plot("Convergence", lines, x_label="relative mesh width", y_label="difference", log=True)
+    exhibits = meshes, ladder.table(runs, values, cells), plot
+    return Comparison(not failed, text, residual=residual(steps), exhibits=exhibits)
+
+
+def _richardson(values: Array, widths: Sequence[float], level: int, order: float | None) -> str:
+    """The limit that this mesh and the one before point to, at the observed order."""
+    if order is None or order < 0.05:
+        return "-"
+    gain = (widths[level - 1] / widths[level]) ** order - 1
+    return f"{values[level] + (values[level] - values[level - 1]) / gain:.8g}"

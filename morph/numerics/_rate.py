@@ -1,0 +1,169 @@
+"""Judge whether a sequence of errors, or of differences between meshes, shrinks fast enough."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import attrs
+import numpy as np
+
+from morph._comparison import Comparison
+from morph._results import Trial
+from morph._values.tolerance import Tolerance
+from morph.numerics._meshes import Array, at_least
+
+# Coarse meshes show less than a method's order, so each step must show only this share of it.
+_SHARE_OF_ORDER = 0.6
+# The finest step may fall short by no more than this, so the loss of a whole order is caught.
+_FINEST_SHORTFALL = 0.6
+_TERMS_TO_FIT = 4
+
+
+@attrs.frozen
+class Slack:
+    """What may be added to any bound. A part that is not given covers rounding, as in `close`."""
+
+    owner: str
+    rel: float | None
+    abs: float | None
+
+    def __attrs_post_init__(self) -> None:
+        for option in ("rel", "abs"):
+            if (value := getattr(self, option)) is not None:
+                at_least(self.owner, option, value, 0)
+
+    def beside(self, *values: Array) -> float:
+        """The slack for these values. One that has blown up does not widen it."""
+        rel, abs_ = Tolerance().bounds(values[0], values[-1])
+        size = min(float(np.abs(one).max()) for one in values)
+        rel = rel if self.rel is None else self.rel
+        return float(max(abs_ if self.abs is None else self.abs, rel * size))
+
+
+@attrs.frozen
+class Step:
+    """How one term compares with the term before it."""
+
+    size: float
+    allowed: float
+    least_order: float
+    # `None` where a term is within the slack, and so shows no order.
+    order: float | None
+    # The points that are further off than allowed.
+    offenders: Sequence[int]
+
+    @property
+    def is_excused(self) -> bool:
+        return self.size > self.allowed and not self.offenders
+
+
+@attrs.frozen
+class Decay:
+    """Terms that should shrink as the meshes' widths do, raised to some order.
+
+    With as many widths as terms, the terms are errors. With one more, they are the
+    differences between neighbouring meshes.
+    """
+
+    terms: Sequence[Array]
+    widths: Sequence[float]
+    slacks: Sequence[float]
+
+    @property
+    def sizes(self) -> list[float]:
+        return [float(np.abs(term).max()) for term in self.terms]
+
+    def steps(self, order: float) -> list[Step]:
+        """A step for each term but the first."""
+        sizes, steps = self.sizes, []
+        for at in range(1, len(sizes)):
+            least = _SHARE_OF_ORDER * order
+            if at == len(sizes) - 1:
+                least = max(least, order - _FINEST_SHORTFALL)
+            ratio = self._ratio(at, least)
+            allowed = ratio * sizes[at - 1] + self.slacks[at]
+            beyond = np.flatnonzero(np.abs(self.terms[at]) > allowed)
+            if beyond.size and self._is_cancellation(at, beyond, ratio):
+                beyond = beyond[:0]
+            is_clear = sizes[at] > self.slacks[at] and sizes[at - 1] > 0
+            observed = self._order(at, sizes[at] / sizes[at - 1]) if is_clear else None
+            steps.append(Step(sizes[at], allowed, least, observed, beyond.tolist()))
+        return steps
+
+    def _ratio(self, at: int, order: float) -> float:
+        """By what factor a method of this order shrinks term `at` from the one before."""
+        finer = self.widths[at] / self.widths[at - 1]
+        if len(self.widths) == len(self.terms):
+            return float(finer**order)
+        finest = self.widths[at + 1] / self.widths[at]
+        return float(finer**order * (1 - finest**order) / (1 - finer**order))
+
+    def _order(self, at: int, ratio: float) -> float:
+        """The inverse of `_ratio`, by bisection. It starts off centre to avoid order 0."""
+        low, high = -61.0, 67.1
+        for _ in range(30):
+            middle = (low + high) / 2
+            low, high = (middle, high) if self._ratio(at, middle) > ratio else (low, middle)
+        return low
+
+    def _is_cancellation(self, at: int, points: Array, ratio: float) -> bool:
+        """Whether the terms at these points are the sum of two parts that both shrink in time.
+
+        An error such as a*h - b*h**2 passes through zero, so a correct method's term can be
+        small by accident and the next one look large. Four terms fix both parts' rates.
+        """
+        count = len(self.terms)
+        if count < _TERMS_TO_FIT or len({term.size for term in self.terms}) > 1:
+            return False
+        start = min(max(at - 1, 0), count - _TERMS_TO_FIT)
+        window = np.stack([term[points] for term in self.terms[start : start + _TERMS_TO_FIT]])
+        first, second, third, fourth = (window / np.abs(window).max(axis=0)).astype(complex)
+        # Prony's method: each term is `total` times the last, less `product` times the one before.
+        determinant = second * second - first * third
+        total = (second * third - first * fourth) / determinant
+        product = (third * third - second * fourth) / determinant
+        rates = (total + np.array([[1], [-1]]) * np.sqrt(total * total - 4 * product)) / 2
+        # A part that flips its sign from mesh to mesh is noise, not an error term.
+        return bool(((np.abs(rates) <= ratio) & (rates.real >= -ratio / 2)).all())
+
+
+def residual(steps: Sequence[Step]) -> float:
+    """The worst term as a multiple of what it was allowed."""
+    judged = [step for step in steps if step.size and not step.is_excused]
+    return max((s.size / s.allowed if s.allowed else math.inf for s in judged), default=0.0)
+
+
+def order_cell(step: Step) -> str:
+    return "-" if step.order is None else f"{round(step.order, 2) + 0:.2f}"
+
+
+NO_ORDER = "No order can be seen, since the finer meshes are within the slack."
+
+
+def passed(steps: Sequence[Step]) -> str:
+    """What to say of steps that all hold."""
+    orders = [step for step in steps if step.order is not None]
+    if not orders:
+        return NO_ORDER
+    excuse = " Two shrinking error terms cancel on a coarser mesh."
+    text = f"The last observed order is {order_cell(orders[-1])}."
+    return text + excuse * any(step.is_excused for step in steps)
+
+
+class OrderWatch:
+    """Says so if no trial showed an order, which is also how an ignored mesh size looks."""
+
+    def __init__(self) -> None:
+        self._is_blind = True
+
+    def add(self, trial: Trial) -> None:
+        said = trial.comparison.explanation if trial.comparison is not None else ""
+        self._is_blind &= trial.holds and said == NO_ORDER
+
+    def conclude(self) -> Comparison:
+        note = (
+            "No trial showed an order: the results are exact or within the slack, "
+            "or the subject ignores the mesh size."
+        )
+        return Comparison(True, note if self._is_blind else "")
