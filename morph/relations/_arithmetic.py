@@ -1,0 +1,337 @@
+"""Relations that do arithmetic on the numbers inside arguments."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from numbers import Real
+from random import Random
+from typing import Any
+
+from hypothesis import strategies as st
+
+from morph import comparators
+from morph._case import Case, Run
+from morph._comparison import Comparator
+from morph._errors import Skip, UsageError
+from morph._relation import Relation
+from morph._values.describe import describe
+from morph.relations import _numbers
+from morph.relations._expectation import (
+    Expectation,
+    Output,
+    argument_names,
+    call_text,
+    comparator,
+    expected_output,
+)
+from morph.relations._numbers import exactly, like, mapped
+from morph.relations._order import SEEDS, changed
+from morph.relations._rounding import relation
+
+# By the bytes in a float: the largest binary exponent of a factor, and of an offset's
+# ratio to the data.
+_MOST_POWER = {2: 2, 4: 12, 8: 44}
+_MOST_OFFSET = {2: 1, 4: 6, 8: 24}
+_SAFE_INTEGER = 2**28  # a few squares of these still add up within 64 bits
+
+
+def _signed(most: int) -> st.SearchStrategy[int]:
+    """Evenly spread, where `st.integers` would favour the small ones."""
+    return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
+
+
+def scale(*arguments: str, degree: float = 1, by: Comparator | None = None) -> Relation:
+    """Multiplying the arguments by a factor multiplies the output by `factor ** degree`.
+
+    The factors are powers of two, from 2**-44 to 2**44, so the multiplication is exact.
+    Integers become floats only for a subject that returns floats.
+    """
+    names = argument_names("scale", arguments)
+    if isinstance(degree, bool) or not isinstance(degree, Real) or not abs(degree) <= 16:
+        raise UsageError(f"scale(degree=...) must be from -16 to 16, not {describe(degree)}.")
+
+    def follow(source: Run, power: int) -> Case:
+        given = _with_numbers(source, names)
+        most = _MOST_POWER[_numbers.width([given, source.output])]
+        most = max(int(most / max(abs(degree) / 4, 1)), 1)
+        return source.but(**_scaled(given, _within(power, most), source.output, degree))
+
+    def power_of(runs: Sequence[Run]) -> int:
+        before, after = (_numbers.largest([run[name] for name in names]) for run in runs)
+        return round(math.log2(Fraction(after) / Fraction(before)))
+
+    def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
+        # At the source's scale, where an absolute tolerance means what its author meant.
+        power = power_of(runs) * degree
+        factor = Fraction(2) ** int(power) if power == int(power) else Fraction(2.0**power)
+        _check_output_holds(runs, factor)
+        return runs[0].output, mapped(runs[1].output, lambda leaf: _divided(leaf, factor))
+
+    def claim(runs: Sequence[Run]) -> str:
+        power = power_of(runs)
+        times = f"with {' and '.join(names)} times 2**{power}"
+        if not degree:
+            return f"{times}, the output should not change"
+        return f"{times}, the output divided by 2**{float(power * degree):g} should be the source's"
+
+    def doubt(runs: Sequence[Run]) -> None:
+        before, after = (_numbers.has_floats([run[name] for name in names]) for run in runs)
+        if after and not before and runs[1].error and runs[1].error.kind in _REFUSALS:
+            raise Skip("the subject takes only integers")
+
+    parts: dict[str, Any] = {"sides": sides} if degree else {}
+    expect = Expectation(names=names, claim=claim, doubt=doubt, by=comparator("scale", by), **parts)
+    name = call_text("scale", names, degree=degree)
+    return relation(name, follow, expect, {"power": _signed(_MOST_POWER[8])})
+
+
+_REFUSALS = (
+    "TypeError",
+    "AttributeError",
+    "IndexError",
+    "UFuncTypeError",
+    "_UFuncOutputCastingError",
+)
+
+
+def shift(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
+    """Adding one offset to every number leaves the output as it is or, with "alike", shifts it.
+
+    Offsets range from about the size of the data to 2**24 times that.
+    """
+    names = argument_names("shift", arguments)
+
+    def offset_for(source: Run, step: int) -> Fraction:
+        given = [source[name] for name in names]
+        leaves = _numbers.leaves(given)
+        power = abs(_within(step, _MOST_OFFSET[_numbers.width([given, source.output])])) - 1
+        unit = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
+        offset = unit * (2**power + 2 * (step % 2))  # odd and even multiples
+        if any(map(_numbers.is_integer, leaves)):
+            offset = Fraction(math.ceil(offset) + step % 2)
+        offset *= 1 if step > 0 else -1
+        while abs(offset) >= min(unit, 1):  # a smaller one may fit where this one does not
+            for signed in (offset, -offset):
+                with suppress(OverflowError):
+                    if len(_finite(_plus(given, signed))) == len(_finite(given)):
+                        return signed
+            offset = Fraction(int(offset / 4)) if abs(offset) >= 1 else Fraction(0)
+        raise Skip("no offset fits the numbers' type")
+
+    def follow(source: Run, step: int) -> Case:
+        given = {name: source[name] for name in names}
+        if not _numbers.flat(given):
+            raise Skip(f"there is no number in {' or '.join(names)}")
+        return changed(source, _plus(given, offset_for(source, step)))
+
+    def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
+        offset = offset_for(runs[0], drawn["step"])
+        return _in_range(lambda: _plus(runs[0].output, offset)), runs[1].output
+
+    def doubt(runs: Sequence[Run]) -> None:
+        before, after = (len(set(_finite([run[name] for name in names]))) for run in runs)
+        if after < before:
+            raise Skip("the offset rounded different numbers to one")
+
+    expect = Expectation(
+        names=names,
+        by=comparator("shift", by),
+        doubt=doubt,
+        rounds_at=lambda runs: float(_numbers.largest([runs[1][name] for name in names])),
+        **expected_output("shift", output, alike, "plus the same offset"),
+    )
+    name = call_text("shift", names, output=output)
+    return relation(name, follow, expect, {"step": _signed(_MOST_OFFSET[8])})
+
+
+def negate(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
+    """Negating every number leaves the output as it is or, with "alike", negates it."""
+    names = argument_names("negate", arguments)
+
+    def negated(value: Any) -> Any:
+        return _in_range(lambda: mapped(value, lambda leaf: exactly(leaf, lambda one: -one)))
+
+    def follow(source: Run) -> Case:
+        return changed(source, negated({name: source[name] for name in names}))
+
+    def alike(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
+        return negated(runs[0].output), runs[1].output
+
+    parts = expected_output("negate", output, alike, "negated")
+    expect = Expectation(names=names, by=comparator("negate", by), **parts)
+    return relation(call_text("negate", names, output=output), follow, expect)
+
+
+def additive(*arguments: str, by: Comparator | None = None) -> Relation:
+    """Superposition: adding two sources' arguments, number by number, adds their outputs.
+
+    Other arguments keep the first source's values. With `scale`, this is linearity.
+    """
+    names = argument_names("additive", arguments)
+
+    def follow(first: Run, second: Run) -> list[Case]:
+        own, other = ({name: run[name] for name in names} for run in (first, second))
+        _with_numbers(second, names)
+        total = first.but(**_sum(own, other, "the sources"))
+        return [total] if first.inputs.keys() <= set(names) else [first.but(**other), total]
+
+    def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
+        return _sum(runs[0].output, runs[-2].output, "the outputs"), runs[-1].output
+
+    expect = Expectation(
+        names=names,
+        sides=sides,
+        claim="the last output should be the sum of the outputs for its two terms",
+        by=comparator("additive", by),
+        rounded=(0, -2, -1),
+    )
+    return relation(call_text("additive", names), follow, expect, sources=2)
+
+
+def monotone(*arguments: str, decreasing: bool = False, by: Comparator | None = None) -> Relation:
+    """Raising some of the numbers lowers no output or, with `decreasing`, raises none.
+
+    A number is raised at most to the one in a second source, so it stays within the
+    strategy's bounds.
+    """
+    names = argument_names("monotone", arguments)
+
+    def follow(first: Run, second: Run, choice: int) -> Case:
+        random = Random(choice)
+        changes = {}
+        for name in names:
+            own, other = (_numbers.flat(run[name]) for run in (first, second))
+            pool = [one for one in own + other if isinstance(one, Real) and one == one]
+            changes[name] = _raised(first[name], pool, random)
+        return changed(first, changes)
+
+    expect = Expectation(
+        names=names,
+        claim=f"the output should not {'rise' if decreasing else 'fall'}",
+        by=comparator("monotone", by),
+        default=comparators.descending() if decreasing else comparators.ascending(),
+    )
+    name = call_text("monotone", names, decreasing=decreasing or None)
+    return relation(name, follow, expect, {"choice": SEEDS}, sources=2)
+
+
+def _raised(value: Any, pool: list[Any], random: Random) -> Any:
+    own = _numbers.flat(value)
+    top = max(pool, default=0)
+    low = [at for at, number in enumerate(own) if isinstance(number, Real) and number < top]
+    chosen = set(random.sample(low, random.choice([1, random.randint(1, len(low))])) if low else ())
+    places = iter(range(sys.maxsize))
+
+    def lift(number: Any) -> Any:
+        if next(places) not in chosen:
+            return number
+        above = [one for one in pool if type(one) is type(number) and one > number]
+        return random.choice(above or [number])
+
+    return _in_range(lambda: mapped(value, lambda leaf: _numbers.each(leaf, lift)))
+
+
+def _with_numbers(source: Run, names: Sequence[str]) -> dict[str, Any]:
+    given = {name: source[name] for name in names}
+    if not _numbers.largest(given):
+        raise Skip(f"there is no finite number but zero in {' or '.join(names)}")
+    return given
+
+
+def _within(power: int, most: int) -> int:
+    """A power of the same sign, folded into 1 to `most`."""
+    return (1 + (abs(power) - 1) % most) * (1 if power > 0 else -1)
+
+
+def _scaled(given: Any, power: int, output: Any, degree: float) -> Any:
+    """The numbers times `2 ** power`, or times the nearest such factor that is exact."""
+    leaves = _numbers.leaves(given)
+    if integers := [leaf for leaf in leaves if _numbers.is_integer(leaf)]:
+        size = _numbers.largest(integers)
+        limits = [sys.modules["numpy"].iinfo(n.dtype).max for n in integers if _numbers.is_numpy(n)]
+        safe = min([int(_SAFE_INTEGER ** (2 / max(degree, 2))), *limits])
+        room = (safe // max(size, 1)).bit_length() - 1
+        is_real = _numbers.has_floats([given, output]) and size < _numbers.LAST_EXACT_FLOAT
+        if is_real and not 0 < power <= room:
+            given = mapped(given, _numbers.as_float)
+        else:
+            power = abs(_within(power, max(room, 1)))
+    for factor in (Fraction(2) ** power, Fraction(2) ** -power):
+        with suppress(OverflowError):
+            return mapped(given, lambda leaf: _times(leaf, factor))  # noqa: B023
+    raise Skip("no factor scales these numbers exactly")
+
+
+def _times(leaf: Any, factor: Fraction) -> Any:
+    if _numbers.is_integer(leaf) and factor < 1:
+        raise OverflowError
+    product = exactly(leaf, lambda one: one * like(leaf, factor))
+    if _numbers.is_float(leaf):
+        back = exactly(product, lambda one: one / float(factor))
+        if not comparators.equal()(back, leaf):
+            raise OverflowError
+    return product
+
+
+def _divided(leaf: Any, factor: Fraction) -> Any:
+    if not _numbers.is_integer(leaf):
+        return exactly(leaf, lambda one: one / like(leaf, factor))
+    quotients = [number / factor for number in _numbers.flat(leaf)]
+    if any(one.denominator > 1 for one in quotients):
+        with suppress(OverflowError):
+            return _numbers.as_float(leaf) / float(factor)
+    whole = leaf.astype(object) if _numbers.is_numpy(leaf) else leaf
+    return whole * factor.denominator // factor.numerator
+
+
+def _check_output_holds(runs: Sequence[Run], factor: Fraction) -> None:
+    """Skip if the output's own type cannot hold the value that is expected of it."""
+    before, after = (_numbers.leaves(run.output) for run in runs)
+    for old, new in zip(before, after, strict=False):
+        if _numbers.is_numpy(new) and _numbers.is_integer(new) and _numbers.is_integer(old):
+            limits = sys.modules["numpy"].iinfo(new.dtype)
+            if any(not limits.min <= one * factor <= limits.max for one in _numbers.flat(old)):
+                raise Skip(f"the expected output does not fit {new.dtype}")
+
+
+def _plus(value: Any, offset: Fraction) -> Any:
+    def add(leaf: Any) -> Any:
+        if offset.denominator > 1:
+            leaf = _numbers.as_float(leaf)
+        return exactly(leaf, lambda one: one + like(leaf, offset))
+
+    return mapped(value, add)
+
+
+def _sum(first: Any, second: Any, what: str) -> Any:
+    if not comparators.equal()(_numbers.form(first), _numbers.form(second)):
+        raise Skip(f"{what} differ in shape")
+    terms = iter(_numbers.leaves(second))
+
+    def add(leaf: Any) -> Any:
+        term = next(terms)
+        if _numbers.is_float(term):
+            leaf = _numbers.as_float(leaf)
+        elif _numbers.is_numpy(term) and _numbers.is_integer(leaf):
+            term = term.astype(object)
+        total = exactly(leaf, lambda one: one + term)
+        if len(_finite(total)) < min(len(_finite(leaf)), len(_finite(term))):
+            raise OverflowError
+        return total
+
+    return _in_range(lambda: mapped(first, add))
+
+
+def _finite(value: Any) -> list[Any]:
+    return [one for one in _numbers.flat(value) if one == one and abs(one) < math.inf]
+
+
+def _in_range(compute: Callable[[], Any]) -> Any:
+    try:
+        return compute()
+    except OverflowError:
+        raise Skip("the numbers' type cannot hold the result") from None

@@ -1,0 +1,160 @@
+"""Relations between calls: again, backwards, on another function, with another setting."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+from hypothesis import strategies as st
+
+from morph._case import Case, Run
+from morph._comparison import Comparator, Comparison
+from morph._errors import Skip, UsageError
+from morph._relation import Relation, Same
+from morph._values.describe import describe, name_of
+from morph.comparators import equal
+from morph.relations._expectation import (
+    CLOSE,
+    Expectation,
+    argument_names,
+    call_text,
+    comparator,
+    function,
+)
+from morph.relations._order import is_same
+from morph.relations._rounding import relation
+
+
+def idempotent(argument: str, /, *, by: Comparator | None = None) -> Relation:
+    """Passing the output back in as this argument changes nothing more."""
+    expect = Expectation(
+        names=argument_names("idempotent", [argument]),
+        sides=lambda runs, _: (runs[0].output, runs[1].output),
+        claim="a second application should change nothing",
+        by=comparator("idempotent", by),
+    )
+    return relation(call_text("idempotent", [argument]), _fed_back(argument), expect)
+
+
+def involution(argument: str, /, *, by: Comparator | None = None) -> Relation:
+    """Passing the output back in as this argument gives the first input again."""
+    expect = Expectation(
+        names=argument_names("involution", [argument]),
+        sides=lambda runs, _: (runs[0][argument], runs[1].output),
+        claim=f"a second application should give {argument} back",
+        by=comparator("involution", by),
+        rounded=(1,),
+    )
+    return relation(call_text("involution", [argument]), _fed_back(argument), expect)
+
+
+def round_trip(
+    argument: str, decode: Callable[[Any], Any], /, *, by: Comparator | None = None
+) -> Relation:
+    """`decode` turns the output back into this argument.
+
+    By default, what goes through text or bytes must come back exactly, and all else closely.
+    """
+    names = argument_names("round_trip", [argument])
+    parameter = _first_parameter(function("round_trip", "its second argument", decode))
+    expect = _RoundTrip(
+        names=names,
+        sides=lambda runs, _: (runs[0][argument], runs[1].output),
+        claim=f"{name_of(decode)} should give {argument} back",
+        by=comparator("round_trip", by),
+        rounded=(1,),
+    )
+    return relation(
+        call_text("round_trip", [argument, name_of(decode)]),
+        lambda source: Case({parameter: source.output}, subject=decode),
+        expect,
+    )
+
+
+def matches(reference: Callable[..., Any], /, *, by: Comparator | None = None) -> Relation:
+    """A reference implementation gives the same output for the same arguments."""
+    function("matches", "the reference", reference)
+    expect = Expectation(
+        sides=lambda runs, _: (runs[0].output, runs[1].output),
+        claim=f"the output should match that of {name_of(reference)}",
+        by=comparator("matches", by),
+        rounded=(1,),  # the subject's own instability is no excuse
+    )
+    name = call_text("matches", [name_of(reference)])
+    return relation(name, lambda source: Case(source.inputs, subject=reference), expect)
+
+
+def deterministic(*, by: Comparator | None = None) -> Relation:
+    """Two more calls with the same arguments give exactly the same output."""
+    return Relation(
+        "deterministic()",
+        follow=lambda source: [source.but(), source.but()],
+        expect=Same(comparator("deterministic", by) or equal()),
+        repeats=True,
+    )
+
+
+def vary(argument: str, values: Any, /, *, by: Comparator | None = None) -> Relation:
+    """This argument, such as a chunk size or an algorithm, does not affect the output.
+
+    `values` is a strategy or a list.
+    """
+    argument_names("vary", [argument])
+    strategy = as_strategy("vary", values)
+
+    def follow(source: Run, values: list[Any]) -> Case:
+        try:
+            others = [value for value in values if not is_same(value, source[argument])]
+        except KeyError:  # it goes to `**kwargs`, or the engine will name the mistake
+            others = values
+        if not others:
+            raise Skip(f"{argument} would not change")
+        return source.but(**{argument: others[0]})
+
+    draw = {"values": st.lists(strategy, min_size=2, max_size=2)}
+    if isinstance(values, Sequence) and len(values) <= 4:
+        draw = {"values": st.permutations(values)}
+    expect = Expectation(by=comparator("vary", by), claim=f"{argument} should not matter")
+    return relation(call_text("vary", [argument]), follow, expect, draw)
+
+
+def as_strategy(factory: str, values: Any) -> st.SearchStrategy[Any]:
+    if isinstance(values, st.SearchStrategy):
+        return values
+    if not isinstance(values, Sequence) or not values:
+        raise UsageError(
+            f"{factory}() takes a strategy or a list of values as its second argument, "
+            f"but got {describe(values, 80)}."
+        )
+    return st.sampled_from(values)
+
+
+@attrs.frozen(kw_only=True)
+class _RoundTrip(Expectation):
+    def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
+        is_stored = isinstance(runs[0].output, str | bytes | bytearray)
+        judge = attrs.evolve(self, default=equal() if is_stored else CLOSE)
+        return Expectation.__call__(judge, *runs, **drawn)
+
+    def allows_rounding(self, runs: Sequence[Run]) -> bool:
+        return self.by is None and not isinstance(runs[0].output, str | bytes | bytearray)
+
+
+def _fed_back(argument: str) -> Callable[[Run], Case]:
+    def follow(source: Run) -> Case:
+        if source.output is None and source[argument] is not None:
+            raise Skip("the output was None. Does the subject lack a `return`?")
+        return source.but(**{argument: source.output})
+
+    return follow
+
+
+def _first_parameter(decode: Callable[..., Any]) -> str:
+    try:
+        parameters: Mapping[str, inspect.Parameter] = inspect.signature(decode).parameters
+    except (TypeError, ValueError):
+        parameters = {}
+    named = (name for name, one in parameters.items() if one.kind <= one.POSITIONAL_OR_KEYWORD)
+    return next(named, "encoded")

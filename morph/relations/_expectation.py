@@ -1,0 +1,135 @@
+"""What the catalogue's relations expect, and the checks on their arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import attrs
+
+from morph import comparators
+from morph._case import Run
+from morph._comparison import Comparator, Comparison, as_comparison
+from morph._errors import UsageError
+from morph._values.describe import describe, name_of
+from morph.relations import _numbers
+
+Output = Literal["same", "alike"] | Callable[[Any], Any]
+# From a trial's runs and drawn parameters to the two values that must match.
+Sides = Callable[[Sequence[Run], Mapping[str, Any]], tuple[Any, Any]]
+
+CLOSE = comparators.close()
+SMALL = 1e-3  # below this, inputs make `close`'s absolute tolerance too lenient
+TOLERANCES = {2: (1e-2, 1e-3), 4: (1e-4, 1e-6), 8: (1e-9, 1e-12)}  # those of `close`
+
+
+def outputs(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
+    return runs[0].output, runs[-1].output
+
+
+@attrs.frozen(kw_only=True)
+class Expectation:
+    """Compares two values that it takes from a trial, and says what it expected of them."""
+
+    # The arguments that the relation changes. With none named, all of them.
+    names: Sequence[str] = ()
+    sides: Sides = outputs
+    claim: str | Callable[[Sequence[Run]], str] = "the output should not change"
+    # The user's comparator, which has the last word: no rounding is excused under it.
+    by: Comparator | None = None
+    default: Comparator = CLOSE
+    # The runs whose rounding errors may explain a difference.
+    rounded: Sequence[int] = (0,)
+    # The size of the numbers that the follow-up rounds at, if not that of each input.
+    rounds_at: Callable[[Sequence[Run]], float] | None = None
+    # Raises `Skip` for a failed trial that the relation's own change explains.
+    doubt: Callable[[Sequence[Run]], None] | None = None
+
+    @property
+    def keeps_output(self) -> bool:
+        return self.sides is outputs and self.default is CLOSE
+
+    def allows_rounding(self, runs: Sequence[Run]) -> bool:
+        return self.by is None
+
+    def arguments(self, run: Run) -> dict[str, Any]:
+        return {name: run[name] for name in self.names} or run.inputs
+
+    def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
+        first, second = self.sides(runs, drawn)
+        result = as_comparison((self.by or self.default)(first, second), "the comparator")
+        if result and result.residual and self.by is None and self.default is CLOSE:
+            result = self._in_proportion(runs[0], first, second) and result
+        if result:
+            return result
+        claim = self.claim if isinstance(self.claim, str) else self.claim(runs)
+        return attrs.evolve(result, explanation=f"{claim}: {result.explanation}")
+
+    def _in_proportion(self, source: Run, first: Any, second: Any) -> Comparison:
+        """Small inputs get a smaller absolute tolerance, or any fault would pass."""
+        unit = _numbers.largest(self.arguments(source))
+        if not 0 < unit < SMALL:
+            return Comparison(True)
+        rel, abs_ = TOLERANCES[_numbers.width([first, second])]
+        return comparators.close(rel=rel, abs=abs_ * float(unit))(first, second)
+
+
+def argument_names(factory: str, names: Sequence[Any], least: int = 1) -> tuple[str, ...]:
+    if len(names) < least or not all(isinstance(name, str) and name for name in names):
+        example = ", ".join(f'"{name}"' for name in ("x", "y")[:least])
+        raise UsageError(
+            f"{factory}() takes names of the subject's arguments, as in {factory}({example}), "
+            f"but got {describe(list(names), 80)}."
+        )
+    if len(set(names)) < len(names):
+        raise UsageError(f"{factory}() got one argument's name twice: {describe(list(names))}.")
+    return tuple(names)
+
+
+def comparator(factory: str, by: Any) -> Comparator | None:
+    return None if by is None else comparators._checked(by, factory, CLOSE)
+
+
+def function(factory: str, role: str, value: Any) -> Callable[..., Any]:
+    if not callable(value):
+        raise UsageError(f"{factory}() needs a function as {role}, but got {describe(value, 80)}.")
+    return value  # type: ignore[no-any-return]
+
+
+def whole_number(factory: str, role: str, value: Any, least: int | None = None) -> int:
+    if type(value) is not int or (least is not None and value < least):
+        wanted = "a whole number" if least is None else f"a whole number of at least {least}"
+        raise UsageError(f"{factory}({role}=...) must be {wanted}, not {describe(value, 80)}.")
+    return value
+
+
+def call_text(factory: str, names: Sequence[str], **options: Any) -> str:
+    """A relation's name: the call that made it, less the options left at their defaults."""
+    shown = [
+        f"{key}={name_of(value) if callable(value) else value}"
+        for key, value in options.items()
+        if value is not None and (key, value) not in (("axis", 0), ("output", "same"))
+    ]
+    return f"{factory}({', '.join([*names, *shown])})"
+
+
+def expected_output(
+    factory: str, output: Output, alike: Sides | None = None, done: str = ""
+) -> dict[str, Any]:
+    """The `sides` and `claim` that an `output=` option stands for."""
+    if callable(output):
+        return {
+            "sides": lambda runs, _: (output(runs[0].output), runs[-1].output),
+            "claim": f"the output should be {name_of(output)} of the source's output",
+        }
+    if isinstance(output, str) and output == "same":
+        return {}
+    if isinstance(output, str) and output == "alike" and alike is not None:
+        return {"sides": alike, "claim": f"the output should be the source's output, {done}"}
+    raise UsageError(
+        f'{factory}(output=...) must be "same", {"" if alike is None else _ALIKE}or a function '
+        f"from the source's output to the follow-up's, not {describe(output, 80)}."
+    )
+
+
+_ALIKE = '"alike", '
