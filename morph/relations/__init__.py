@@ -1,33 +1,47 @@
 """Ready-made relations. Each takes the names of the arguments that it changes."""
 
 from morph.relations._arithmetic import additive, monotone, negate, scale, shift
-from morph.relations._calls import (
-    deterministic,
-    idempotent,
-    involution,
-    matches,
-    round_trip,
-    vary,
-)
+from morph.relations._arrays import arrays
+from morph.relations._calls import deterministic, idempotent, involution, matches, round_trip, vary
+from morph.relations._chain import chain
+from morph.relations._labels import relabel
+from morph.relations._media import brightness, flip, noise, normal_form, recase, rotate, whitespace
 from morph.relations._order import permute, reverse, swap
+from morph.relations._parts import batch, insert, repeat, split, subset, weights
 from morph.relations._storage import convert, dtype, layout
 
 __all__ = [
     "additive",
+    "arrays",
+    "batch",
+    "brightness",
+    "chain",
     "convert",
     "deterministic",
     "dtype",
+    "flip",
     "idempotent",
+    "insert",
     "involution",
     "layout",
     "matches",
     "monotone",
     "negate",
+    "noise",
+    "normal_form",
     "permute",
+    "recase",
+    "relabel",
+    "repeat",
     "reverse",
+    "rotate",
     "round_trip",
     "scale",
     "shift",
+    "split",
+    "subset",
     "swap",
     "vary",
+    "weights",
+    "whitespace",
 ]

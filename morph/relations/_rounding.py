@@ -67,7 +67,7 @@ def _excuse(relation: Relation, trial: Trial) -> Asking:
     is_slight = not crashed and expect.default(*_sides(expect, runs, trial.parameters))
     if is_slight or _is_extreme(given, width):
         runs = yield from _with_moderate_numbers(relation, expect, trial, width, bool(is_slight))
-    if not any(run.error for run in runs):
+    if expect.rounded and not any(run.error for run in runs):
         yield from _with_nudges(expect, runs, trial.parameters, width)
 
 

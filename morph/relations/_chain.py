@@ -1,0 +1,95 @@
+"""Several output-preserving changes, one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from hypothesis import strategies as st
+
+from morph._case import Case, Run
+from morph._comparison import Comparator
+from morph._errors import Skip, UsageError
+from morph._relation import Relation, Same
+from morph._values.describe import describe
+from morph.relations import _numbers
+from morph.relations._expectation import Expectation, call_text, comparator, whole_number
+from morph.relations._rounding import relation
+
+_MOST_OFFSET = 2.0**25
+
+
+def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None) -> Relation:
+    """Up to `max_steps` of these changes in a row leave the output as it is.
+
+    Each relation must expect an unchanged output. A failing chain shrinks to the steps it needs.
+    """
+    whole_number("chain", "max_steps", max_steps, least=1)
+    links = {one.name: one for one in map(_checked, relations)}
+    if not relations or len(links) < len(relations):
+        raise UsageError("chain() takes one or more relations, each with a name of its own.")
+    step = st.one_of(
+        st.tuples(st.just(name), st.fixed_dictionaries(dict(link.draw or {})))
+        for name, link in links.items()
+    )
+
+    def follow(source: Run, steps: Sequence[tuple[str, dict[str, Any]]]) -> Case:
+        run = source
+        for name, drawn in steps:
+            callbacks = links[name]._callbacks
+            try:
+                if "when" not in callbacks or callbacks["when"]([run], drawn):
+                    # Only the last case runs. Until then, the output is taken to be the same.
+                    run = Run(_one_case(name, callbacks["follow"]([run], drawn)), source.output)
+            except Skip:
+                continue
+        if run is source:
+            raise Skip("no step changed the source")
+        return run.but()
+
+    parts = [link.expect for link in relations]
+    own = [part for part in parts if isinstance(part, Expectation)]
+    names = tuple(dict.fromkeys(name for part in own for name in part.names))
+    if by is None:
+        asked = [p.by for p in parts if p.by is not None and repr(p.by) != "close()"]  # type: ignore[attr-defined]
+        if len(set(map(repr, asked))) > 1:
+            raise UsageError("chain() got relations with different comparators. Give it one: by=.")
+        by = asked[0] if asked else None
+
+    def doubt(runs: Sequence[Run]) -> None:
+        for part in own:
+            if part.doubt is not None:
+                part.doubt(runs)
+
+    def rounds_at(runs: Sequence[Run]) -> float:
+        return float(_numbers.largest([runs[0][name] for name in names])) * _MOST_OFFSET
+
+    expect = Expectation(
+        names=names if len(own) == len(parts) and all(part.names for part in own) else (),
+        by=comparator("chain", by),
+        doubt=doubt,
+        rounds_at=rounds_at if any(part.rounds_at for part in own) else None,
+    )
+    draw = {"steps": st.lists(step, min_size=1, max_size=max_steps)}
+    return relation(call_text("chain", list(links)), follow, expect, draw)
+
+
+def _checked(link: Any) -> Relation:
+    if not isinstance(link, Relation):
+        raise UsageError(f"chain() takes relations, but got {describe(link, 80)}.")
+    expect = link.expect
+    if not (isinstance(expect, Same) or (isinstance(expect, Expectation) and expect.keeps_output)):
+        problem = "does not expect an unchanged output"
+    elif link.sources > 1:
+        problem = "takes several sources"
+    elif not all(isinstance(one, st.SearchStrategy) for one in (link.draw or {}).values()):
+        problem = "draws from its source, which earlier steps would change"
+    else:
+        return link
+    raise UsageError(f"chain() cannot use {link.name!r}, which {problem}. Check it on its own.")
+
+
+def _one_case(name: str, result: Any) -> Case:
+    if not isinstance(result, Case) or result.subject is not None:
+        raise UsageError(f"chain() cannot use {name!r}, which does not give just one follow-up.")
+    return result
