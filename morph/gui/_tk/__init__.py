@@ -1,0 +1,5 @@
+"""The Tkinter driver."""
+
+from morph.gui._tk.driver import TkDriver
+
+__all__ = ["TkDriver"]
