@@ -7,11 +7,11 @@ from typing import Any
 
 import attrs
 
-from morph.exhibits import Exhibit
+from morph.exhibits import Exhibit, _Shown
 
 
 @attrs.frozen
-class Comparison:
+class Comparison(_Shown):
     """What a comparator or an `expect` found.
 
     `residual` is the worst difference as a multiple of its tolerance, so that

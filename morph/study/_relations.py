@@ -1,0 +1,103 @@
+"""Relations as the oracles of a study. A test is a source with each relation's parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from morph._case import Case, Failure
+from morph._engine.ledger import Job
+from morph._engine.options import Options
+from morph._engine.plan import make_plan
+from morph._engine.runners import Runner
+from morph._engine.search import search
+from morph._engine.subject import Subject
+from morph._engine.trial import Examiner, drive
+from morph._errors import UsageError
+from morph._relation import Relation
+from morph._results import Status, Trial
+from morph.study._judge import Reference, crash_cell
+from morph.study._store import Cell
+
+
+@attrs.frozen
+class _Test:
+    sources: list[dict[str, Any]] = attrs.field(factory=list)
+    # Each as the index of a relation and its drawn parameters.
+    trials: list[tuple[int, Any]] = attrs.field(factory=list)
+
+
+@attrs.frozen
+class Relations:
+    oracles: list[Relation]
+    options: Options
+    has_positions = False
+
+    @property
+    def names(self) -> list[str]:
+        return [relation.name for relation in self.oracles]
+
+    def reference(self, subject: Any, test: _Test) -> Reference | None:
+        trials = self._trials(subject, test)
+        if any(trial.status not in (Status.held, Status.vacuous) for trial in trials):
+            return None
+        cost = [0] * len(self.oracles)
+        for (at, _), trial in zip(test.trials, trials, strict=True):
+            cost[at] += len(trial.runs)
+        sizes = [_length(value) for value in test.sources[0].values()]
+        return Reference(test, max(sizes) if max(sizes) >= 0 else None, cost)
+
+    def row(self, subject: Any, test: _Test) -> list[Cell]:
+        row: list[Cell] = [None] * len(self.oracles)
+        for (at, _), trial in zip(test.trials, self._trials(subject, test), strict=True):
+            if trial.status is Status.crashed:
+                assert isinstance(trial.error, Failure)
+                row[at] = row[at] or crash_cell(trial.error.kind)
+            elif trial.status in (Status.violated, Status.broken):  # both fail a user's test
+                row[at] = 1
+        return row
+
+    def _trials(self, function: Any, test: _Test) -> list[Trial]:
+        subject = Subject(function)
+        with Runner(subject, self.options) as runner:
+            runs = runner.run([Case(inputs, _fixed=subject.fixed) for inputs in test.sources])
+            examiners = [Examiner(relation, subject, self.options) for relation in self.oracles]
+            steps = [
+                examiners[at].steps(runs[: self.oracles[at].sources], drawn)
+                for at, drawn in test.trials
+            ]
+            return drive(steps, runner)
+
+
+def relations_and_tests(
+    subject: Any, relations: Sequence[Any], sources: Mapping[str, Any], options: Options
+) -> tuple[Relations, list[_Test]]:
+    """The tests are the trials of an ordinary check, which the correct subject must pass."""
+    plan = make_plan(Subject(subject), relations, sources, options)
+    for relation in plan.relations:
+        if relation._hooks.tolerant or relation.known_failure:
+            raise UsageError(
+                f"relation {relation.name!r} may fail on the correct subject, so one failing test "
+                "says nothing of a fault. Leave it out of the study."
+            )
+    tests: dict[Any, _Test] = {}
+
+    def observe(job: Job, _: Trial) -> None:
+        test = tests.setdefault(job.sources[0], _Test())
+        test.sources.extend(source.case.inputs for source in job.sources[len(test.sources) :])
+        test.trials.append((plan.relations.index(job.ledger.relation), job.drawn))
+
+    report = search(plan, observe)
+    if not report.ok:
+        raise UsageError(f"a study needs relations that hold without a fault.\n\n{report}")
+    in_place = attrs.evolve(options, workers=None, executor=None, timeout=None)
+    return Relations(plan.relations, in_place), list(tests.values())
+
+
+def _length(value: Any) -> int:
+    try:
+        return len(value)
+    except TypeError:
+        return -1
