@@ -1,0 +1,33 @@
+"""Runs the Python blocks of each page in order, and then the tests that they define."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python( fails)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name
+)
+def test_examples_run(page, pytester):
+    blocks = BLOCK.findall(page.read_text())
+    pytester.makeconftest(
+        "from hypothesis import settings\n"
+        "settings.register_profile('docs', derandomize=True, database=None)\n"
+        "settings.load_profile('docs')"
+    )
+    code = "\n\n".join(block for _, block in blocks)
+    pytester.makepyfile(test_page=f"{code}\n\ndef test_the_page_ran(): pass")
+    outcomes = pytester.runpytest_subprocess().parseoutcomes()
+    failing = sum(bool(fails) for fails, _ in blocks)
+    assert outcomes.get("failed", 0) == failing and outcomes.get("passed"), outcomes
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", BLOCK.sub("", page.read_text()))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
