@@ -1,8 +1,41 @@
-"""The pytest plugin."""
+"""The pytest plugin: a summary per relation, and report files.
+
+pytest loads this in every suite, so all that is heavy waits until a check has finished.
+"""
 
 from __future__ import annotations
 
-from typing import Any
+import json
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from morph._errors import UsageError
+from morph._listeners import listeners
+
+if TYPE_CHECKING:
+    from morph._results import Report
+
+# A test report's attribute, which xdist carries from its workers: JSON text for each check.
+_CHECKS = "morph_checks"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("morph", "metamorphic testing")
+    group.addoption("--morph-html", metavar="PATH", help="write a self-contained HTML report")
+    group.addoption("--morph-json", metavar="PATH", help="write a JSON report for Report.load")
+    group.addoption(
+        "--morph-summary",
+        choices=("short", "all", "none"),
+        default="short",
+        help="how many relations to list after the tests (default: short, up to 40)",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.pluginmanager.register(_Recorder(config), "morph-recorder")
 
 
 def pytest_runtest_setup(item: Any) -> None:
@@ -11,3 +44,81 @@ def pytest_runtest_setup(item: Any) -> None:
         from morph._engine import internals
 
         internals.allow_fixtures(test)
+
+
+class _Recorder:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        # Resolved now, since a test may change the working directory.
+        self._files = {
+            kind: config.invocation_params.dir / Path(path).expanduser()
+            for kind in ("html", "json")
+            if (path := config.getoption(f"morph_{kind}"))
+        }
+        for kind, file in self._files.items():
+            if file.is_dir():
+                raise pytest.UsageError(f"--morph-{kind} takes a file, but {file} is a folder.")
+        if len(set(self._files.values())) < len(self._files):
+            raise pytest.UsageError("--morph-html and --morph-json need different files.")
+        self._extent = config.getoption("morph_summary")
+        self._pending: list[str] = []
+        self._checks: list[tuple[str, str]] = []
+        self._failed: set[str] = set()
+        self._notices: list[str] = []
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, Any, None]:
+        # A test may run pytest in its own process, and then the inner checks are not its own.
+        outer = [one for one in listeners if isinstance(getattr(one, "__self__", None), _Recorder)]
+        listeners[:] = [*(one for one in listeners if one not in outer), self._hear]
+        yield
+        listeners[:] = [*(one for one in listeners if one != self._hear), *outer]
+
+    def _hear(self, report: Report) -> None:
+        if self._files or self._extent != "none":
+            from morph._report import session
+
+            self._pending.append(json.dumps(session.record(report, in_full=bool(self._files))))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+        outcome = yield
+        if self._pending and outcome.excinfo is None:
+            setattr(outcome.get_result(), _CHECKS, self._pending)
+            self._pending = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._checks += [(report.nodeid, text) for text in getattr(report, _CHECKS, ())]
+        if report.failed:
+            self._failed.add(report.nodeid)
+
+    def _records(self) -> list[dict[str, Any]]:
+        # Sorted, so that a report does not depend on which worker finished first.
+        return [
+            {**json.loads(text), "test": test, "test_failed": test in self._failed}
+            for test, text in sorted(self._checks, key=lambda check: check[0])
+        ]
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
+            return
+        for kind, file in self._files.items():
+            from morph._report.session import write
+
+            try:
+                write(file, kind, self._records())
+                self._notices.append(f"morph's {kind.upper()} report: {file}")
+            except UsageError as error:
+                self._notices.append(f"morph: {error}")
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._checks and self._extent != "none":
+            from morph._report.session import summary
+
+            terminalreporter.section("morph")
+            in_full = self._extent == "all" or self._config.getoption("verbose") > 0
+            for line, style in summary(self._records(), in_full=in_full):
+                terminalreporter.line(line, **dict.fromkeys(style, True))
+        for notice in self._notices:
+            terminalreporter.line(notice)

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from morph._case import Failure, Run
 from morph._comparison import Comparison
 from morph._errors import UsageError, Violation
+from morph.exhibits import _Shown
+
+if TYPE_CHECKING:
+    from morph._survey import Survey
 
 __unittest = True  # hides this module's frames from unittest's tracebacks
 
@@ -26,20 +33,33 @@ class Status(StrEnum):
     vacuous = "vacuous"  # nothing was really checked
 
 
-def _reporters() -> Any:
-    return importlib.import_module("morph._report")
+def _reporter(name: str) -> Any:
+    return importlib.import_module(f"morph._report.{name}")
 
 
-class _Displayed:
+def _callers_names() -> Mapping[str, Any]:
+    """The variables of whoever called a result's method, such as a notebook's."""
+    frame = sys._getframe(2)
+    return ChainMap(frame.f_locals, frame.f_globals)
+
+
+class _Displayed(_Shown):
     """Lets a result show itself as text, through rich, and in a notebook."""
 
     __slots__ = ()
 
     def __repr__(self) -> str:
-        return str(_reporters().as_text(self))
+        return str(_reporter("text").as_text(self))
 
     def __rich__(self) -> Any:
-        return _reporters().as_rich(self)
+        return _reporter("text").as_rich(self)
+
+    def explore(self, subject: Callable[..., Any] | None = None) -> Any:
+        """A widget to step through violations, edit them and run them again.
+
+        Trials run again on `subject`, if one is given. It needs the extra `notebook`.
+        """
+        return _reporter("explorer").explore(self, subject, _callers_names())
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -56,6 +76,8 @@ class Trial(_Displayed):
     # What the subject or the relation's code raised.
     error: Failure | None = None
     _rerun: Callable[..., Trial] | None = attrs.field(default=None, alias="_rerun")
+    # Whether text and exhibits stand in for its values, as in a loaded report.
+    _is_still: bool = attrs.field(default=False, kw_only=True, alias="_is_still")
 
     @property
     def holds(self) -> bool:
@@ -75,9 +97,16 @@ class Trial(_Displayed):
 
         `inputs` changes arguments of the first source, and `parameters` drawn parameters.
         """
+        return self._examiner()(self, subject, inputs or {}, parameters or {})
+
+    def as_test(self) -> str:
+        """The source of a regression test that runs this trial."""
+        return str(_reporter("regression").as_test(self, _callers_names()))
+
+    def _examiner(self) -> Callable[..., Trial]:
         if self._rerun is None:
             raise UsageError("this trial comes from a saved report, which holds no code to run.")
-        return self._rerun(self, subject, inputs or {}, parameters or {})
+        return self._rerun
 
 
 @attrs.frozen(repr=False, eq=False, kw_only=True)
@@ -96,7 +125,8 @@ class Verdict(_Displayed):
     # What there is to say of all trials together: a cause of vacuity, a rate, bounds.
     summary: Comparison | None = None
     known_failure: str | None = None
-    survey: Any = None
+    # Filled under `Engine(survey=True)`.
+    survey: Survey | None = None
 
     @property
     def skipped(self) -> int:
@@ -120,6 +150,10 @@ class Report(_Displayed, Mapping[str, Verdict]):
     _verdicts: Mapping[str, Verdict]
     subject: str = attrs.field(kw_only=True)
     seed: int | None = attrs.field(default=None, kw_only=True)
+    # Under pytest: the id of the test that made this report, and whether that test failed.
+    _test: tuple[str, bool] | None = attrs.field(default=None, kw_only=True, alias="_test")
+    # For a whole pytest run: the reports that this one gathers.
+    _parts: tuple[Report, ...] = attrs.field(default=(), kw_only=True, alias="_parts")
 
     @property
     def ok(self) -> bool:
@@ -132,6 +166,16 @@ class Report(_Displayed, Mapping[str, Verdict]):
             violation = Violation(repr(self))
             violation.report = self
             raise violation
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained page (`.html`), or data that `Report.load` reads (`.json`)."""
+        _reporter("files").save(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Report:
+        """Read a JSON report from `save` or `pytest --morph-json`. Nothing in it is run."""
+        report: Report = _reporter("files").load(path)
+        return report
 
     def __bool__(self) -> bool:
         return self.ok

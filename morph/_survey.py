@@ -2,21 +2,202 @@
 
 from __future__ import annotations
 
+import importlib
+import itertools
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sized
+from numbers import Real
+from random import Random
+from typing import Any
+
+from morph._errors import require
 from morph._results import Status, Trial
+from morph._values.describe import describe, plural
+from morph._values.kinds import ATOMS, is_a, is_array, state
+from morph.exhibits import _Shown
+
+Cell = bool | int | float | str | None
+Row = dict[str, Cell]
+
+OWN_COLUMNS = ("trial", "status", "residual", "weight")
+_MOST_ROWS = 5000  # of trials that held, and as many of those that failed
+_MOST_COLUMNS = 40
+_MOST_VIOLATIONS = 20
+_MOST_BYTES = 50_000_000  # in all the violations that are kept whole
 
 
-class Survey:
-    """Counts every checked trial of one relation."""
+class Survey(_Shown):
+    """Counts every checked trial of one relation, and keeps a bounded sample of them.
+
+    Trials that held and trials that failed are sampled apart, so that rare failures stay.
+    """
 
     def __init__(self) -> None:
         self.trials = 0
         self.failures = 0
-
-    def _add(self, trial: Trial) -> None:
-        self.trials += 1
-        self.failures += trial.status is not Status.held
+        self._relation = ""
+        self._held: list[Row] = []
+        self._failed: list[Row] = []
+        self._random = Random(0)
+        self._first: dict[str, Trial] = {}
+        self._bytes = 0
+        self._worst: Trial | None = None
 
     @property
     def rate(self) -> float:
         """The share of trials that failed."""
         return self.failures / max(self.trials, 1)
+
+    @property
+    def violations(self) -> list[Trial]:
+        """Some failing trials, unshrunk: the one of largest residual, then the earliest."""
+        if self._worst is None:
+            return []
+        return list(dict.fromkeys([self._worst, *self._first.values()]))
+
+    def to_pandas(self) -> Any:
+        """A row per kept trial. `weight` says how many trials a row stands for."""
+        pandas = require("pandas", extra="notebook")
+        rows = self._rows()
+        names = dict.fromkeys(name for row in rows for name in row if name not in OWN_COLUMNS)
+        frame = pandas.DataFrame(rows, columns=["trial", "status", *names, "residual", "weight"])
+        return frame.astype({"residual": float}).set_index("trial")
+
+    def plot(self, x: str | None = None, y: str | None = None, *, log: bool | None = None) -> Any:
+        """Where trials fail and by how much, over two columns of `to_pandas()`.
+
+        By default these are the columns that best tell failures from the rest, and an axis
+        is logarithmic if its values span orders of magnitude.
+        """
+        return importlib.import_module("morph._report.scatter").survey_plot(self, x, y, log)
+
+    def __repr__(self) -> str:
+        share = f"{100 * self.rate:.3g}%"
+        if share == "100%" and self.failures < self.trials:
+            share = "over 99.9%"
+        return f"{self.failures:,} of {plural(self.trials, 'trial')} failed ({share})"
+
+    def _rows(self) -> list[Row]:
+        samples = (self._held, self.trials - self.failures), (self._failed, self.failures)
+        rows = [{**row, "weight": count / len(kept)} for kept, count in samples for row in kept]
+        return sorted(rows, key=lambda row: row["trial"])  # type: ignore[arg-type, return-value]
+
+    def _add(self, trial: Trial) -> None:
+        self._relation = trial.relation
+        self.trials += 1
+        if trial.status is Status.held:
+            self._sample(self._held, self.trials - self.failures, trial)
+        else:
+            self.failures += 1
+            self._sample(self._failed, self.failures, trial)
+            self._keep(trial)
+
+    def _sample(self, kept: list[Row], seen: int, trial: Trial) -> None:
+        """Reservoir sampling: each of the `seen` trials is equally likely to be kept."""
+        place = len(kept) if seen <= _MOST_ROWS else self._random.randrange(seen)
+        if place < _MOST_ROWS:
+            row: Row = {"trial": self.trials, "status": str(trial.status)}
+            row.update(itertools.islice(_cells(trial), _MOST_COLUMNS))
+            row["residual"] = _residual(trial)
+            kept[place : place + 1] = [row]
+
+    def _keep(self, trial: Trial) -> None:
+        if self._worst is None or (_residual(trial) or 0) > (_residual(self._worst) or 0):
+            self._worst = trial
+        if len(self._first) < _MOST_VIOLATIONS and self._bytes < _MOST_BYTES:
+            sources = [run.inputs for run in trial.runs[: trial.sources]]
+            text = describe([sources, dict(trial.parameters)], 2000)
+            if self._first.setdefault(text, trial) is trial:
+                self._bytes += sum(_size([run.inputs, run.output]) for run in trial.runs)
+
+
+def _residual(trial: Trial) -> float | None:
+    residual = trial.comparison.residual if trial.comparison is not None else None
+    return None if residual is None else _as_float(residual)
+
+
+def _as_float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def _cells(trial: Trial) -> Iterator[tuple[str, Cell]]:
+    values: dict[str, Any] = {}
+    for number, run in enumerate(trial.runs[: trial.sources], start=1):
+        for name, value in run.inputs.items():
+            suffix = f" (source {number})" if number > 1 else " (input)" * (name in OWN_COLUMNS)
+            values[name + suffix] = value
+    for name, value in trial.parameters.items():
+        values[f"{name} (drawn)" if name in values or name in OWN_COLUMNS else name] = value
+    for name, value in values.items():
+        yield name, _cell(value)
+    for name, value in values.items():
+        try:
+            yield from _features(name, value)
+        except Exception:  # a user's `len` or attribute may raise, which is no fault of the trial
+            continue
+
+
+def _cell(value: Any) -> Cell:
+    if is_a(value, "numpy", "generic") and value.dtype.kind in "biuf":
+        value = value.item()
+    if value is None or type(value) in (bool, float):
+        return value  # type: ignore[no-any-return]
+    if type(value) is int and abs(value) < 2**63:
+        return value
+    if is_a(value, "decimal", "Decimal"):
+        return math.nan if value.is_nan() else float(value)
+    if isinstance(value, Real):
+        return _as_float(value)
+    if type(value) is str and len(value) <= 60 and value.isprintable():
+        return value
+    return describe(value, 60)
+
+
+def _features(name: str, value: Any) -> Iterator[tuple[str, Cell]]:
+    """Numbers that place a value that is not itself a number on an axis."""
+    if isinstance(value, complex):
+        yield from ((f"{name}.real", float(value.real)), (f"{name}.imag", float(value.imag)))
+    if isinstance(value, Sized) and getattr(value, "ndim", None) != 0:
+        yield f"len({name})", len(value)
+    if is_a(value, "pandas", "Series"):
+        value = value.to_numpy()
+    if is_array(value):
+        if value.size and value.dtype.kind in "iuf":
+            yield from ((f"min({name})", _cell(value.min())), (f"max({name})", _cell(value.max())))
+    elif type(value) in (list, set, frozenset):
+        if value and all(type(item) in (int, float) for item in value):
+            yield from ((f"min({name})", _cell(min(value))), (f"max({name})", _cell(max(value))))
+    elif type(value) not in ATOMS:
+        for label, item in itertools.islice(_parts(value), 8):
+            if isinstance(item, Real):
+                yield f"{name}{label}", _cell(item)
+
+
+def _parts(value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping):
+        return ((f"[{describe(key, 20)}]", item) for key, item in value.items())
+    if isinstance(value, tuple) and not hasattr(value, "_fields"):
+        return ((f"[{at}]", item) for at, item in enumerate(value))
+    fields = value._asdict() if isinstance(value, tuple) else state(value)  # type: ignore[attr-defined]
+    return ((f".{name}", item) for name, item in fields.items() if not name.startswith("_"))
+
+
+def _size(value: Any, depth: int = 5) -> int:
+    """Roughly how many bytes a value keeps alive."""
+    if is_array(value):
+        return int(value.nbytes)
+    if is_a(value, "PIL.Image", "Image"):
+        return int(value.width * value.height * 4)
+    if type(value) in ATOMS or not depth:
+        return sys.getsizeof(value)
+    try:
+        items = value.values() if isinstance(value, dict) else value
+        items = items if isinstance(value, dict | list | tuple | set) else state(value).values()
+        sizes = [_size(item, depth - 1) for item in itertools.islice(items, 12)]
+        return sys.getsizeof(value) + sum(sizes) * len(items) // max(len(sizes), 1)
+    except Exception:
+        return 0

@@ -5,15 +5,32 @@ Exhibits are plain data. Every reporter knows these few, and no domain.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import attrs
 
-__all__ = ["Code", "Exhibit", "Picture", "Plot", "Sound", "Table", "Timeline"]
+from morph._errors import UsageError
+from morph._values.describe import describe
+
+__all__ = ["Code", "Exhibit", "Picture", "Plot", "Sound", "Table", "Timeline", "register"]
+
+T = TypeVar("T")
+
+
+class _Shown:
+    """Displays itself in a notebook."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        return str(importlib.import_module("morph._report.html").as_html(self))
 
 
 @attrs.frozen
-class Table:
+class Table(_Shown):
     """Rows of text. `marked` holds the (row, column) of each offending cell."""
 
     title: str
@@ -23,7 +40,7 @@ class Table:
 
 
 @attrs.frozen
-class Timeline:
+class Timeline(_Shown):
     """Steps in order. `marked` holds the index of each offending step."""
 
     title: str
@@ -32,7 +49,7 @@ class Timeline:
 
 
 @attrs.frozen
-class Code:
+class Code(_Shown):
     """Text whose lines are kept as they are, such as Python to paste or a diff."""
 
     title: str
@@ -40,7 +57,7 @@ class Code:
 
 
 @attrs.frozen
-class Plot:
+class Plot(_Shown):
     """Named lines of (x, y) points. `log` makes both axes logarithmic."""
 
     title: str
@@ -51,7 +68,7 @@ class Plot:
 
 
 @attrs.frozen
-class Picture:
+class Picture(_Shown):
     """The bytes of a PNG file."""
 
     title: str
@@ -59,7 +76,7 @@ class Picture:
 
 
 @attrs.frozen
-class Sound:
+class Sound(_Shown):
     """The bytes of a WAV file."""
 
     title: str
@@ -67,3 +84,22 @@ class Sound:
 
 
 Exhibit = Table | Timeline | Code | Plot | Picture | Sound
+
+
+@functools.singledispatch
+def _registered_view(value: Any) -> Any:
+    return value
+
+
+def register(kind: type[T], view: Callable[[T], Any]) -> None:
+    """Show values of this class and its subclasses as `view(value)`, in notebooks and reports.
+
+    The view returns an exhibit, a list of exhibits, or something that morph can show already:
+    an array, an image, a data frame, a matplotlib figure or text.
+    """
+    if not isinstance(kind, type) or not callable(view):
+        raise UsageError(
+            "register() takes a class and a function of its instances, "
+            f"but got {describe(kind, 80)} and {describe(view, 80)}."
+        )
+    _registered_view.register(kind, view)

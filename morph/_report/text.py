@@ -22,7 +22,15 @@ Line = list[tuple[str, str]]
 
 
 def as_text(result: Report | Verdict | Trial) -> str:
-    return "\n".join("".join(text for text, _ in line).rstrip() for line in _lines(result))
+    return _plain(_lines(result))
+
+
+def comparison_text(comparison: Comparison) -> str:
+    return _plain(_comparison(comparison, 0, ""))
+
+
+def _plain(lines: Iterator[Line]) -> str:
+    return "\n".join("".join(text for text, _ in line).rstrip() for line in lines)
 
 
 def as_rich(result: Report | Verdict | Trial) -> Any:
@@ -44,7 +52,14 @@ def _lines(result: Report | Verdict | Trial) -> Iterator[Line]:
 
 
 def _report(report: Report) -> Iterator[Line]:
+    if report._test is not None:
+        yield from _wrapped(report._test[0], 0, "bold")
     yield from _wrapped(wording.headline(report), 0, "bold")
+    if report._parts:
+        for part in report._parts:
+            yield []
+            yield from _report(part)
+        return
     for verdict in report.values():
         yield from _verdict(verdict, 2)
     witnesses = [verdict.witness for verdict in report.values() if verdict.witness is not None]
@@ -66,7 +81,8 @@ def _report(report: Report) -> Iterator[Line]:
         call = f"report[{describe(witnesses[0].relation, 60)}].witness.replay(subject)"
         search = f"@seed({report.seed}) or morph.Engine(seed={report.seed})"
         again = "" if report.seed is None else f"Repeat this search with {search}. "
-        yield from _wrapped(f"{again}Replay one trial with {call}.", 0, "dim")
+        replay = "" if witnesses[0]._is_still else f"Replay one trial with {call}."
+        yield from _wrapped(again + replay, 0, "dim")
 
 
 def _folded_code(code: str) -> str:
@@ -152,7 +168,8 @@ def _failure(failure: Failure, lead: str, indent: int) -> Iterator[Line]:
 def _comparison(comparison: Comparison, indent: int, style: str) -> Iterator[Line]:
     yield from _wrapped(shortened(comparison.explanation, 3000), indent, style)
     for exhibit in comparison.exhibits:
-        yield from _exhibit(exhibit, min(indent, 4))
+        if isinstance(exhibit, exhibits.Exhibit):  # an array or an image shows in HTML only
+            yield from _exhibit(exhibit, min(indent, 4))
 
 
 def _exhibit(exhibit: exhibits.Exhibit, indent: int) -> Iterator[Line]:

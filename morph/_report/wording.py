@@ -5,19 +5,28 @@ from __future__ import annotations
 import difflib
 import re
 from collections import Counter
+from typing import Any
 
 from morph._case import Run
+from morph._report.literals import literal
 from morph._results import Report, Status, Trial, Verdict
 from morph._values.copying import fingerprint
-from morph._values.describe import as_code, name_of, plural
+from morph._values.describe import describe, name_of, plural
 
 _TOKEN = re.compile(r"-?[\w.]+(?:e[+-]\d+)?|\s+|.", re.DOTALL)
 
 
 def headline(report: Report) -> str:
-    counts = Counter(verdict.status for verdict in report.values())
-    parts = [f"{counts[status]} {status}" for status in Status if counts[status]]
-    return f"{report.subject}: {', '.join(parts)}"
+    return f"{report.subject}: {counted(Counter(verdict.status for verdict in report.values()))}"
+
+
+def counted(counts: Counter[Status]) -> str:
+    return ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
+
+
+def known_failure(verdict: Verdict) -> str:
+    lapsed = ", but it no longer fails" if verdict.status is Status.held else ""
+    return f"known failure{lapsed}: {verdict.known_failure}" if verdict.known_failure else ""
 
 
 def effort(verdict: Verdict) -> str:
@@ -25,9 +34,10 @@ def effort(verdict: Verdict) -> str:
     text = plural(verdict.trials, "trial")
     if verdict.skipped:
         text += f", {verdict.skipped:,} skipped"
+    if verdict.survey is not None and verdict.survey.failures:
+        text += f", {verdict.survey.failures:,} failed"
     if verdict.known_failure:
-        lapsed = ", but it no longer fails" if verdict.status is Status.held else ""
-        text += f" (known failure{lapsed}: {verdict.known_failure})"
+        text += f" ({known_failure(verdict)})"
     return text
 
 
@@ -54,9 +64,17 @@ def changed_inputs(source: Run, follow_up: Run) -> set[str]:
     return {
         name
         for name, value in follow_up.inputs.items()
-        if name not in before
-        or (value is not before[name] and fingerprint(value) != fingerprint(before[name]))
+        if name not in before or not _is_unchanged(value, before[name])
     }
+
+
+def _is_unchanged(value: Any, before: Any) -> bool:
+    if value is before:
+        return True
+    mark = fingerprint(value)
+    if mark is None:
+        return describe(value) == describe(before)
+    return mark == fingerprint(before)
 
 
 def marked_changes(before: str, after: str) -> list[tuple[str, bool]]:
@@ -70,7 +88,10 @@ def pin(trial: Trial) -> str | None:
     """The `@example` line that pins a trial's source, if its inputs can be written down."""
     if trial.sources != 1 or not trial.runs:
         return None
-    codes = {name: as_code(value, 200) for name, value in trial.runs[0].inputs.items()}
-    if not codes or None in codes.values():
-        return None
-    return f"@example({', '.join(f'{name}={code}' for name, code in codes.items())})"
+    arguments = []
+    for name, value in trial.runs[0].inputs.items():
+        written = literal(value, 200)
+        if written is None or any("morph._" in line for line in written.imports):
+            return None
+        arguments.append(f"{name}={written.code}")
+    return f"@example({', '.join(arguments)})" if arguments else None

@@ -1,0 +1,100 @@
+"""Write reports to files, whole or not at all, and read JSON reports."""
+
+from __future__ import annotations
+
+import json
+import os
+import uuid
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from morph._errors import UsageError
+from morph._report import html, records
+from morph._results import Report
+from morph._values.describe import describe
+
+FORMAT = "morph-report"
+VERSION = 1
+_MOST_BYTES = 500_000_000
+
+
+def save(report: Report, path: Any) -> None:
+    file = _as_path(path)
+    reports = report._parts or [report]
+    if file.suffix.lower() == ".json":
+        write(file, as_json([records.of_report(one) for one in reports]))
+    elif file.suffix.lower() in (".html", ".htm"):
+        write(file, html.as_page(reports))
+    else:
+        raise UsageError(f"cannot tell how to save {str(file)!r}. End its name in .html or .json.")
+
+
+def as_json(checks: Sequence[records.Record]) -> str:
+    document = {"format": FORMAT, "version": VERSION, "checks": checks}
+    return json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n"
+
+
+def write(file: Path, text: str) -> None:
+    target = file.resolve()
+    draft = target.with_name(f".morph-{uuid.uuid4().hex}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise UsageError(f"cannot write a report to {str(file)!r}: it is not a regular file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_text(text, encoding="utf-8")
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(f"cannot write {str(file)!r}: {error.strerror or error}.") from error
+
+
+def load(path: Any) -> Report:
+    file = _as_path(path)
+    name = repr(str(file))
+    origin = "Give a file from report.save('report.json') or pytest --morph-json."
+    try:
+        if (size := file.stat().st_size) > _MOST_BYTES:
+            raise UsageError(f"{name} has {size:,} bytes, and a report may have {_MOST_BYTES:,}.")
+        document = json.loads(file.read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read {name}: {error.strerror or error}.") from error
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{name} is not JSON ({describe(str(error), 100)}). {origin}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise UsageError(f"{name} is not a morph report. {origin}")
+    if (version := document.get("version")) != VERSION:
+        raise UsageError(
+            f"{name} is a report of version {describe(version, 20)}, and this morph reads "
+            f"version {VERSION}. Upgrade morph-testing."
+        )
+    try:
+        reports = [records.to_report(one) for one in records._list(document, "checks", dict)]
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"{name} is damaged: {error}. Write it again.") from None
+    if not reports:  # an empty report would pass
+        raise UsageError(f"{name} holds no check: the tests that wrote it checked no relation.")
+    return reports[0] if len(reports) == 1 and reports[0]._test is None else _gathered(reports)
+
+
+def _as_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"a report's path must be text or a Path, not {describe(path, 60)}.")
+    return Path(path).expanduser()
+
+
+def _gathered(reports: list[Report]) -> Report:
+    """One report of a whole run, keyed by `test::relation`."""
+    verdicts = {}
+    seen: Counter[str] = Counter()
+    for report in reports:
+        for name, verdict in report.items():
+            key = wanted = f"{report._test[0] if report._test else report.subject}::{name}"
+            while key in verdicts:
+                seen[wanted] += 1
+                key = f"{wanted} #{seen[wanted] + 1}"
+            verdicts[key] = verdict
+    return Report(verdicts, subject="all tests", _parts=tuple(reports))

@@ -1,0 +1,268 @@
+"""Results as static HTML, for a notebook's output or a page of their own."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from morph._case import Failure, Run
+from morph._comparison import Comparison
+from morph._report import markup, stills, views, wording
+from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
+from morph._results import Report, Status, Trial, Verdict
+from morph._survey import Survey
+from morph._values.describe import describe, plural, shortened
+from morph.exhibits import Exhibit, Table, Timeline
+
+_COLOURS = {
+    Status.held: "#1a7f37",
+    Status.violated: "#cf222e",
+    Status.crashed: "#cf222e",
+    Status.broken: "#8250df",
+    Status.vacuous: "#9a6700",
+}
+_EXPECTED = "#6e7781"
+_MOST_ABREAST = 5
+_MOST_OPEN = 5  # witnesses or tests that are unfolded at first
+
+_PAGE_STYLE = """
+:root { color-scheme: light dark; }
+body { font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
+"""
+# Even if some text escaped its escaping, it could neither run nor reach the network.
+_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
+
+
+def as_html(item: Any) -> str:
+    """The HTML of a result, a survey, a comparison or an exhibit."""
+    if isinstance(item, Report):
+        parts = _run(item._parts) if item._parts else _report(item)
+    elif isinstance(item, Verdict):
+        parts = _verdict(item)
+    elif isinstance(item, Trial):
+        parts = iter([_heading(item.status, item.relation), _trial(item)])
+    elif isinstance(item, Survey):
+        parts = _survey(item)
+    elif isinstance(item, Comparison):
+        words = item.explanation or ("holds" if item.holds else "does not hold")
+        still = stills.of_comparison(attrs.evolve(item, explanation=words))
+        parts = iter([_comparison(still, Status.held if item.holds else Status.violated)])
+    else:
+        parts = map(markup.exhibit, views.shown(item))
+    return str(markup.root(*parts))
+
+
+def as_page(reports: Sequence[Report]) -> str:
+    is_one = len(reports) == 1 and reports[0]._test is None
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        Html(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"morph: {reports[0].subject}" if is_one else "morph report"),
+        tag("style", Html(_PAGE_STYLE)),
+    )
+    body = tag("body", markup.root(*(_report(reports[0]) if is_one else _run(reports))))
+    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def _title(text: str) -> Html:
+    return tag("div", shortened(text, 300), style=f"font-size:16px;font-weight:bold;{WRAP}")
+
+
+def _badge(status: Status, verdict: Verdict | None = None) -> Html:
+    colour = _COLOURS[status]
+    if verdict is not None and verdict.known_failure:
+        colour = _EXPECTED if verdict.ok else _COLOURS[Status.violated]
+    style = "color:#ffffff;border-radius:4px;padding:1px 7px;font-size:12px;white-space:nowrap;"
+    return tag("span", str(status), style=f"background-color:{colour};{style}")
+
+
+def _name(text: str) -> Html:
+    return tag("b", shortened(text, 300), style=WRAP)
+
+
+def _heading(status: Status, name: str) -> Html:
+    return tag("div", _badge(status), " ", _name(name), style="margin:6px 0;")
+
+
+def _run(reports: Sequence[Report]) -> Iterator[Html]:
+    """The checks of a whole pytest run, those of failed tests first."""
+
+    def needs_attention(report: Report) -> bool:
+        return report._test[1] if report._test else not report.ok
+
+    counts = Counter(verdict.status for report in reports for verdict in report.values())
+    yield _title(f"{plural(len(reports), 'check')}: {wording.counted(counts) or 'no relations'}")
+    for at, report in enumerate(sorted(reports, key=lambda one: not needs_attention(one))):
+        test = report._test[0] if report._test else report.subject
+        statuses = {verdict.status: verdict for verdict in sorted(report.values(), key=bool)[::-1]}
+        badges = [part for one in statuses.values() for part in (_badge(one.status, one), " ")]
+        aside = " (the test did not fail)" if not (report.ok or needs_attention(report)) else ""
+        yield markup.details(
+            joined([*badges, _name(test), tag("span", aside, style=DIM)]),
+            tag("div", *_report(report), style="margin:4px 0 20px 4px;padding-left:14px;"),
+            is_open=at < _MOST_OPEN and (needs_attention(report) or len(reports) == 1),
+        )
+
+
+def _report(report: Report) -> Iterator[Html]:
+    yield _title(wording.headline(report))
+    yield _summary(list(report.values()))
+    unfolded = 0
+    for verdict in report.values():
+        evidence = joined(_evidence(verdict))
+        if len(report) == 1:
+            yield evidence
+        elif evidence:
+            is_open = unfolded < _MOST_OPEN and not verdict.ok
+            unfolded += is_open
+            heading = joined([_badge(verdict.status, verdict), " ", _name(verdict.relation)])
+            yield markup.details(heading, evidence, is_open=is_open)
+    if report.seed is not None and not report.ok:
+        yield note(f"Repeat this search with morph.Engine(seed={report.seed}).")
+
+
+def _summary(verdicts: Sequence[Verdict]) -> Html:
+    def row(verdict: Verdict) -> list[Html]:
+        remarks = [wording.known_failure(verdict), repr(verdict.survey) if verdict.survey else ""]
+        if verdict.summary is not None:
+            remarks.append(shortened(verdict.summary.explanation, 3000))
+        reasons = Counter(verdict.skips).most_common(3) if verdict.trials else []
+        remarks += [f"{count:,} skipped: {shortened(why, 200)}" for why, count in reasons]
+        return [
+            tag("td", _badge(verdict.status, verdict), style=CELL),
+            tag("td", shortened(verdict.relation, 300), style=CELL + "white-space:pre-wrap;"),
+            tag("td", f"{verdict.trials:,}", style=f"{CELL}text-align:right;"),
+            tag("td", f"{verdict.skipped:,}", style=f"{CELL}text-align:right;"),
+            tag("td", "\n".join(filter(None, remarks)), style=CELL + WRAP),
+        ]
+
+    style = f"{DIM}text-align:left;font-weight:normal;padding:2px 10px;"
+    head = [
+        tag("th", name, style=style) for name in ("verdict", "relation", "trials", "skipped", "")
+    ]
+    return markup.table([head, *map(row, verdicts)])
+
+
+def _verdict(verdict: Verdict) -> Iterator[Html]:
+    yield _summary([verdict])
+    yield from _evidence(verdict)
+    if verdict.witness is None and verdict.example is not None:
+        yield markup.details("a trial that held", _trial(verdict.example), is_open=True)
+
+
+def _evidence(verdict: Verdict) -> Iterator[Html]:
+    if verdict.witness is not None:
+        yield _trial(verdict.witness)
+    if verdict.summary is not None:
+        yield from map(markup.exhibit, stills.of_comparison(verdict.summary).exhibits)
+    if verdict.survey is not None and verdict.survey.failures:
+        yield from _survey(verdict.survey)
+
+
+def _survey(survey: Survey) -> Iterator[Html]:
+    yield tag("div", repr(survey), style="margin:6px 0;font-weight:bold;")
+    if survey._held or survey._failed:
+        plot = survey.plot()
+        yield markup.drawing(plot.svg, plot.caption)
+
+
+def _trial(trial: Trial) -> Html:
+    trial = stills.of_trial(trial)
+    parts = []
+    if trial.comparison is not None:
+        parts.append(_comparison(trial.comparison, trial.status))
+    if trial.status is Status.broken and trial.error is not None:
+        parts.append(_failure(trial.error, "the relation's own code raised "))
+    for name, value in trial.parameters.items():
+        drawn = tag("span", f"{name} = {describe(value)}", style=MONO + WRAP)
+        parts.append(tag("div", tag("span", "drawn ", style=DIM), drawn))
+        parts += map(markup.exhibit, _exhibits(value))
+    shown = [at for at, run in enumerate(trial.runs) if run is not stills.LEFT_OUT]
+    bands = -(-len(shown) // _MOST_ABREAST)
+    for band in range(bands):
+        indices = shown[band * len(shown) // bands : (band + 1) * len(shown) // bands]
+        parts.append(_side_by_side(trial, indices))
+    if len(shown) < len(trial.runs):
+        parts.append(note(f"({len(trial.runs) - len(shown):,} more runs)"))
+    return tag("div", *parts, style="margin-bottom:12px;")
+
+
+def _finding(text: str, status: Status) -> Html:
+    style = f"border-left:3px solid {_COLOURS[status]};padding:2px 8px;margin:6px 0;{WRAP}"
+    return tag("div", text, style=style)
+
+
+def _comparison(comparison: Comparison, status: Status) -> Html:
+    finding = _finding(comparison.explanation, status) if comparison.explanation else Html()
+    return joined([finding, *map(markup.exhibit, comparison.exhibits)])
+
+
+def _failure(failure: Failure, lead: str) -> Html:
+    traceback = markup.block(failure.traceback.rstrip()) if failure.traceback else Html()
+    return joined([_finding(lead + str(failure), Status.crashed), traceback])
+
+
+def _side_by_side(trial: Trial, indices: list[int]) -> Html:
+    """A column for each run, and a row for each input and for the output."""
+    width = f"width:{92 // len(indices)}%;"
+
+    def row(label: str, cells: list[Html]) -> list[Html]:
+        heading = tag("th", label, style=f"{CELL}{MONO}{DIM}font-weight:normal;white-space:nowrap;")
+        return [heading, *(tag("td", cell, style=CELL + width) for cell in cells)]
+
+    labels = ["", *(wording.run_label(trial, index) for index in indices)]
+    rows = [[tag("th", label, style="text-align:left;padding:2px 10px;") for label in labels]]
+    for name in dict.fromkeys(name for index in indices for name in trial.runs[index].inputs):
+        rows.append(row(name, [_input(trial, index, name) for index in indices]))
+    rows.append(row("output", [_output(trial, index) for index in indices]))
+    return markup.table(rows, "width:100%;")
+
+
+def _counterpart(trial: Trial, index: int) -> Run | None:
+    """The run that this one's differences are marked against."""
+    if index >= trial.sources:
+        return trial.runs[0]
+    return trial.runs[1] if len(trial.runs) == 2 and trial.sources == 1 else None
+
+
+def _input(trial: Trial, index: int, name: str) -> Html:
+    inputs, other = trial.runs[index].inputs, _counterpart(trial, index)
+    if name not in inputs:
+        return Html()
+    value = inputs[name]
+    if other is None:
+        return _value(value, None)
+    if name not in other.inputs:
+        return _value(value, "")
+    before = other[name]
+    if index and name not in wording.changed_inputs(other, trial.runs[index]):
+        is_long = len(describe(value)) > 60 or _exhibits(value)
+        return note("as in the source") if is_long else _value(value, None, DIM)
+    return _value(value, describe(before))
+
+
+def _output(trial: Trial, index: int) -> Html:
+    run, other = trial.runs[index], _counterpart(trial, index)
+    if run.error is not None:
+        return _failure(run.error, "raised ")
+    return _value(run.output, None if other is None or other.error else describe(other.output))
+
+
+def _exhibits(value: Any) -> Sequence[Exhibit]:
+    return value.exhibits if isinstance(value, stills.Still) else ()
+
+
+def _value(value: Any, before: str | None, style: str = "") -> Html:
+    """A value's exhibits and its text, in which what differs from `before` is marked."""
+    text, exhibits = describe(value), _exhibits(value)
+    pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
+    marked = [tag("span", piece, style=MARKED) if differs else piece for piece, differs in pieces]
+    words = tag("div", *marked, style=MONO + WRAP + style)
+    if exhibits and (len(text) > 100 or isinstance(exhibits[0], Table | Timeline)):
+        words = markup.details(tag("span", "as text", style=f"{DIM}font-size:12px;"), words)
+    return joined([*map(markup.exhibit, exhibits), words])

@@ -1,0 +1,140 @@
+"""Results with text and exhibits in place of live values: small, and safe to store.
+
+Pages are drawn from stills, JSON stores them, and a loaded report is made of them.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+
+from morph._case import Case, Failure, Run
+from morph._comparison import Comparison
+from morph._report import views, wording
+from morph._results import Trial
+from morph._survey import Row, Survey
+from morph._values.describe import describe, name_of, shortened
+from morph.exhibits import Exhibit
+
+_MOST_SURVEY_ROWS = 400  # of trials that held, and as many of those that failed
+
+
+@attrs.frozen(repr=False, eq=False)
+class Still:
+    """What is left of a value that is not plain data."""
+
+    text: str
+    exhibits: Sequence[Exhibit] = ()
+    # Two values may differ beyond their text, so no two stills have one fingerprint.
+    _serial: int = attrs.field(init=False, factory=itertools.count().__next__)
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _morph_exhibits_(self) -> Sequence[Exhibit]:
+        return self.exhibits
+
+
+@attrs.frozen
+class Named:
+    """What is left of a function."""
+
+    name: str
+
+    @property
+    def __name__(self) -> str:
+        return self.name
+
+
+LEFT_OUT = Run(Case({}), Still("(left out)"))
+
+
+def of_trial(trial: Trial) -> Trial:
+    if trial._is_still:
+        return trial
+    runs = [LEFT_OUT] * len(trial.runs)
+    # A comparison's own exhibits say more than each output's difference from the source's.
+    is_explained = trial.comparison is not None and bool(trial.comparison.exhibits)
+    for index in wording.shown_runs(trial):
+        run = trial.runs[index]
+        if index < trial.sources:
+            inputs = {name: _of_value(value) for name, value in run.inputs.items()}
+            output = _of_value(run.output)
+        else:
+            source = trial.runs[0]
+            changed = wording.changed_inputs(source, run)
+            inputs = {
+                name: _of_value(value, source.inputs.get(name))
+                if name in changed
+                else runs[0][name]
+                for name, value in run.inputs.items()
+            }
+            output = _of_value(run.output, None if is_explained else source.output)
+        other = run._case.subject
+        subject: Any = None if other is None else Named(name_of(other))
+        runs[index] = Run(Case(inputs, subject=subject), output, _of_failure(run.error))
+    return Trial(
+        trial.relation,
+        trial.status,
+        tuple(runs),
+        {name: _of_value(value) for name, value in trial.parameters.items()},
+        trial.sources,
+        None if trial.comparison is None else of_comparison(trial.comparison),
+        _of_failure(trial.error),
+        _is_still=True,
+    )
+
+
+def of_comparison(comparison: Comparison) -> Comparison:
+    return Comparison(
+        comparison.holds,
+        shortened(str(comparison.explanation), 3000),
+        residual=None if comparison.residual is None else float(comparison.residual),
+        exhibits=[one for item in comparison.exhibits[:24] for one in views.shown(item)],
+    )
+
+
+def survey_samples(survey: Survey) -> tuple[list[Row], list[Row]]:
+    """Evenly spaced rows of the trials that held, and of those that failed."""
+
+    def thinned(rows: list[Row]) -> list[Row]:
+        count = min(len(rows), _MOST_SURVEY_ROWS)
+        return [rows[at * len(rows) // count] for at in range(count)]
+
+    return thinned(survey._held), thinned(survey._failed)
+
+
+def _of_failure(failure: Failure | None) -> Failure | None:
+    if failure is None:
+        return None
+    message, traceback = shortened(failure.message, 1500), shortened(failure.traceback, 6000)
+    return Failure(failure.kind, message, traceback)
+
+
+def _of_value(value: Any, *source: Any) -> Any:
+    exhibits = views.shown(value, *source)
+    if not exhibits and _is_plain(value, [400]):
+        return value
+    return Still(describe(value), exhibits)
+
+
+def _is_plain(value: Any, allowance: list[int]) -> bool:
+    """Whether the value is small, and would come back from JSON just as it is."""
+    kind = type(value)
+    allowance[0] -= len(value) + 4 if kind in (str, list, dict) else 2
+    if allowance[0] < 0:
+        return False
+    if kind is list:
+        return all(_is_plain(item, allowance) for item in value)
+    if kind is dict:
+        has_names = all(type(key) is str for key in value)
+        return has_names and all(_is_plain(item, allowance) for item in [*value, *value.values()])
+    if kind is int:
+        return bool(abs(value) <= 2**53)
+    if kind is str:
+        return not any("\ud800" <= letter <= "\udfff" for letter in value)
+    return math.isfinite(value) if kind is float else value is None or kind is bool
