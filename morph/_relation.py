@@ -57,6 +57,8 @@ class Setting:
     relations: Sequence[Relation]
     max_examples: int
     seed: int
+    # Gives the engine's `Examiner` of another relation on this subject.
+    examiner: Callable[[Relation], Any]
 
 
 class Tally(Protocol):
@@ -88,6 +90,8 @@ class Hooks:
     builds_subject: bool = False
     # Most batches of `max_examples` sources to draw while most trials are skipped.
     rounds: int = 5
+    # How many calls count as one against the budget for shrinking.
+    weight: int = 1
 
 
 @attrs.frozen

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
@@ -22,6 +23,12 @@ from morph._values.tolerance import EXACT, Tolerance
 from morph._values.walk import compare, one_sided
 
 __all__ = ["ascending", "descending", "subset", "superset", "through", "unordered"]
+
+# While this holds a list, elementwise comparators add their operands to it and hold.
+# That is how `morph.stochastic` learns which two values a relation compares.
+_overheard: ContextVar[list[tuple[Any, Any, Tolerance]] | None] = ContextVar(
+    "overheard", default=None
+)
 
 
 @attrs.frozen(repr=False)
@@ -39,7 +46,7 @@ class _Comparator:
 
 def equal() -> Callable[[Any, Any], Comparison]:
     """Exact equality through containers, dataclasses, arrays and tables. NaN equals NaN."""
-    return _Comparator("equal()", lambda first, second: compare(first, second, EXACT), True)
+    return _Comparator("equal()", lambda first, second: _elementwise(first, second, EXACT), True)
 
 
 def close(
@@ -102,6 +109,13 @@ def through(
     return _Comparator(f"through({name_of(view)}, {inner!r})", judge)
 
 
+def _elementwise(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
+    if (heard := _overheard.get()) is None:
+        return compare(first, second, tolerance)
+    heard.append((first, second, tolerance))
+    return HOLDS
+
+
 def _checked(by: Any, owner: str, default: Comparator) -> Comparator:
     if by is None:
         return default
@@ -121,7 +135,7 @@ def _within(name: str, rel: Any, abs: Any, *, sign: int) -> _Comparator:
             )
     tolerance = Tolerance(**{key: float(value) for key, value in given.items()}, sign=sign)
     text = f"{name}({', '.join(f'{key}={value!r}' for key, value in given.items())})"
-    return _Comparator(text, lambda first, second: compare(first, second, tolerance), True)
+    return _Comparator(text, lambda first, second: _elementwise(first, second, tolerance), True)
 
 
 def _paired(
@@ -130,6 +144,10 @@ def _paired(
     inner = _checked(by, name, equal())
 
     def judge(first: Any, second: Any) -> Comparison:
+        if _overheard.get() is not None:
+            raise UsageError(
+                f"{name}() cannot compare distributions. Use through(sorted) or through(len)."
+            )
         left, right = unmatched(
             _items(first),
             _items(second),

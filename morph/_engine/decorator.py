@@ -83,8 +83,9 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
     That keeps other Hypothesis back ends usable. It has no engine options and no data sets.
     """
     (relation,) = checked_relations([relation])
-    if any(isinstance(source, Each) for source in sources.values()) or relation._hooks.tolerant:
-        raise UsageError("as_given() takes no data set and no violation rate. Use morph.holds.")
+    is_statistical = relation._hooks.tolerant or relation._hooks.weight > 1
+    if is_statistical or any(isinstance(source, Each) for source in sources.values()):
+        raise UsageError("as_given() takes no data set or statistical relation. Use morph.holds.")
 
     def decorator(function: Callable[..., Any]) -> Callable[..., None]:
         check_sources(Subject(function), sources)

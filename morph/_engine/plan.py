@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import zlib
 from collections import Counter
@@ -105,7 +106,8 @@ def make_plan(
         seed = subject.name if base.derandomize else int.from_bytes(os.urandom(4))
     seed = int(seed) if isinstance(seed, Integral) else zlib.crc32(repr(seed).encode())
     max_examples = int(options.max_examples or base.max_examples)
-    setting = Setting(subject.function, sources.names, declared, max_examples, seed)
+    examiner = functools.partial(Examiner, subject=subject, options=options)
+    setting = Setting(subject.function, sources.names, declared, max_examples, seed, examiner)
     return Plan(
         subject=subject,
         sources=sources,

@@ -59,7 +59,8 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
     share = 1 if simpler is None else 1 / 4  # of the budget, so that those get their turn
 
     def still_fails(job: Job) -> bool:
-        cost, seconds = memo.cost - began[0], time.monotonic() - began[1]
+        cost = (memo.cost - began[0]) / ledger.relation._hooks.weight
+        seconds = time.monotonic() - began[1]
         if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
         trial = job.run(memo)
