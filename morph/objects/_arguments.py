@@ -1,0 +1,121 @@
+"""What is known of the values that an argument may take."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from random import Random
+from typing import Any
+
+import attrs
+from hypothesis import strategies as st
+from hypothesis.errors import InvalidArgument
+
+from morph._engine.internals import draw_apart
+from morph._errors import UsageError
+from morph._values.copying import kept
+from morph._values.describe import describe
+from morph._values.kinds import ATOMS
+
+_SAMPLE_DRAWS = 40
+
+
+@attrs.frozen
+class Range:
+    """Values that a strategy is certain to allow. For text, the bounds are on its length."""
+
+    kind: type
+    low: float = -math.inf
+    high: float = math.inf
+    alphabet: str | None = None
+
+    def admits(self, value: Any) -> bool:
+        if type(value) is not self.kind:
+            return False
+        if isinstance(value, str):
+            allowed = set(value) <= set(self.alphabet) if self.alphabet else value.isprintable()
+            return allowed and self.low <= len(value) <= self.high
+        return bool(self.low <= value <= self.high) and abs(value) != math.inf
+
+
+def _range_of(strategy: st.SearchStrategy[Any]) -> Range | None:
+    """Read the bounds off a plain strategy's repr. A filter or a map leaves them unknown."""
+    try:
+        call = ast.parse(repr(strategy), mode="eval").body
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
+            return None
+        given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    except (SyntaxError, ValueError):
+        return None
+    given = {name: value for name, value in given.items() if value is not None}
+    kind = {"integers": int, "floats": float, "text": str}.get(call.func.id)
+    unit = "size" if kind is str else "value"
+    low, high = given.pop(f"min_{unit}", -math.inf), given.pop(f"max_{unit}", math.inf)
+    alphabet = given.pop("alphabet", None)
+    if kind is None or given.keys() - {"allow_nan", "allow_infinity"} or alphabet == "":
+        return None
+    return Range(kind, low, high, alphabet) if isinstance(alphabet, str | None) else None
+
+
+class Domain:
+    """A strategy for one argument. Equal domains share their values within a script."""
+
+    def __init__(self, strategy: Any, owner: str) -> None:
+        if not isinstance(strategy, st.SearchStrategy):
+            raise UsageError(
+                f"an argument of {owner} is {describe(strategy, 80)}, which is not a strategy. "
+                "Give one such as st.integers(0, 9), or st.just(value) for a constant."
+            )
+        try:
+            strategy.validate()
+        except InvalidArgument as error:
+            raise UsageError(f"a strategy of {owner} cannot be used: {error}") from None
+        self.strategy: st.SearchStrategy[Any] = strategy
+        self.range = _range_of(strategy)
+        self.key = repr(strategy) if self.range else id(strategy)
+
+    def admits(self, value: Any) -> bool:
+        return self.range is not None and self.range.admits(value)
+
+    @functools.cached_property
+    def samples(self) -> list[Any]:
+        """Some different values, simplest first. They are the same in every run."""
+        random = Random(0)
+        drawn = (
+            draw_apart(lambda tape: [tape.draw(self.strategy)], random)
+            for _ in range(_SAMPLE_DRAWS)
+        )
+        values = [found[0] for found in drawn if found]
+        low = self.range.low if self.range and self.range.low > 2 else 0
+        small = [low, low + 1, low + 2, low + 3, -1, 0.0, 1.0, 2.0, "", "a", "b"]
+        by_text = {describe(value): value for value in [*filter(self.admits, small), *values]}
+        return [by_text[text] for text in sorted(by_text, key=simplicity)]
+
+
+def simplicity(text: str) -> tuple[int, str]:
+    return len(text), text
+
+
+def fresh(value: Any) -> Any:
+    """A copy for one call, which may keep or change it."""
+    kind = type(value)
+    if kind is float and value != value:
+        return float("nan")  # containers find a NaN by identity, which no copy of them keeps
+    if kind in ATOMS:
+        return value
+    if kind is tuple or kind is list:
+        return kind([fresh(item) for item in value])
+    return kept(value)
+
+
+def leaves(value: Any, depth: int = 3) -> Iterator[Any]:
+    """Some of the numbers and strings in a value."""
+    if type(value) in (int, float, str):
+        yield value
+    elif depth and isinstance(value, list | tuple | set | frozenset | dict):
+        items = value.items() if isinstance(value, Mapping) else value
+        for item in itertools.islice(items, 50):
+            yield from leaves(item, depth - 1)

@@ -1,0 +1,149 @@
+"""Read a class's operations and observers off its public methods and their type hints."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+import re
+import types
+import typing
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import attrs
+from hypothesis import strategies as st
+
+from morph._errors import Skip
+from morph.objects._scripts import TAKES_AWAY
+from morph.objects._state import attributes
+
+Members = dict[str, list[st.SearchStrategy[Any]]]
+
+_SPECIAL = ("len", "iter", "reversed", "contains", "getitem", "setitem", "delitem")
+_CHANGES = re.compile(r"(__)?(push|add|put|set|insert|append|enq|next|update)(item__|[a-z]*$|_)")
+# Small enough to serve as an index or a size, and large enough for many different keys.
+_BY_TYPE: dict[Any, st.SearchStrategy[Any]] = {
+    int: st.integers(-10, 100),
+    float: st.floats(-1000, 1000),
+    str: st.text("abc", max_size=4),
+}
+
+
+@attrs.frozen
+class Inferred:
+    operations: Members = attrs.field(factory=dict)
+    observers: Members = attrs.field(factory=dict)
+    left_out: list[str] = attrs.field(factory=list)
+
+
+@attrs.frozen
+class Guessed:
+    """A constructor whose arguments are guessed from hints, and which may refuse some."""
+
+    constructor: Callable[..., Any]
+
+    def __call__(self, *args: Any) -> Any:
+        try:
+            return self.constructor(*args)
+        except (ValueError, AssertionError, ZeroDivisionError) as error:
+            raise Skip(f"the constructor raised {type(error).__name__}") from None
+
+    def _morph_code_(self, applied: Callable[..., str], arguments: list[str]) -> str:
+        return applied(self.constructor, arguments)
+
+
+def required(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+    return [one for one in parameters if one.default is one.empty and one.kind not in starred]
+
+
+def strategies_for(
+    function: Callable[..., Any], parameters: Sequence[inspect.Parameter], owner: type | None = None
+) -> list[st.SearchStrategy[Any]]:
+    """Raises `LookupError`, with the name of a parameter whose hint is of no use."""
+    found = []
+    for parameter in parameters:
+        try:
+            if parameter.annotation is parameter.empty or parameter.kind is parameter.KEYWORD_ONLY:
+                raise TypeError("it has no hint, or cannot be passed by position")
+            found.append(_strategy(_resolved(parameter.annotation, function, owner), owner))
+            found[-1].validate()
+        except Exception as error:
+            raise LookupError(parameter.name) from error
+    return found
+
+
+def _resolved(hint: Any, function: Any, owner: type | None) -> Any:
+    scope = vars(inspect.getmodule(function) or typing) | getattr(function, "__globals__", {})
+    scope |= {one.__name__: one for one in getattr(owner, "__type_params__", ())}
+    scope |= {owner.__name__: owner} if owner else {}
+    holder = type("Hint", (), {"__annotations__": {"hint": hint}})
+    return typing.get_type_hints(holder, scope, scope, include_extras=True)["hint"]
+
+
+def _strategy(hint: Any, owner: type | None) -> st.SearchStrategy[Any]:
+    if hint is owner or hint is typing.Self:
+        raise TypeError("another object of the class would need a history of its own")
+    if isinstance(hint, typing.TypeVar):
+        bound = hint.__bound__ or next(iter(hint.__constraints__), int)
+        hint = bound if isinstance(bound, type) and not isinstance(0, _runtime(bound)) else int
+    if hint in (Any, object, Hashable, typing.Hashable):
+        hint = int
+    origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return st.one_of([_strategy(part, owner) for part in parts])
+    if origin in (list, Iterable, Sequence) and parts:
+        return st.lists(_strategy(parts[0], owner), max_size=5)
+    if origin is dict and parts:
+        return st.dictionaries(*(_strategy(part, owner) for part in parts), max_size=5)
+    if origin is tuple and ... not in parts:
+        return st.tuples(*(_strategy(part, owner) for part in parts))
+    return _BY_TYPE[hint] if hint in _BY_TYPE else st.from_type(hint)
+
+
+def _runtime(bound: type) -> type:
+    return object if getattr(bound, "_is_protocol", False) else bound
+
+
+def infer(sample: Any) -> Inferred:
+    kind, found = type(sample), Inferred()
+    special = [f"__{name}__" for name in _SPECIAL]
+    for name in (name for name in dir(kind) if not name.startswith("_") or name in special):
+        member = inspect.getattr_static(kind, name)
+        if isinstance(member, property | functools.cached_property):
+            found.observers[name] = []
+        elif inspect.isfunction(member) and not inspect.iscoroutinefunction(member):
+            try:
+                arguments = strategies_for(member, required(member)[1:], kind)
+            except LookupError:
+                found.left_out.append(name)
+            else:
+                table = found.operations if _changes(name, member, kind) else found.observers
+                table[name] = arguments
+        elif inspect.ismethoddescriptor(member) and callable(member):
+            found.left_out.extend([] if isinstance(member, staticmethod) else [name])
+    # Other public attributes are often a buffer or a cursor, which a rebuild may change.
+    declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
+    is_record = dataclasses.is_dataclass(kind) or attrs.has(kind)
+    is_blind = not found.observers
+    for name, value in attributes(sample).items():
+        is_scalar = isinstance(value, int | float | str)
+        is_meant = (name in declared and (is_scalar or is_record)) or is_blind
+        if is_meant and not name.startswith("_"):
+            found.observers[name] = []
+    return found
+
+
+def _changes(name: str, method: Callable[..., Any], kind: type) -> bool:
+    """A wrong guess costs some power, and never a false alarm: both sorts are compared."""
+    hint = inspect.signature(method).return_annotation
+    if hint is inspect.Signature.empty:
+        return not name.startswith("__") or name in ("__setitem__", "__delitem__")
+    text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
+    returns_state = text == "None" or re.search(rf"\b(Self|{kind.__name__})\b", text)
+    return bool(returns_state or TAKES_AWAY.search(name) or _CHANGES.match(name))

@@ -1,0 +1,166 @@
+"""Compare two traces, tell nondeterminism from a fault, and state the bounds of a pass."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import attrs
+
+from morph import comparators
+from morph._comparison import HOLDS, Comparator, Comparison
+from morph._errors import Skip, UsageError
+from morph._results import Trial
+from morph._values.describe import plural
+from morph.objects._outcomes import Outcome, Raised, alike, is_arbitrary, same_items
+from morph.objects._pasting import paste
+from morph.objects._playing import Trace
+from morph.objects._steps import Call, calls_only
+
+_REPEATS = 5
+_CLOSE = comparators.close()
+
+
+@attrs.frozen
+class Difference:
+    """The first call whose outcomes differ, with its place in each trace."""
+
+    call: Call
+    views: tuple[tuple[Trace, int], tuple[Trace, int]]
+    outcomes: tuple[Outcome, Outcome]
+
+    def explained(self, first: str, second: str, advice: str = "") -> Comparison:
+        one, other = self.outcomes
+        text = f"{self.call!r} {told(one)} {first}, but {told(other)} {second}."
+        if all(isinstance(side.value, list) for side in (one, other)):
+            text += " Only the order differs." * same_items(one.value, other.value)
+        return Comparison(False, f"{text} {advice}".strip(), exhibits=[paste(*self.views)])
+
+
+def told(found: Outcome) -> str:
+    return repr(found) if isinstance(found.value, Raised) else f"gives {found!r}"
+
+
+@attrs.frozen
+class Judge:
+    """Compares outcomes, each by the comparator for its name."""
+
+    by: Mapping[str, Comparator]
+
+    def alike(self, trace: Trace, call: Call, first: Outcome, second: Outcome) -> bool:
+        one, other = first.value, second.value
+        if type(one) is type(other) and type(one) in (int, bool, str) and one == other:
+            return True
+        target = trace.player.targets.get(call.name, call.name)
+        name = target if isinstance(target, str) else call.name
+        return alike(name, first, second, self.by.get(call.name, _CLOSE))
+
+    def difference(self, first: Trace, second: Trace) -> Difference | None:
+        """Traces are lined up at their ends, as one may have a history that the other lacks."""
+        left, right = first.seen(), second.seen()
+        count = min(len(left), len(right))
+        pairs = zip(left[len(left) - count :], right[len(right) - count :], strict=True)
+        for (at, call, one), (other_at, _, other) in pairs:
+            if not self.alike(first, call, one, other):
+                if call.name in ("pop", "popitem") and is_arbitrary(one, other):
+                    return None  # each gave up an item of its choice, so they part ways here
+                return Difference(call, ((first, at), (second, other_at)), (one, other))
+        return None
+
+
+class Referee:
+    """Judges the trials of one relation in one check."""
+
+    def __init__(self, judge: Judge, remark: str = "") -> None:
+        self.judge = judge
+        self.remark = remark
+        self.passed = "no difference"
+        # The length of the shortest script that differed from itself, and what it showed.
+        self.unsteady: tuple[int, str] | None = None
+
+    def compare(
+        self, first: Trace, second: Trace, explain: Callable[[Difference], Comparison]
+    ) -> Comparison:
+        difference = self.judge.difference(first, second)
+        if difference is None:
+            return HOLDS
+        self.require_steady(first, second)
+        return explain(difference)
+
+    def require_steady(self, *traces: Trace, repeats: int = _REPEATS) -> None:
+        """Before a difference counts as a fault, each script must agree with itself."""
+        for trace in traces * (repeats if self.unsteady is None else 1):
+            if (found := self.judge.difference(trace, trace.player(trace.script))) is not None:
+                steps = trace.script.steps[: found.views[0][1] + 1]
+                one, other = found.outcomes
+                text = (
+                    f"{trace.player.name} is nondeterministic: in two runs of the script "
+                    f"{trace.script.with_steps(calls_only(steps))!r}, the last call {told(one)} "
+                    f"and then {told(other)}. Fix its clock or seed in the factory, see whether "
+                    f"instances share state, or leave {found.call.name} out."
+                )
+                self.unsteady = min(self.unsteady or (len(steps), text), (len(steps), text))
+                break
+        if self.unsteady is not None:
+            raise Skip("the class is nondeterministic")
+
+    def tally(self) -> Any:
+        return _Bounds(self)
+
+
+class _Bounds:
+    """Says how far the search went, and notices a search that reached nothing."""
+
+    def __init__(self, referee: Referee) -> None:
+        self.referee = referee
+        self.scripts = self.longest = 0
+        self.has_failed = False
+        self.calls: Counter[str] = Counter()
+        self.errors: Counter[str] = Counter()
+        self.misuses: Counter[str] = Counter()
+        self.messages: dict[str, str] = {}
+        self.observers: set[str] = set()
+
+    def add(self, trial: Trial) -> None:
+        self.scripts += 1
+        self.has_failed |= not trial.holds
+        for trace in (run.output for run in trial.runs if run.error is None):
+            operations = 0
+            for step, found in zip(trace.script.steps, trace.outcomes, strict=True):
+                if isinstance(step, Call):
+                    operations += not step.observes and not step.quiet
+                    self.note(step, found.value)
+            self.longest = max(self.longest, operations)
+
+    def note(self, step: Call, value: Any) -> None:
+        self.calls[step.name] += 1
+        if step.observes:
+            self.observers.add(step.name)
+        if type(value) is Raised:
+            self.errors[step.name] += 1
+            self.misuses[step.name] += value.is_misuse
+            self.messages[step.name] = f"{value.kind}: {value.message}"
+
+    def conclude(self) -> Comparison | None:
+        if self.has_failed:
+            return None
+        for name, count in self.calls.items():
+            if self.misuses[name] == count:
+                raise UsageError(
+                    f"every call of {name!r} failed before it reached the object "
+                    f"({self.messages[name]}). Check its name, and give one strategy per argument."
+                )
+        if self.referee.unsteady is not None:
+            raise Skip(self.referee.unsteady[1])
+        failing = [name for name, count in self.calls.items() if self.errors[name] == count]
+        if self.observers and self.observers.issubset(failing):
+            name = min(self.observers)
+            raise Skip(f"every observer always raised, as {name} did with {self.messages[name]}")
+        text = (
+            f"{self.referee.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
+            f"{plural(self.longest, 'operation')}, {plural(self.calls.total(), 'call')} in all."
+        )
+        if failing:
+            text += f" These always raised: {', '.join(failing)}."
+        return Comparison(True, f"{text} {self.referee.remark}".strip())

@@ -1,0 +1,144 @@
+"""The steps that a script of an object is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
+
+import attrs
+
+from morph._script import Step
+from morph._values.describe import describe, name_of
+from morph.objects._arguments import Range
+
+# What a call's result stands for: the object in its next state, a plain value, or a pair
+# with the next state at this index.
+Gives = Literal["object", "value", 0, 1]
+
+_MOST_SHOWN = 12
+
+
+@attrs.frozen(repr=False)
+class Call(Step):
+    """A call of an operation or an observer.
+
+    The first run of a script settles `gives`, so that all others read the result alike.
+    """
+
+    named: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
+    observes: bool = attrs.field(default=False, kw_only=True)
+    # Its outcome is compared with nothing, as the other script has no such call.
+    quiet: bool = attrs.field(default=False, kw_only=True)
+    gives: Gives | None = attrs.field(default=None, kw_only=True)
+
+    def but(self, **changes: Any) -> Call:
+        return attrs.evolve(self, **changes)
+
+    def __repr__(self) -> str:
+        named = (f"{name}={describe(value, 120)}" for name, value in self.named.items())
+        return f"{self.name}({', '.join([*(describe(arg, 120) for arg in self.args), *named])})"
+
+
+@attrs.frozen(repr=False)
+class Earlier:
+    """An argument taken from what the run has seen so far, if `within` admits any of that.
+
+    With `latest`, only the result just before counts. That is how a boundary is hit.
+    """
+
+    within: Range
+    pick: int
+    nudge: int
+    latest: bool
+    otherwise: Any
+
+    def __repr__(self) -> str:
+        return "<an earlier result>"
+
+
+@attrs.frozen(repr=False)
+class Result:
+    """An argument that is the result of the call so many calls back."""
+
+    back: int
+
+    def __repr__(self) -> str:
+        return f"<the result {self.back} back>"
+
+
+@attrs.frozen(repr=False)
+class Control:
+    """A step that calls nothing."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+MARK = Control("|")  # where a relation may put a clone, or the steps of a law
+KEEP = Control("keep")  # remember this version of a persistent object
+SWAP = Control("swap")  # go on with the remembered version, and remember this one
+
+
+@attrs.frozen(repr=False)
+class Clone:
+    """Makes a twin. The script goes on with the clone if `follows`, else with the original."""
+
+    function: Callable[[Any], Any]
+    follows: bool
+
+    def __repr__(self) -> str:
+        return f"{'go on with' if self.follows else 'set aside'} {name_of(self.function)}"
+
+
+@attrs.frozen(repr=False)
+class Aside:
+    """A call on the twin, if there is one."""
+
+    call: Call
+
+    def __repr__(self) -> str:
+        return f"twin.{self.call!r}"
+
+
+AnyStep = Call | Control | Clone | Aside
+
+
+@attrs.frozen(repr=False, eq=False)
+class Script:
+    """What an object starts from, and the steps that it then goes through."""
+
+    start: tuple[Any, ...] = attrs.field(converter=tuple)
+    steps: tuple[AnyStep, ...] = attrs.field(converter=tuple)
+    # Generated and not yet run, so the run may cut it short if the object explodes.
+    is_draft: bool = False
+    # Where shrinking had got to when it made this script.
+    resume: int = 0
+
+    def with_steps(self, steps: Iterable[AnyStep]) -> Script:
+        return Script(self.start, tuple(steps))
+
+    def marks(self) -> list[int]:
+        return [at for at, step in enumerate(self.steps) if step == MARK]
+
+    def __deepcopy__(self, memo: Any) -> Script:
+        return self  # each call gets its own copy of its arguments
+
+    def __repr__(self) -> str:
+        parts = [f"from {', '.join(describe(one, 120) for one in self.start)}"] * bool(self.start)
+        return f"<{abridged([*parts, *map(repr, self.steps)])}>"
+
+
+def abridged(parts: list[str]) -> str:
+    if len(parts) > _MOST_SHOWN:
+        parts = [*parts[:4], f"... {len(parts) - 10} more ...", *parts[-6:]]
+    return "; ".join(parts)
+
+
+def quietly(steps: Iterable[AnyStep]) -> list[AnyStep]:
+    return [step.but(quiet=True) if isinstance(step, Call) else step for step in steps]
+
+
+def calls_only(steps: Iterable[AnyStep]) -> list[Call]:
+    return [step for step in steps if isinstance(step, Call)]
