@@ -259,7 +259,8 @@ def _exhibits(value: Any) -> Sequence[Exhibit]:
 
 def _value(value: Any, before: str | None, style: str = "") -> Html:
     """A value's exhibits and its text, in which what differs from `before` is marked."""
-    text, exhibits = describe(value), _exhibits(value)
+    text, before = wording.in_rows(describe(value)), before and wording.in_rows(before)
+    exhibits = _exhibits(value)
     pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
     marked = [tag("span", piece, style=MARKED) if differs else piece for piece, differs in pieces]
     words = tag("div", *marked, style=MONO + WRAP + style)

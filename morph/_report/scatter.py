@@ -95,6 +95,7 @@ def _choose(
     failed = [row["status"] != "held" for row in rows[::stride]]
     bins = {name: _bins(column.places[::stride]) for name, column in columns.items()}
     varied = [name for name in columns if name not in OWN_COLUMNS and len(set(bins[name])) > 1]
+    varied = [name for name in varied if f"len({name})" not in varied]  # a number reads better
 
     def mixing(*names: str) -> float:
         """The Gini impurity of the cells that these columns' bins make."""

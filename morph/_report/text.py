@@ -21,26 +21,23 @@ _COLOURS = {Status.held: "green", Status.vacuous: "yellow", Status.broken: "mage
 Line = list[tuple[str, str]]
 
 
-def as_text(result: Report | Verdict | Trial) -> str:
-    return _plain(_lines(result))
+def as_text(result: Report | Verdict | Trial | Comparison) -> str:
+    return "\n".join("".join(text for text, _ in line).rstrip() for line in _lines(result))
 
 
-def comparison_text(comparison: Comparison) -> str:
-    return _plain(_comparison(comparison, 0, ""))
-
-
-def _plain(lines: Iterator[Line]) -> str:
-    return "\n".join("".join(text for text, _ in line).rstrip() for line in lines)
-
-
-def as_rich(result: Report | Verdict | Trial) -> Any:
+def as_rich(result: Report | Verdict | Trial | Comparison) -> Any:
     from rich.text import Text
 
-    return Text("\n").join(Text.assemble(*line) for line in _lines(result))
+    lines = [Text.assemble(*line) for line in _lines(result)]
+    for line in lines:
+        line.rstrip()
+    return Text("\n").join(lines)
 
 
-def _lines(result: Report | Verdict | Trial) -> Iterator[Line]:
-    if isinstance(result, Trial):
+def _lines(result: Report | Verdict | Trial | Comparison) -> Iterator[Line]:
+    if isinstance(result, Comparison):
+        yield from _comparison(result, 0, "")
+    elif isinstance(result, Trial):
         yield from _status(result.status, result.relation, "", 0)
         yield from _trial(result)
     elif isinstance(result, Verdict):
@@ -143,6 +140,8 @@ def _value(margin: str, name: str, text: str, before: str | None) -> Iterator[Li
     indent = min(len(label), 16)
     line: Line = [(label, "")]
     room = WIDTH - len(label)
+    if len(text) > room:
+        text, before = wording.in_rows(text), before and wording.in_rows(before)
     if "\n" in text:  # a table of its own: start its rows in one column
         text, indent = "\n" + text, 6
     pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
@@ -193,7 +192,7 @@ def _exhibit(exhibit: exhibits.Exhibit, indent: int) -> Iterator[Line]:
 
 
 def _rows_to_show(count: int, marked: Sequence[int]) -> list[int]:
-    first_marked = sorted(set(marked))[: _MOST_ROWS // 2]
+    first_marked = sorted({at for at in marked if 0 <= at < count})[: _MOST_ROWS // 2]
     wanted = dict.fromkeys([*first_marked, *range(min(count, _MOST_ROWS))])
     return sorted(list(wanted)[:_MOST_ROWS])
 

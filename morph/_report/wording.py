@@ -77,6 +77,11 @@ def _is_unchanged(value: Any, before: Any) -> bool:
     return mark == fingerprint(before)
 
 
+def in_rows(text: str) -> str:
+    """The text of an array of two or more dimensions, with a line for each row."""
+    return re.sub(r"(?<=[\].],) (?=\[)", "\n", text) if text.startswith("array([[") else text
+
+
 def marked_changes(before: str, after: str) -> list[tuple[str, bool]]:
     """`after` in pieces, each with whether it differs from `before`."""
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)

@@ -1,0 +1,190 @@
+import io
+import json
+import os
+import re
+import secrets
+import subprocess
+import sys
+import time
+
+import nbformat
+import pytest
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+
+import morph
+from morph._report import progress
+
+MIRROR = morph.Relation(
+    "mirror",
+    draw={"sign": st.just(-1)},
+    follow=lambda run, sign: run.but(x=sign * run["x"]),
+)
+
+
+def faulty(x):
+    return abs(x) + (x > 5)
+
+
+def report():
+    return morph.Engine(survey=True, seed=0).check(faulty, MIRROR, x=morph.each([1, 6, 7]))
+
+
+class Panel:
+    def __init__(self, box):
+        self._box = box
+
+    def _all(self, widget):
+        yield widget
+        for child in getattr(widget, "children", ()):
+            yield from self._all(child)
+
+    def __getitem__(self, label):
+        (found,) = [one for one in self._all(self._box) if getattr(one, "description", "") == label]
+        return found
+
+    @property
+    def text(self):
+        pages = [one.value for one in self._all(self._box) if type(one).__name__ == "HTML"]
+        return re.sub("<.*?>", "", "".join(pages))
+
+
+def test_edits_run_again_and_a_bad_one_shows_no_stale_verdict():
+    panel = Panel(report().explore())
+    assert panel["x"].value == "6" and "7 vs 6" in panel.text
+    panel["x"].value = "x * 10"
+    assert "61 vs 60" in panel.text and "morph.each([60])" in panel.text
+    panel["sign"].value = "1"
+    assert panel.text.startswith("held mirror")
+    panel["x"].value = "nonsense("
+    assert panel.text.startswith("Not run. x: SyntaxError") and "held" not in panel.text
+    panel["Reset"].click()
+    assert panel["sign"].value == "-1" and "7 vs 6" in panel.text
+
+
+def test_a_mended_subject_stays_while_stepping():
+    panel = Panel(report().explore(abs))
+    assert panel.text.startswith("held mirror")
+    panel["Next"].click()
+    assert panel["x"].value == "7" and panel.text.startswith("held mirror")
+    assert panel["Next"].disabled
+
+
+def test_a_loaded_report_can_be_browsed(tmp_path):
+    report().save(tmp_path / "report.json")
+    panel = Panel(morph.Report.load(tmp_path / "report.json").explore())
+    assert "7 vs 6" in panel.text and "regression test" not in panel.text
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_in_a_terminal_only(monkeypatch, is_terminal):
+    monkeypatch.setattr(progress, "_PATIENCE", -1)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys, "stderr", stream := io.StringIO())
+    stream.isatty = lambda: is_terminal
+    report()
+    assert ("faulty" in stream.getvalue()) if is_terminal else not stream.getvalue()
+
+
+CELLS = [
+    """
+import pathlib, time, morph
+
+def faulty(x):
+    return abs(x) + (x > 5)
+
+def slow(x):
+    time.sleep(0.02)
+    return abs(x)
+
+def until_seen():
+    while not pathlib.Path("seen").exists():
+        yield 1
+
+mirror = morph.Relation("$mirror$ <script>", follow=lambda run: run.but(x=-run["x"]))
+report = morph.Engine(survey=True).check(faulty, mirror, x=morph.each([1, 6, 7]))
+morph.check(slow, mirror, x=morph.each(until_seen()))
+report
+""",
+    "report.explore()",
+]
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """The address of a JupyterLab on loopback, with `tmp_path` as its home and its folder."""
+    settings = tmp_path / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    quiet = {"fetchNews": "false", "checkForUpdates": False}
+    (settings / "notification.jupyterlab-settings").write_text(json.dumps(quiet))
+    token = secrets.token_hex()
+    flags = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        "--port=0",
+        "--expose-app-in-browser",
+        f"--IdentityProvider.token={token}",
+        "--LabApp.news_url=None",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+        "--ServerApp.jpserver_extensions=jupyter_lsp=False",
+    ]
+    home = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "JUPYTER_RUNTIME_DIR": "runtime"}
+    with (tmp_path / "log").open("w") as log:
+        command = [sys.executable, "-m", "jupyterlab", *flags]
+        server = subprocess.Popen(command, cwd=tmp_path, env=home, stdout=log, stderr=log)
+    try:
+        deadline = time.monotonic() + 180
+        while not (
+            found := re.search(r"http://127.0.0.1:[1-9]\d*", (tmp_path / "log").read_text())
+        ):
+            assert server.poll() is None, (tmp_path / "log").read_text()
+            assert time.monotonic() < deadline
+            time.sleep(0.2)
+        yield f"{found.group()}/lab/tree/explore.ipynb?token={token}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+@pytest.mark.needs("chromium")
+def test_the_explorer_in_jupyterlab(lab, browser, tmp_path):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, tmp_path / "explore.ipynb")
+    page = browser.new_page(
+        viewport={"width": 1200, "height": 1800}, permissions=["clipboard-read", "clipboard-write"]
+    )
+    page.set_default_timeout(180_000)
+    expect.set_options(timeout=180_000)
+    page.goto(lab)
+    page.wait_for_function(
+        "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
+        " == 'idle'"
+    )
+    page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    expect(page.locator(".morph progress")).to_be_visible()
+    (tmp_path / "seen").touch()
+    panel = page.locator(".jp-OutputArea-output > .widget-vbox")
+    expect(panel).to_contain_text("7 vs 6")
+    expect(page.locator(".morph progress")).to_have_count(0)
+    expect(page.locator(".jp-RenderedHTML .morph")).to_contain_text("$mirror$ <script>")
+
+    def enter(label, text):
+        panel.get_by_label(label, exact=True).fill(text)
+        panel.get_by_label(label, exact=True).press("Enter")
+
+    panel.get_by_role("button", name="Next").click()
+    expect(panel).to_contain_text("8 vs 7")
+    enter("x", "x * 10")
+    expect(panel).to_contain_text("71 vs 70")
+    panel.get_by_text("regression test").click()
+    panel.get_by_role("button", name="Copy").click()
+    expect(panel.get_by_role("button", name="Copied")).to_be_visible()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert "        faulty,\n        mirror,\n        x=morph.each([70]),\n" in copied
+    page.screenshot(path=tmp_path / "explorer.png")
+    enter("subject", "abs")
+    expect(panel).to_contain_text("held $mirror$ <script>")
+    assert page.locator(".morph mjx-container").count() == 0

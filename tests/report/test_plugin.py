@@ -1,0 +1,88 @@
+import json
+
+import pytest
+
+import morph
+
+SUITE = """
+import os
+import morph
+from hypothesis import strategies as st
+
+engine = morph.Engine(seed=0)
+even = morph.Relation("even", follow=lambda run: run.but(x=-run["x"]), when=lambda run: run["x"] > 2)
+shift = morph.Relation("<b>shift", follow=lambda run: run.but(x=run["x"] + 1))
+
+@engine.holds(even, shift.but(known_failure="issue 12"), x=morph.each(range(10)))
+def test_known(x):
+    return abs(x)
+
+@engine.holds(even, shift, x=morph.each(range(10)))
+def test_fails(x, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return x * x
+
+def test_repeats():
+    for _ in range(3):
+        assert not engine.check(abs, shift, x=morph.each([1]))
+"""
+
+SUMMARY = [
+    "*= morph =*",
+    "test_suite.py::test_fails",
+    "  violated  <b>shift: 1 trial",
+    "  held      even: 7 trials, 3 skipped",
+    "test_suite.py::test_known",
+    "  held      even: 7 trials, 3 skipped",
+    "  violated  <b>shift: 1 trial (known failure: issue 12)",
+    "test_suite.py::test_repeats (the test did not fail)",
+    "  violated  <b>shift: 3 trials",
+    "5 relations in 19 trials: 2 held, 3 violated",
+]
+
+
+@pytest.mark.parametrize("flags", [[], ["-n", "2"]], ids=["serial", "xdist"])
+def test_the_summary_and_both_reports(pytester, flags):
+    pytester.makepyfile(test_suite=SUITE)
+    result = pytester.runpytest_subprocess(*flags, "--morph-html=out/r.html", "--morph-json=r.json")
+    result.assert_outcomes(passed=2, failed=1)
+    result.stdout.fnmatch_lines(SUMMARY, consecutive=True)
+    report = morph.Report.load(pytester.path / "r.json")
+    assert len(report) == 7 and report["test_suite.py::test_known::<b>shift"].ok
+    assert report["test_suite.py::test_fails::<b>shift"].witness.runs[1].output == 1
+    assert "test_suite.py::test_repeats::<b>shift #3" in report
+    report.save(pytester.path / "again.html")
+    page = (pytester.path / "out" / "r.html").read_text("utf-8")
+    assert page == (pytester.path / "again.html").read_text("utf-8")
+    assert "&lt;b&gt;shift" in page and "<b>shift" not in page
+
+
+def test_a_suite_without_morph_imports_nothing_heavy(pytester):
+    pytester.makepyfile(
+        """
+        import sys
+
+        def test_plain():
+            assert not {"attrs", "hypothesis", "numpy", "rich"} & set(sys.modules)
+            assert len([name for name in sys.modules if name.startswith("morph")]) == 4
+        """
+    )
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(passed=1)
+    result.stdout.no_fnmatch_line("*= morph =*")
+
+
+def test_a_long_summary_is_cut_but_keeps_failures(pytester):
+    many = "\n[engine.check(abs, even.but(name=str(n)), x=morph.each([3])) for n in range(60)]"
+    pytester.makepyfile(test_suite=f"{SUITE}\ndef test_a_lot():{many.replace(chr(10), ' ')}")
+    result = pytester.runpytest_subprocess()
+    result.stdout.fnmatch_lines([*SUMMARY[:4], "(25 more; list them with --morph-summary=all)"])
+
+
+def test_a_report_that_cannot_be_written_fails_the_run(pytester):
+    pytester.makepyfile("def test_plain(): pass")
+    (pytester.path / "file").touch()
+    result = pytester.runpytest_subprocess("--morph-html=file/r.html", "--morph-json=r.json")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stdout.fnmatch_lines(["morph: cannot write*r.html*"])
+    assert json.loads((pytester.path / "r.json").read_text())["checks"] == []

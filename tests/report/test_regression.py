@@ -1,0 +1,115 @@
+import dataclasses
+import datetime
+import enum
+import math
+from decimal import Decimal
+from fractions import Fraction
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import strategies as st
+
+import morph
+from morph._script import Step
+
+ENGINE = morph.Engine(seed=0)
+
+
+class Suit(enum.Enum):
+    clubs = 1
+
+
+@dataclasses.dataclass
+class Card:
+    suit: Suit
+    rank: int
+
+
+def run_test(code, **names):
+    exec(code, names)
+    (test,) = [item for name, item in names.items() if name.startswith("test_")]
+    test()
+
+
+def test_the_test_fails_on_the_fault_and_passes_on_the_mend():
+    def sine(x):
+        return x - x**3 / 6
+
+    periodic = morph.Relation(
+        'periodic"\nraise SystemExit',
+        draw={"turns": st.integers(-5, 5)},
+        follow=lambda run, turns: run.but(x=run["x"] + math.tau * turns),
+        expect=morph.same(morph.close(abs=1e-9)),
+        known_failure="too few terms",
+    )
+    (verdict,) = ENGINE.check(sine, periodic, x=st.floats(-10, 10)).values()
+    code = verdict.witness.as_test()
+    with pytest.raises(morph.Violation, match="turns = 1"):
+        run_test(code, sine=sine, periodic=periodic)
+    run_test(code, sine=math.sin, periodic=periodic)
+    assert "from math import sin\n" in verdict.witness.replay(math.sin).as_test()
+
+
+def test_several_sources_of_several_arguments_stay_paired():
+    def area(width, height):
+        return width * height + (width == 7)
+
+    rules = [
+        morph.Relation(
+            "additive",
+            sources=2,
+            follow=lambda one, other: one.but(width=one["width"] + other["width"]),
+            expect=lambda one, other, both: (
+                both.output == one.output + other["width"] * one["height"]
+            ),
+        )
+    ]
+    report = ENGINE.check(area, rules, width=st.integers(1, 6), height=st.integers(1, 6))
+    code = report["additive"].witness.as_test()
+    with pytest.raises(morph.Violation, match="width = 7"):
+        run_test(code, area=area, rules=rules)
+    run_test(code, area=lambda width, height: width * height, rules=rules)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "'\"\n\x1b\ud800",
+        [math.nan, -math.inf, 1j, b"\0", frozenset({1}), set(), (1,), range(3)],
+        np.asfortranarray(np.eye(2, 3, dtype=np.int8)),
+        {Fraction(1, 3): Decimal("0.10")},
+        datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC),
+        Card(Suit.clubs, 3),
+        [Step("put", ["a", 1])],
+        pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}, index=[5, 6]),
+        nx.Graph([(0, 1, {"weight": 2}), (1, 2)]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_the_input_is_rebuilt(value):
+    seen = []
+
+    def subject(x, side):
+        seen.append(x)
+        return side
+
+    relation = morph.Relation("other side", follow=lambda run: run.but(side=1))
+    report = ENGINE.check(subject, relation, x=morph.each([value]), side=morph.each([0]))
+    code = report["other side"].witness.as_test()
+    seen.clear()
+    with pytest.raises(morph.Violation):
+        run_test(code, subject=subject, relation=relation, Card=Card, Suit=Suit)
+    assert type(seen[0]) is type(value) and morph.equal()(seen[0], value)
+
+
+def test_a_repr_that_is_not_the_value_leaves_a_gap_and_is_not_run(capsys):
+    class Odd:
+        def __repr__(self):
+            return "print('ran')"
+
+    relation = morph.Relation("other", follow=lambda run: run.but(x=1))
+    report = ENGINE.check(lambda x: x == 1, relation, x=morph.each([Odd()]))
+    assert "the_x = ...  # fill in: print('ran')" in report["other"].witness.as_test()
+    assert "@example" not in repr(report) and not capsys.readouterr().out
