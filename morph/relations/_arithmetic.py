@@ -32,22 +32,26 @@ from morph.relations._numbers import exactly, like, mapped
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
 
-# By the bytes in a float: the largest binary exponent of a factor, and of an offset's
+# For narrow floats, by their bytes: the largest binary exponent of a factor, and of an offset's
 # ratio to the data.
-_MOST_POWER = {2: 2, 4: 12, 8: 44}
-_MOST_OFFSET = {2: 1, 4: 6, 8: 24}
+_MOST_POWER = {2: 2, 4: 12}
+_MOST_OFFSET = {2: 1, 4: 6}
 _SAFE_INTEGER = 2**28  # a few squares of these still add up within 64 bits
 
 
-def _signed(most: int) -> st.SearchStrategy[int]:
+def _signed(factory: str, most: int) -> st.SearchStrategy[int]:
     """Evenly spread, where `st.integers` would favour the small ones."""
+    if type(most) is not int or not 1 <= most <= 1000:
+        raise UsageError(f"{factory}(max_power=...) must be from 1 to 1000, not {describe(most)}.")
     return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
 
 
-def scale(*arguments: str, degree: float = 1, by: Comparator | None = None) -> Relation:
+def scale(
+    *arguments: str, degree: float = 1, max_power: int = 44, by: Comparator | None = None
+) -> Relation:
     """Multiplying the arguments by a factor multiplies the output by `factor ** degree`.
 
-    The factors are powers of two, from 2**-44 to 2**44, so the multiplication is exact.
+    The factors are powers of two, up to `2 ** ±max_power`, so the multiplication is exact.
     Integers become floats only for a subject that returns floats.
     """
     names = argument_names("scale", arguments)
@@ -56,7 +60,7 @@ def scale(*arguments: str, degree: float = 1, by: Comparator | None = None) -> R
 
     def follow(source: Run, power: int) -> Case:
         given = _with_numbers(source, names)
-        most = _MOST_POWER[_numbers.width([given, source.output])]
+        most = _MOST_POWER.get(_numbers.width([given, source.output]), max_power)
         most = max(int(most / max(abs(degree) / 4, 1)), 1)
         return source.but(**_scaled(given, _within(power, most), source.output, degree))
 
@@ -86,7 +90,7 @@ def scale(*arguments: str, degree: float = 1, by: Comparator | None = None) -> R
     parts: dict[str, Any] = {"sides": sides} if degree else {}
     expect = Expectation(names=names, claim=claim, doubt=doubt, by=comparator("scale", by), **parts)
     name = call_text("scale", names, degree=degree)
-    return relation(name, follow, expect, {"power": _signed(_MOST_POWER[8])})
+    return relation(name, follow, expect, {"power": _signed("scale", max_power)})
 
 
 _REFUSALS = (
@@ -98,17 +102,22 @@ _REFUSALS = (
 )
 
 
-def shift(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
+def shift(
+    *arguments: str, output: Output = "same", max_power: int = 24, by: Comparator | None = None
+) -> Relation:
     """Adding one offset to every number leaves the output as it is or, with "alike", shifts it.
 
-    Offsets range from about the size of the data to 2**24 times that.
+    Offsets range from about the size of the data to `2 ** max_power` times that.
     """
     names = argument_names("shift", arguments)
 
     def offset_for(source: Run, step: int) -> Fraction:
         given = [source[name] for name in names]
         leaves = _numbers.leaves(given)
-        power = abs(_within(step, _MOST_OFFSET[_numbers.width([given, source.output])])) - 1
+        power = (
+            abs(_within(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
+            - 1
+        )
         unit = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
         offset = unit * (2**power + 2 * (step % 2))  # odd and even multiples
         if any(map(_numbers.is_integer, leaves)):
@@ -145,7 +154,7 @@ def shift(*arguments: str, output: Output = "same", by: Comparator | None = None
         **expected_output("shift", output, alike, "plus the same offset"),
     )
     name = call_text("shift", names, output=output)
-    return relation(name, follow, expect, {"step": _signed(_MOST_OFFSET[8])})
+    return relation(name, follow, expect, {"step": _signed("shift", max_power)})
 
 
 def negate(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
@@ -269,6 +278,10 @@ def _scaled(given: Any, power: int, output: Any, degree: float) -> Any:
 def _times(leaf: Any, factor: Fraction) -> Any:
     if _numbers.is_integer(leaf) and factor < 1:
         raise OverflowError
+    if type(leaf) is float:  # the usual case, and far quicker
+        if leaf == leaf and leaf * float(factor) / float(factor) != leaf:
+            raise OverflowError
+        return leaf * float(factor)
     product = exactly(leaf, lambda one: one * like(leaf, factor))
     if _numbers.is_float(leaf):
         back = exactly(product, lambda one: one / float(factor))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,18 @@ from morph.relations._rounding import MODERATE
 _MOST_ELEMENTS = 10_000_000
 _MOST_SIDE = 12
 _DRAWN_ONE_BY_ONE = 32  # larger arrays come from a seed: Hypothesis cannot draw so many
+# What an array's elements are drawn from, in eighths, by its style. The styles go from tame to
+# wild: small whole numbers, small numbers, the whole range, special values, the range's two ends.
+_TIERS = [
+    ["whole"] * 8,
+    ["whole"] + ["near"] * 7,
+    ["whole"] + ["wide"] * 7,
+    ["whole"] + ["wide"] * 3 + ["end"] * 4,
+    ["whole"] + ["end"] * 7,
+]
+_EIGHTHS = st.sampled_from(range(8))
+_STEPS = st.integers(-(2**16), 2**16)
+_GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 
 
 def arrays(
@@ -41,7 +54,7 @@ def arrays(
     def arrays(draw: st.DrawFn, dtype: Any, shape: Any = None, **_: Any) -> Any:
         return _array(draw, draw(st.sampled_from(kinds)), draw(shapes))
 
-    bounds = {"min_value": min_value, "max_value": max_value, "extremes": extremes and None}
+    bounds = {"min_value": min_value, "max_value": max_value, "extremes": extremes}
     options = {key: value for key, value in bounds.items() if value is not None}
     return arrays(names if len(names) > 1 else names[0], shape, **options)
 
@@ -108,31 +121,30 @@ class _Kind:
             values[chosen] = np.array(ends, self.dtype)[picks[chosen]]
         return values
 
-    def elements(self, style: int) -> st.SearchStrategy[Any]:
-        """One element, which shrinks on its own."""
-        low, high = self.near if style < 2 else self.wide
-        whole = st.integers(math.ceil(low), max(math.floor(high), math.ceil(low))).map(self.clipped)
-        if not self.is_float:
-            usual = whole
-        else:
-            steps = st.integers(-(2**20), 2**20)
-            start = self.zero
-            spread = steps.map(
-                lambda n: start + (high - start if n > 0 else start - low) * n / 2**20
-            )
-            usual = whole if style == 0 else whole | spread.map(self.clipped)
-        return usual if style < 3 else usual | st.sampled_from(self.ends)
+    def element(self, draw: st.DrawFn, style: int) -> Any:
+        """One element, which shrinks on its own: from an extreme to a small whole number."""
+        tier, step = _TIERS[style][draw(_EIGHTHS)], draw(_STEPS)
+        if tier == "end":
+            return self.ends[step % (len(self.ends) if style == 3 else 2)]
+        low, high = self.wide if tier == "wide" else self.near
+        reach = high - self.zero if step > 0 else self.zero - low
+        if tier == "whole":
+            return self.clipped(self.zero + int(math.fmod(step, math.floor(reach) + 1)))
+        # Scattered, since Hypothesis favours small steps, which would huddle round zero.
+        share = Fraction(step * _GOLDEN % 2**64, 2**64) * 2 - 1 if step else 0
+        number = self.zero + share * (high - self.zero if share > 0 else self.zero - low)
+        return self.clipped(number if self.is_float else round(number))
 
 
 def _array(draw: st.DrawFn, kind: _Kind, shape: tuple[int, ...]) -> Any:
     import numpy as np
 
     count = _count(shape)
-    # From tame to wild: small whole numbers, small numbers, any, with extremes, only extremes.
-    style = draw(st.sampled_from([0, 1, 2, 3, 3, 4]))
+    style = draw(st.sampled_from([0, 1, 2, 2, 3, 3, 4, 4]))
     if count <= _DRAWN_ONE_BY_ONE:
-        element = kind.elements(style)
-        return np.array([draw(element) for _ in range(count)], kind.dtype).reshape(shape)
+        return np.array([kind.element(draw, style) for _ in range(count)], kind.dtype).reshape(
+            shape
+        )
     values = kind.dense(draw(st.integers(0, 2**32 - 1)), style, count)
     # For shrinking, which lowers these: all but `length` elements before `stop` are blanked.
     # Most draws overshoot the array, and so blank nothing.

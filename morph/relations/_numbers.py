@@ -92,7 +92,13 @@ def leaves(value: Any) -> list[Any]:
         found.append(leaf)
         return leaf
 
-    mapped(value, note)
+    for item in value if type(value) in (list, tuple) else [value]:
+        if type(item) in (int, float):
+            found.append(item)
+        elif type(item) in (list, tuple):  # the usual case, which needs no rebuilding
+            found += leaves(item)
+        else:
+            mapped(item, note)
     return found
 
 
@@ -114,7 +120,7 @@ def largest(value: Any) -> Any:
 
 
 def is_numpy(leaf: Any) -> bool:
-    return is_a(leaf, "numpy", "ndarray", "generic")
+    return type(leaf) not in (int, float) and is_a(leaf, "numpy", "ndarray", "generic")
 
 
 def is_integer(leaf: Any) -> bool:

@@ -1,0 +1,5 @@
+"""Try the catalogue on a subject, for users who know of no relation."""
+
+from morph._discovery.search import discover
+
+__all__ = ["discover"]

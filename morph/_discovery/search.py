@@ -1,0 +1,248 @@
+"""Look at a subject, try the relations that fit it, and sort them by how they fared."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import attrs
+from hypothesis import Phase, settings
+
+from morph._case import Case, Run
+from morph._comparison import Comparison
+from morph._discovery.candidates import Candidate, candidates
+from morph._discovery.hints import with_inferred
+from morph._discovery.report import Discovery, Findings
+from morph._engine import internals
+from morph._engine.engine import Engine
+from morph._engine.ledger import Job, Ledger
+from morph._engine.plan import Plan, make_plan
+from morph._engine.runners import Memo, Runner
+from morph._engine.search import search
+from morph._engine.shrink import shrink
+from morph._engine.sources import Each
+from morph._engine.subject import Subject
+from morph._errors import Skip, UsageError
+from morph._listeners import listeners
+from morph._relation import Hooks, Relation
+from morph._results import Status, Trial, Verdict
+from morph._values.copying import fingerprint
+from morph._values.describe import describe, plural
+from morph.relations._order import is_same
+
+_SAMPLE = 50
+_SOURCES = 1000  # a fault for one length in a hundred needs about so many
+_SECONDS = 30  # without `max_examples`, a slow subject gets fewer sources
+_LEAST_SOURCES = 100
+_NEAR = 0.2  # the largest share of failures in a near miss
+_NEAR_DESPITE_CHANCE = 0.05
+_MOST_SHRUNK = 8
+
+
+def discover(
+    subject: Callable[..., Any], engine: Engine | None = None, /, **sources: Any
+) -> Discovery:
+    """Try every catalogue relation that fits the subject, and report what was observed.
+
+    Relations that nearly always held come first: each is a likely bug. Sources are given as
+    for `check`, or come from type hints. An engine brings its options, such as a seed.
+    """
+    __tracebackhide__ = True
+    if not isinstance(engine, Engine | None):
+        raise UsageError(
+            f"discover() got {describe(engine, 80)} after the subject, where only a morph.Engine "
+            "can go. Give sources by name, as in discover(subject, xs=st.lists(...))."
+        )
+    engine = engine or Engine()
+    tested = Subject(subject)
+    sources = {
+        name: Each(list(itertools.islice(one.items, engine.max_examples or _SOURCES)))  # type: ignore[arg-type]
+        if isinstance(one, Each)
+        else one
+        for name, one in with_inferred(tested, sources).items()
+    }
+    # Nothing says what input is valid, so a source that raises is set aside, and counted.
+    options = attrs.evolve(engine, invalid=(Exception,), survey=True, shrink_calls=0)
+    sample, seed = _sample(tested, sources, options)
+    tried = {one.relation.name: one for one in candidates(sample)}
+    options = attrs.evolve(options, max_examples=engine.max_examples or _SOURCES, seed=seed)
+    guarded = [_guarded(one.relation, sample) for one in tried.values()]
+    # Steering towards large residuals would bias the rates.
+    unguided = settings(phases=[Phase.generate, Phase.shrink])
+    plan = make_plan(tested, guarded, sources, options, base=unguided)
+    watch = _Watch(tried, _chance(sample), None if engine.max_examples else _SECONDS)
+    verdicts = dict(search(plan, watch))
+
+    near = sorted(filter(watch.is_near_miss, verdicts.values()), key=watch.rank)
+    plan = attrs.evolve(plan, options=attrs.evolve(options, shrink_calls=engine.shrink_calls))
+    for verdict in near[:_MOST_SHRUNK]:
+        verdicts[verdict.relation] = _shrunk(plan, watch.ledgers[verdict.relation])
+    findings = Findings(
+        subject=tested,
+        engine=engine,
+        sources=sources,
+        sample=sample,
+        tried=tried,
+        count=watch.count,
+        raised=watch.raised,
+        examples_of_raising=watch.examples,
+    )
+    report = _sorted(verdicts, [one.relation for one in near], findings, seed)
+    for listener in listeners:
+        listener(report._worth_showing())
+    return report
+
+
+def _sample(subject: Subject, sources: Mapping[str, Any], options: Engine) -> tuple[list[Run], int]:
+    """Some runs, to see what kinds of value go in and come out."""
+    runs: list[Run] = []
+
+    def keep(job: Job, trial: Trial) -> None:
+        runs.append(trial.runs[0])
+        job.ledger.closed = sum(run.error is None for run in runs) >= _SAMPLE
+
+    look = Relation("sample", follow=lambda _: [], expect=lambda _: True, _hooks=Hooks(alone=True))
+    most = min(options.max_examples or _SAMPLE, _SAMPLE)
+    plan = make_plan(subject, [look], sources, attrs.evolve(options, max_examples=most))
+    verdict = search(plan, keep)["sample"]
+    returned = [run for run in runs if run.error is None]
+    if runs and not returned:
+        raise UsageError(
+            f"{subject} raised on all of {plural(len(runs), 'source')}, such as "
+            f"{describe(runs[-1].inputs, 200)}: {runs[-1].error}. Give sources that it accepts."
+        )
+    if not returned or all(run.output is None for run in returned):
+        cause = verdict.summary.explanation if verdict.summary else "every output was None"
+        raise UsageError(f"there is nothing to discover about {subject}: {cause}")
+    return returned, plan.seed
+
+
+def _guarded(relation: Relation, sample: Sequence[Run]) -> Relation:
+    """Keeps a lone integer within the size of the sources': `fib(4 * n)` may never end."""
+    limits = {
+        name: max(abs(run[name]) for run in sample)
+        for name in sample[0].inputs
+        if all(type(run[name]) is int for run in sample)
+    }
+
+    def follow(*sources: Run, **drawn: Any) -> Any:
+        result = relation._callbacks["follow"](sources, drawn)
+        for case in [result] if isinstance(result, Case) else result:
+            for name, limit in limits.items():
+                is_new = all(case[name] is not source[name] for source in sources)
+                if is_new and isinstance(case[name], int | float) and abs(case[name]) > limit:
+                    raise Skip(f"{name} would be larger than in the sources")
+        return result
+
+    hooks = attrs.evolve(relation._hooks, rounds=1)
+    return relation.but(follow=follow if limits else relation.follow, _hooks=hooks)
+
+
+def _chance(sample: Sequence[Run]) -> float:
+    """How often a relation may hold for no reason: outputs repeat, or are just the input."""
+    outputs = Counter(fingerprint(run.output) or id(run) for run in sample)
+    pairs = sum(count * (count - 1) for count in outputs.values())
+    idle = sum(
+        any(
+            type(value) is type(run.output) and is_same(value, run.output)
+            for value in run.inputs.values()
+        )
+        for run in sample
+    )
+    return max(pairs / max(len(sample) * (len(sample) - 1), 1), idle / len(sample))
+
+
+class _Watch:
+    """Follows the search: retires hopeless relations, and notes what the subject raised."""
+
+    def __init__(
+        self, tried: Mapping[str, Candidate], chance: float, seconds: float | None
+    ) -> None:
+        self._tried = tried
+        self._chance = min(chance, 0.95)
+        self._deadline = time.monotonic() + (seconds or math.inf)
+        self.ledgers: dict[str, Ledger] = {}
+        self._failures: Counter[str] = Counter()
+        self.count = 0
+        self.raised: Counter[str] = Counter()
+        self.examples: dict[str, Run] = {}
+
+    def __call__(self, job: Job, trial: Trial) -> None:
+        name, ledger = trial.relation, job.ledger
+        self.ledgers[name] = ledger
+        if name == "deterministic()":  # it sees each source once, and is never retired
+            self._note(trial.runs[0])
+        else:
+            self._failures[name] += trial.status not in (Status.held, Status.vacuous)
+            expected = self._limit(name) * ledger.trials
+            # Hypothesis draws like cases in bursts, so the margin is wide.
+            if self._failures[name] > expected + 3 * math.sqrt(expected) + 10:
+                ledger.closed = True
+        if self.count >= _LEAST_SOURCES and time.monotonic() > self._deadline:
+            ledger.closed = True
+
+    def _note(self, source: Run) -> None:
+        self.count += 1
+        if source.error is not None:
+            self.raised[source.error.kind] += 1
+            known = self.examples.get(source.error.kind, source)
+            self.examples[source.error.kind] = min(
+                known, source, key=lambda r: len(describe(r.inputs))
+            )
+
+    def _limit(self, name: str) -> float:
+        usual = _NEAR_DESPITE_CHANCE if self._tried[name].holds_by_chance else _NEAR
+        return usual * (1 - self._chance)
+
+    def is_near_miss(self, verdict: Verdict) -> bool:
+        failed = verdict.status in (Status.violated, Status.crashed)
+        return failed and _rate(verdict) <= self._limit(verdict.relation)
+
+    def rank(self, verdict: Verdict) -> tuple[bool, float]:
+        return self._tried[verdict.relation].holds_by_chance, _rate(verdict)
+
+
+def _rate(verdict: Verdict) -> float:
+    assert verdict.survey is not None
+    return float(verdict.survey.rate)
+
+
+def _shrunk(plan: Plan, ledger: Ledger) -> Verdict:
+    with Runner(plan.subject, plan.options, plan.deadline) as runner, internals.test_context():
+        shrink(plan, ledger, Memo(runner))
+    return ledger.verdict()
+
+
+def _sorted(
+    verdicts: Mapping[str, Verdict], near: Sequence[str], findings: Findings, seed: int
+) -> Discovery:
+    held = [name for name, verdict in verdicts.items() if verdict.status is Status.held]
+    implied = [
+        name for name in verdicts if name in held and findings.tried[name].implied_by in held
+    ]
+    observed = [name for name in held if name not in implied]
+    notes = dict.fromkeys(near, "near miss: it nearly always held, so this may be a bug")
+    notes |= dict.fromkeys(observed, "observed")
+    notes |= {name: f"observed, as {findings.tried[name].implied_by} implies" for name in implied}
+    notes |= {name: "does not apply" for name in verdicts if name not in notes}
+    noted = {
+        name: attrs.evolve(
+            verdicts[name],
+            summary=Comparison(name in held, note)
+            if verdicts[name].summary is None
+            else verdicts[name].summary,
+        )
+        for name, note in notes.items()
+    }
+    return Discovery(
+        noted,
+        subject=findings.subject.name,
+        seed=seed,
+        near_misses=tuple(near),
+        observed=tuple(observed),
+        findings=findings,
+    )
