@@ -1,26 +1,75 @@
-"""Test Qt, Tk and web applications through generated events."""
+"""Test Qt, Tk and web applications through generated events.
+
+app = gui.qt(Editor)
+morph.check(app, gui.matches(gui.qt(OldEditor)), gui.toggle_twice())
+"""
 
 from morph.gui._app import App, qt, tk, web
+from morph.gui._baseline import Baseline
+from morph.gui._conformance import conformance
 from morph.gui._crash import Crash
 from morph.gui._driver import Driver
-from morph.gui._event import Event, click, close, key, menu, select, toggle, type
+from morph.gui._effects import effect
+from morph.gui._event import (
+    Event,
+    click,
+    close,
+    double_click,
+    hover,
+    key,
+    menu,
+    select,
+    toggle,
+    type,
+    wait,
+)
+from morph.gui._graph import EventFlowGraph, rip
+from morph.gui._matches import matches
+from morph.gui._oracle import BANERJEE, XIE_MEMON, Oracle, between
+from morph.gui._relations import (
+    cancel_changes_nothing,
+    commute,
+    cut_then_paste,
+    equivalent,
+    toggle_twice,
+    undo_restores,
+)
 from morph.gui._state import State, Trace
 
 __all__ = [
+    "BANERJEE",
+    "XIE_MEMON",
     "App",
+    "Baseline",
     "Crash",
     "Driver",
     "Event",
+    "EventFlowGraph",
+    "Oracle",
     "State",
     "Trace",
+    "between",
+    "cancel_changes_nothing",
     "click",
     "close",
+    "commute",
+    "conformance",
+    "cut_then_paste",
+    "double_click",
+    "effect",
+    "equivalent",
+    "hover",
     "key",
+    "matches",
     "menu",
     "qt",
+    "rip",
     "select",
     "tk",
     "toggle",
+    "toggle_twice",
     "type",
+    "undo_restores",
+    "wait",
     "web",
 ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import copy
 import math
 import os
 import threading
@@ -76,8 +77,7 @@ class App(Immutable):
             files=_files(files),
             timeout=float(timeout),
         )
-        self._key = uuid.uuid4().hex
-        weakref.finalize(self, _close, self._key)
+        self._take_key()
 
     def __call__(self, events: Iterable[Event] | Walk, *, screenshots: Sequence[int] = ()) -> Trace:
         """Run the events from a fresh start. `screenshots` holds event numbers, 0 for the start."""
@@ -105,6 +105,16 @@ class App(Immutable):
 
     def __repr__(self) -> str:
         return f"<App {self.__name__}>"
+
+    def _take_key(self) -> None:
+        self._key = uuid.uuid4().hex
+        weakref.finalize(self, _close, self._key)
+
+    def _with(self, **rules: Any) -> App:
+        twin = copy.copy(self)
+        twin._rules = attrs.evolve(self._rules, **rules)
+        twin._take_key()
+        return twin
 
     def _host(self) -> Host:
         with _hosts_lock:
@@ -175,12 +185,26 @@ def tk(factory: Callable[..., Any], **options: Any) -> App:
     return App(TkDriver(_factory(factory, "tk")), **{"name": name_of(factory), **options})
 
 
-def web(url: str | os.PathLike[str], **options: Any) -> App:
-    """A web page, run in a headless browser. The options are those of `App`."""
+def web(
+    url: str | os.PathLike[str],
+    *,
+    within: str | None = None,
+    origins: Iterable[str] = (),
+    reset: Callable[[], object] | None = None,
+    **options: Any,
+) -> App:
+    """A web page, run in a headless browser.
+
+    within: a CSS selector for the one part of the page to read and operate.
+    origins: other origins that the page may reach, such as its API's.
+    reset: called before each run, in another process, to put the server's data back.
+    The other options are those of `App`.
+    """
     require("playwright", extra="web")
     from morph.gui._web import WebDriver
 
-    return App(WebDriver(url), **{"name": str(url), **options})
+    driver = WebDriver(url, origins=origins, within=within, reset=reset)
+    return App(driver, **{"name": str(url), **options})
 
 
 def count(value: Any, option: str) -> int:

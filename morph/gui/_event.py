@@ -12,7 +12,10 @@ import attrs
 from morph._errors import UsageError
 from morph._values.describe import describe
 
-KINDS = ("click", "type", "select", "toggle", "menu", "key", "close")
+KINDS = (
+    *("click", "double_click", "type", "select", "toggle", "menu", "key", "close"),
+    *("hover", "wait"),
+)
 Argument = str | int | tuple[int, ...] | None
 
 
@@ -25,13 +28,15 @@ class Event:
     """One thing that a user does to one widget.
 
     `widget` is "window/name", or "window" for the window itself. `label` is what the user reads
-    on the widget or on the chosen item; it is no part of the event's identity.
+    on the widget or on the chosen item; it is no part of the event's identity. An `idle` event
+    is legal in a script, but is never generated.
     """
 
     kind: str
     widget: str
     value: Argument = attrs.field(default=None, converter=_argument)
     label: str = attrs.field(default="", eq=False, kw_only=True)
+    idle: bool = attrs.field(default=False, eq=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -58,6 +63,21 @@ class Event:
 def click(widget: str) -> Event:
     """Press a button or follow a link."""
     return Event("click", widget)
+
+
+def double_click(widget: str) -> Event:
+    """Double-click a widget, or the current item of a list or table."""
+    return Event("double_click", widget)
+
+
+def hover(widget: str) -> Event:
+    """Move the mouse over a widget."""
+    return Event("hover", widget)
+
+
+def wait(window: str = "main") -> Event:
+    """Let the application's pending timers run."""
+    return Event("wait", window)
 
 
 def type(widget: str, text: str | None = None) -> Event:

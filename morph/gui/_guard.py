@@ -37,7 +37,7 @@ def is_risky(event: Event) -> bool:
         text = event.label
         if _RISKY_KEYS.fullmatch(str(event.value)):
             return True
-    elif event.kind in ("click", "menu"):
+    elif event.kind in ("click", "double_click", "menu"):
         text = f"{event.widget.partition('/')[2]} {event.label}"
     else:
         return False

@@ -168,6 +168,7 @@ class _Server:
                     Player(self.driver, self.rules, *request, str(self.home), send).play()
         finally:
             self.driver.close()
+            self._vanish()
 
     def _detach(self) -> None:
         """Leave the caller's terminal, signal handlers and, for a Python application, folders."""
@@ -184,6 +185,7 @@ class _Server:
         faulthandler.enable(sys.stderr, all_threads=False)
         warnings.resetwarnings()  # a test runner's "error" filter would make crashes of them
         if not self.driver.forks:
+            tempfile.tempdir = os.environ["TMPDIR"] = str(self.folder)  # for a browser's profile
             threading.Thread(target=self._wait, daemon=True).start()
             return
         sys.path[:] = map(os.path.abspath, sys.path)
@@ -205,9 +207,12 @@ class _Server:
         """Wait for something to read. If the caller has gone, take the whole group along."""
         while not select.select(readable, [], [], 0.5)[0]:
             if os.getppid() != self.owner:
-                shutil.rmtree(self.folder, ignore_errors=True)
-                os.killpg(0, signal.SIGKILL)
+                self._vanish()
         return True
+
+    def _vanish(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        os.killpg(0, signal.SIGKILL)
 
     def _play_in_fork(self, walk: Walk, screenshots: Sequence[int]) -> None:
         os.ftruncate(1, 0)

@@ -111,6 +111,8 @@ class Player:
         return None
 
     def _if_permitted(self, event: Event) -> Event | None:
+        if event.idle:
+            return None
         key = event, event.label
         if key not in self._permitted:
             self._permitted[key] = None if self._rules.excludes(event) else event

@@ -11,7 +11,7 @@ from morph._errors import UsageError
 from morph._script import timeline
 from morph._values.describe import describe, plural
 from morph.exhibits import Exhibit, Picture, Table
-from morph.gui._event import Event, names
+from morph.gui._event import Event, names, plain
 
 # By property name. Values are None, booleans, numbers, text, or tuples of those.
 Properties = Mapping[str, Any]
@@ -42,12 +42,21 @@ class State(Immutable):
     active: str | None = None
 
     def is_visible(self, window: str) -> bool:
-        return window in self.windows and bool(self.windows[window][""]["visible"])
+        return bool(self.windows.get(window, {}).get("", {}).get("visible"))
 
     def widgets(self) -> Iterator[tuple[str, Properties]]:
         for window, widgets in self.windows.items():
             for name, properties in widgets.items():
                 yield f"{window}/{name}" if name else window, properties
+
+    def where(self, keeps: Callable[[str, str], Any]) -> State:
+        """The triples for which `keeps(widget, property)` is true."""
+        windows: dict[str, dict[str, Properties]] = {}
+        for widget, properties in self.widgets():
+            if kept := {name: value for name, value in properties.items() if keeps(widget, name)}:
+                window, _, name = widget.partition("/")
+                windows.setdefault(window, {})[name] = kept
+        return State(windows, self.active)
 
     def find(self, name: str) -> list[str]:
         """The whole names of the widgets that `name` could mean."""
@@ -55,6 +64,12 @@ class State(Immutable):
         if widget in self.windows.get(window, ()):
             return [name]
         found = [widget for widget, _ in self.widgets() if names(name, widget)]
+        found = found or [  # a button or an entry, by its label
+            widget
+            for widget, properties in self.widgets()
+            if isinstance(text := properties.get("text"), str)
+            and names(name, f"{widget.partition('/')[0]}/{plain(text)}")
+        ]
         return [one for one in found if self.is_visible(one.partition("/")[0])] or found
 
     def __contains__(self, name: str) -> bool:

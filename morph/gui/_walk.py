@@ -30,6 +30,13 @@ class Walk(Immutable):
         return f"<{start}{self.steps} events generated from seed {self.seed}>"
 
 
+def with_text(event: Event, random: Random, texts: Sequence[str]) -> Event:
+    """The event with something to type, if it takes any text."""
+    if event.kind == "type" and event.value is None:
+        return attrs.evolve(event, value=random.choice(texts))
+    return event
+
+
 class Chooser:
     """Picks a walk's next event. It favours actions that are untried or have just become legal."""
 
@@ -59,10 +66,7 @@ class Chooser:
         (action,) = self._random.choices(list(groups), weights)
         self._tried[action] += 1
         self._last = action, state
-        event = self._random.choice(groups[action])
-        if event.kind == "type" and event.value is None:
-            return attrs.evolve(event, value=self._random.choice(self._texts))
-        return event
+        return with_text(self._random.choice(groups[action]), self._random, self._texts)
 
     def _weight(self, action: Action, state: State, boost: float) -> float:
         if action not in self._taste:
@@ -72,5 +76,5 @@ class Chooser:
         weight *= 1 + boost * self._recent[action]
         if widget.partition("/")[0] == state.active:
             weight *= 2
-        repeats = 0 if self._dwells else self._tried[action]
+        repeats = self._tried[action] * (0.25 if self._dwells else 1)
         return weight / (1 + repeats + self._idle[action])

@@ -1,0 +1,223 @@
+"""Recorded oracle information, in a text file that diffs well.
+
+After two lines of header, each line is a word and one JSON value. A state is written as its
+changes from the state before, and a sequence's start as its changes from the previous start.
+The last line holds a checksum of the rest.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from morph._errors import UsageError
+from morph._values.describe import describe
+from morph.gui._app import App
+from morph.gui._event import Event
+from morph.gui._evidence import illegal
+from morph.gui._oracle import ABSENT, LEVELS, Oracle, differences, unstable_between
+from morph.gui._state import State, Trace
+
+_TITLE = "morph-gui-baseline"
+_VERSION = 1
+_EVERYTHING = Oracle()
+
+
+class Baseline:
+    """A file of event sequences with the states that followed. Give it to `gui.matches`."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise UsageError(f"Baseline() takes the path of a file, not {describe(path)}.")
+        self.path = Path(path).absolute()
+        self.__name__ = self.path.name
+        self._traces: dict[tuple[Event, ...], Trace] = {}
+
+    def record(
+        self,
+        app: App,
+        sequences: Iterable[Iterable[Event]],
+        *,
+        oracle: Oracle = _EVERYTHING,
+        update: bool = False,
+    ) -> None:
+        """Run the sequences and write what `oracle` stores. To replace a file takes `update`."""
+        if self.path.exists() and update is not True:
+            raise UsageError(f"the baseline {self.path} exists. To replace it, pass update=True.")
+        if not isinstance(oracle.stored, str):
+            raise UsageError(f"a baseline stores one of {LEVELS}. Narrow it with ignore= instead.")
+        app.close()
+        traces = [_stable(app, events, oracle) for events in sequences]
+        if not traces:
+            raise UsageError("there is no sequence to record. Try gui.rip(app).suite().")
+        self._write(dumps(traces, oracle))
+
+    @property
+    def sequences(self) -> list[list[Event]]:
+        """The recorded sequences, as in `events=morph.each(baseline.sequences)`."""
+        return [list(trace.events) for trace in self._read()[0]]
+
+    def __repr__(self) -> str:
+        return f"Baseline({str(self.path)!r})"
+
+    def _reload(self, oracle: Oracle) -> None:
+        """Read the file for one check, and refuse an oracle that needs more than it holds."""
+        traces, recorded = self._read()
+        needed = oracle.scope if isinstance(oracle.scope, str) else "all"
+        is_other_window = needed == "active" and oracle.active != recorded.active
+        if LEVELS.index(needed) > LEVELS.index(recorded.stored) or (
+            is_other_window and recorded.stored != "all"
+        ):
+            raise UsageError(
+                f"the oracle compares {needed!r} (active={oracle.active!r}), which needs more "
+                f"information than {self.path} stores: {recorded.stored!r} "
+                f"(active={recorded.active!r}). Record it again with this oracle, or compare less."
+            )
+        self._traces = {trace.events: trace for trace in traces}
+
+    def _trace(self, actual: Trace) -> Trace:
+        """The recorded run of the same events."""
+        script = tuple(actual.script)
+        if script in self._traces:
+            return self._traces[script]
+        for events, trace in self._traces.items():
+            if events[: len(script)] == script:
+                return attrs.evolve(trace, events=script, states=trace.states[: len(script) + 1])
+        raise (
+            illegal(actual)
+            if actual.blocked
+            else LookupError(f"{self.path} has no record of the sequence {describe(list(script))}.")
+        )
+
+    def _read(self) -> tuple[list[Trace], Oracle]:
+        try:
+            return loads(self.path.read_text(encoding="utf-8-sig"))
+        except FileNotFoundError:
+            raise UsageError(
+                f"there is no baseline at {self.path}. Make one with baseline.record(app, ...)."
+            ) from None
+        except OSError as error:
+            raise UsageError(f"the baseline {self.path} cannot be read: {error}.") from None
+        except (ValueError, TypeError, LookupError, RecursionError, UsageError) as error:
+            raise UsageError(
+                f"the baseline {self.path} is damaged or of another kind: {error}. Restore it, "
+                "or record it again with update=True."
+            ) from None
+
+    def _write(self, text: str) -> None:
+        target = self.path.resolve()
+        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                with draft.open("wb") as file:
+                    file.write(text.encode())
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+        except OSError as error:
+            raise UsageError(f"the baseline {self.path} cannot be written: {error}.") from None
+
+
+def _stable(app: App, events: Iterable[Event], oracle: Oracle) -> Trace:
+    """What is stored of a run, less what a second run does not repeat."""
+    trace = app(events)
+    if trace.blocked:
+        raise UsageError(str(illegal(trace)))
+    volatile = unstable_between(trace, app(trace.events))
+    states = oracle.information(trace)
+    if volatile:
+        states = [state.where(lambda *key: key not in volatile) for state in states]
+    named = [selector for selector in trace.ignored if not callable(selector)]
+    return Trace(trace.events, tuple(states), ignored=(*named, *sorted(volatile)))
+
+
+def dumps(traces: Iterable[Trace], oracle: Oracle) -> str:
+    entries = [
+        (_TITLE, _VERSION),
+        ("oracle", {"stored": oracle.stored, "active": oracle.active}),
+        *_entries(traces),
+    ]
+    body = "".join(f"{word} {json.dumps(value, ensure_ascii=False)}\n" for word, value in entries)
+    body = body.encode(errors="backslashreplace").decode()  # lone surrogates, as JSON escapes
+    return f"{body}end {_checksum(body)}\n"
+
+
+def _entries(traces: Iterable[Trace]) -> Iterator[tuple[str, Any]]:
+    start = State({})
+    for trace in traces:
+        yield "sequence", {"ignore": trace.ignored}
+        before, start = start, trace.states[0]
+        for event, state in zip((None, *trace.events), trace.states, strict=True):
+            if event is not None:
+                yield "event", [event.kind, event.widget, event.value]
+            if state.active != before.active:
+                yield "  active", state.active
+            for one in differences(before, state):
+                key = [one.widget, one.property]
+                yield ("  -", key) if one.actual is ABSENT else ("  +", [*key, one.actual])
+            before = state
+
+
+def loads(text: str) -> tuple[list[Trace], Oracle]:
+    title, _, version = text.partition("\n")[0].partition(" ")
+    if title != _TITLE:
+        raise ValueError(f"it does not begin with {_TITLE!r}")
+    if version != str(_VERSION):
+        raise ValueError(f"it has version {version[:20]}, and this morph reads {_VERSION}")
+    *lines, last = text.rstrip("\n").split("\n")
+    if last != "end " + _checksum("".join(f"{line}\n" for line in lines)):
+        raise ValueError("it was cut short or edited, since its checksum does not match")
+    pairs = (line.strip(" ").partition(" ") for line in lines[1:])
+    (_, header), *entries = [(word, json.loads(value)) for word, _, value in pairs]
+    runs: list[tuple[Any, list[Event], list[State]]] = []
+    for word, value in entries:
+        if word == "sequence":
+            runs.append((_tupled(value["ignore"]), [], [runs[-1][2][0] if runs else State({})]))
+            continue
+        _, events, states = runs[-1]
+        if word == "event":
+            events.append(Event(*value))
+            states.append(states[-1])
+        else:
+            states[-1] = _changed(states[-1], word, value)
+    traces = [Trace(tuple(e), tuple(states), ignored=ignored) for ignored, e, states in runs]
+    return traces, Oracle(scope=header["stored"], active=header["active"])
+
+
+def _changed(state: State, word: str, value: Any) -> State:
+    if word == "active":
+        return State(state.windows, value)
+    window, _, name = value[0].partition("/")
+    widgets = dict(state.windows.get(window, {}))
+    properties = dict(widgets.get(name, {}))
+    if word == "+":
+        properties[value[1]] = _tupled(value[2])
+    elif word == "-":
+        del properties[value[1]]
+    else:
+        raise ValueError(f"it has a line that begins with {word[:20]!r}")
+    widgets[name] = properties
+    windows = {**state.windows, window: widgets}
+    if not properties:
+        del widgets[name]
+    if not widgets:
+        del windows[window]
+    return State(windows, state.active)
+
+
+def _tupled(value: Any) -> Any:
+    return tuple(map(_tupled, value)) if isinstance(value, list) else value
+
+
+def _checksum(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()[:16]

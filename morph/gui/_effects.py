@@ -1,0 +1,91 @@
+"""Expected state from a specification: an event's pre- and postconditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from random import Random
+from typing import Any
+
+import attrs
+
+from morph._case import Case, Run
+from morph._comparison import Comparison, as_comparison
+from morph._errors import Skip
+from morph._relation import Relation
+from morph._values.describe import describe
+from morph.gui._event import Event, Pattern, fits, patterns
+from morph.gui._evidence import Counted, marked_events, pictures, table
+from morph.gui._oracle import ABSENT, Difference
+from morph.gui._relations import CHOICE, HOOKS, Site, fitting, named, source_trace, takes
+from morph.gui._state import State, Trace
+
+
+def effect(
+    event: Pattern | Iterable[Pattern],
+    *,
+    expect: Callable[[State, State, Event], Any],
+    when: Callable[[State], Any] | None = None,
+) -> Relation:
+    """Each time an event is performed in a state that meets `when`, `expect` holds.
+
+    `expect(before, after, event)` returns a truth value, or the expected triples as
+    `{(widget, property): value}`.
+    """
+    wanted = patterns(event, "effect()")
+    takes(expect, "expect", "before", "after", "event")
+    if when is not None:
+        takes(when, "when", "state")
+
+    def verdicts(trace: Trace) -> Iterator[tuple[int, Comparison]]:
+        for at, performed in enumerate(trace.events):
+            before, after = trace.states[at : at + 2]
+            if any(fits(one, performed) for one in wanted) and (when is None or when(before)):
+                yield at + 1, _judged(expect(before, after, performed), after)
+
+    def follow(source: Run, choice: int) -> Any:
+        trace = source_trace(source)
+        if next(verdicts(trace), None) is None:  # the sequence missed the event, so add it
+            for at in reversed(range(len(trace.offered))):
+                if fitting(wanted, trace.offered[at]) and (when is None or when(trace.states[at])):
+                    site = Site(source, at, Random(choice))
+                    trace = (yield site.case([site.pick(wanted)])).output
+                    break
+        position = next((at for at, result in verdicts(trace) if not result), None)
+        if position is not None and "screenshots" in source._case._fixed:
+            case: Case = source.but(events=list(trace.events[:position]))
+            yield case.but(screenshots=(position - 1, position))
+
+    def judge(*runs: Run) -> Comparison:
+        trace: Trace = runs[-1].output
+        found = list(verdicts(trace))
+        if not found:
+            raise Skip("the event was never legal in a state that meets the precondition")
+        for at, result in found:
+            if not result:
+                text = f"the postcondition fails after event {at}, {trace.events[at - 1]!r}"
+                exhibits = [
+                    *marked_events("events", trace.events, at),
+                    *result.exhibits,
+                    *pictures({"the state before": trace}, at - 1),
+                    *pictures({"the state after": trace}, at),
+                ]
+                return Comparison(False, f"{text}. {result.explanation}", exhibits=exhibits)
+        return Counted(True, comparisons=sum(getattr(one, "comparisons", 0) for _, one in found))
+
+    hooks = attrs.evolve(HOOKS, alone=True)
+    name = f"effect of {named(wanted)}"
+    return Relation(name, follow=follow, expect=judge, draw=CHOICE, _hooks=hooks)
+
+
+def _judged(answer: Any, after: State) -> Comparison:
+    if not isinstance(answer, Mapping):
+        return as_comparison(answer, "`expect`")
+    if not answer or not all(isinstance(key, tuple) and len(key) == 2 for key in answer):
+        raise TypeError(f"`expect` returned {describe(answer)}, not {{(widget, property): value}}.")
+    found = []
+    for (widget, name), value in answer.items():
+        actual = after[widget].get(name, ABSENT) if widget in after else ABSENT
+        if actual != (tuple(value) if isinstance(value, list) else value):
+            found.append(Difference(widget, name, value, actual))
+    exhibits = [table(found, ["expected", "actual"])] if found else []
+    return Counted(not found, exhibits=exhibits, comparisons=len({key[0] for key in answer}))

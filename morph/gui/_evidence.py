@@ -1,0 +1,137 @@
+"""What GUI relations show: the evidence of one violation, and the coverage of a whole check."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from morph._comparison import Comparison
+from morph._errors import UsageError
+from morph._results import Trial
+from morph._script import timeline
+from morph._values.describe import describe, plural
+from morph.exhibits import Exhibit, Picture, Table
+from morph.gui._event import Event
+from morph.gui._oracle import ABSENT, Difference
+from morph.gui._state import Trace
+from morph.gui._walk import Action
+
+_MOST_NAMED = 5
+
+
+@attrs.frozen
+class Counted(Comparison):
+    """A comparison with what the summary adds up."""
+
+    comparisons: int = attrs.field(default=0, kw_only=True)
+    unstable: frozenset[tuple[str, str]] = attrs.field(default=frozenset(), kw_only=True)
+
+
+class Coverage:
+    """A tally of the events that were performed, out of those that were ever legal."""
+
+    def __init__(self) -> None:
+        self._offered: set[Action] = set()
+        self._performed: set[Action] = set()
+        self._unstable: set[tuple[str, str]] = set()
+        self._stopped: dict[Action, str] = {}
+        self._comparisons = 0
+
+    def add(self, trial: Trial) -> None:
+        for trace in (run.output for run in trial.runs if run._case.subject is None):
+            if isinstance(trace, Trace):
+                self._performed.update(event.action for event in trace.events)
+                self._offered.update(e.action for events in trace.offered for e in events)
+                if trace.stopped:
+                    event, attempt = trace.stopped
+                    self._stopped[event.action] = f"{event!r}, which tried to {attempt}"
+        if isinstance(trial.comparison, Counted):
+            self._comparisons += trial.comparison.comparisons
+            self._unstable |= trial.comparison.unstable
+
+    def conclude(self) -> Comparison:
+        legal, missed = self._offered | self._performed, self._offered - self._performed
+        text = f"event coverage {len(self._performed)} of {len(legal)}" if legal else ""
+        if self._comparisons:
+            text += f"; {plural(self._comparisons, 'widget comparison')}"
+        lines = [text]
+        if 0 < len(missed) <= _MOST_NAMED:
+            lines.append(f"never performed: {_some(repr(Event(*one)) for one in missed)}")
+        if self._stopped:
+            lines.append(f"cut off: {_some(self._stopped.values())}")
+        if self._unstable:
+            pairs = _some(map(repr, self._unstable))
+            lines.append(f"not compared where they varied from run to run (see ignore=): {pairs}")
+        return Comparison(True, "\n".join(lines))
+
+
+def _some(texts: Iterable[str]) -> str:
+    ordered = sorted(texts)
+    more = f" and {len(ordered) - _MOST_NAMED} more" if len(ordered) > _MOST_NAMED else ""
+    return ", ".join(ordered[:_MOST_NAMED]) + more
+
+
+def trace_of(output: Any, relation: str) -> Trace:
+    if not isinstance(output, Trace):
+        raise UsageError(
+            f"relation {relation!r} is for a GUI, but the subject returned {describe(output, 80)}. "
+            "Check gui.qt(factory), gui.tk(factory) or gui.web(url)."
+        )
+    return output
+
+
+def illegal(trace: Trace) -> LookupError:
+    """For a script that cannot be played, which must not pass as a test."""
+    legal = list(dict.fromkeys(Event(*event.action) for event in trace.offered[-1]))
+    return LookupError(
+        f"event {len(trace.events) + 1} of the script, {trace.blocked!r}, is not legal. "
+        f"Legal there: {describe(legal, 1000)}"
+    )
+
+
+def marked_events(title: str, events: Sequence[Event], position: int) -> list[Exhibit]:
+    return [timeline(title, events, [position - 1] if position else [])] if events else []
+
+
+def table(found: Sequence[Difference], sides: Sequence[str]) -> Table:
+    """The differing triples. A window or widget that only one side has takes one row."""
+    whole = {
+        one.widget: one
+        for one in found
+        if one.property == "visible" and ABSENT in (one.expected, one.actual)
+    }
+    rows = []
+    for one in found:
+        window = one.widget.partition("/")[0]
+        if whole.get(window, whole.get(one.widget)) is one:
+            exists = ["(absent)" if v is ABSENT else "exists" for v in (one.expected, one.actual)]
+            rows.append([one.widget, "", *exists])
+        elif window not in whole and one.widget not in whole:
+            rows.append([one.widget, one.property, *_contrasted(one.expected, one.actual)])
+    columns = ["widget", "property", *sides]
+    return Table("differences", columns, rows, marked=[(row, 3) for row in range(len(rows))])
+
+
+def _contrasted(first: Any, second: Any) -> list[str]:
+    """Long values from just before where they part."""
+    texts = [repr(first), repr(second)]
+    start = (
+        len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
+        - 20
+    )
+    if start <= 0 or max(map(len, texts)) <= 100:
+        return [text if len(text) <= 100 else f"{text[:100]}…" for text in texts]
+    return [f"…{text[start : start + 100]}{'…' * (len(text) > start + 100)}" for text in texts]
+
+
+def pictures(sides: Mapping[str, Trace], position: int | None = None) -> list[Exhibit]:
+    """Each side's screenshot after an event, or after its last one."""
+    found: list[Exhibit] = []
+    for side, trace in sides.items():
+        at = len(trace.events) if position is None else min(position, len(trace.events))
+        if at in trace.screenshots:
+            found.append(Picture(f"screenshot of {side}", trace.screenshots[at]))
+    return found
