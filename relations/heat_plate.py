@@ -8,7 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import morph
-from morph import numerics
+from morph import numerics, relations
 
 PAPER_EDGES = {"top": 50.0, "bottom": 600.0, "left": 100.0, "right": 10.0}
 TOLERANCE = 1e-4
@@ -23,8 +23,10 @@ def largest_change(u, v):
 def faulty_largest_change(u, v):
     """The paper's fault: the test reads `u` where it should read `v`."""
     largest = 0.0
-    tests, changes = np.abs(u - u.T).ravel().tolist(), np.abs(u - v.T).ravel().tolist()
-    for tested, change in zip(tests, changes, strict=True):
+    tests, changes = np.abs(u - u.T).ravel(), np.abs(u - v.T).ravel()
+    # Only for speed: a test that exceeds every change overwrites all that came before it.
+    start = np.flatnonzero(tests > changes.max()).max(initial=0)
+    for tested, change in zip(tests[start:].tolist(), changes[start:].tolist(), strict=True):
         if tested > largest:
             largest = change
     return largest
@@ -63,6 +65,20 @@ converges = numerics.converges("n", levels=5, order=2, abs=SOLVER_ERROR)
 EDGES = dict.fromkeys(PAPER_EDGES, st.floats(0, 1000))
 engine = morph.Engine(max_examples=10)
 
+# Two runs may each be off by the solver's error, and a sum of two outputs by twice that.
+near = morph.close(abs=3 * SOLVER_ERROR)
+linearity = [
+    relations.additive(*EDGES, by=near),
+    relations.negate(*EDGES, output="alike", by=near),
+    relations.shift(*EDGES, output="alike", by=near),
+]
+symmetries = [
+    relations.swap("top", "bottom", output=np.flipud, by=near),
+    relations.swap("left", "right", output=np.fliplr, by=near),
+    relations.swap(("top", "left"), ("bottom", "right"), output=np.transpose, by=near),
+    relations.swap("top", "right", "bottom", "left", output=np.rot90, by=near),
+]
+
 
 def demo() -> morph.Report:
     """The faulty solver on the paper's plate."""
@@ -85,6 +101,18 @@ def test_special_case_b_misses_the_fault():
 
 def test_the_correct_solver_converges():
     engine.check(plate, converges, n=st.just(4), **EDGES).raise_if_failed()
+
+
+def test_the_correct_solver_is_linear_and_symmetric():
+    engine.check(plate, linearity, symmetries, n=st.just(16), **EDGES).raise_if_failed()
+
+
+def test_additivity_and_a_quarter_turn_find_the_fault_on_a_fine_mesh():
+    edges = {edge: st.floats(value, value + 30) for edge, value in PAPER_EDGES.items()}
+    edges["right"] = st.floats(0, 1000)
+    hasty = morph.Engine(max_examples=10, shrink_calls=1)
+    report = hasty.check(faulty_plate, linearity[0], symmetries[-1], n=st.just(64), **edges)
+    assert [verdict.status for verdict in report.values()] == ["violated", "violated"]
 
 
 def test_convergence_finds_the_fault():

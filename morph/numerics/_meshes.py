@@ -208,7 +208,7 @@ def _arrays(value: Any) -> Iterator[Array]:
         else:
             raise TypeError(describe(value, 80))
     elif isinstance(value, Number) or hasattr(value, "__complex__"):
-        number = complex(value)  # type: ignore[arg-type]
+        number = complex(value)
         yield np.asarray(number if number.imag else number.real)
     elif fields := declared_fields(value):
         yield from _arrays(list(fields.values()))

@@ -1,0 +1,6 @@
+"""Relations from sympy: identities that you write, and those that an expression implies."""
+
+from morph.symbolic._derive import derive
+from morph.symbolic._identity import identity
+
+__all__ = ["derive", "identity"]
