@@ -75,6 +75,7 @@ class Sources:
     """Builds the source cases of one subject."""
 
     def __init__(self, subject: Subject, given: Mapping[str, Any]) -> None:
+        subject.adopt(given)
         check_sources(subject, given)
         own: dict[str, Any] = getattr(subject.function, "_morph_sources_", dict)()
         sources = {**own, **given}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import Parameter
 from typing import Any
 
@@ -48,6 +48,15 @@ class Subject:
         stars = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
         names = (stars.get(p.kind, "") + name for name, p in self.parameters.items())  # type: ignore[call-overload]
         return f"{self.name}({', '.join(names)})"
+
+    def adopt(self, names: Collection[str]) -> None:
+        """Let sources name a built-in's positional arguments, whose own names vary by release."""
+        if inspect.isfunction(self.function):
+            return
+        free = [name for name in self.missing(names) if name in self._leading]
+        renamed = dict(zip(free, self.unknown(names), strict=False))
+        self.parameters = {renamed.get(name, name): one for name, one in self.parameters.items()}
+        self._leading = [renamed.get(name, name) for name in self._leading]
 
     def unknown(self, names: Iterable[str]) -> list[str]:
         return [] if self._takes_any else [name for name in names if name not in self.parameters]

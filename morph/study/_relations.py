@@ -61,6 +61,7 @@ class Relations:
 
     def _trials(self, function: Any, test: _Test) -> list[Trial]:
         subject = Subject(function)
+        subject.adopt(test.sources[0])
         with Runner(subject, self.options) as runner:
             runs = runner.run([Case(inputs, _fixed=subject.fixed) for inputs in test.sources])
             examiners = [Examiner(relation, subject, self.options) for relation in self.oracles]

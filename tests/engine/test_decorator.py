@@ -95,8 +95,12 @@ class TestAsGiven:
         test()
 
     def test_it_shrinks_a_violation(self):
+        @morph.as_given(negated, x=st.integers())
+        def test(x):
+            return x
+
         with pytest.raises(morph.Violation, match="x = 1\n"):
-            morph.as_given(negated, x=st.integers())(lambda x: x)()
+            test()
 
     def test_it_does_not_pass_on_nothing(self):
         with pytest.raises(Unsatisfiable):

@@ -154,6 +154,7 @@ def test_defaults_can_be_read_and_changed():
     ("subject", "sources"),
     [
         (math.log, {"x": st.floats(1, 9)}),
+        (hex, {"x": numbers}),
         (np.cos, {"x": st.floats(1, 9)}),
         (lambda a=1, x=2, /, *rest: x + a, {"x": numbers}),
         (lambda **named: named["x"], {"x": numbers}),

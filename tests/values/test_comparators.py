@@ -153,7 +153,6 @@ def test_differences_are_explained(first, second, why):
         ({Plain(1): 2}, {Plain(1): 2}),
         (pd.NaT, pd.NaT),
     ],
-    ids=repr,
 )
 def test_equal_values(first, second):
     assert equal()(first, second) and equal()(second, first)

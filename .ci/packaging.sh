@@ -1,0 +1,66 @@
+#!/usr/bin/env bash
+# Tries morph as users get it: built, installed without extras, and run outside the checkout.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+root=$PWD
+uv=$root/.venv/bin/uv
+python=$root/.venv/bin/python
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+install() { # NAME PYTHON PACKAGE...
+    "$uv" venv --quiet --python "$2" "$scratch/$1"
+    "$uv" pip install --quiet --python "$scratch/$1" "${@:3}"
+}
+
+as_a_new_user() { # NAME
+    (cd "$scratch" && "$scratch/$1/bin/python" "$root/.ci/new_user.py" "$root/README.md")
+}
+
+core_tests() { # NAME
+    "$scratch/$1/bin/python" -VV
+    (cd "$scratch/suite" && "$scratch/$1/bin/python" -m pytest -q -n auto --no-skips \
+        -k "not cluster" tests --tb=short | tail -n 60)
+}
+
+echo "== The wheel, built from the sdist, holds only morph/"
+"$uv" build --quiet --out-dir "$scratch/dist"
+wheel=$(echo "$scratch"/dist/*.whl)
+files=$("$python" -m zipfile -l "$wheel" | tail -n +2)
+grep -q '^morph/py.typed' <<<"$files"
+if grep -Ev '^(morph/|morph_testing-[^/]*\.dist-info/)' <<<"$files"; then exit 1; fi
+
+echo "== From the wheel"
+install wheel "$python" "$wheel" pytest
+as_a_new_user wheel
+
+echo "== From a git URL"
+install git "$python" "morph-testing @ git+file://$root" pytest
+as_a_new_user git
+
+mkdir -p "$scratch/suite/tests"
+cp conftest.py pyproject.toml "$scratch/suite"
+cp -r tests/engine tests/values "$scratch/suite/tests"
+mkdir "$scratch/suite/relations" "$scratch/suite/specs"
+subjects=(networkx pandas psutil pytest pytest-xdist scipy)
+
+echo "== The core on the newest Python at hand"
+newest=$(
+    {
+        compgen -c python3. | grep -E '^python3\.[0-9]+$' | xargs -r -n1 which
+        compgen -G "${PYENV_ROOT:-$HOME/.pyenv}/versions/3.*/bin/python" || true
+        echo "$python"
+    } | while read -r one; do
+        "$one" -c 'import sys; print(sys.hexversion, sys.executable)' 2>/dev/null || true
+    done | sort -n | tail -n 1 | cut -d' ' -f2-
+)
+install newest "${NEWEST_PYTHON:-$newest}" "$wheel" "${subjects[@]}"
+core_tests newest
+
+echo "== The core with the lowest declared versions"
+mapfile -t floors < <("$python" -c '
+import tomllib
+for one in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
+    print(one.replace(">=", "=="))')
+install lowest "$python" "$wheel" "${floors[@]}" "${subjects[@]}"
+core_tests lowest
