@@ -99,7 +99,7 @@ def _source(text: str) -> tuple[str, Any]:
     if not equals or not name.strip().isidentifier():
         raise UsageError(f"--source takes NAME=STRATEGY, such as 'x=st.integers()', not {text!r}.")
     try:
-        scope = {"st": strategies, "morph": morph, "relations": morph.relations}  # type: ignore[attr-defined]
+        scope = {"st": strategies, "morph": morph, "relations": morph.relations}
         return name.strip(), eval(code, scope)  # the user's own code, as with `python -c`
     except Exception as error:
         raise UsageError(f"--source {text!r} raised {type(error).__name__}: {error}") from None

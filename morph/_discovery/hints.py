@@ -25,7 +25,7 @@ _SETS = (set, abc.Set, abc.MutableSet)
 
 def with_inferred(subject: Subject, sources: Mapping[str, Any]) -> dict[str, Any]:
     """The sources, and one for each hinted argument that needs it. The engine judges the rest."""
-    own = getattr(subject.function, "_morph_sources_", dict)()
+    own: Mapping[str, Any] = getattr(subject.function, "_morph_sources_", dict)()
     wanted = [*subject.missing({**own, **sources}), *(n for n in sources if sources[n] is ...)]
     inferred = {}
     for name in wanted:
@@ -68,9 +68,9 @@ def _strategy(hint: Any) -> st.SearchStrategy[Any]:
         return st.lists(_strategy(parts[0] if parts else int)).map(tuple)
     if origin is tuple:
         return st.tuples(*map(_strategy, parts))
-    if getattr(origin, "__module__", "").startswith("numpy"):
-        if getattr(origin, "__name__", "") in ("ndarray", "NDArray"):
-            return relations.arrays(_dtype(parts), extremes=False, min_value=-100, max_value=100)
+    is_numpy = getattr(origin, "__module__", "").startswith("numpy")
+    if is_numpy and getattr(origin, "__name__", "") in ("ndarray", "NDArray"):
+        return relations.arrays(_dtype(parts), extremes=False, min_value=-100, max_value=100)
     return st.from_type(hint)
 
 

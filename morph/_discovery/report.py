@@ -71,7 +71,7 @@ class Discovery(Report):
             raise UsageError(f"cannot write {path}: {error.strerror}.") from None
 
     def __repr__(self) -> str:
-        return text._plain(self._lines())
+        return _plain(self._lines())
 
     def __rich__(self) -> Any:
         from rich.text import Text
@@ -81,7 +81,7 @@ class Discovery(Report):
     def _repr_html_(self) -> str:
         from morph._report import html, markup
 
-        rest = text._plain(self._rest())
+        rest = _plain(self._rest())
         shown = html._report(self._worth_showing())
         return str(markup.root(*shown, markup.tag("pre", rest, style="white-space:pre-wrap;")))
 
@@ -149,6 +149,10 @@ class Discovery(Report):
                 f"The first outputs were all {describe(findings.sample[0].output, 80)}, so these "
                 "relations may hold for no reason. Give sources that make the output vary."
             )
+
+
+def _plain(lines: Iterator[Line]) -> str:
+    return "\n".join("".join(piece for piece, _ in line).rstrip() for line in lines)
 
 
 def _failures(verdict: Verdict) -> str:

@@ -60,7 +60,7 @@ def discover(
     engine = engine or Engine()
     tested = Subject(subject)
     sources = {
-        name: Each(list(itertools.islice(one.items, engine.max_examples or _SOURCES)))  # type: ignore[arg-type]
+        name: Each(list(itertools.islice(one.items, engine.max_examples or _SOURCES)))
         if isinstance(one, Each)
         else one
         for name, one in with_inferred(tested, sources).items()

@@ -118,8 +118,8 @@ def shift(
             abs(_within(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
             - 1
         )
-        unit = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
-        offset = unit * (2**power + 2 * (step % 2))  # odd and even multiples
+        unit: Fraction = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
+        offset: Fraction = unit * (2**power + 2 * (step % 2))  # odd and even multiples
         if any(map(_numbers.is_integer, leaves)):
             offset = Fraction(math.ceil(offset) + step % 2)
         offset *= 1 if step > 0 else -1
@@ -285,7 +285,7 @@ def _times(leaf: Any, factor: Fraction) -> Any:
     product = exactly(leaf, lambda one: one * like(leaf, factor))
     if _numbers.is_float(leaf):
         back = exactly(product, lambda one: one / float(factor))
-        if not comparators.equal()(back, leaf):
+        if not _numbers.is_equal(back, leaf):
             raise OverflowError
     return product
 
@@ -321,7 +321,7 @@ def _plus(value: Any, offset: Fraction) -> Any:
 
 
 def _sum(first: Any, second: Any, what: str) -> Any:
-    if not comparators.equal()(_numbers.form(first), _numbers.form(second)):
+    if not _numbers.is_equal(_numbers.form(first), _numbers.form(second)):
         raise Skip(f"{what} differ in shape")
     terms = iter(_numbers.leaves(second))
 

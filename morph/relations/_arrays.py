@@ -14,7 +14,7 @@ from morph._values.describe import describe
 from morph.relations._rounding import MODERATE
 
 _MOST_ELEMENTS = 10_000_000
-_MOST_SIDE = 12
+_SIDES = st.sampled_from([1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 10, 11, 12])
 _DRAWN_ONE_BY_ONE = 32  # larger arrays come from a seed: Hypothesis cannot draw so many
 # What an array's elements are drawn from, in eighths, by its style. The styles go from tame to
 # wild: small whole numbers, small numbers, the whole range, special values, the range's two ends.
@@ -27,6 +27,7 @@ _TIERS = [
 ]
 _EIGHTHS = st.sampled_from(range(8))
 _STEPS = st.integers(-(2**16), 2**16)
+_APART = 2**18 + 1
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 
 
@@ -51,7 +52,7 @@ def arrays(
 
     # Named and called like this function, so that the strategy's repr is the call that made it.
     @st.composite
-    def arrays(draw: st.DrawFn, dtype: Any, shape: Any = None, **_: Any) -> Any:
+    def arrays(draw: st.DrawFn, /, dtype: Any, shape: Any = None, **_: Any) -> Any:
         return _array(draw, draw(st.sampled_from(kinds)), draw(shapes))
 
     bounds = {"min_value": min_value, "max_value": max_value, "extremes": extremes}
@@ -107,6 +108,7 @@ class _Kind:
 
         random, picker = (np.random.default_rng([seed, stream]) for stream in range(2))
         low, high = self.near if style < 2 else self.wide
+        values: Any
         if self.is_float:
             values = random.uniform(low, high, count)
             values = np.clip(values.round() if style == 0 else values, low, high)
@@ -121,17 +123,17 @@ class _Kind:
             values[chosen] = np.array(ends, self.dtype)[picks[chosen]]
         return values
 
-    def element(self, draw: st.DrawFn, style: int) -> Any:
+    def element(self, draw: st.DrawFn, style: int, place: int) -> Any:
         """One element, which shrinks on its own: from an extreme to a small whole number."""
         tier, step = _TIERS[style][draw(_EIGHTHS)], draw(_STEPS)
         if tier == "end":
-            return self.ends[step % (len(self.ends) if style == 3 else 2)]
+            return self.ends[(step + place) % (len(self.ends) if style == 3 else 2)]
         low, high = self.wide if tier == "wide" else self.near
         reach = high - self.zero if step > 0 else self.zero - low
         if tier == "whole":
             return self.clipped(self.zero + int(math.fmod(step, math.floor(reach) + 1)))
-        # Scattered, since Hypothesis favours small steps, which would huddle round zero.
-        share = Fraction(step * _GOLDEN % 2**64, 2**64) * 2 - 1 if step else 0
+        # Scattered, and by place too: Hypothesis favours small steps, and repeats its draws.
+        share = Fraction((step + (place + 1) * _APART) * _GOLDEN % 2**64, 2**63) - 1
         number = self.zero + share * (high - self.zero if share > 0 else self.zero - low)
         return self.clipped(number if self.is_float else round(number))
 
@@ -142,7 +144,7 @@ def _array(draw: st.DrawFn, kind: _Kind, shape: tuple[int, ...]) -> Any:
     count = _count(shape)
     style = draw(st.sampled_from([0, 1, 2, 2, 3, 3, 4, 4]))
     if count <= _DRAWN_ONE_BY_ONE:
-        return np.array([kind.element(draw, style) for _ in range(count)], kind.dtype).reshape(
+        return np.array([kind.element(draw, style, at) for at in range(count)], kind.dtype).reshape(
             shape
         )
     values = kind.dense(draw(st.integers(0, 2**32 - 1)), style, count)
@@ -176,10 +178,9 @@ def _shapes(shape: Any) -> st.SearchStrategy[tuple[int, ...]]:
         )
     sides = shape if isinstance(shape, tuple | list) else [shape]
     _count([side for side in sides if not isinstance(side, st.SearchStrategy | None)])
-    free = st.integers(1, _MOST_SIDE)
     return st.tuples(
         *(
-            free if s is None else s if isinstance(s, st.SearchStrategy) else st.just(s)
+            _SIDES if s is None else s if isinstance(s, st.SearchStrategy) else st.just(s)
             for s in sides
         )
     )

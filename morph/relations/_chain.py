@@ -29,8 +29,10 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
     if not relations or len(links) < len(relations):
         raise UsageError("chain() takes one or more relations, each with a name of its own.")
     step = st.one_of(
-        st.tuples(st.just(name), st.fixed_dictionaries(dict(link.draw or {})))
-        for name, link in links.items()
+        [
+            st.tuples(st.just(name), st.fixed_dictionaries(dict(link.draw or {})))
+            for name, link in links.items()
+        ]
     )
 
     def follow(source: Run, steps: Sequence[tuple[str, dict[str, Any]]]) -> Case:

@@ -14,8 +14,7 @@ from morph._comparison import Comparator
 from morph._errors import Skip
 from morph._relation import Relation
 from morph._values.copying import fingerprint
-from morph.comparators import equal
-from morph.relations import _items
+from morph.relations import _items, _numbers
 from morph.relations._expectation import (
     Expectation,
     Output,
@@ -83,7 +82,7 @@ def is_same(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         first, second = list(first.items()), list(second.items())
     try:
-        return equal()(first, second).holds
+        return _numbers.is_equal(first, second)
     except TypeError:  # objects that hide their state
         mark = fingerprint(first)
         return mark is not None and mark == fingerprint(second)

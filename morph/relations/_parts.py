@@ -251,7 +251,7 @@ def _single(like: Any, item: Any, axis: int) -> Any:
         row = np.expand_dims(item, axis) if np.ndim(item) else np.array(item)
         with np.errstate(all="ignore"):
             cast = row.astype(like.dtype)
-        return np.broadcast_to(cast if comparators.equal()(row, cast) else row, shape)
+        return np.broadcast_to(cast if _numbers.is_equal(row, cast) else row, shape)
     if _items.is_table(like) and axis % like.ndim == 0:
         import pandas as pd
 

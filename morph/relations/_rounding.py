@@ -20,7 +20,6 @@ from morph._errors import Skip
 from morph._relation import Hooks, Relation
 from morph._results import Trial
 from morph._values.copying import kept
-from morph.comparators import equal
 from morph.relations import _numbers
 from morph.relations._expectation import CLOSE, SMALL, TOLERANCES, Expectation
 
@@ -171,7 +170,11 @@ def _with_nudges(
         return
     # The nudges show rounding only if the subject repeats itself, and on floats as on integers.
     still = yield from ask([(0, 0)] * 2)
-    if len(still) == 2 and equal()(*still) and _explains(expect, sides, still[0], nudged, width):
+    if (
+        len(still) == 2
+        and _numbers.is_equal(*still)
+        and _explains(expect, sides, still[0], nudged, width)
+    ):
         raise Skip(_ROUNDING)
 
 

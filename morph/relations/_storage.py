@@ -12,7 +12,6 @@ from morph._relation import Relation
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, name_of
 from morph._values.kinds import is_array
-from morph.comparators import equal
 from morph.relations import _numbers
 from morph.relations._expectation import (
     Expectation,
@@ -119,7 +118,7 @@ def _exact_cast(leaf: Any, target: Any) -> Any:
         return None
     with np.errstate(all="ignore"):
         twin = leaf.astype(target)
-    return twin if equal()(leaf, twin) else None
+    return twin if _numbers.is_equal(leaf, twin) else None
 
 
 def _layouts(array: Any) -> Sequence[Any]:
