@@ -76,7 +76,7 @@ def offer_bound(control: Control, bound: set[str]) -> None:
     if is_clicked and not control.offers:
         control.offer("click", None, partial(click, widget), control.label)
     if bound & {"<Double-Button-1>", "<Double-ButtonRelease-1>", "<Double-Button>"}:
-        control.offer("click", 2, lambda: click(widget, aim(), times=2), control.label)
+        control.offer("double_click", None, lambda: click(widget, aim(), times=2), control.label)
     if bound & {"<Button-3>", "<ButtonRelease-3>"}:
         control.offer("click", "right", lambda: click(widget, aim(), button=3))
     control.offer_keys(keys_among(bound))

@@ -14,12 +14,13 @@ from typing import Any
 
 from morph._errors import UsageError
 from morph._values.describe import describe, name_of
+from morph.gui._conventions import LONG, SOON, numbered
 from morph.gui._event import Event
 from morph.gui._state import State
 from morph.gui._tk import controls, display, menus, windows
 from morph.gui._tk.controls import Control, Offer
 from morph.gui._tk.gestures import Gesture, keys_among
-from morph.gui._tk.loop import LONG, SOON, Loop
+from morph.gui._tk.loop import Loop
 from morph.gui._tk.widget import Widget
 
 _ROOT_NAMES = "master", "root", "parent", "window"
@@ -94,6 +95,7 @@ class TkDriver:
             self._focus(widget, within=not is_free)
         if widget.exists and self._performed == performed:
             for _ in offer.gesture(event.value) if is_free else offer.gesture():
+                self._loop.flush()
                 if self._performed != performed:
                     break
 
@@ -169,7 +171,7 @@ class TkDriver:
         names += [
             title or "window" for w, title in zip(found, titles, strict=True) if w != self._main
         ]
-        main, _, *others = windows.numbered(names)
+        main, _, *others = numbered(names)
         return dict(zip([main, *others] if self._main in found else others, found, strict=True))
 
     def _grab(self) -> Widget | None:
@@ -185,7 +187,7 @@ class TkDriver:
     def _activate(self) -> bool:
         """Give the focus to the window that should have it. True if that set off events."""
         visible = self._visible()
-        if self._main is None and visible:
+        if visible and not (self._main and self._main.exists):
             self._main = visible[0]
         new = [window for window in visible if window not in self._stack]
         self._stack = [window for window in self._stack if window in visible] + new

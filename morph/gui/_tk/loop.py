@@ -18,10 +18,9 @@ from typing import Any
 
 import attrs
 
+from morph.gui._conventions import SOON
 from morph.gui._tk.widget import Widget
 
-SOON = 450  # milliseconds: timers due so soon after an event are part of it
-LONG = 5000  # milliseconds that a "wait" event lets pass
 _THREAD_PATIENCE = 2.0  # seconds
 _SPINS = 1000  # calls of `update` from which one callback counts as an event loop
 # Tk prints these and carries on, when a timer or a binding outlives its widget.

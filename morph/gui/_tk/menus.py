@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from morph.gui._event import plain
+from morph.gui._conventions import name_from
 from morph.gui._tk.controls import Control, call
 from morph.gui._tk.widget import Widget
 
@@ -54,8 +54,3 @@ def opened_by(button: Control) -> list[Control]:
         for offer in entry.offers:
             button.offer("select", index, offer.gesture, offer.label)
     return [button]
-
-
-def name_from(label: str) -> str:
-    """Tk has no mnemonic marks, and a label such as "." is a name too."""
-    return plain(label.replace("&", "&&")) or label.strip()

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from morph.gui._conventions import name_from, numbered
 from morph.gui._tk import controls, menus
 from morph.gui._tk.controls import Control
 from morph.gui._tk.widget import Widget
@@ -45,18 +45,6 @@ def named(found: list[Control]) -> dict[str, Control]:
     return dict(zip(numbered(names[at] for at in order), (found[at] for at in order), strict=True))
 
 
-def numbered(names: Iterable[str]) -> Iterator[str]:
-    counts: Counter[str] = Counter()
-    used = set()
-    for name in names:
-        unique = name
-        while unique in used:
-            counts[name] += 1
-            unique = f"{name} #{counts[name] + 1}"
-        used.add(unique)
-        yield unique
-
-
 def _name(control: Control, before: Control | None) -> str:
     if control.role == "menu entry":
         return control.label
@@ -67,7 +55,7 @@ def _name(control: Control, before: Control | None) -> str:
     is_captioned = control.role in _CAPTIONED and before is not None and before.role == "label"
     if not label and is_captioned and before and not before.widget["textvariable"]:
         label = before.label
-    return menus.name_from(label)[:60] or control.role
+    return name_from(label)[:60] or control.role
 
 
 def _walk(parent: Widget, shown: bool) -> Iterator[Control]:

@@ -1,0 +1,5 @@
+"""The web driver."""
+
+from morph.gui._web.driver import WebDriver
+
+__all__ = ["WebDriver"]

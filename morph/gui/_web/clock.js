@@ -1,0 +1,102 @@
+// Virtual time and seeded randomness, so that a run does not depend on the machine's load.
+// The files of this folder are joined inside one function, which runs before the page's scripts.
+
+const real = {
+  setTimeout: setTimeout.bind(window),
+  requestAnimationFrame: requestAnimationFrame.bind(window),
+  Date,
+  prompt: prompt.bind(window),
+};
+const EPOCH = Date.UTC(2024, 0, 15, 10);
+const FRAME = 16;
+const timers = new Map();
+let elapsed = 0;
+let lastTimer = 0;
+let readings = 0;
+
+// A page that is loaded later in the run starts later, or its time stamps and ids would repeat.
+const generation = (() => {
+  try {
+    const count = Number(/^morph (\d+)$/.exec(top.name)?.[1] ?? 0) + (window === top ? 1 : 0);
+    if (window === top) window.name = `morph ${count}`;
+    return count;
+  } catch {
+    return 0;
+  }
+})();
+
+function now() {
+  if (++readings % 1000 === 0) elapsed += 1; // lets a loop that watches the clock end
+  return elapsed;
+}
+const today = () => EPOCH + generation * 600_000 + now();
+
+function schedule(callback, delay, repeats, args) {
+  const run = typeof callback === "function" ? callback : () => (0, eval)(String(callback));
+  const period = Math.max(Math.floor(Number(delay)) || 0, repeats ? 4 : 1);
+  timers.set(++lastTimer, { due: elapsed + period, period, repeats, run, args });
+  return lastTimer;
+}
+
+window.setTimeout = (callback, delay, ...args) => schedule(callback, delay, false, args);
+window.setInterval = (callback, delay, ...args) => schedule(callback, delay, true, args);
+window.requestAnimationFrame = (callback) =>
+  schedule(() => callback(elapsed), FRAME - (elapsed % FRAME), false, []);
+window.requestIdleCallback = (callback) =>
+  schedule(callback, 1, false, [{ didTimeout: false, timeRemaining: () => 50 }]);
+for (const name of ["clearTimeout", "clearInterval", "cancelAnimationFrame", "cancelIdleCallback"])
+  window[name] = (id) => void timers.delete(Number(id));
+
+performance.now = now;
+window.Date = new Proxy(real.Date, {
+  construct: (target, args, made) =>
+    Reflect.construct(target, args.length ? args : [today()], made),
+  apply: () => new real.Date(today()).toString(),
+});
+real.Date.now = today;
+
+let seed = 2463534242 + generation * 7919;
+Math.random = () => {
+  seed ^= seed << 13; // xorshift
+  seed ^= seed >>> 17;
+  seed ^= seed << 5;
+  return (seed >>> 0) / 2 ** 32;
+};
+crypto.getRandomValues = (array) => {
+  const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+  bytes.forEach((_, at) => (bytes[at] = Math.random() * 256));
+  return array;
+};
+if (crypto.randomUUID)
+  crypto.randomUUID = () =>
+    "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () =>
+      Math.floor(Math.random() * 16).toString(16),
+    );
+
+// Lets promises and the tasks that are already queued run.
+const nextTask = () =>
+  new Promise((resolve) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(0);
+  });
+
+// Fires the timers that are due by `end`, in order. `between` is awaited after each.
+// The clock stops at the last of them, so a distant timer comes no nearer by itself.
+async function advance(end, between) {
+  for (;;) {
+    let id, next;
+    for (const [key, timer] of timers)
+      if (timer.due <= end && !(next?.due <= timer.due)) [id, next] = [key, timer];
+    if (!next) break;
+    elapsed = Math.max(elapsed, next.due);
+    if (next.repeats) next.due = elapsed + next.period;
+    else timers.delete(id);
+    try {
+      next.run.apply(window, next.args);
+    } catch (error) {
+      reportError(error);
+    }
+    await between();
+  }
+}

@@ -1,0 +1,177 @@
+"""Turn a tab's snapshots into states and events."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from playwright.async_api import async_playwright
+
+from morph._errors import UsageError
+from morph.gui._conventions import LONG, SOON, name_from, numbered
+from morph.gui._event import Event
+from morph.gui._state import State
+from morph.gui._web.browser import launch
+from morph.gui._web.site import Site
+from morph.gui._web.tab import Tab
+
+_PAGE_KEYS = "Escape", "Enter", "Left", "Right", "Up", "Down", "Space", "a", "1"
+_NO_PAGE = {"name": "main", "title": "", "visible": True, "modal": False, "widgets": []}
+_UNREACHED = re.compile("Failed to fetch|Network ?Error")
+
+
+class WebDriver:
+    forks = False
+
+    def __init__(
+        self,
+        url: Any,
+        *,
+        origins: Iterable[str] = (),
+        within: str | None = None,
+        reset: Callable[[], object] | None = None,
+    ) -> None:
+        if reset is not None and not callable(reset):
+            raise UsageError(f"reset takes a function of no arguments, not {reset!r}.")
+        self._reset = reset
+        self._site = Site.at(url, origins, within)
+
+    def prepare(self) -> None:
+        self._loop = asyncio.new_event_loop()
+        self._wait = self._loop.run_until_complete
+        self._playwright = self._wait(async_playwright().start())
+        self._context = self._wait(launch(self._playwright, self._site.hosts))
+        self._wait(self._context.add_init_script(self._site.script()))
+
+    def close(self) -> None:
+        self._wait(self._playwright.stop())
+
+    def run(self, step: Callable[[], bool], crashed: Callable[[BaseException], None]) -> None:
+        self._reset_server()
+        self._stack: list[str] = []  # the visible windows, the active one last
+        self._tab = tab = self._wait(Tab.open(self._context, self._site))
+        try:
+            self._page = self._wait(tab.after(tab.load(), SOON))
+            if not (self._page.get("windows") or tab.question or tab.errors):
+                within = self._site.within
+                problem = f"has nothing that matches {within!r}" if within else "shows no page"
+                raise UsageError(f"{self._site.url} {problem}.")
+            while (error := self._error()) is None and step():
+                pass
+            if error is not None:
+                crashed(error)
+        finally:
+            self._wait(tab.close())
+
+    def state(self) -> State:
+        page, question = self._page, self._tab.question
+        self._events: list[Event] = []
+        self._targets: dict[str, int] = {}
+        read = sorted(page.get("windows") or [_NO_PAGE], key=lambda window: not window["visible"])
+        names = list(numbered(name_from(window["name"].replace("/", " ")) for window in read))
+        windows: dict[str, dict[str, Any]] = {}
+        for name, window in zip(names, read, strict=True):
+            own = {key: window[key] for key in ("visible", "title", "modal")}
+            windows[name] = {"": own, **self._widgets(name, window["widgets"])}
+            if name != "main" and window["visible"]:
+                self._offer_closing(name, window)
+        is_away = "windows" not in page
+        windows["main"][""]["leaves for"] = "another origin" if is_away else page["sentTo"]
+        if self._site.within:
+            del windows["main"][""]["title"]
+        self._events += [
+            Event("key", "main", "F5", idle=is_away),
+            Event("key", "main", "Alt+Left", idle=not (is_away or page["back"])),
+            Event("wait", "main", idle=not page.get("timers")),
+            *(Event("key", "main", key, idle=not page.get("keys")) for key in _PAGE_KEYS),
+        ]
+        if question is not None:
+            *_, name = numbered([*names, question["kind"]])
+            windows[name] = self._question(name, question)
+        visible = [name for name in windows if windows[name][""]["visible"]]
+        self._stack = [name for name in dict.fromkeys(self._stack + visible) if name in visible]
+        modal = [name for name in self._stack if windows[name][""]["modal"]]
+        return State(windows, (modal or self._stack)[-1])
+
+    def events(self) -> Iterable[Event]:
+        return list(dict.fromkeys(self._events))
+
+    def perform(self, event: Event) -> None:
+        tab = self._tab
+        self._stack.sort(key=lambda name: name == event.window)
+        if tab.question is None:
+            target = self._targets.get(event.widget)
+            if event.kind == "close" and target is None:
+                action = tab.press("Escape")
+            else:
+                action = tab.act(target, event.kind, event.value)
+            self._page = self._wait(tab.after(action, LONG if event.kind == "wait" else SOON))
+        elif event.kind == "type":
+            # The suggested answer starts out selected, so the first text replaces it.
+            tab.question["typed"] = tab.question.get("typed", "") + str(event.value)
+        elif event.widget.endswith("/OK") or event.value == "Enter":
+            self._page = self._wait(tab.answer(tab.question.get("typed", tab.question["value"])))
+        elif event.kind != "key" or event.value == "Escape":
+            self._page = self._wait(tab.answer(None))
+
+    def screenshot(self) -> bytes | None:
+        return self._wait(self._tab.screenshot())
+
+    def _reset_server(self) -> None:
+        try:
+            if self._reset is not None:
+                self._reset()
+        except Exception as error:
+            raise UsageError(f"reset raised {type(error).__name__}: {error}") from None
+
+    def _offer_closing(self, name: str, window: dict[str, Any]) -> None:
+        """A dialog has no title bar. Escape closes it, unless it is a non-modal <dialog>."""
+        self._events.append(Event("close", name))
+        if window["target"] is not None and not window["modal"]:
+            self._targets[name] = window["target"]
+
+    def _widgets(self, window: str, widgets: list[dict[str, Any]]) -> dict[str, Any]:
+        found = {}
+        names = numbered(name_from(widget["name"])[:80] for widget in widgets)
+        for name, widget in zip(names, widgets, strict=True):
+            found[name] = {key: self._plain(value) for key, value in widget["properties"].items()}
+            whole = f"{window}/{name}"
+            self._targets[whole] = widget["target"]
+            for kind, value, label, idle in widget["events"]:
+                self._events.append(Event(kind, whole, value, label=label, idle=idle))
+        return found
+
+    def _plain(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return tuple(map(self._plain, value))
+        return value.replace(self._site.base, "./") if isinstance(value, str) else value
+
+    def _question(self, name: str, question: dict[str, Any]) -> dict[str, Any]:
+        """An alert, confirm or prompt as a window. Nothing else is legal while it is open."""
+        kind = question["kind"]
+        widgets = {"message": {"class": "label", "text": question["message"]}}
+        self._events = []
+        if kind == "prompt":
+            widgets["answer"] = {"class": "field", "text": question.get("typed", question["value"])}
+            self._events.append(Event("type", f"{name}/answer"))
+        for button in ["OK"] if kind == "alert" else ["OK", "Cancel"]:
+            widgets[button] = {"class": "button", "text": button}
+            self._events.append(Event("click", f"{name}/{button}", label=button))
+        self._events.append(Event("close", name, idle=True))
+        shown = {key: {**widget, "visible": True} for key, widget in widgets.items()}
+        return {"": {"visible": True, "title": kind, "modal": True}, **shown}
+
+    def _error(self) -> Exception | None:
+        blocked = self._tab.blocked
+        for name, message, frames in self._tab.errors:
+            if blocked and _UNREACHED.search(message):
+                continue  # our doing, not the page's
+            error: Exception = type(re.sub(r"\W", "", name) or "Error", (Exception,), {})(message)
+            for frame in frames:
+                error.add_note(f"  {frame.strip()}".replace(self._site.base, ""))
+            if blocked:
+                error.add_note(f"The page was kept from {blocked[0]}. origins=[...] can allow it.")
+            return error
+        return None

@@ -1,0 +1,93 @@
+"""Where a web application lives, and what it may reach."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from importlib import resources
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+from urllib.request import url2pathname
+
+import attrs
+
+from morph._errors import UsageError
+from morph._values.describe import describe
+
+PATIENCE = 4  # seconds to wait for a request, which may be a long poll that never ends
+_PORTS = {"http": 80, "https": 443}
+_SCRIPTS = "clock.js", "reach.js", "controls.js", "read.js", "page.js"
+
+
+@attrs.frozen
+class Site:
+    url: str
+    origins: tuple[str, ...]
+    within: str | None
+
+    @classmethod
+    def at(cls, url: Any, origins: Iterable[str], within: str | None) -> Site:
+        address = _address(url)
+        if within is not None and not (isinstance(within, str) and within):
+            raise UsageError(f"within takes a CSS selector, not {describe(within)}.")
+        others = [origins] if isinstance(origins, str) else list(origins)
+        own = [] if address.startswith("file:") else [address]
+        return cls(address, tuple(map(_origin, own + others)), within)
+
+    @property
+    def is_file(self) -> bool:
+        return self.url.startswith("file:")
+
+    @property
+    def hosts(self) -> list[str]:
+        parts = map(urlsplit, self.origins)
+        return [one.netloc if one.port else f"{one.netloc}:{_PORTS[one.scheme]}" for one in parts]
+
+    @property
+    def base(self) -> str:
+        """The start of its own addresses, which differs between two copies of one application."""
+        return urljoin(self.url, ".")
+
+    def script(self) -> str:
+        """The code that runs in each page before the page's own."""
+        folder = self.base if self.is_file else None
+        known = {"within": self.within, "origins": self.origins, "folder": folder}
+        settings = json.dumps({**known, "patience": PATIENCE * 1000})
+        files = resources.files("morph.gui._web")
+        body = "\n".join(files.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
+        return f"((settings) => {{\n{body}\n}})({settings});"
+
+
+def _address(url: Any) -> str:
+    if not isinstance(url, str | os.PathLike):
+        raise UsageError(f"gui.web() takes a URL or the path of a page, not {describe(url)}.")
+    text = str(os.fspath(url))
+    parts = urlsplit(text if "://" in text or text.startswith("file:") else "")
+    if parts.scheme in _PORTS:
+        return parts.geturl()
+    path = Path(url2pathname(parts.path) if parts.scheme == "file" else text)
+    page = path / "index.html" if path.is_dir() else path
+    if not page.is_file():
+        raise UsageError(
+            f"gui.web() takes a URL that starts with http://, https:// or file://, or the path of "
+            f"a page. There is no file {str(page)!r}."
+        )
+    return (
+        urlsplit(page.resolve().as_uri())
+        ._replace(query=parts.query, fragment=parts.fragment)
+        .geturl()
+    )
+
+
+def _origin(url: Any) -> str:
+    try:
+        parts = urlsplit(url)
+        host, port, usual = parts.hostname or "", parts.port, _PORTS[parts.scheme]
+        host = f"[{host}]" if ":" in host else host.encode("idna").decode()
+    except (AttributeError, KeyError, TypeError, ValueError):
+        host = ""
+    if not host or set(host) & set("*,; "):
+        raise UsageError(f"{describe(url)} is no address like 'http://localhost:8000'.")
+    return f"{parts.scheme}://{host}" + ("" if port in (None, usual) else f":{port}")
