@@ -26,7 +26,11 @@ def explore(result: Report | Verdict | Trial, subject: Any, names: Mapping[str, 
     stops = list(_stops(result))
     if not stops:
         raise UsageError(f"there is no trial to explore.\n{result!r}")
-    return _Explorer(widgets, stops, subject, names).box
+    box = _Explorer(widgets, stops, subject, names).box
+    # A saved notebook has no live widget, and would hold the repr of every page in this one.
+    bundle = {**box._repr_mimebundle_(), "text/plain": "(run this cell for the explorer)"}
+    box._repr_mimebundle_ = lambda **_: bundle
+    return box
 
 
 def _stops(result: Report | Verdict | Trial) -> Iterator[tuple[str, Trial]]:

@@ -89,6 +89,8 @@ class _Writer:
             return self._pandas(value)
         elif is_a(value, "networkx", "Graph") and value.number_of_edges() < self._left:
             return self._graph(value)
+        elif (spelled := self._in_own_words(value)) is not None:
+            return spelled
         elif (fields := _arguments(value)) is not None:
             listed = ", ".join(f"{name}={self.write(item)}" for name, item in fields.items())
             return f"{self._named(kind)}({listed})"
@@ -100,6 +102,22 @@ class _Writer:
         if (code := as_code(value, self._limit)) is None:
             raise ValueError("no code")
         return code
+
+    def _in_own_words(self, value: Any) -> str | None:
+        """A value of morph's own whose repr calls its maker, as `gui.click('ok')` does."""
+        if not type(value).__module__.startswith("morph.") or not (home := import_of(type(value))):
+            return None
+        module, maker = sys.modules[home[0]], repr(value).partition("(")[0]
+        try:
+            arguments = ast.literal_eval(f"[{repr(value)[len(maker) + 1 : -1]}]")
+            if maker not in module.__all__ or getattr(module, maker)(*arguments) != value:
+                return None
+        except Exception:
+            return None
+        name = home[0].removeprefix("morph.")
+        self.result.imports.add(f"from morph import {name}")
+        self.result.names[name] = module
+        return f"{name}.{value!r}"
 
     def _repr(self, value: Any) -> str:
         """The value's repr, if that calls its own class and names nothing else."""

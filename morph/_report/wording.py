@@ -96,7 +96,7 @@ def pin(trial: Trial) -> str | None:
     arguments = []
     for name, value in trial.runs[0].inputs.items():
         written = literal(value, 200)
-        if written is None or any("morph._" in line for line in written.imports):
-            return None
+        if written is None or any(line.startswith("from morph") for line in written.imports):
+            return None  # a domain's comparison shows its own inputs better
         arguments.append(f"{name}={written.code}")
     return f"@example({', '.join(arguments)})" if arguments else None

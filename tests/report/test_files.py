@@ -102,7 +102,10 @@ def places(node):
 
 
 @settings(max_examples=250, deadline=None)
-@given(st.randoms(use_true_random=True), st.sampled_from([None, -1, 10**400, 0.5, "<", True, [], [[]], {}, {"a": 1}]))
+@given(
+    st.randoms(use_true_random=True),
+    st.sampled_from([None, -1, 10**400, 0.5, "<", True, [], [[]], {}, {"a": 1}]),
+)
 def test_a_damaged_report_is_refused_or_shown(tmp_path_factory, random, junk):
     document = json.loads(SAMPLE.read_text())
     node, key = random.choice(list(places(document)))

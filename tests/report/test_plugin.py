@@ -10,7 +10,7 @@ import morph
 from hypothesis import strategies as st
 
 engine = morph.Engine(seed=0)
-even = morph.Relation("even", follow=lambda run: run.but(x=-run["x"]), when=lambda run: run["x"] > 2)
+even = morph.Relation("even", follow=lambda run: run.but(x=-run["x"]), when=lambda r: r["x"] > 2)
 shift = morph.Relation("<b>shift", follow=lambda run: run.but(x=run["x"] + 1))
 
 @engine.holds(even, shift.but(known_failure="issue 12"), x=morph.each(range(10)))

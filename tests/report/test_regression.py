@@ -12,6 +12,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
+from morph import gui
 from morph._script import Step
 
 ENGINE = morph.Engine(seed=0)
@@ -83,6 +84,7 @@ def test_several_sources_of_several_arguments_stay_paired():
         datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC),
         Card(Suit.clubs, 3),
         [Step("put", ["a", 1])],
+        [gui.click("ok"), gui.type("name", "a'b")],
         pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}, index=[5, 6]),
         nx.Graph([(0, 1, {"weight": 2}), (1, 2)]),
     ],
