@@ -1,0 +1,25 @@
+"""Event-driven systems as subjects, compared between checkpoints.
+
+A checkpoint is a moment with nothing in flight. A run builds the system, waits for one,
+applies a script of stimuli, and waits for the next.
+"""
+
+from morph.events._outcome import Outcome, Unsettled
+from morph.events._relations import commute, idempotent, more_calls, similar
+from morph.events._steps import checkpoint, step, wait
+from morph.events._system import asyncio, simpy, threads
+
+__all__ = [
+    "Outcome",
+    "Unsettled",
+    "asyncio",
+    "checkpoint",
+    "commute",
+    "idempotent",
+    "more_calls",
+    "similar",
+    "simpy",
+    "step",
+    "threads",
+    "wait",
+]

@@ -1,0 +1,55 @@
+"""What one run of a system comes to."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import attrs
+
+from morph._errors import UsageError
+from morph._values.describe import describe
+from morph.exhibits import Exhibit, Timeline
+
+
+class Unsettled(Exception):
+    """The system reached no checkpoint. The message names what was still active."""
+
+    __module__ = "morph.events"
+
+
+@attrs.frozen(repr=False)
+class Outcome:
+    """The view at the last checkpoint, and the counted calls since the first, in order.
+
+    `before` is the view at the first checkpoint, and `time` the virtual time between the two.
+    Neither takes part in comparisons.
+    """
+
+    state: Any
+    calls: tuple[str, ...]
+    before: Any = attrs.field(eq=False, kw_only=True)
+    time: float = attrs.field(eq=False, kw_only=True)
+    _counted: tuple[str, ...] = attrs.field(eq=False, kw_only=True, alias="_counted")
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(self.calls)
+        return {name: found[name] for name in self._counted}
+
+    def count(self, name: str) -> int:
+        """How often a counted function was called."""
+        if name not in self._counted:
+            raise UsageError(
+                f"{name!r} is not among the counted functions {list(self._counted)}. "
+                f"Give the system count=[{name!r}]."
+            )
+        return self.calls.count(name)
+
+    def __repr__(self) -> str:
+        state = [] if self.state is None else [f"state={describe(self.state)}"]
+        counts = [f"counts={self.counts}"] if self._counted else []
+        return f"Outcome({', '.join(state + counts)})"
+
+    def _morph_exhibits_(self) -> list[Exhibit]:
+        return [Timeline("counted calls", self.calls)] if self.calls else []

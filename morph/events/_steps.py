@@ -1,0 +1,59 @@
+"""The steps of a script: stimuli, and pauses between them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import attrs
+from hypothesis import strategies as st
+
+from morph._errors import UsageError
+from morph._script import Step
+from morph._values.describe import describe
+
+
+@attrs.frozen(repr=False)
+class Pause(Step):
+    """A class of its own, since a system may have a stimulus that is called `wait`."""
+
+
+def step(name: str, /, *args: Any) -> Step:
+    """The stimulus `name`, with these arguments."""
+    return Step(name, args)
+
+
+def wait(seconds: float | None = None) -> Step:
+    """A step that lets this much virtual time pass or, by default, the next timer fire."""
+    if seconds is None:
+        return Pause("wait")
+    if not isinstance(seconds, Real) or not 0 <= seconds < math.inf:
+        raise UsageError(f"wait() takes a time of at least 0, not {describe(seconds)}.")
+    return Pause("wait", (seconds,))
+
+
+def checkpoint() -> Step:
+    """A step that waits until nothing is in flight."""
+    return Pause("checkpoint")
+
+
+def stimulus(name: str, arguments: Sequence[Any]) -> st.SearchStrategy[Step]:
+    return st.builds(Step, st.just(name), st.tuples(*arguments))
+
+
+def scripts(
+    stimuli: Mapping[str, Sequence[Any]], max_steps: int, overlap: bool
+) -> st.SearchStrategy[list[Step]]:
+    """Stimuli that arrive together, in the middle of the work on another, or after it."""
+    if not stimuli:
+        return st.just([])
+    one = st.one_of([stimulus(name, arguments) for name, arguments in stimuli.items()])
+    pauses: list[list[Step]] = [[], [checkpoint()], [wait()]] if overlap else [[]]
+    paced = st.lists(st.tuples(st.sampled_from(pauses), one), min_size=1, max_size=max_steps)
+    return paced.map(_joined)
+
+
+def _joined(paced: list[tuple[list[Step], Step]]) -> list[Step]:
+    return [paced[0][1], *(step for pause, one in paced[1:] for step in (*pause, one))]

@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import strategies as st
+
+import morph
+from morph import events
+
+OPTIONS = {"stimuli": {"append": [st.integers()]}, "view": list}
+
+
+def empty():
+    return []
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "nothing to observe"),
+        ({**OPTIONS, "stimuli": {"append": st.integers()}}, "a list of strategies"),
+        ({**OPTIONS, "count": "append"}, "a list of names"),
+        ({**OPTIONS, "count": ["appendix"]}, "does not exist"),
+        ({**OPTIONS, "count": ["append"]}, "no function written in Python"),
+        ({**OPTIONS, "seed": 1}, "no option 'seed'"),
+        ({**OPTIONS, "stimuli": {"add": []}}, "list has no 'add'"),
+        ({**OPTIONS, "view": lambda _: (n for n in ())}, "cannot be copied"),
+    ],
+)
+def test_a_wrong_option_is_named(options, words):
+    with pytest.raises(morph.UsageError, match=words):
+        morph.check(events.threads(empty, **options), events.commute())
+
+
+def test_a_relation_may_name_only_what_the_system_has():
+    with pytest.raises(morph.UsageError, match="names 'pop'"):
+        morph.check(events.threads(empty, **OPTIONS), events.idempotent("pop"))
+
+
+@pytest.mark.parametrize("view", [lambda items: None, lambda items: "ok"])
+def test_a_view_that_never_changes_checks_nothing(view):
+    system = events.threads(empty, **{**OPTIONS, "view": view})
+    report = morph.Engine(max_examples=5).check(system, events.idempotent())
+    assert report["idempotent"].status == "vacuous"
+
+
+def test_a_system_runs_in_a_worker_process_and_its_witness_shrinks():
+    system = events.threads(list, **OPTIONS)
+    witness = morph.Engine(workers=1).check(system, events.idempotent())["idempotent"].witness
+    assert [run.output.state for run in witness.runs] == [[0], [0, 0]]
