@@ -1,0 +1,106 @@
+"""Let a relation fail on a stated share of its trials."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, overload
+
+import attrs
+
+from morph._comparison import Comparison
+from morph._errors import Skip, UsageError
+from morph._relation import Relation, Setting, Tally
+from morph._results import Status, Trial
+from morph._values.describe import describe, plural
+from morph.stochastic._wrapping import percent, share, stats, wrapped
+
+Bound = Literal["lower", "upper"] | None
+
+
+@overload
+def tolerate(
+    relation: Relation, *, rate: float, confidence: float = ..., bound: Bound = ...
+) -> Relation: ...
+@overload
+def tolerate(
+    relation: Sequence[Relation], *, rate: float, confidence: float = ..., bound: Bound = ...
+) -> list[Relation]: ...
+def tolerate(relation: Any, *, rate: float, confidence: float = 0.95, bound: Bound = None) -> Any:
+    """The relation, allowed to be violated in at most `rate` of its trials. A crash still fails.
+
+    The verdict's summary gives the observed rate and its exact interval at `confidence`.
+    With `bound="lower"` it fails only if the whole interval is above `rate`. With
+    `bound="upper"` it passes only if the whole interval is below.
+    """
+    if bound not in (None, "lower", "upper"):
+        raise UsageError(f'tolerate(bound=...) is "lower" or "upper", not {describe(bound, 80)}.')
+    rate = share("tolerate", "rate", rate, may_be_zero=True)
+    allowance = _Allowance(rate, share("tolerate", "confidence", confidence), bound)
+    return wrapped("tolerate", relation, allowance, tolerant=True)
+
+
+@attrs.frozen
+class Rate(Comparison):
+    """The summary of a tolerant relation."""
+
+    rate: float = attrs.field(kw_only=True)
+    interval: tuple[float, float] = attrs.field(kw_only=True)
+
+
+@attrs.frozen
+class _Allowance:
+    rate: float
+    confidence: float
+    bound: Bound
+
+    def __call__(self, relation: Relation, _: Setting) -> Relation:
+        stats()
+        inner = relation._hooks.tally
+        hooks = attrs.evolve(
+            relation._hooks, tolerant=True, tally=lambda: _Count(self, inner() if inner else None)
+        )
+        return relation.but(_hooks=hooks)
+
+
+@attrs.define
+class _Count:
+    allowance: _Allowance
+    inner: Tally | None
+    trials: int = 0
+    violations: int = 0
+    sources: int = 0
+    last_source: Any = None
+
+    def add(self, trial: Trial) -> None:
+        if self.inner is not None:
+            self.inner.add(trial)
+        if trial.status in (Status.held, Status.violated):
+            self.trials += 1
+            self.violations += trial.status is Status.violated
+            self.sources += trial.runs[0] is not self.last_source
+            self.last_source = trial.runs[0]
+
+    def conclude(self) -> Comparison:
+        if self.inner is not None and not (earlier := self.inner.conclude()):
+            return earlier
+        if not self.trials:
+            raise Skip("no trial was completed")
+        allowed, bound = self.allowance.rate, self.allowance.bound
+        rate = self.violations / self.trials
+        low, high = self._interval(rate)
+        text = (
+            f"{self.violations:,} of {plural(self.trials, 'trial')} violated: {percent(rate)} "
+            f"({percent(self.allowance.confidence)} confidence interval {percent(low)} to "
+            f"{percent(high)}), with {percent(allowed)} tolerated"
+        )
+        if bound == "upper" and rate <= allowed < high:
+            raise Skip(f"{text}. That is too few trials to show a lower rate")
+        holds = (low if bound == "lower" else rate) <= allowed
+        return Rate(holds, text, rate=rate, interval=(low, high))
+
+    def _interval(self, rate: float) -> tuple[float, float]:
+        """Clopper and Pearson's. Draws on one source are not independent, so they count once."""
+        tail, beta = (1 - self.allowance.confidence) / 2, stats().beta
+        bad, good = rate * self.sources, (1 - rate) * self.sources
+        low = float(beta.ppf(tail, bad, good + 1)) if bad else 0.0
+        return low, float(beta.isf(tail, bad + 1, good)) if good else 1.0
