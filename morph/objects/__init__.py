@@ -1,7 +1,20 @@
 """Test classes by what can be observed of their objects, with or without a specification."""
 
+from morph.objects._criteria import satisfies
 from morph.objects._interface import Interface
 from morph.objects._laws import distinct, equivalent
+from morph.objects._notation import Sort, apply
 from morph.objects._relations import matches, survives
+from morph.objects._specification import Specification
 
-__all__ = ["Interface", "distinct", "equivalent", "matches", "survives"]
+__all__ = [
+    "Interface",
+    "Sort",
+    "Specification",
+    "apply",
+    "distinct",
+    "equivalent",
+    "matches",
+    "satisfies",
+    "survives",
+]

@@ -35,5 +35,5 @@ def on_interface(
         )
         return declared.but(_hooks=hooks, **made)
 
-    hooks = Hooks(bind=bind, builds_subject=True, pure=True, alone=True)
+    hooks = Hooks(bind=bind, builds_subject=True, pure=True, alone=True, weight=3)
     return Relation(name, follow=lambda source: [], _hooks=hooks, **parts)

@@ -67,6 +67,13 @@ class Interface:
         name = label(start) if name == "<lambda>" else name
         self._set_up(name, factory, targets, Vocabulary(domains, changing, watching, max_steps), by)
 
+    @classmethod
+    def _of(cls, *parts: Any) -> Interface:
+        interface = cls.__new__(cls)
+        interface._remark = ""
+        interface._set_up(*parts)
+        return interface
+
     def _set_up(
         self,
         name: str,
@@ -94,7 +101,7 @@ class Interface:
         self._vocabulary = vocabulary
         self._player = Player(name, factory, targets, plain)
         self._judge = Judge(
-            {k: comparators._checked(v, "Interface", close) for k, v in table.items()}
+            {k: comparators._checked(v, "Interface", close) for k, v in table.items()}, targets
         )
 
     def __call__(self, script: Script) -> Trace:

@@ -15,7 +15,7 @@ from morph._results import Trial
 from morph._values.describe import plural
 from morph.objects._outcomes import Outcome, Raised, alike, is_arbitrary, same_items
 from morph.objects._pasting import paste
-from morph.objects._playing import Trace
+from morph.objects._playing import Target, Trace
 from morph.objects._steps import Call, calls_only
 
 _REPEATS = 5
@@ -47,12 +47,13 @@ class Judge:
     """Compares outcomes, each by the comparator for its name."""
 
     by: Mapping[str, Comparator]
+    targets: Mapping[str, Target]
 
-    def alike(self, trace: Trace, call: Call, first: Outcome, second: Outcome) -> bool:
+    def alike(self, call: Call, first: Outcome, second: Outcome) -> bool:
         one, other = first.value, second.value
         if type(one) is type(other) and type(one) in (int, bool, str) and one == other:
             return True
-        target = trace.player.targets.get(call.name, call.name)
+        target = self.targets.get(call.name, call.name)
         name = target if isinstance(target, str) else call.name
         return alike(name, first, second, self.by.get(call.name, _CLOSE))
 
@@ -62,7 +63,7 @@ class Judge:
         count = min(len(left), len(right))
         pairs = zip(left[len(left) - count :], right[len(right) - count :], strict=True)
         for (at, call, one), (other_at, _, other) in pairs:
-            if not self.alike(first, call, one, other):
+            if not self.alike(call, one, other):
                 if call.name in ("pop", "popitem") and is_arbitrary(one, other):
                     return None  # each gave up an item of its choice, so they part ways here
                 return Difference(call, ((first, at), (second, other_at)), (one, other))

@@ -68,6 +68,7 @@ class Writer:
         self.draws_left = _MOST_DRAWS
         self.pools: dict[Any, list[Any]] = {}
         self.novelty = 0.5
+        self.operations = 0
         self.steps: list[AnyStep] = []
         # Observers may change the object or refresh a cache, so some scripts do without some.
         everyone = list(vocabulary.observers)
@@ -163,6 +164,9 @@ class Writer:
 
     def add(self, member: Member) -> None:
         random = self.random
+        self.operations += not member.observes
+        if self.operations > self.vocabulary.max_steps and not member.observes:
+            return
         call = self.call(member)
         places = [at for at, domain in enumerate(member.domains) if domain.range]
         if places and self.novelty < 1 and random.random() < 0.25:

@@ -8,7 +8,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._engine.internals import Tape, draw_apart
+from morph._engine.internals import Drawing, Tape, draw_apart
 from morph._errors import UsageError
 from morph._values.copying import packed
 from morph._values.describe import describe
@@ -55,10 +55,11 @@ def itself(start: Any) -> Any:
     return start
 
 
-@st.composite
-def given_objects(draw: st.DrawFn, strategy: st.SearchStrategy[Any]) -> Given:
-    tape = Tape.of(draw(st.data()))
-    tape.cut()
-    value = tape.draw(strategy)
-    choices = tape.cut()
-    return Given(value, lambda: draw_apart(lambda again: [again.draw(strategy)], choices))
+def given_objects(strategy: st.SearchStrategy[Any]) -> st.SearchStrategy[Given]:
+    def draw(tape: Tape) -> Given:
+        tape.cut()
+        value = tape.draw(strategy)
+        choices = tape.cut()
+        return Given(value, lambda: draw_apart(lambda again: [again.draw(strategy)], choices))
+
+    return Drawing(draw)
