@@ -51,7 +51,7 @@ def search(plan: Plan, observe: Callable[[Job, Trial], None] | None = None) -> R
             print(f"\nInterrupted. {state.report(interrupted=True)}", file=sys.stderr)
             raise
     report = state.report()
-    for listener in listeners:
+    for listener in listeners if observe is None else ():  # a tool reports for itself
         listener(report)
     return report
 

@@ -46,7 +46,7 @@ class SourceFile:
         except (OSError, TypeError) as error:
             raise UsageError(
                 f"no fault can be seeded into {describe(target, 80)}: {error}. Give a module, "
-                "class or function written in Python, or your own versions as faults={name: subject}."
+                "class or function written in Python, or versions as faults={name: subject}."
             ) from None
         self.module = getattr(inspect.getmodule(target), "__name__", None)
         self._codes = _functions(self._compiled(self.text))
@@ -61,12 +61,13 @@ class SourceFile:
 
     def changed(self, site: Site) -> str:
         """The file's text with the fault. Every line keeps its number."""
-        node = site.node
+        node: Any = site.node
         before: str = "".join(self.lines[: node.lineno - 1])
         before += self.lines[node.lineno - 1].encode()[: node.col_offset].decode()
         after: str = self.lines[node.end_lineno - 1].encode()[node.end_col_offset :].decode()
         after += "".join(self.lines[node.end_lineno :])
-        new, breaks = ast.unparse(site.variant), int(node.end_lineno - node.lineno)
+        new = ast.unparse(site.variant)
+        breaks: int = node.end_lineno - node.lineno
         if isinstance(node, ast.stmt):
             return before + new + "\n" * breaks + after
         safe = f"{before}({new}{chr(10) * breaks}){after}"
