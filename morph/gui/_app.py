@@ -27,7 +27,7 @@ from morph.gui._event import Event, Pattern, patterns, script
 from morph.gui._host import Host
 from morph.gui._player import Rules
 from morph.gui._state import Immutable, Selector, Trace, selectors
-from morph.gui._walk import TEXTS, Walk
+from morph.gui._walk import TEXTS, Loose, Walk
 
 _MOST_HOSTS = 6
 # By application, the least recently used first. Copies of one in a worker share its host.
@@ -43,9 +43,14 @@ class App(Immutable):
     ignore: volatile properties, as names, (widget, property) pairs or functions of those two.
     texts: what generated events type.
     files: files and folders to copy into the empty folder in which each run starts.
-    max_steps: the most events in a generated sequence.
+    max_steps: the most events in a generated sequence: 50, or 30 on the web.
     timeout: seconds that one event may take. Starting may take three times as long.
     """
+
+    __name__: str
+    _driver: Driver
+    _rules: Rules
+    _max_steps: int
 
     def __init__(
         self,
@@ -57,7 +62,7 @@ class App(Immutable):
         ignore: Selector | Iterable[Selector] = (),
         texts: Iterable[str] = TEXTS,
         files: Iterable[str | os.PathLike[str]] = (),
-        max_steps: int = 30,
+        max_steps: int | None = None,
         timeout: float = 10,
     ) -> None:
         if isinstance(driver, type) or not isinstance(driver, Driver):
@@ -68,7 +73,8 @@ class App(Immutable):
             raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         self.__name__ = name or type(driver).__name__
         self._driver = driver
-        self._max_steps = count(max_steps, "max_steps")
+        usual = 50 if driver.forks else 30  # a browser's events cost far more
+        self._max_steps = count(usual if max_steps is None else max_steps, "max_steps")
         self._rules = Rules(
             exclude=patterns(exclude, "exclude"),
             allow=patterns(allow, "allow"),
@@ -81,9 +87,12 @@ class App(Immutable):
 
     def __call__(self, events: Iterable[Event] | Walk, *, screenshots: Sequence[int] = ()) -> Trace:
         """Run the events from a fresh start. `screenshots` holds event numbers, 0 for the start."""
-        is_walk = isinstance(events, Walk)
-        walk: Any = events if is_walk else Walk(0, 0, start=script(events, self.__name__))
-        trace = self._host().play(walk, tuple(screenshots))
+        if not isinstance(events, Walk):
+            start = tuple(script(events, self.__name__))
+            events = Walk(0, 0, start=start, is_loose=isinstance(events, Loose))
+        if not isinstance(screenshots, Iterable):
+            raise UsageError(f"screenshots takes event numbers, such as [0], not {screenshots!r}.")
+        trace = self._host().play(events, tuple(screenshots))
         return attrs.evolve(trace, ignored=self._rules.ignore)
 
     def sequences(
@@ -140,18 +149,18 @@ class App(Immutable):
         if not isinstance(trace, Trace):
             return
         events = trace.script
-        for candidate in _simpler(events, blames_last=error is not None):
-            yield run.but(events=candidate)
-        if events != run["events"]:
+        if error is not None:  # each success may cost a whole time-out, so try for the best first
+            yield from (run.but(events=events[-size:]) for size in (1, 2, 3) if size < len(events))
+        for candidate in _simpler(events):
+            yield run.but(events=Loose(candidate))
+        if type(run["events"]) is not list or events != run["events"]:
             yield run.but(events=events)
 
 
-def _simpler(events: list[Event], *, blames_last: bool) -> Iterator[list[Event]]:
-    if blames_last:  # each success may cost a whole time-out, so try for the best first
-        yield from (events[-size:] for size in (1, 2, 3) if size < len(events))
+def _simpler(events: list[Event]) -> Iterator[list[Event]]:
     yield from shorter(events)
-    # An event that opens a dialog can go only together with the one that closes it.
-    for first in range(len(events) if len(events) <= 10 else 0):
+    # Some events can go only in pairs, such as two that toggle one box.
+    for first in range(len(events) if len(events) <= 6 else 0):
         for last in range(first + 2, len(events)):
             yield [*events[:first], *events[first + 1 : last], *events[last + 1 :]]
     for text in dict.fromkeys(event.value for event in events if event.kind == "type"):

@@ -33,13 +33,18 @@ def crash(kind: str, detail: str, trace: Trace) -> Crash:
     return error
 
 
-def detail_of(error: BaseException) -> str:
-    """An exception's message, and the application's part of its traceback."""
-    frames = [
+def own_frames(error: BaseException) -> list[Any]:
+    """The frames of a traceback that are the application's, with their line numbers."""
+    return [
         (frame, line)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if not str(frame.f_globals.get("__name__")).startswith("morph.")
     ]
+
+
+def detail_of(error: BaseException) -> str:
+    """An exception's message, and the application's part of its traceback."""
+    frames = own_frames(error) or list(traceback.walk_tb(error.__traceback__))
     stack = traceback.StackSummary.extract(iter(frames[-4:])).format()
     lines = [str(error), *getattr(error, "__notes__", ()), *"".join(stack).splitlines()]
     return "\n".join([lines[0], *(line for line in lines[1:] if line.strip(" ^~"))])

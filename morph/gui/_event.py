@@ -184,6 +184,6 @@ def script(given: Any, owner: str) -> list[Event]:
     events = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
     if events is None or not all(isinstance(event, Event) for event in events):
         raise UsageError(
-            f'{owner} takes a list of events, such as [gui.click("OK")], not {describe(given, 120)}.'
+            f'{owner} takes a list of events, such as [gui.click("OK")], not {describe(given)}.'
         )
     return events

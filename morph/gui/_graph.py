@@ -89,7 +89,7 @@ class EventFlowGraph:
         """Go to an action, and walk on from there."""
         path = [with_text(event, random, self._app._rules.texts) for event in self._paths[goal]]
         tried[goal] += 1
-        walk = Walk(random.getrandbits(32), steps, start=path, tried=tuple(tried.items()))
+        walk = Walk(random.getrandbits(32), steps, start=tuple(path), tried=tuple(tried.items()))
         try:
             trace = self._app(walk)
         except Crash as crash:

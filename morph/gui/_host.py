@@ -164,8 +164,9 @@ class _Server:
                 if self.driver.forks:
                     self._play_in_fork(*request)
                 else:
+                    walk, screenshots = request
                     send = self.connection.send
-                    Player(self.driver, self.rules, *request, str(self.home), send).play()
+                    Player(self.driver, self.rules, walk, screenshots, str(self.home), send).play()
         finally:
             self.driver.close()
             self._vanish()

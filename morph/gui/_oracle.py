@@ -192,9 +192,9 @@ class Oracle:
             widgets = state.windows.get(window, {})
             return State({window: {name: widgets[name]}} if name in widgets else {})
         if constraint == "visible":
-            names: Iterable[str | None] = filter(state.is_visible, state.windows)
+            names = [name for name in state.windows if state.is_visible(name)]
         else:
-            names = [event.window if event and self.active == "event" else state.active]
+            names = [event.window if event and self.active == "event" else state.active or ""]
         return State({name: state.windows[name] for name in names if name in state.windows})
 
 

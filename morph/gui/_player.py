@@ -52,6 +52,7 @@ class Player:
     ) -> None:
         self._driver, self._rules, self._send, self._home = driver, rules, send, home
         self._script = deque(walk.start)
+        self._is_loose = walk.is_loose
         self._length = len(walk.start) + walk.steps
         self._chooser = Chooser(walk, rules.texts)
         self._wanted_screenshots = screenshots
@@ -97,9 +98,12 @@ class Player:
         self._offered.append(offered)
         if len(self._events) in self._wanted_screenshots and (png := self._driver.screenshot()):
             self._screenshots[len(self._events)] = png
-        if self._script:
+        while self._script:
             wanted = self._script.popleft()
             event = resolved(wanted, legal)
+            if event is None and self._is_loose:
+                self._length -= 1
+                continue
             if event is None:
                 self._end(self._trace(blocked=wanted))
             elif event.kind == "type" and event.value is None:
@@ -172,7 +176,8 @@ class Player:
             if len(self._states) == len(self._events):
                 self._states.append(State({}))
                 self._offered.append(())
-            self._end(self._trace(blocked=self._script[0] if self._script else None))
+            is_cut_short = self._script and not self._is_loose
+            self._end(self._trace(blocked=self._script[0] if is_cut_short else None))
 
     def _trace(self, **ending: Any) -> Trace:
         return Trace(

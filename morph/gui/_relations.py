@@ -180,7 +180,7 @@ def named(given: Sequence[Pattern]) -> str:
 
 
 def fitting(wanted: Sequence[Pattern], offered: Sequence[Event]) -> list[Event]:
-    found = []
+    found: list[Event] = []
     for pattern in wanted:
         if isinstance(pattern, Event) and pattern.kind in ("type", "key") and pattern.value:
             found += filter(None, [resolved(pattern, offered)])

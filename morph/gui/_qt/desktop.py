@@ -30,7 +30,7 @@ class Desktop:
 
     def __init__(self) -> None:
         self.events: list[Event] = []
-        self._targets: dict[str, Any] = {}
+        self._targets: dict[str, tuple[W.QWidget, Any]] = {}
         # By number. A name is fixed at first sight, so that it outlasts a change of label.
         self._names: dict[int, str] = {}
         self._numbers = itertools.count(1)
@@ -77,8 +77,11 @@ class Desktop:
             windows[name] = self._read_window(name, window, is_usable)
         return State(windows, active)
 
-    def take(self, event: Event) -> Any:
-        """What an event is aimed at. Its window becomes the active one."""
+    def take(self, event: Event) -> tuple[W.QWidget, Any]:
+        """An event's window, which becomes the active one, and what the event is aimed at.
+
+        Keep the window meanwhile: when PySide drops its wrapper, it disowns those of the children.
+        """
         target, self._targets = self._targets[event.widget], {}
         self._stack.sort(key=self._window_numbers[event.window].__eq__)
         return target
@@ -124,7 +127,7 @@ class Desktop:
         for name, part in named.items() if is_usable else ():
             if part.offers and part.properties["visible"] and part.properties["enabled"]:
                 widget = f"{title}/{name}" if name else title
-                self._targets[widget] = part.target or part.thing
+                self._targets[widget] = window, part.target or part.thing
                 self.events += [_event(kind, widget, *rest) for kind, *rest in part.offers]
         return {name: part.properties for name, part in named.items()}
 

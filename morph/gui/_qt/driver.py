@@ -13,6 +13,7 @@ from PySide6.QtCore import QSettings, QThread, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from morph._errors import UsageError
+from morph.gui._crash import own_frames
 from morph.gui._event import Event
 from morph.gui._qt.clock import Clock
 from morph.gui._qt.desktop import Desktop
@@ -67,7 +68,13 @@ class QtDriver:
         return self._desktop.events
 
     def perform(self, event: Event) -> None:
-        perform(self._desktop.take(event), event)
+        _window, target = self._desktop.take(event)
+        try:
+            perform(target, event)
+        except RuntimeError as error:
+            # An event may destroy its own widget half way, which is no fault of the application.
+            if own_frames(error) or "already deleted" not in str(error):
+                raise
 
     def screenshot(self) -> bytes | None:
         pictures = [window.grab() for window in self._desktop.visible_windows()]

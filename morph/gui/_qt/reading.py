@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 from PySide6 import QtWidgets as W
@@ -15,7 +15,7 @@ from PySide6.QtGui import QAction, QActionGroup, QPalette
 from morph.gui._event import plain as _plain
 from morph.gui._qt.items import MOST_ITEMS, Offer, read_items
 
-plain = functools.cache(_plain)
+T = TypeVar("T")
 COLOURS = ("red", "blue", "white")
 _SET_FONT, _SET_PALETTE = Qt.WidgetAttribute.WA_SetFont, Qt.WidgetAttribute.WA_SetPalette
 _PAINTED = (QPalette.ColorRole.WindowText, QPalette.ColorRole.Window)
@@ -23,8 +23,8 @@ _PAINTED += (QPalette.ColorRole.Text, QPalette.ColorRole.Base)  # type: ignore[a
 _CUSTOM_MENU = Qt.ContextMenuPolicy.CustomContextMenu
 _INDEPENDENT = QActionGroup.ExclusionPolicy.None_
 _POINTS = ((50, 50), (20, 20), (80, 20), (20, 80), (80, 80))  # in percent of a widget's size
-_LINE_KEYS = ("Backspace", "Ctrl+A")
-_TEXT_KEYS = ("Enter", "Backspace", "Ctrl+A", "Ctrl+Home", "Shift+Left")
+_LINE_KEYS = ("Backspace", "Ctrl+A", "Ctrl+A, Backspace")
+_TEXT_KEYS = (*_LINE_KEYS, "Enter", "Ctrl+Home", "Shift+Left")
 _ANY_KEYS = ("Left", "Right", "Up", "Down", "Space", "Delete", "Escape")
 _OUTSIDE = ("QFileDialog", "QPrintDialog", "QPrintPreviewDialog", "QPageSetupDialog")
 
@@ -49,6 +49,15 @@ class Found:
 
 
 @functools.cache
+def plain(label: str) -> str:
+    return _plain(label) or label.strip()  # a calculator's "." is a name too
+
+
+def _by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    return functools.cache(function)
+
+
+@_by_class
 def qt_class(kind: type) -> str:
     """The nearest class of Qt's own, since two versions may name theirs differently."""
     return next(base.__name__ for base in kind.__mro__ if _is_qt(base))
@@ -58,7 +67,7 @@ def _is_qt(kind: type) -> bool:
     return kind.__module__.startswith("PySide6.Qt")
 
 
-@functools.cache
+@_by_class
 def _overrides(kind: type) -> frozenset[str]:
     return frozenset(name for base in kind.__mro__ if not _is_qt(base) for name in vars(base))
 
@@ -364,7 +373,7 @@ _READERS: dict[str, Callable[[Reader, Any, Found], None]] = {
 }
 
 
-@functools.cache
+@_by_class
 def _reader_for(kind: type) -> Callable[[Reader, Any, Found], None]:
     known = (_READERS.get(base.__name__) for base in kind.__mro__ if _is_qt(base))
     return next(filter(None, known), Reader._container)
