@@ -78,7 +78,7 @@ RELATIONS = [
 ]
 
 
-@morph.holds(RELATIONS)
+@morph.Engine(max_examples=40).holds(RELATIONS)
 def test_payments():
     return system(Payments)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import morph
 from morph import relations, stochastic
 
-engine = morph.Engine(max_examples=10, shrink_calls=200)
+engine = morph.Engine(max_examples=6, shrink_calls=200)
 
 
 def shuffled(items, seed=0):

@@ -132,7 +132,7 @@ MR_SuperMkt2 = morph.Relation(
 )
 
 
-@morph.holds(MR_SuperMkt1, MR_SuperMkt2, **SOURCES)
+@morph.Engine(max_examples=30).holds(MR_SuperMkt1, MR_SuperMkt2, **SOURCES)
 def test_supermarket():
     return system(Supermarket)
 

@@ -13,7 +13,8 @@ from typing import Any
 
 from morph.events._driver import entered
 from morph.events._threads import ThreadDriver
-from morph.events._world import Stop, task_frames, task_place
+from morph.events._timers import task_frames, task_place
+from morph.events._world import Stop
 
 _ACQUIRE = asyncio.Lock.acquire.__code__
 _MOST_CANCELS = 20
@@ -126,4 +127,4 @@ class AsyncioDriver(ThreadDriver):
                 break
         for task in asyncio.all_tasks(loop):  # these swallow their cancellation
             with contextlib.suppress(Exception):
-                task.get_coro().close()  # type: ignore[union-attr]
+                task.get_coro().close()

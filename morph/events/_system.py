@@ -126,7 +126,7 @@ class System:
         factory = functools.partial(self._factory, **context)
         with _ONE_AT_A_TIME, _seeded(seed):
             driver.run(lambda: outcomes.append(self._play(driver, factory, script, recorder)))
-        return outcomes[0]  # type: ignore[no-any-return]
+        return outcomes[0]
 
     def _morph_sources_(self) -> dict[str, Any]:
         most, overlap = self._options.get("max_steps", 8), self._options.get("overlap", True)

@@ -1,9 +1,10 @@
-"""Pending timers, and the places in the user's code that set them."""
+"""Pending timers and tasks, and where in the user's code they stand."""
 
 from __future__ import annotations
 
 import functools
 import os
+import sys
 from collections.abc import Iterable
 from types import CodeType, FrameType
 from typing import Any
@@ -67,3 +68,21 @@ def spelled(site: tuple[tuple[CodeType, int], ...]) -> str:
         for code, line in site[:4]
     ]
     return ", called by ".join(places) or "library code"
+
+
+def task_frames(task: Any) -> list[Any]:
+    """The frames of a task's chain of awaits, innermost first."""
+    frames, awaited = [], task.get_coro()
+    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
+        frames.append(frame)
+        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
+    return frames[::-1]
+
+
+def task_place(task: Any) -> str:
+    return spelled(site_of(f for f in task_frames(task) if own_frames(f)[:1] == [f]))
+
+
+def ready_tasks(loop: Any) -> list[str]:
+    tasks = sys.modules["asyncio"].all_tasks(loop)
+    return sorted(task_place(t) for t in tasks if t._fut_waiter is None or t._fut_waiter.done())

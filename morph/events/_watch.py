@@ -11,7 +11,7 @@ import gc
 import random
 import sys
 import types
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -90,7 +90,7 @@ class Watch:
         self._polled |= sites
         if self._rounds and now < self._round_ends:
             return False
-        places = {timer.site: _variables(timer, is_strict) for timer in others}
+        places = Counter((timer.site, *_variables(timer, is_strict)) for timer in others)
         if places in self._rounds:
             return True
         self._rounds = [*self._rounds[-16:], places]

@@ -19,7 +19,7 @@ from random import Random
 from typing import Any
 
 from morph._errors import UsageError
-from morph.events._timers import Timer, own_frames, site_of, spelled
+from morph.events._timers import Timer, own_frames, ready_tasks, site_of, spelled
 from morph.events._watch import Watch
 
 _POLL = 0.004  # real seconds between two looks at a thread that may be stuck
@@ -145,6 +145,8 @@ class World:
         actor.timer = None
         if actor.must_stop:
             actor.must_stop = False
+            if actor.stops > 3:
+                _stop_in_handler()
             raise Stop
 
     def give_way(self) -> None:
@@ -189,7 +191,7 @@ class World:
         if active is None:
             active = [f"a thread in {actor}" for actor in self.actors if self._is_active(actor)]
             for loop in self.loops:
-                active += [f"a task in {where}" for where in _ready_tasks(loop)]
+                active += [f"a task in {where}" for where in ready_tasks(loop)]
         # The timer that keeps the system going may have fired just now.
         fired = self._latest if self._burst < 20 else []
         self.fail(self.watch.unsettled(limit, active, fired + self.timers()))
@@ -316,6 +318,19 @@ class World:
         self._watch_for(2)
 
 
+def _stop_in_handler() -> None:
+    """A loop with a bare `except` swallows `Stop`, so raise it again inside the handler."""
+
+    def trace(frame: Any, event: str, _: Any) -> Any:
+        if event == "line":
+            raise Stop
+        return trace if event != "call" else None
+
+    for frame in own_frames(sys._getframe()):
+        frame.f_trace = trace
+    sys.settrace(trace)
+
+
 def _is_asleep(actor: Actor) -> bool:
     """Whether the kernel says that a thread is blocked, and not merely short of a core."""
     try:
@@ -323,21 +338,3 @@ def _is_asleep(actor: Actor) -> bool:
             return file.read().rpartition(b") ")[2].startswith(b"S")
     except OSError:
         return False
-
-
-def task_frames(task: Any) -> list[Any]:
-    """The frames of a task's chain of awaits, innermost first."""
-    frames, awaited = [], task.get_coro()
-    while frame := getattr(awaited, "cr_frame", None) or getattr(awaited, "gi_frame", None):
-        frames.append(frame)
-        awaited = getattr(awaited, "cr_await", None) or getattr(awaited, "gi_yieldfrom", None)
-    return frames[::-1]
-
-
-def task_place(task: Any) -> str:
-    return spelled(site_of(f for f in task_frames(task) if own_frames(f)[:1] == [f]))
-
-
-def _ready_tasks(loop: Any) -> list[str]:
-    tasks = sys.modules["asyncio"].all_tasks(loop)
-    return sorted(task_place(t) for t in tasks if t._fut_waiter is None or t._fut_waiter.done())

@@ -11,6 +11,7 @@ import attrs
 from morph import comparators
 from morph._case import Case, Run
 from morph._comparison import Comparison, as_comparison
+from morph._engine.subject import Subject
 from morph._errors import UsageError
 from morph._relation import Relation, Setting
 from morph._results import Status, Trial
@@ -37,6 +38,7 @@ class Replicator:
             relation.but(expect=self._listen, when=None, _hooks=hooks)
         )
         self._seed = seed
+        self._added = {*_SEED_NAMES, seed or ""} - set(setting.arguments)
         subject = self._examiner.subject
         self._defaults = subject.fixed
         if seed is not None and subject.unknown([seed]):
@@ -73,7 +75,7 @@ class Replicator:
                     wanted[at] = steps[at].send(reply)
                 except StopIteration as end:
                     done[at] = end.value
-            runs = iter((yield [case for cases in wanted.values() for case in cases]))
+            runs = iter((yield [self._fitted(case) for cases in wanted.values() for case in cases]))
             replies = {at: [next(runs) for _ in cases] for at, cases in wanted.items()}
         return done
 
@@ -90,6 +92,14 @@ class Replicator:
         size = len(sources)
         groups = [runs[at : at + size] for at in range(0, len(runs), size)]
         return (yield from self.trials(groups, drawn))
+
+    def _fitted(self, case: Case) -> Case:
+        """A reference implementation need not take the seed that the subject got."""
+        if case.subject is None:
+            return case
+        strangers = set(Subject(case.subject).unknown(self._added))
+        inputs = {name: value for name, value in case.inputs.items() if name not in strangers}
+        return Case(inputs, subject=case.subject, _fixed=case._fixed)
 
     def _seeds(self, source: Run) -> dict[str, Any]:
         """The arguments that decide the subject's random numbers."""

@@ -165,3 +165,22 @@ def test_it_works_inside_a_running_loop():
         return run(Worker)
 
     assert asyncio.run(main()).state == [1, 2]
+
+
+def test_twin_pollers_are_each_watched():
+    class Twins(Worker):
+        def __init__(self):
+            self.inbox, self.done = asyncio.Queue(), []
+            self.tasks = [asyncio.create_task(self.work()) for _ in range(2)]
+
+        async def work(self):
+            item, left = None, 0
+            while True:
+                await asyncio.sleep(1)
+                if left:
+                    left -= 1
+                    self.done += [item] * (not left)
+                elif not self.inbox.empty():
+                    item, left = self.inbox.get_nowait(), 9
+
+    assert run(Twins, step("put", 1)).state == [1]

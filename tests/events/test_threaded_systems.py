@@ -133,3 +133,15 @@ def test_a_worker_from_before_the_run_is_refused():
     finally:
         Outside.put(None)
         thread.join()
+
+
+def test_a_loop_with_a_bare_except_is_stopped():
+    class Stubborn(Pool):
+        def work(self):
+            while True:
+                try:
+                    self.handle(self.inbox.get())
+                except:  # noqa: E722
+                    continue
+
+    assert system(Stubborn)(SCRIPT).state == [1, 2, 3]

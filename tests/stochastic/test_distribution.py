@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
+from hypothesis.database import InMemoryExampleDatabase
 
 import morph
 from morph import comparators, relations, stochastic
@@ -13,13 +14,13 @@ from morph.stochastic import _evidence, in_distribution
 FLIP = morph.Relation("flip", follow=lambda source: source.but(side=1))
 
 
-def verdict(draw, relation=FLIP, seed=0, **options):
+def verdict(draw, relation=FLIP, run=0, **options):
     """`draw(rng, side)` on two sides that share no random numbers."""
 
     def subject(side, seed=0):
         return draw(np.random.default_rng([seed, side]), side)
 
-    engine = morph.Engine(seed=seed, shrink_calls=0)
+    engine = morph.Engine(seed=run, shrink_calls=0)
     return engine.check(subject, in_distribution(relation, **options), side=morph.each([0]))["flip"]
 
 
@@ -64,7 +65,7 @@ def test_dependent_draws_within_a_sample_raise_no_alarm():
     def chain(rng, side):
         return rng.normal() + 0.01 * rng.normal(size=60)
 
-    assert all(verdict(chain, seed=seed, sample=True).status == "held" for seed in range(3))
+    assert all(verdict(chain, run=seed, sample=True).status == "held" for seed in range(3))
 
 
 @pytest.mark.parametrize("kind", [float, np.float32])
@@ -132,8 +133,6 @@ def test_all_tests_of_a_check_share_one_budget(monkeypatch):
 
 
 def test_a_saved_failure_is_tried_on_fresh_samples():
-    from hypothesis.database import InMemoryExampleDatabase
-
     seeds, database = [], InMemoryExampleDatabase()
 
     @settings(database=database, derandomize=False, phases=[Phase.reuse, Phase.generate])
@@ -181,3 +180,14 @@ def test_a_rate_may_be_tolerated_too():
     )
     assert report.ok
     assert report["flip"].summary.rate == 0.2
+
+
+def test_a_reference_need_not_take_a_seed():
+    def against(sigma):
+        def reference(side):
+            return random.gauss(0, sigma)
+
+        return FLIP.but(follow=lambda source: morph.Case(source.inputs, subject=reference))
+
+    statuses = [verdict(lambda rng, side: rng.normal(), against(s)).status for s in (1, 3)]
+    assert statuses == ["held", "violated"]
