@@ -47,6 +47,7 @@ class Discovery(Report):
 
     near_misses: tuple[str, ...] = attrs.field(kw_only=True)
     observed: tuple[str, ...] = attrs.field(kw_only=True)
+    _undecided: tuple[str, ...] = attrs.field(kw_only=True)
     _findings: Findings = attrs.field(kw_only=True)
 
     @property
@@ -116,12 +117,12 @@ class Discovery(Report):
         yield from text._wrapped(again, 0, "dim")
 
     def _rest(self) -> Iterator[Line]:
-        others = [one for name, one in self.items() if name not in self.near_misses]
-        for title, statuses in (
-            ("Do not apply: these failed often", (Status.violated, Status.crashed)),
-            ("Not checked: no source suited these", (Status.vacuous, Status.broken)),
+        apart = {*self.near_misses, *self._undecided}
+        for title, names in (
+            ("Do not apply: these failed often", [n for n in self if not (self[n] or n in apart)]),
+            ("Undecided: too few sources suited these", self._undecided),
         ):
-            if names := [one.relation for one in others if one.status in statuses]:
+            if names:
                 yield from _heading(title)
                 yield from _listed(names)
         if notes := list(self._notes()):

@@ -34,12 +34,15 @@ from morph._values.copying import fingerprint
 from morph._values.describe import describe, plural
 from morph.relations._order import is_same
 
+_FAILED = (Status.violated, Status.crashed)
 _SAMPLE = 50
 _SOURCES = 1000  # a fault for one length in a hundred needs about so many
 _SECONDS = 30  # without `max_examples`, a slow subject gets fewer sources
 _LEAST_SOURCES = 100
 _NEAR = 0.2  # the largest share of failures in a near miss
 _NEAR_DESPITE_CHANCE = 0.05
+_LEAST_TRIALS = 20  # for a relation to count as observed
+_LEAST_TRIALS_DESPITE_CHANCE = 50
 _MOST_SHRUNK = 8
 
 
@@ -199,8 +202,7 @@ class _Watch:
         return usual * (1 - self._chance)
 
     def is_near_miss(self, verdict: Verdict) -> bool:
-        failed = verdict.status in (Status.violated, Status.crashed)
-        return failed and _rate(verdict) <= self._limit(verdict.relation)
+        return verdict.status in _FAILED and _rate(verdict) <= self._limit(verdict.relation)
 
     def rank(self, verdict: Verdict) -> tuple[bool, float]:
         return self._tried[verdict.relation].holds_by_chance, _rate(verdict)
@@ -220,7 +222,12 @@ def _shrunk(plan: Plan, ledger: Ledger) -> Verdict:
 def _sorted(
     verdicts: Mapping[str, Verdict], near: Sequence[str], findings: Findings, seed: int
 ) -> Discovery:
-    held = [name for name, verdict in verdicts.items() if verdict.status is Status.held]
+    def is_enough(verdict: Verdict) -> bool:
+        if findings.tried[verdict.relation].holds_by_chance:
+            return verdict.trials >= _LEAST_TRIALS_DESPITE_CHANCE
+        return verdict.trials >= min(_LEAST_TRIALS, findings.count / 4)
+
+    held = [name for name, one in verdicts.items() if one.status is Status.held and is_enough(one)]
     implied = [
         name for name in verdicts if name in held and findings.tried[name].implied_by in held
     ]
@@ -228,7 +235,9 @@ def _sorted(
     notes = dict.fromkeys(near, "near miss: it nearly always held, so this may be a bug")
     notes |= dict.fromkeys(observed, "observed")
     notes |= {name: f"observed, as {findings.tried[name].implied_by} implies" for name in implied}
-    notes |= {name: "does not apply" for name in verdicts if name not in notes}
+    rest = {name: one for name, one in verdicts.items() if name not in notes}
+    notes |= {name: "does not apply" for name, one in rest.items() if one.status in _FAILED}
+    notes |= {name: "undecided" for name, one in rest.items() if one.status not in _FAILED}
     noted = {
         name: attrs.evolve(
             verdicts[name],
@@ -244,5 +253,6 @@ def _sorted(
         seed=seed,
         near_misses=tuple(near),
         observed=tuple(observed),
+        undecided=tuple(name for name, one in rest.items() if one.status not in _FAILED),
         findings=findings,
     )

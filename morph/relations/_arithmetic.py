@@ -239,7 +239,14 @@ def _raised(value: Any, pool: list[Any], random: Random) -> Any:
         if next(places) not in chosen:
             return number
         above = [one for one in pool if type(one) is type(number) and one > number]
-        return random.choice(above or [number])
+        bound = random.choice(above or [number])
+        if random.random() < 0.5 or not above or not -math.inf < number < bound < math.inf:
+            return bound
+        return (
+            bound - (bound - number) // 2
+            if type(number) is int
+            else max(number / 2 + bound / 2, number)
+        )
 
     return _in_range(lambda: mapped(value, lambda leaf: _numbers.each(leaf, lift)))
 

@@ -26,6 +26,7 @@ _TIERS = [
     ["whole"] + ["end"] * 7,
 ]
 _EIGHTHS = st.sampled_from(range(8))
+_HALVES = st.sampled_from(range(120))
 _STEPS = st.integers(-(2**16), 2**16)
 _APART = 2**18 + 1
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
@@ -118,7 +119,7 @@ class _Kind:
         values = values.astype(self.dtype)
         if style >= 3:
             ends = self.ends if style == 3 else self.ends[:2]
-            picks = picker.integers(0, len(ends) * (3 if style == 3 else 1), count)
+            picks = picker.integers(0, len(ends) * (8 if style == 3 else 2), count)
             chosen = picks < len(ends)
             values[chosen] = np.array(ends, self.dtype)[picks[chosen]]
         return values
@@ -148,11 +149,13 @@ def _array(draw: st.DrawFn, kind: _Kind, shape: tuple[int, ...]) -> Any:
             shape
         )
     values = kind.dense(draw(st.integers(0, 2**32 - 1)), style, count)
-    # For shrinking, which lowers these: all but `length` elements before `stop` are blanked.
-    # Most draws overshoot the array, and so blank nothing.
-    stop, length = (draw(st.sampled_from(range(1, count * 32))) for _ in range(2))
-    stop = min(stop, count)
-    values[stop:] = values[: max(stop - length, 0)] = kind.zero
+    # Each of these draws seldom does anything. Shrinking lowers them to 0 or 1, which blanks
+    # one half of what is left, and so bisects the array.
+    start, stop = 0, count
+    for _ in range(count.bit_length()):
+        half, middle = draw(_HALVES), (start + stop) // 2
+        start, stop = {0: (start, middle), 1: (middle, stop)}.get(half, (start, stop))
+    values[:start] = values[stop:] = kind.zero
     return values.reshape(shape)
 
 

@@ -37,7 +37,13 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
 
     def follow(source: Run, steps: Sequence[tuple[str, dict[str, Any]]]) -> Case:
         run = source
+        compounding = set()
         for name, drawn in steps:
+            # A second factor or offset would take the numbers past what their type holds exactly.
+            if kind := _compounds(links[name]):
+                if kind in compounding:
+                    continue
+                compounding.add(kind)
             callbacks = links[name]._callbacks
             try:
                 if "when" not in callbacks or callbacks["when"]([run], drawn):
@@ -89,6 +95,12 @@ def _checked(link: Any) -> Relation:
     else:
         return link
     raise UsageError(f"chain() cannot use {link.name!r}, which {problem}. Check it on its own.")
+
+
+def _compounds(link: Relation) -> str | None:
+    if not isinstance(link.expect, Expectation) or link.expect.doubt is None:
+        return None
+    return "offset" if link.expect.rounds_at else "factor"
 
 
 def _one_case(name: str, result: Any) -> Case:

@@ -13,6 +13,7 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
+from morph._errors import Skip
 from morph._values.kinds import declared_fields, is_a, is_array, is_sparse
 from morph._values.tolerance import EXACT
 from morph._values.walk import compare
@@ -20,6 +21,7 @@ from morph.relations._items import items, rebuilt
 
 EPSILON = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}  # by the bytes in a float
 LAST_EXACT_FLOAT = 2**53
+_MOST_CELLS = 10_000_000
 
 
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -61,9 +63,9 @@ def _mapped_object(value: Any, change: Callable[[Any], Any]) -> Any:
             twin.isetitem(at, _mapped_column(value.iloc[:, at], change).array)
         return twin
     if is_sparse(value):
-        twin = value.tocsr(copy=True)
-        twin.data = mapped(twin.data, change)
-        return twin.asformat(value.format)
+        if math.prod(value.shape) > _MOST_CELLS:
+            raise Skip(f"a sparse array of more than {_MOST_CELLS:,} cells is too large to change")
+        return type(value)(mapped(value.toarray(), change))  # its zeros are numbers too
     if isinstance(value, array.array) and value.typecode in "fd":
         return rebuilt(value, [change(item) for item in value])
     if fields := declared_fields(value):

@@ -1,0 +1,138 @@
+"""The limits of number types raise no alarm, and hide no fault."""
+
+import math
+import random
+import statistics
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+import morph
+from morph import relations as r
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+finite = st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2)
+whole = st.lists(st.integers(-100, 100), min_size=2)
+
+
+def verdict(subject, relation, xs, **options):
+    engine = morph.Engine(shrink_calls=0, **options)
+    source = xs if isinstance(xs, st.SearchStrategy) else morph.each([xs])
+    return engine.check(lambda xs: subject(xs), relation, xs=source)[relation.name]
+
+
+def added_in_turn(xs):
+    total = 0
+    for x in xs:
+        total += x
+    return total
+
+
+@pytest.mark.parametrize(
+    ("subject", "xs", "cause"),
+    [
+        (added_in_turn, [1e16, 1.0, -1e16], "rounding"),
+        (lambda xs: added_in_turn(xs) > 0, [0.1, 0.2, -0.3, -(2.0**-55)], "rounding"),
+        (lambda xs: added_in_turn(x / 3 for x in xs), [10**9, 1, -(10**9)], "rounding"),
+        (added_in_turn, np.array([1e4, 0.1, -1e4], "float32"), "rounding"),
+        (lambda xs: math.prod(1 + x for x in xs) - 1, [1.1e-8, 2.3e-8, 3.7e-8, -7e-8], "rounding"),
+        (added_in_turn, [1e308, -1e308, 1e308], "overflow"),
+        (math.fsum, [1e308, -1e308, 1e308], "overflow"),
+        (math.prod, [0.0, 1e200, 1e200], "overflow"),
+        (math.prod, [0.0] + [1e15] * 21, "overflow"),
+    ],
+)
+def test_floating_point_is_excused_and_counted(subject, xs, cause):
+    found = verdict(subject, r.permute("xs"), xs, max_examples=30)
+    assert found.witness is None
+    assert any(cause in reason for reason in found.skips), found.skips
+
+
+def test_a_given_comparator_has_the_last_word():
+    found = verdict(added_in_turn, r.permute("xs", by=morph.close()), [1e16, 1.0, -1e16])
+    assert found.status == "violated"
+
+
+@pytest.mark.parametrize(
+    ("subject", "xs"),
+    [
+        (lambda xs: ",".join(map(str, xs)), finite),
+        (lambda xs: hash(tuple(xs)), finite),
+        (lambda xs: random.random(), finite),
+        (lambda xs: xs[0] * 1e-7 + math.fsum(x / 1e9 for x in xs), finite),
+        (lambda xs: float(next((x for x in xs if x % 2 == 0), 0)), whole),
+        (statistics.mode, [1.5, 1.5, 2.5, 2.5]),
+        (lambda xs: xs[0], [1e-20, 2e-20]),
+        (lambda xs: xs[0], [1e300, 2e300]),
+    ],
+)
+def test_a_fault_does_not_pass_for_rounding(subject, xs):
+    assert verdict(subject, r.permute("xs"), xs).status == "violated"
+
+
+def test_the_calls_that_look_for_rounding_stay_out_of_the_witness():
+    assert len(verdict(lambda xs: xs[0], r.permute("xs"), finite).witness.runs) == 2
+
+
+@pytest.mark.parametrize(
+    ("subject", "degree", "xs"),
+    [
+        (np.std, 1, finite),
+        (np.linalg.norm, 1, r.arrays("float32")),
+        (np.sum, 1, r.arrays(["int8", "uint8", "int64"])),
+        (lambda xs: np.dot(xs, xs), 2, whole),
+        (lambda xs: math.gcd(*xs), 1, whole),
+        (lambda xs: math.gcd(*xs) / 2, 1, whole),
+        (lambda xs: math.sqrt(max(map(abs, xs))), 0.5, finite),
+        (lambda xs: 1 / (max(map(abs, xs)) or math.nan), -1, whole),
+        (statistics.median, 1, st.lists(st.integers(), min_size=1)),
+        (sum, 1, [Fraction(1, 3), Fraction(2, 7)]),
+        (sum, 1, [Decimal("0.1"), Decimal("2.5")]),
+        (sum, 1, [1 + 2j, 0.5j]),
+        (sum, 1, st.lists(st.floats())),
+    ],
+)
+def test_scaling_raises_no_alarm(subject, degree, xs):
+    found = verdict(subject, r.scale("xs", degree=degree), xs, max_examples=60)
+    assert found.ok, found
+
+
+def test_factors_are_exact_and_span_many_orders():
+    seen = []
+    verdict(lambda xs: seen.append(xs[0]) or xs[0], r.scale("xs"), [0.1], max_examples=80)
+    assert {math.frexp(x)[0] for x in seen} == {math.frexp(0.1)[0]}
+    assert min(seen) < 1e-10 and max(seen) > 1e8
+
+
+@pytest.mark.parametrize(
+    "relation", [r.negate("xs", output="alike"), r.shift("xs", output="alike"), r.additive("xs")]
+)
+def test_narrow_integers_never_wrap(relation):
+    found = verdict(np.mean, relation, r.arrays(["int8", "uint8"], 3))
+    assert found.ok, found
+
+
+def test_casts_are_exact():
+    assert verdict(lambda xs: xs % 2, r.dtype("xs"), r.arrays("int64")).ok
+
+
+@pytest.mark.parametrize(
+    ("relation", "xs", "cause"),
+    [
+        (r.permute("xs"), [7, 7], "would not change"),
+        (r.permute("xs"), 7, "has no items"),
+        (r.permute("xs"), {1, 2}, "no order"),
+        (r.scale("xs"), ["a"], "no finite number"),
+        (r.dtype("xs"), np.ones(2), "to="),
+        (r.layout("xs"), [1, 2], "not a numpy array"),
+        (r.normal_form("xs"), "plain", "would not change"),
+    ],
+)
+def test_a_relation_that_cannot_act_says_why(relation, xs, cause):
+    found = verdict(repr, relation, xs, max_examples=5)
+    assert found.status == "vacuous"
+    assert cause in found.summary.explanation
