@@ -2,6 +2,9 @@
 
 import tkinter
 
+import pytest
+
+import morph
 from morph import gui
 
 OTHER_PROGRAMS = "Run > *", "Python Docs", "Turtle Demo"
@@ -23,3 +26,31 @@ def editor():
 def idle(factory=editor, **options):
     # Help > IDLE Doc raises AttributeError in Python 3.11.7, as morph finds if it is let.
     return gui.tk(factory, exclude=[*OTHER_PROGRAMS, "IDLE Doc"], **options)
+
+
+def forgetful_editor():
+    """A seeded fault: Undo does nothing."""
+    from idlelib.undo import UndoDelegator
+
+    UndoDelegator.undo_event = lambda self, event: "break"
+    return editor()
+
+
+pytestmark = pytest.mark.needs("Xvfb", "xvfb")
+
+
+def test_idle_matches_itself():
+    morph.Engine(max_examples=6).check(idle(), gui.matches(idle())).raise_if_failed()
+
+
+def test_replace_is_driven_through_its_dialog():
+    events = [gui.type("main/text", "one two one"), gui.menu("Replace")]
+    events += [gui.type("Replace Dialog/Find", "one"), gui.type("Replace with", "1")]
+    trace = idle()([*events, gui.click("Replace All")])
+    assert trace.states[-1]["main/text"]["text"] == "1 two 1"
+
+
+def test_a_broken_undo_is_caught():
+    events = morph.each([[gui.type("main/text", "a"), gui.menu("Undo")]])
+    report = morph.check(idle(forgetful_editor), gui.matches(idle()), events=events)
+    assert [verdict.status for verdict in report.values()] == ["violated"]

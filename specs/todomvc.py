@@ -53,3 +53,13 @@ pytestmark = [pytest.mark.needs("chromium"), pytest.mark.needs("npm")]
 def test_an_implementation_matches_itself():
     subject, reference = (todomvc("backbone", max_steps=12) for _ in range(2))
     morph.Engine(max_examples=3).check(subject, gui.matches(reference)).raise_if_failed()
+
+
+def test_two_implementations_differ_with_no_hint():
+    """For one: when the field loses the focus, only vanillajs adds what was typed as a todo."""
+    report = morph.check(todomvc("vanillajs", max_steps=12), gui.matches(todomvc("backbone")))
+    verdict = report["matches backbone"]
+    assert verdict.status == "violated"
+    subject, reference = (run.output for run in verdict.witness.runs[:2])
+    assert subject.states[0] == reference.states[0]
+    assert gui.type("main/new-todo", "a") in subject.events

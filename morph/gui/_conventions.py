@@ -9,6 +9,7 @@ from morph.gui._event import plain
 
 SOON = 450  # milliseconds: timers due so soon after an event are part of it
 LONG = 5000  # milliseconds that a "wait" event lets pass
+MOST_TIMERS = 250  # fired for one event, so that an animation is not taken for a hang
 
 
 def name_from(label: str) -> str:

@@ -117,6 +117,7 @@ def test_each_run_starts_with_nothing_stored(play):
     html = """<script>
     say([localStorage.x, sessionStorage.x, document.cookie].join("|"));
     localStorage.x = sessionStorage.x = 1; document.cookie = "x=1";
+    onpagehide = () => (localStorage.x = 1);
     </script>"""
     for _ in range(2):
         assert outputs(play(html, gui.key("main", "F5"))) == ["||", "1|1|x=1"]
@@ -191,6 +192,13 @@ def test_markup_and_listeners_that_do_not_show_make_no_difference(play):
     assert first.states[1]["list"]["items"] == ("two",)
     assert gui.click("main/list > item 1") in first.offered[0]
     assert not any("label" in event.widget for event in first.offered[0])
+
+
+def test_a_pages_own_names_do_not_get_in_the_way(play):
+    html = """<form>Who <input name=id><input name=role><select id=pick onchange="say(value)">
+    <option>a<option>b</select></form><script>class Node {} class Event {} class Map {}
+    var navigation = null, name = "mine"</script>"""
+    assert outputs(play(html, gui.select("pick", "b"))) == ["-", "b"]
 
 
 def test_each_kind_of_control_reaches_its_listener(play):

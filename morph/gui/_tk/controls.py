@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,6 +10,7 @@ import attrs
 
 from morph.gui._event import Argument
 from morph.gui._tk.gestures import Gesture, Point, click, keys_among, middle, press, write
+from morph.gui._tk.looks import looks, picture, style
 from morph.gui._tk.widget import Widget
 
 MOST_CHOICES = 200  # rows or items of one widget that events are offered for
@@ -27,6 +26,7 @@ class Offer:
     # For "type" and "key" it takes the text or the key, which a script may choose freely.
     gesture: Callable[..., Gesture]
     label: str = ""
+    idle: bool = False
 
 
 @attrs.define
@@ -60,9 +60,8 @@ def read(widget: Widget) -> Control | None:
         control = Control(widget, "area")
     else:
         return None
-    is_themed = kind[0] == "T" and kind != "Text"
-    disabled = widget("instate", "disabled") if is_themed else widget["state"] == "disabled"
-    control.properties.update(_looks(widget), enabled=not disabled)
+    disabled = widget.is_in_state("disabled")
+    control.properties.update(looks(widget), enabled=not disabled)
     offer_bound(control, bound)
     if disabled:
         control.offers.clear()
@@ -73,8 +72,9 @@ def offer_bound(control: Control, bound: set[str]) -> None:
     """Offer the clicks and keys that the application listens for."""
     widget, aim = control.widget, control.aim or partial(middle, control.widget)
     is_clicked = bound & {"<Button-1>", "<ButtonRelease-1>", "<Button>", "<ButtonRelease>"}
-    if is_clicked and not control.offers:
-        control.offer("click", None, partial(click, widget), control.label)
+    if not control.offers:
+        plain_click = partial(click, widget)
+        control.offers.append(Offer("click", None, plain_click, control.label, not is_clicked))
     if bound & {"<Double-Button-1>", "<Double-ButtonRelease-1>", "<Double-Button>"}:
         control.offer("double_click", None, lambda: click(widget, aim(), times=2), control.label)
     if bound & {"<Button-3>", "<ButtonRelease-3>"}:
@@ -87,47 +87,6 @@ def call(widget: Widget, *command: Any) -> Gesture:
     yield
 
 
-def _looks(widget: Widget) -> dict[str, Any]:
-    """The colours and the font, where the application has set them."""
-    found: dict[str, Any] = {}
-    for option in ("foreground", "background", "font"):
-        value = widget[option]
-        is_set = value and value != widget.texts("configure", f"-{option}")[3]
-        found[option] = _style(widget, option, value) if is_set else None
-    return found
-
-
-def _style(widget: Widget, option: str, value: str) -> str:
-    """One spelling for each colour and font. Named fonts are numbered as they are made."""
-    if option == "font":
-        pairs = widget.split(widget.tcl.call("font", "actual", value))
-        font = dict(zip(pairs[::2], pairs[1::2], strict=True))
-        marks = [name[1:] for name in ("-underline", "-overstrike") if font[name] == "1"]
-        return " ".join([font["-family"], font["-size"], font["-weight"], font["-slant"], *marks])
-    if option in ("foreground", "background", "fill", "outline"):
-        if widget.tcl.call("catch", ("winfo", "rgb", ".", value)):
-            return value  # themed widgets accept any text
-        channels = widget.split(widget.tcl.call("winfo", "rgb", ".", value))
-        return "#" + "".join(f"{int(channel) >> 8:02x}" for channel in channels)
-    return value
-
-
-def _picture(widget: Widget, option: str) -> str | None:
-    """An image by what it shows, since its name is a serial number."""
-    if not option:
-        return None
-    image = widget.at(widget.split(option)[0])
-    if image.path.startswith("::tk::icons::"):
-        return image.path.rpartition(":")[2]
-    if source := image["file"]:
-        return os.path.basename(source)
-    try:
-        data = image.tcl.call(image.path, "cget", "-data")
-    except Exception:  # the image was deleted, and the widget shows nothing
-        return None
-    return f"image {zlib.crc32(data if isinstance(data, bytes) else str(data).encode()):08x}"
-
-
 def _caption(widget: Widget) -> str:
     # A themed widget's -text lags behind its variable when that is set before it is made.
     name = widget["textvariable"]
@@ -136,7 +95,7 @@ def _caption(widget: Widget) -> str:
 
 def _label(widget: Widget, role: str = "label") -> Control:
     text = _caption(widget)
-    image = _picture(widget, widget["image"]) or widget["bitmap"] or None
+    image = picture(widget, widget["image"]) or widget["bitmap"] or None
     return Control(widget, role, {"text": text, "image": image}, label=text)
 
 
@@ -162,8 +121,7 @@ def _field(widget: Widget, role: str = "field") -> Control:
     if widget("selection", "present"):
         selection = text[int(widget("index", "sel.first")) : int(widget("index", "sel.last"))]
     properties = {"text": text, "selection": selection, "cursor": int(widget("index", "insert"))}
-    is_themed = widget.kind.startswith("T")
-    locked = widget("instate", "readonly") if is_themed else widget["state"] == "readonly"
+    locked = widget.is_in_state("readonly")
     control = Control(widget, role, properties | {"editable": not locked})
     if widget["show"]:
         control.properties["masked"] = True
@@ -201,7 +159,7 @@ def _text(widget: Widget) -> Control:
     for tag in widget.texts("tag", "names"):
         if tag != "sel" and (places := widget.texts("tag", "ranges", tag)):
             given = {name: widget.text("tag", "cget", tag, f"-{name}") for name in _TAG_OPTIONS}
-            look = ", ".join(f"{k} {_style(widget, k, v)}" for k, v in given.items() if v)
+            look = ", ".join(f"{k} {style(widget, k, v)}" for k, v in given.items() if v)
             styles += [
                 (*span, look) for span in zip(places[::2], places[1::2], strict=True) if look
             ]
@@ -222,7 +180,7 @@ def _listbox(widget: Widget) -> Control:
     items = widget.texts("get", 0, "end")
     selected = tuple(map(int, widget.texts("curselection")))
     colours = tuple(
-        (index, option, _style(widget, option, value))
+        (index, option, style(widget, option, value))
         for index in range(min(len(items), MOST_CHOICES))
         for option in ("foreground", "background")
         if (value := widget.text("itemcget", index, f"-{option}"))
@@ -331,13 +289,14 @@ def _canvas(widget: Widget) -> Control:
         if shape == "window" or option(item, "state") == "hidden":
             continue
         names = {"text": ["text", "fill"], "line": ["fill"], "image": [], "bitmap": []}
-        looks = [(name, option(item, name)) for name in names.get(shape, ["fill", "outline"])]
-        shown: list[Any] = [value and _style(widget, name, value) for name, value in looks]
-        shown += [_picture(widget, option(item, "image"))] if shape == "image" else []
+        given = [(name, option(item, name)) for name in names.get(shape, ["fill", "outline"])]
+        shown: list[Any] = [value and style(widget, name, value) for name, value in given]
+        shown += [picture(widget, option(item, "image"))] if shape == "image" else []
         items.append(
             (shape, *shown, tuple(round(float(x), 1) for x in widget.texts("coords", item)))
         )
-        if any(widget("bind", tag) for tag in (item, "all", *widget.texts("gettags", item))):
+        tags = [tag for tag in widget.texts("gettags", item) if not tag.isdigit()]
+        if any(widget("bind", tag) for tag in (item, "all", *tags)):
             targets += [box] if (box := widget.texts("bbox", item)) else []
     control = Control(widget, "canvas", {"items": tuple(items)})
     left, top = (round(float(widget.text(axis, 0))) for axis in ("canvasx", "canvasy"))

@@ -19,7 +19,7 @@ from morph.gui._event import Event
 from morph.gui._state import State
 from morph.gui._tk import controls, display, menus, windows
 from morph.gui._tk.controls import Control, Offer
-from morph.gui._tk.gestures import Gesture, keys_among
+from morph.gui._tk.gestures import Gesture, keys_among, press
 from morph.gui._tk.loop import Loop
 from morph.gui._tk.widget import Widget
 
@@ -71,13 +71,14 @@ class TkDriver:
             own = {"visible": shown, "title": window.wm("title"), "modal": window == grab}
             found[name] = {"": own, **_properties(contents)}
             active = name if self._stack[-1:] == [window] else active
+            if shown:
+                is_idle = name != active or not self._loop.has_timers
+                self._offer(name, window, Offer("wait", None, _nothing, idle=is_idle))
             if shown and popup is None:
                 self._offer_window(name, window, contents, grab)
         if popup is not None:
             active = _POPUP
             found[_POPUP] = {"": {"visible": True}, **self._offer_popup(popup)}
-        if active is not None and self._loop.has_timers:
-            self._offer(active, self._loop.roots[0], Offer("wait", None, lambda: iter(())))
         return State(found, active)
 
     def events(self) -> Iterable[Event]:
@@ -238,6 +239,7 @@ class TkDriver:
         if window.kind not in windows.FILE_DIALOGS:
             controls.offer_bound(whole, window.bound())
             whole.offer_keys([k for k in keys_among(window.bound("all")) if k != "F10"])
+            whole.offers.append(Offer("key", "Escape", partial(press, window), idle=True))
         if window != self._main and window.wm("overrideredirect") == "0":
             whole.offer("close", None, partial(_close, window))
         for offer in whole.offers:
@@ -251,7 +253,7 @@ class TkDriver:
         for name, entry in contents.items():
             for offer in entry.offers:
                 self._offer(f"{_POPUP}/{name}", holder, offer)
-        self._offer(_POPUP, holder, Offer("close", None, lambda: iter(())))
+        self._offer(_POPUP, holder, Offer("close", None, _nothing))
         return _properties(contents)
 
     def _offer(
@@ -260,7 +262,8 @@ class TkDriver:
         label = offer.label
         if offer.kind == "key" and labels:
             label = labels.get(str(offer.value).lower(), "")
-        self._offers.setdefault(Event(offer.kind, name, offer.value, label=label), (widget, offer))
+        event = Event(offer.kind, name, offer.value, label=label, idle=offer.idle)
+        self._offers.setdefault(event, (widget, offer))
         self._keyed[f"{offer.kind} {name}"] = widget, offer
 
 
@@ -277,6 +280,10 @@ def _key_labels(contents: Iterable[Control]) -> dict[str, str]:
         elif control.role == "button" and control.widget["default"] == "active":
             labels["enter"] = control.label
     return labels
+
+
+def _nothing() -> Gesture:
+    return iter(())
 
 
 def _close(window: Widget) -> Gesture:

@@ -47,9 +47,12 @@ def click(
         events.append((f"<ButtonRelease-{button}>", to or point, held))
     moment = next(_moments)
     left, top = widget.info("rootx"), widget.info("rooty")
-    for pattern, (x, y), state in [*events, ("<Leave>", (-1, -1), 0)]:
-        place = "-x", x, "-y", y, "-rootx", left + x, "-rooty", top + y
-        yield from _generate(widget, pattern, *place, "-state", state, "-time", moment)
+    try:
+        for pattern, (x, y), state in events:
+            place = "-x", x, "-y", y, "-rootx", left + x, "-rooty", top + y
+            yield from _generate(widget, pattern, *place, "-state", state, "-time", moment)
+    finally:  # also if the gesture is dropped, or a tooltip or a highlight would stay
+        next(_generate(widget, "<Leave>", "-time", moment))
 
 
 def press(widget: Widget, keys: str) -> Gesture:

@@ -18,7 +18,7 @@ from typing import Any
 
 import attrs
 
-from morph.gui._conventions import SOON
+from morph.gui._conventions import MOST_TIMERS, SOON
 from morph.gui._tk.widget import Widget
 
 _THREAD_PATIENCE = 2.0  # seconds
@@ -62,7 +62,7 @@ class Loop:
         self._timers: dict[str, _Timer] = {}
         self._serials = itertools.count()
         self._now, self._horizon = 0, SOON
-        self._spins = 0
+        self._spins = self._fired = 0
         self._has_quit = False
         self._endless = set(threading.enumerate())
         self.has_looped = False
@@ -79,7 +79,8 @@ class Loop:
 
     def allow(self, milliseconds: int) -> None:
         """Let the timers of the next so many milliseconds fire before the next step."""
-        self._horizon, self._spins = self._now + milliseconds, 0
+        self._horizon = self._now + milliseconds
+        self._spins = self._fired = 0
 
     def mainloop(self) -> None:
         self._has_quit, self.has_looped = False, True
@@ -94,7 +95,9 @@ class Loop:
         while self.roots and condition():
             self._join_threads()
             self.flush()
-            if self.roots and condition() and not self._fire(self._horizon):
+            if not (self.roots and condition()):
+                return
+            if self._fired >= MOST_TIMERS or not self._fire(self._horizon):
                 self._idle()
 
     def _fire(self, until: int) -> bool:
@@ -102,6 +105,7 @@ class Loop:
         if name is None or self._timers[name].due > until:
             return False
         timer = self._timers.pop(name)
+        self._fired += 1
         self._now = max(self._now, timer.due)
         if timer.root.exists:
             timer.root.run(timer.script)

@@ -59,6 +59,12 @@ class Widget:
         inside = self.path.rstrip(".") + "."
         return self.tcl is other.tcl and (other.path + ".").startswith(inside)
 
+    def is_in_state(self, state: str) -> bool:
+        try:
+            return bool(self("instate", state))
+        except TclError:  # it is not a themed widget
+            return self["state"] == state
+
     @property
     def exists(self) -> bool:
         try:

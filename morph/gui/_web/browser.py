@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -48,7 +49,11 @@ async def launch(playwright: Playwright, hosts: Iterable[str]) -> BrowserContext
     program = None if has_own else next(filter(None, map(shutil.which, _PROGRAMS)), None)
     try:
         browser = await playwright.chromium.launch(
-            executable_path=program, args=_FLAGS, proxy={"server": f"http://{_DEAD_END}"}
+            executable_path=program,
+            args=_FLAGS,
+            proxy={"server": f"http://{_DEAD_END}"},
+            # Chromium puts a socket in that folder, and a socket's path must be short.
+            env={**os.environ, "TMPDIR": "/tmp"} if len(tempfile.gettempdir()) > 50 else None,
         )
     except Error as error:
         cause = f"{program} did not start" if program else "found none that starts"

@@ -1,6 +1,8 @@
 // Virtual time and seeded randomness, so that a run does not depend on the machine's load.
 // The files of this folder are joined inside one function, which runs before the page's scripts.
 
+// A page may declare its own `Node` or `Event`.
+const { Node, Event, Map, Set, Promise, URL, MessageChannel, navigation } = window;
 const real = {
   setTimeout: setTimeout.bind(window),
   requestAnimationFrame: requestAnimationFrame.bind(window),
@@ -13,6 +15,7 @@ const timers = new Map();
 let elapsed = 0;
 let lastTimer = 0;
 let readings = 0;
+let allowance = 0; // timers that may still fire for the current event
 
 // A page that is loaded later in the run starts later, or its time stamps and ids would repeat.
 const generation = (() => {
@@ -48,6 +51,7 @@ for (const name of ["clearTimeout", "clearInterval", "cancelAnimationFrame", "ca
   window[name] = (id) => void timers.delete(Number(id));
 
 performance.now = now;
+Object.defineProperty(Event.prototype, "timeStamp", { get: now });
 window.Date = new Proxy(real.Date, {
   construct: (target, args, made) =>
     Reflect.construct(target, args.length ? args : [today()], made),
@@ -84,7 +88,7 @@ const nextTask = () =>
 // Fires the timers that are due by `end`, in order. `between` is awaited after each.
 // The clock stops at the last of them, so a distant timer comes no nearer by itself.
 async function advance(end, between) {
-  for (;;) {
+  for (; allowance > 0; allowance--) {
     let id, next;
     for (const [key, timer] of timers)
       if (timer.due <= end && !(next?.due <= timer.due)) [id, next] = [key, timer];

@@ -48,7 +48,11 @@ const MOST_CHOICES = 200;
 const filledIn = ([kind, value = null, label = "", idle = false]) => [kind, value, label, idle];
 const tidy = (text) => (text ?? "").replace(/\s+/g, " ").trim();
 const isDialog = (element) => element.matches("dialog, [role=dialog], [role=alertdialog]");
-const ownId = (element) => (/\d{4}|[:«]|[0-9a-f]{8}/.test(element.id) ? "" : element.id);
+// An id that a framework seems to have made up names nothing.
+function ownId(element) {
+  const id = element.getAttribute("id") ?? "";
+  return /\d{4}|[:«]|[0-9a-f]{8}/.test(id) ? "" : id;
+}
 
 function roleOf(element) {
   if (element.tagName === "INPUT") return INPUTS[element.type] ?? "field";
@@ -117,10 +121,8 @@ function isDrawn(element, style) {
 function fieldOf(element) {
   const text = element.value ?? element.innerText;
   const properties = { text, placeholder: element.placeholder ?? "", editable: !element.readOnly };
-  if (typeof element.selectionStart === "number") {
-    properties.selection = text.slice(element.selectionStart, element.selectionEnd);
-    properties.cursor = element.selectionEnd;
-  }
+  // No cursor: where that rests depends on whether a page rebuilds its fields or refills them.
+  properties.selection = text.slice(element.selectionStart ?? 0, element.selectionEnd ?? 0);
   if (element.type === "password") properties.masked = true;
   if (element.willValidate) properties.valid = element.validity.valid;
   if (element.readOnly) return [properties, []];
@@ -222,7 +224,8 @@ function controlOf(element, role, label) {
 
 // What is no control takes clicks too. They are generated only if the page seems to listen.
 function clicksOf(element, label, value = null) {
-  const wanted = styleOf(element).cursor === "pointer" || heard(element, CLICKS, false);
+  const isLikely = !label || element.closest("li, td") || Object.keys(element.dataset ?? {}).length;
+  const wanted = styleOf(element).cursor === "pointer" || heard(element, CLICKS, isLikely);
   const link = element.closest("a[href]");
   const isLabel = element.closest("label")?.control; // its control has the event
   const click = ["click", value, label, !wanted || Boolean(isLabel || link)];

@@ -1,5 +1,5 @@
 // What the driver calls, and the page's ways out, closed or made visible.
-// `settings` has `within`, `origins`, `folder` and `patience`.
+// `settings` has `within`, `origins`, `folder`, `patience` and `mostTimers`.
 
 let sentTo = null; // where the page last tried to take the user
 let leaving = false;
@@ -144,7 +144,7 @@ let [settled, end] = [null, 0];
 async function settle(event, span) {
   if (document.readyState !== "complete")
     await new Promise((resolve) => onEither(window, ["load"], resolve));
-  if (settled !== event) [settled, end] = [event, ++elapsed + span];
+  if (settled !== event) [settled, end, allowance] = [event, ++elapsed + span, settings.mostTimers];
   for (let round = 0; round < 4; round++) {
     await quiet();
     await advance(end, quiet);
@@ -176,14 +176,18 @@ function read() {
 
 // Readies an event. It returns the point to use the mouse on, if the event needs it.
 function aim(index, kind, value) {
+  elapsed++; // some frameworks drop an event that is no later than their last render
   if (index === null) return document.activeElement?.blur(); // a key for the page as a whole
   const { element, parts } = targets[index];
   if (kind === "close") return element.requestClose ? element.requestClose() : element.close();
   if (kind === "type" || kind === "key") {
-    const isFirst = element.getRootNode().activeElement !== element && !visited.has(element);
-    visited.add(element);
+    if (element.getRootNode().activeElement === element) return null;
     element.focus();
-    if (isFirst && typeof element.selectionStart === "number")
+    // As if the user had clicked behind the text, unless the page has selected some.
+    if (
+      typeof element.selectionStart === "number" &&
+      element.selectionStart === element.selectionEnd
+    )
       element.selectionStart = element.value.length;
     return null;
   }
@@ -213,7 +217,6 @@ function aim(index, kind, value) {
     point[1] + (box.height * (value[1] - 50)) / 100,
   ];
 }
-const visited = new WeakSet();
 
 Object.defineProperty(window, "__morph", {
   value: {

@@ -15,6 +15,7 @@ import attrs
 
 from morph._errors import UsageError
 from morph._values.describe import describe
+from morph.gui._conventions import MOST_TIMERS
 
 PATIENCE = 4  # seconds to wait for a request, which may be a long poll that never ends
 _PORTS = {"http": 80, "https": 443}
@@ -54,7 +55,7 @@ class Site:
         """The code that runs in each page before the page's own."""
         folder = self.base if self.is_file else None
         known = {"within": self.within, "origins": self.origins, "folder": folder}
-        settings = json.dumps({**known, "patience": PATIENCE * 1000})
+        settings = json.dumps({**known, "patience": PATIENCE * 1000, "mostTimers": MOST_TIMERS})
         files = resources.files("morph.gui._web")
         body = "\n".join(files.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
         return f"((settings) => {{\n{body}\n}})({settings});"
