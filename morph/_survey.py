@@ -11,6 +11,7 @@ from numbers import Real
 from random import Random
 from typing import Any
 
+from morph._comparison import Comparison
 from morph._errors import require
 from morph._results import Status, Trial
 from morph._values.describe import describe, plural
@@ -99,11 +100,12 @@ class Survey(_Shown):
         if place < _MOST_ROWS:
             row: Row = {"trial": self.trials, "status": str(trial.status)}
             row.update(itertools.islice(_cells(trial), _MOST_COLUMNS))
-            row["residual"] = _residual(trial)
+            row["residual"] = residual_of(trial.comparison)
             kept[place : place + 1] = [row]
 
     def _keep(self, trial: Trial) -> None:
-        if self._worst is None or (_residual(trial) or 0) > (_residual(self._worst) or 0):
+        residual = residual_of(trial.comparison) or 0
+        if self._worst is None or residual > (residual_of(self._worst.comparison) or 0):
             self._worst = trial
         if len(self._first) < _MOST_VIOLATIONS and self._bytes < _MOST_BYTES:
             sources = [run.inputs for run in trial.runs[: trial.sources]]
@@ -112,8 +114,8 @@ class Survey(_Shown):
                 self._bytes += sum(_size([run.inputs, run.output]) for run in trial.runs)
 
 
-def _residual(trial: Trial) -> float | None:
-    residual = trial.comparison.residual if trial.comparison is not None else None
+def residual_of(comparison: Comparison | None) -> float | None:
+    residual = None if comparison is None else comparison.residual
     return None if residual is None else _as_float(residual)
 
 

@@ -15,7 +15,7 @@ from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, no
 from morph._results import Report, Status, Trial, Verdict
 from morph._survey import Survey
 from morph._values.describe import describe, plural, shortened
-from morph.exhibits import Exhibit, Table, Timeline
+from morph.exhibits import Exhibit, Picture, Table, Timeline
 
 _COLOURS = {
     Status.held: "#1a7f37",
@@ -128,7 +128,9 @@ def _report(report: Report) -> Iterator[Html]:
 
 def _summary(verdicts: Sequence[Verdict]) -> Html:
     def row(verdict: Verdict) -> list[Html]:
-        remarks = [wording.known_failure(verdict), repr(verdict.survey) if verdict.survey else ""]
+        remarks = [wording.known_failure(verdict)]
+        if verdict.survey is not None and verdict.survey.failures:
+            remarks.append(repr(verdict.survey))
         if verdict.summary is not None:
             remarks.append(shortened(verdict.summary.explanation, 3000))
         reasons = Counter(verdict.skips).most_common(3) if verdict.trials else []
@@ -182,14 +184,21 @@ def _trial(trial: Trial) -> Html:
         drawn = tag("span", f"{name} = {describe(value)}", style=MONO + WRAP)
         parts.append(tag("div", tag("span", "drawn ", style=DIM), drawn))
         parts += map(markup.exhibit, _exhibits(value))
+    runs = joined(_runs(trial))
+    exhibits = () if trial.comparison is None else trial.comparison.exhibits
+    if len(trial.runs) > 2 and any(isinstance(one, Picture) for one in exhibits):
+        runs = markup.details(plural(len(trial.runs), "run"), runs)  # the pictures said it
+    return tag("div", *parts, runs, style="margin-bottom:12px;")
+
+
+def _runs(trial: Trial) -> Iterator[Html]:
     shown = [at for at, run in enumerate(trial.runs) if run is not stills.LEFT_OUT]
     bands = -(-len(shown) // _MOST_ABREAST)
     for band in range(bands):
         indices = shown[band * len(shown) // bands : (band + 1) * len(shown) // bands]
-        parts.append(_side_by_side(trial, indices))
+        yield _side_by_side(trial, indices)
     if len(shown) < len(trial.runs):
-        parts.append(note(f"({len(trial.runs) - len(shown):,} more runs)"))
-    return tag("div", *parts, style="margin-bottom:12px;")
+        yield note(f"({len(trial.runs) - len(shown):,} more runs)")
 
 
 def _finding(text: str, status: Status) -> Html:

@@ -173,5 +173,6 @@ def _arguments(value: Any) -> dict[str, Any] | None:
     if dataclasses.is_dataclass(kind):
         return {one.name: getattr(value, one.name) for one in dataclasses.fields(kind) if one.init}
     if attrs.has(kind):
-        return {one.alias: getattr(value, one.name) for one in attrs.fields(kind) if one.init}
+        given = [(one, getattr(value, one.name)) for one in attrs.fields(kind) if one.init]
+        return {one.alias: item for one, item in given if item is not one.default}
     return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else None

@@ -88,15 +88,15 @@ def _image(kind: str, data: bytes, caption: str) -> Html:
 
 
 def _figure(content: Html, caption: str, width: int | None = None) -> Html:
-    style = "display:inline-block;vertical-align:top;max-width:100%;margin:4px 12px 4px 0;"
-    style += f"width:{width}px;" if width else ""
+    style = "display:inline-block;vertical-align:top;margin:4px 12px 4px 0;"
+    style += f"max-width:{width}px;" if width else "max-width:100%;"
     return tag("div", content, note(caption), style=style)
 
 
 def exhibit(item: exhibits.Exhibit) -> Html:
     """The HTML of an exhibit that is bounded already."""
     if isinstance(item, exhibits.Picture):
-        # As wide as its header says, so that a long caption folds and pictures stand abreast.
+        # No wider than its header says, so that a long caption folds and pictures stand abreast.
         width = min(max(int.from_bytes(item.png[16:20]), 150), 900)
         return _figure(_image("image/png", item.png, item.title), item.title, width)
     if isinstance(item, exhibits.Sound):

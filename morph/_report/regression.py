@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import keyword
 import re
 import sys
@@ -88,12 +89,11 @@ class _Draft:
         if (home := import_of(function)) is not None:
             self._imported(*home)
             return home[1]
-        own = getattr(function, "__name__", None)
         known = [name for name, item in _variables(self._names) if item is function]
         # A function that was defined again since is the one that the test should run.
-        is_defined = isinstance(own, str) and own in self._names
-        if is_defined and getattr(self._names[own], "__qualname__", "") == own:  # type: ignore[index]
-            known.insert(0, str(own))
+        newer = self._names.get(function.__name__) if inspect.isfunction(function) else None
+        if inspect.isfunction(newer) and newer.__qualname__ == function.__qualname__:
+            known.append(function.__name__)
         return known[0] if known else self._gap("subject", describe(function, 200))
 
     def relation(self, relation: Relation, function: Any) -> str:

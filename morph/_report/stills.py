@@ -16,7 +16,7 @@ from morph._case import Case, Failure, Run
 from morph._comparison import Comparison
 from morph._report import views, wording
 from morph._results import Trial
-from morph._survey import Row, Survey
+from morph._survey import Row, Survey, residual_of
 from morph._values.describe import describe, name_of, shortened
 from morph.exhibits import Exhibit
 
@@ -77,24 +77,35 @@ def of_trial(trial: Trial) -> Trial:
         other = run._case.subject
         subject: Any = None if other is None else Named(name_of(other))
         runs[index] = Run(Case(inputs, subject=subject), output, _of_failure(run.error))
+    comparison = None if trial.comparison is None else of_comparison(trial.comparison)
+    if comparison is not None and len(runs) == 2:  # the outputs are side by side already
+        seen = {_media(one) for run in runs for one in getattr(run.output, "exhibits", ())} - {None}
+        others = [one for one in comparison.exhibits if _media(one) not in seen]
+        comparison = attrs.evolve(comparison, exhibits=others)
     return Trial(
         trial.relation,
         trial.status,
         tuple(runs),
         {name: _of_value(value) for name, value in trial.parameters.items()},
         trial.sources,
-        None if trial.comparison is None else of_comparison(trial.comparison),
+        comparison,
         _of_failure(trial.error),
         _is_still=True,
     )
+
+
+def _media(exhibit: Exhibit) -> bytes | None:
+    return getattr(exhibit, "png", None) or getattr(exhibit, "wav", None)
 
 
 def of_comparison(comparison: Comparison) -> Comparison:
     return Comparison(
         comparison.holds,
         shortened(str(comparison.explanation), 3000),
-        residual=None if comparison.residual is None else float(comparison.residual),
-        exhibits=[one for item in comparison.exhibits[:24] for one in views.shown(item)],
+        residual=residual_of(comparison),
+        exhibits=[
+            one for item in itertools.islice(comparison.exhibits, 24) for one in views.shown(item)
+        ],
     )
 
 

@@ -39,7 +39,8 @@ def _view(value: Any, source: Any, depth: int) -> list[Exhibit]:
         if isinstance(own, str):
             return [Code("", own), *_text_difference(before, own)]
         if isinstance(own, list | tuple) and all(isinstance(one, Exhibit) for one in own):
-            return list(own)
+            earlier = before if isinstance(before, list | tuple) else ()
+            return list(map(_marked, own, itertools.chain(earlier, itertools.repeat(None))))
         return _built_in(own, before, depth, always=True)
     return _built_in(value, source, depth, always=False)
 
@@ -62,7 +63,8 @@ def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhi
         is_png = value.startswith(b"\x89PNG\r\n")
         return [Picture("", value)] if is_png else [Sound("", value)] if is_wav else []
     if _is_script(value):
-        return [_timeline(value, source)]
+        earlier = _timeline(source) if isinstance(source, list | tuple) else None
+        return [_marked(_timeline(value), earlier)]
     if is_a(value, "pandas", "DataFrame", "Series"):
         return [_frame(value, source)]
     if is_a(value, "matplotlib.figure", "Figure"):
@@ -81,14 +83,20 @@ def _is_script(value: Any) -> bool:
     return bool(value) and all(is_a(step, "morph._script", "Step") for step in value)
 
 
-def _timeline(script: Any, source: Any) -> Timeline:
-    steps = [describe(step) for step in script]
-    marked: list[int] = []
-    if isinstance(source, list | tuple) and len(steps) <= 2000:
-        matcher = difflib.SequenceMatcher(None, [describe(step) for step in source], steps)
-        changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
-        marked = [at for *_, start, end in changes for at in range(start, end)]
-    return Timeline("", steps, marked=marked)
+def _timeline(script: Any) -> Timeline:
+    return Timeline("", [describe(step) for step in script])
+
+
+def _marked(exhibit: Exhibit, source: Any) -> Exhibit:
+    """A timeline with the steps that the source's lacks marked, unless it has marks."""
+    if not (isinstance(exhibit, Timeline) and isinstance(source, Timeline)):
+        return exhibit
+    if exhibit.marked or len(exhibit.steps) > 2000:
+        return exhibit
+    matcher = difflib.SequenceMatcher(None, source.steps[:2000], exhibit.steps)
+    changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
+    marked = [at for *_, start, end in changes for at in range(start, end)]
+    return attrs.evolve(exhibit, marked=marked)
 
 
 def _text_difference(source: Any, text: str) -> list[Exhibit]:
@@ -182,4 +190,6 @@ def _parts(value: Any) -> Iterable[tuple[str, Any]]:
         return [(f"[{describe(key, 40)}]", item) for key, item in value.items()]
     if isinstance(value, list | tuple) and len(value) <= 4:
         return [(f"[{at}]", item) for at, item in enumerate(value)]
+    if type(value).__module__.startswith("morph."):  # its fields are machinery
+        return []
     return [(f".{name}", item) for name, item in (declared_fields(value) or {}).items()]

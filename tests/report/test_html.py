@@ -178,6 +178,13 @@ def test_large_exhibits_are_cut_but_keep_what_is_marked():
         assert words in page and len(page) < size
 
 
+def test_a_sound_that_both_the_output_and_the_comparison_bring_shows_once():
+    sounds = [exhibits.Sound("output", wav(1)), exhibits.Sound("other", wav(3))]
+    answer = morph.Comparison(False, exhibits=sounds)
+    report = report_of(wav(1), wav(2), expect=lambda *_: answer)
+    assert embedded(report, "audio/wav") == [wav(3), wav(1), wav(2)]
+
+
 def test_a_log_plot_has_decades_and_owns_up_to_lost_points():
     plot = exhibits.Plot("error", {"mine": [(1, 1), (1000, 1e-6), (10, 0)]}, log=True)
     assert {"1", "10", "100", "1000", "1e-6", "mine"} <= set(

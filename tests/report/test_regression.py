@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import datetime
 import enum
@@ -12,7 +13,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph import gui
+from morph import gui, objects
 from morph._script import Step
 
 ENGINE = morph.Engine(seed=0)
@@ -104,6 +105,18 @@ def test_the_input_is_rebuilt(value):
     with pytest.raises(morph.Violation):
         run_test(code, subject=subject, relation=relation, Card=Card, Suit=Suit)
     assert type(seen[0]) is type(value) and morph.equal()(seen[0], value)
+
+
+def test_an_interface_is_named_and_not_its_class():
+    class Stack(list):
+        def __copy__(self):
+            return Stack(self[:1])
+
+    stack = objects.Interface(Stack, {"append": [st.just(0)]}, {"__len__": []}, max_steps=5)
+    copied = objects.survives(copy.copy)
+    code = ENGINE.check(stack, copied)[copied.name].witness.as_test()
+    with pytest.raises(morph.Violation, match="violated"):
+        run_test(code, stack=stack, copied=copied)
 
 
 def test_a_repr_that_is_not_the_value_leaves_a_gap_and_is_not_run(capsys):
