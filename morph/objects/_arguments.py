@@ -6,7 +6,7 @@ import ast
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from random import Random
 from typing import Any
 
@@ -80,15 +80,33 @@ class Domain:
     def admits(self, value: Any) -> bool:
         return self.range is not None and self.range.admits(value)
 
+    def draw(self, random: Random) -> Any:
+        for _ in range(_SAMPLE_DRAWS):  # a filter may give up
+            if found := draw_apart(lambda tape: [tape.draw(self.strategy)], random):
+                return found[0]
+        raise UsageError(f"{self.strategy!r} gives no value, or its filter is too strict.")
+
+    def simpler_than(self, value: Any, taken: Container[str] = ()) -> list[Any]:
+        """A few values to try in its place. One is not `taken`, in case it must stay distinct."""
+        unused = (one for one in self.samples if describe(one) not in taken)
+        near: list[Any] = []
+        if type(value) is int and self.range:
+            near = [one for one in range(100) if str(one) not in taken][:1]
+            near += [abs(value), *(value - (value >> shift) for shift in (1, 3, 6))]
+            near += [value - 1 if value > 0 else value + 1]
+        elif type(value) is float and math.isfinite(value):
+            near = [round(value, digits) for digits in (0, 1, 3)]
+        elif type(value) is str:
+            near = [value[: len(value) // 2], value[len(value) // 2 :], value[1:], value[:-1]]
+        found = [*self.samples[:3], *itertools.islice(unused, 1), *filter(self.admits, near)]
+        by_text, own = {describe(one): one for one in found}, simplicity(describe(value))
+        return [one for text, one in by_text.items() if simplicity(text) < own]
+
     @functools.cached_property
     def samples(self) -> list[Any]:
         """Some different values, simplest first. They are the same in every run."""
         random = Random(0)
-        drawn = (
-            draw_apart(lambda tape: [tape.draw(self.strategy)], random)
-            for _ in range(_SAMPLE_DRAWS)
-        )
-        values = [found[0] for found in drawn if found]
+        values = [self.draw(random) for _ in range(_SAMPLE_DRAWS)]
         low = self.range.low if self.range and self.range.low > 2 else 0
         small = [low, low + 1, low + 2, low + 3, -1, 0.0, 1.0, 2.0, "", "a", "b"]
         by_text = {describe(value): value for value in [*filter(self.admits, small), *values]}

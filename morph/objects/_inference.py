@@ -131,7 +131,8 @@ def infer(sample: Any) -> Inferred:
     declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
     is_record = dataclasses.is_dataclass(kind) or attrs.has(kind)
     is_blind = not found.observers
-    for name, value in attributes(sample).items():
+    defaults = {name: getattr(kind, name) for name in sorted(declared) if hasattr(kind, name)}
+    for name, value in (defaults | attributes(sample)).items():
         is_scalar = isinstance(value, int | float | str)
         is_meant = (name in declared and (is_scalar or is_record)) or is_blind
         if is_meant and not name.startswith("_"):

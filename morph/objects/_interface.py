@@ -92,7 +92,7 @@ class Interface:
                 f"the interface of {name} has no observer, so it could see no difference. "
                 f'Name some, as in observers={{"__len__": [], "get": [keys]}}. {self._remark}'.strip()
             )
-        table = by if isinstance(by, Mapping) else dict.fromkeys(targets, by)
+        table = by if isinstance(by, Mapping) else dict.fromkeys(targets if by else (), by)
         for unknown in table.keys() - targets.keys():
             raise UsageError(f"`by` names {unknown!r}, but {name} has only {list(targets)}.")
         close = comparators.close()

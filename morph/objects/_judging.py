@@ -13,12 +13,13 @@ from morph._comparison import HOLDS, Comparator, Comparison
 from morph._errors import Skip, UsageError
 from morph._results import Trial
 from morph._values.describe import plural
-from morph.objects._outcomes import Outcome, Raised, alike, is_arbitrary, same_items
+from morph.objects._outcomes import Items, Outcome, Raised, alike, is_arbitrary, same_items
 from morph.objects._pasting import paste
 from morph.objects._playing import Target, Trace
 from morph.objects._steps import Call, calls_only
 
 _REPEATS = 5
+_PLAIN = frozenset({int, bool, float, str, type(None), list, tuple, dict, set, Items})
 _CLOSE = comparators.close()
 
 
@@ -50,12 +51,12 @@ class Judge:
     targets: Mapping[str, Target]
 
     def alike(self, call: Call, first: Outcome, second: Outcome) -> bool:
-        one, other = first.value, second.value
-        if type(one) is type(other) and type(one) in (int, bool, str) and one == other:
+        by = self.by.get(call.name)
+        if by is None and _are_equal(first.value, second.value):
             return True
         target = self.targets.get(call.name, call.name)
         name = target if isinstance(target, str) else call.name
-        return alike(name, first, second, self.by.get(call.name, _CLOSE))
+        return alike(name, first, second, by or _CLOSE)
 
     def difference(self, first: Trace, second: Trace) -> Difference | None:
         """Traces are lined up at their ends, as one may have a history that the other lacks."""
@@ -68,6 +69,14 @@ class Judge:
                     return None  # each gave up an item of its choice, so they part ways here
                 return Difference(call, ((first, at), (second, other_at)), (one, other))
         return None
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    """A short cut: nearly all outcomes are equal, and a comparator walks them slowly."""
+    try:
+        return type(one) is type(other) and type(one) in _PLAIN and bool(one == other)
+    except Exception:  # there is an array inside
+        return False
 
 
 class Referee:

@@ -118,6 +118,8 @@ class Outcome:
 def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     """Plain data that later calls cannot change, with no trace of any address."""
     kind = type(value)
+    if kind is tuple and ATOMS.issuperset(map(type, value)):
+        return value
     if kind in ATOMS or isinstance(value, str | bytes | type | Enum):
         return value
     if not depth:
@@ -163,6 +165,8 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
 
 def outcome(owner: Any, name: str, result: Any) -> Outcome:
     kind = type(owner)
+    if type(result) in (int, bool, float) and name not in ("__hash__", "hash", "pop"):
+        return Outcome(result, Order.PROMISED, kind.__name__)
     if type(result) is str:
         if " at 0x" in result:
             result = _ADDRESS.sub("...", _DEFAULT_REPR.sub("<object>", result))

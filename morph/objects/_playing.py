@@ -224,7 +224,9 @@ class _Session:
         kind = type(result)
         if result is self.current:
             return True
-        if id(result) in self.passed or (kind is bool and self.kind is int):
+        if kind in ATOMS and kind is not self.kind:
+            return False
+        if id(result) in self.passed:
             return False  # an element that happens to be of the container's own type
         if isinstance(result, type(self.current) | self.kind):
             return True

@@ -1,7 +1,7 @@
 """Generate scripts, and make failing ones simpler.
 
-Hypothesis draws a seed and the argument values. The seed decides the script's shape, which
-lets a script be hundreds of steps long and keeps that shape while the values shrink.
+Hypothesis draws the start and a seed, and the seed decides the rest. Left to itself, it would
+keep scripts short and spend most cases on slight variants of a few.
 """
 
 from __future__ import annotations
@@ -14,16 +14,17 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
+from morph._engine.internals import Drawing, Tape
 from morph._script import shorter
 from morph._values.describe import describe
-from morph.objects._arguments import Domain, simplicity
+from morph.objects._arguments import Domain
 from morph.objects._steps import KEEP, MARK, SWAP, AnyStep, Aside, Call, Earlier, Script
 
 # Only a bias: a history gets long and deep if it leaves such operations out for a while.
 TAKES_AWAY = re.compile(
     r"pop|remove|del|discard|clear|reset|deq|take|drop|evict|extract|truncate|withdraw|undo", re.I
 )
-_MOST_DRAWS = 120  # Hypothesis gives up on a case that makes too many choices
+_MOST_DRAWS = 200  # of one script, as they are slow. Later arguments reuse those values.
 _MOST_SWEEPS = 60
 _STRIDES = (1, -1, 1, -1, 8, -8, 16, 32, 64, 1024)  # neighbours, and keys for one bucket
 
@@ -49,15 +50,23 @@ class Vocabulary:
         return next((one.domains for one in members if one.name == call.name), ())
 
 
-@st.composite
-def scripts(draw: st.DrawFn, vocabulary: Vocabulary) -> Script:
-    start = [draw(domain.strategy) for domain in vocabulary.start]
-    random = Random(draw(st.binary(min_size=6, max_size=6)))
-    return Script(start, Writer(vocabulary, random, lambda one: draw(one.strategy)).write(), True)
+def scripts(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
+    seeds = st.binary(min_size=6, max_size=6)
+
+    def draw(tape: Tape) -> Script:
+        tape.cut()
+        start = [tape.draw(domain.strategy) for domain in vocabulary.start]
+        seed = tape.draw(seeds)
+        # A variant of an earlier start gets a history of its own.
+        random = Random(ascii(tape.cut()) if vocabulary.operations else seed)
+        values = Random(random.getrandbits(64))
+        return Script(start, Writer(vocabulary, random, lambda one: one.draw(values)).write(), True)
+
+    return Drawing(draw)
 
 
 class Writer:
-    """Writes one script. How much randomness it uses never depends on a drawn value."""
+    """Writes one script, in phases that each favour some of the operations."""
 
     def __init__(
         self, vocabulary: Vocabulary, random: Random, draw: Callable[[Domain], Any]
@@ -221,6 +230,10 @@ def simpler(script: Script, ran: Script | None, vocabulary: Vocabulary) -> Itera
             step if _is_on_boundary(step) else settled
             for step, settled in zip(steps, ran.steps, strict=False)
         )
+    for at, (value, domain) in enumerate(zip(script.start, vocabulary.start, strict=False)):
+        for other in domain.simpler_than(value):
+            start = [*script.start[:at], other, *script.start[at + 1 :]]
+            yield Script(start, steps, resume=script.resume)
     edits = list(_edits(steps, vocabulary))
     # Go on from the last success: what failed before it will mostly fail again.
     for turn in range(len(edits)):
@@ -263,11 +276,11 @@ def _simpler_values(steps: list[AnyStep], vocabulary: Vocabulary) -> Iterator[li
             if type(call.args[at]) is not Earlier:
                 key = domain.range.kind if domain.range else domain.key
                 places.setdefault((key, describe(call.args[at])), []).append((index, at, domain))
-    for (_, text), uses in places.items():
-        home = uses[0][2]
-        for value in home.samples[:4]:
-            fits = all(domain.key == home.key or domain.admits(value) for *_, domain in uses)
-            if fits and simplicity(describe(value)) < simplicity(text):
+    taken = {text for _, text in places}
+    for uses in places.values():
+        index, at, home = uses[0]
+        for value in home.simpler_than(getattr(calls[index], "args", ())[at], taken):
+            if all(domain.key == home.key or domain.admits(value) for *_, domain in uses):
                 changed = list(steps)
                 for index, at, _ in uses:
                     changed[index] = _with_argument(changed[index], at, value)

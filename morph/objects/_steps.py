@@ -8,8 +8,9 @@ from typing import Any, Literal
 import attrs
 
 from morph._script import Step
-from morph._values.describe import describe, name_of
+from morph._values.describe import describe
 from morph.objects._arguments import Range
+from morph.objects._source import label
 
 # What a call's result stands for: the object in its next state, a plain value, or a pair
 # with the next state at this index.
@@ -32,7 +33,8 @@ class Call(Step):
     gives: Gives | None = attrs.field(default=None, kw_only=True)
 
     def but(self, **changes: Any) -> Call:
-        return attrs.evolve(self, **changes)
+        parts = {"named": self.named, "observes": self.observes, "quiet": self.quiet}
+        return Call(self.name, **{"args": self.args, "gives": self.gives, **parts, **changes})
 
     def __repr__(self) -> str:
         named = (f"{name}={describe(value, 120)}" for name, value in self.named.items())
@@ -89,7 +91,7 @@ class Clone:
     follows: bool
 
     def __repr__(self) -> str:
-        return f"{'go on with' if self.follows else 'set aside'} {name_of(self.function)}"
+        return f"{'go on with' if self.follows else 'set aside'} {label(self.function)}"
 
 
 @attrs.frozen(repr=False)
