@@ -79,6 +79,8 @@ class Parts:
     def _costs_in(self, other: Parts) -> Values:
         if not self.sure_marks + self.sure_empty:
             raise UsageError("the baseline has no parts to look for: it is blank, or too smooth.")
+        if np.array_equal(self.pixels, other.pixels):
+            return np.zeros(self.sure_marks + self.sure_empty, np.float32)
         sizes = np.log(other.marks[:, 2:] - other.marks[:, :2], dtype=np.float32)
         surcharge = np.float32(_FRAGMENT_COST) * (np.arange(len(sizes)) >= other.sure_marks)
 
@@ -96,16 +98,22 @@ class Parts:
             # Layouts stretch fields and panels freely, but a field does not become a panel.
             return np.asarray(_beyond(growth.min(axis=1), 0.6), np.float32)
 
-        marks = _assigned(self.marks[: self.sure_marks], other.marks, of_mark)
-        return np.hstack([marks, _assigned(self.empty[: self.sure_empty], other.empty, of_box)])
+        marks = _assigned(self.marks[: self.sure_marks], other.marks, other.sure_marks, of_mark)
+        boxes = _assigned(self.empty[: self.sure_empty], other.empty, other.sure_empty, of_box)
+        return np.hstack([marks, boxes])
 
 
 def _beyond(change: NDArray[Any], slack: float) -> NDArray[Any]:
     return np.asarray(np.maximum(np.abs(change) - slack, 0) / 2)
 
 
-def _assigned(wanted: Boxes, offered: Boxes, costs_of: Callable[[int], Values]) -> Values:
-    """The cost of each wanted box. Best matches choose first, and no ink serves twice."""
+def _assigned(
+    wanted: Boxes, offered: Boxes, distinct: int, costs_of: Callable[[int], Values]
+) -> Values:
+    """The cost of each wanted box. Best matches choose first, and no ink serves twice.
+
+    The first `distinct` boxes on offer have ink of their own, even where they overlap.
+    """
     costs = np.ones(len(wanted), np.float32)
     is_free = np.ones(len(offered), bool)
     areas = (offered[:, 2:] - offered[:, :2]).prod(axis=1)
@@ -126,7 +134,10 @@ def _assigned(wanted: Boxes, offered: Boxes, costs_of: Callable[[int], Values]) 
         costs[at] = min(max(cost, 0), 1)
         box = offered[choice]
         shared = np.minimum(offered[:, 2:], box[2:]) - np.maximum(offered[:, :2], box[:2])
-        is_free &= shared.clip(0).prod(axis=1) <= np.minimum(areas, areas[choice]) / 2
+        is_apart = shared.clip(0).prod(axis=1) <= np.minimum(areas, areas[choice]) / 2
+        is_apart[:distinct] |= choice < distinct
+        is_free &= is_apart
+        is_free[choice] = False
     return costs
 
 

@@ -60,8 +60,11 @@ def test_a_lost_part_fails(change):
     assert not oracle(dialog(), HARMFUL[change])
 
 
-def test_an_image_is_at_no_distance_from_itself():
-    assert {oracle.distance(one, one) for one in (*HARMLESS.values(), HARMFUL["noise"])} == {0}
+def test_the_same_pixels_elsewhere_are_at_no_distance():
+    rng = np.random.default_rng(0)
+    specks = [np.kron(rng.random((50, 80)) > 0.9, np.ones((4, 4))) for _ in range(6)]
+    for image in (np.pad(one, 4) for one in specks):
+        assert oracle.distance(image, np.pad(image, (3, 0))) == 0
 
 
 def test_the_missing_part_alone_is_marked():
