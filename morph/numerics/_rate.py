@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
+from typing import Any
 
 import attrs
 import numpy as np
@@ -18,6 +20,8 @@ _SHARE_OF_ORDER = 0.6
 # The finest step may fall short by no more than this, so the loss of a whole order is caught.
 _FINEST_SHORTFALL = 0.6
 _TERMS_TO_FIT = 4
+# Enough that a second-order method which stalls is not excused when only first order is asked.
+_CROSSING_MARGIN = 3.5
 
 
 @attrs.frozen
@@ -82,7 +86,8 @@ class Decay:
             if at == len(sizes) - 1:
                 least = max(least, order - _FINEST_SHORTFALL)
             ratio = self._ratio(at, least)
-            allowed = ratio * sizes[at - 1] + self.slacks[at]
+            # Capped, since a difference can overflow and must not then allow another.
+            allowed = min(ratio * sizes[at - 1] + self.slacks[at], sys.float_info.max)
             beyond = np.flatnonzero(np.abs(self.terms[at]) > allowed)
             if beyond.size and self._is_cancellation(at, beyond, ratio):
                 beyond = beyond[:0]
@@ -108,24 +113,40 @@ class Decay:
         return low
 
     def _is_cancellation(self, at: int, points: Array, ratio: float) -> bool:
-        """Whether the terms at these points are the sum of two parts that both shrink in time.
+        """Whether the term before was small by accident, at each of these points.
 
-        An error such as a*h - b*h**2 passes through zero, so a correct method's term can be
-        small by accident and the next one look large. Four terms fix both parts' rates.
+        An error such as a*h - b*h**2 passes through zero, and the next term then looks large.
         """
-        count = len(self.terms)
-        if count < _TERMS_TO_FIT or len({term.size for term in self.terms}) > 1:
+        if len({term.size for term in self.terms}) > 1:
             return False
-        start = min(max(at - 1, 0), count - _TERMS_TO_FIT)
-        window = np.stack([term[points] for term in self.terms[start : start + _TERMS_TO_FIT]])
-        first, second, third, fourth = (window / np.abs(window).max(axis=0)).astype(complex)
-        # Prony's method: each term is `total` times the last, less `product` times the one before.
-        determinant = second * second - first * third
-        total = (second * third - first * fourth) / determinant
-        product = (third * third - second * fourth) / determinant
-        rates = (total + np.array([[1], [-1]]) * np.sqrt(total * total - 4 * product)) / 2
-        # A part that flips its sign from mesh to mesh is noise, not an error term.
-        return bool(((np.abs(rates) <= ratio) & (rates.real >= -ratio / 2)).all())
+        terms = np.stack([term[points] for term in self.terms]).astype(complex)
+        return bool((_has_just_crossed(terms, at, ratio) | _fits_two_parts(terms, at, ratio)).all())
+
+
+def _has_just_crossed(terms: Array, at: int, ratio: float) -> Any:
+    """Whether the sign changed, and two steps together shrank the term by far more than asked."""
+    if at < 2:
+        return False
+    earlier, term = terms[at - 2], terms[at]
+    has_turned = (earlier * term.conjugate()).real < 0
+    return has_turned & (np.abs(term) * _CROSSING_MARGIN <= ratio**2 * np.abs(earlier))
+
+
+def _fits_two_parts(terms: Array, at: int, ratio: float) -> Any:
+    """Whether four terms are the sum of two geometric parts that both shrink fast enough."""
+    if len(terms) < _TERMS_TO_FIT:
+        return False
+    start = min(at - 1, len(terms) - _TERMS_TO_FIT)
+    window = terms[start : start + _TERMS_TO_FIT]
+    first, second, third, fourth = window / np.abs(window).max(axis=0)
+    # Prony's method: each term is `total` times the last, less `product` times the one before.
+    determinant = second * second - first * third
+    total = (second * third - first * fourth) / determinant
+    product = (third * third - second * fourth) / determinant
+    root = np.sqrt(total * total - 4 * product)
+    slowest = np.maximum(np.abs(total + root), np.abs(total - root)) / 2
+    # Error terms have positive rates. Noise, or a jump on one mesh, fits only rates that cancel.
+    return (slowest <= ratio) & (total.real >= slowest / 2)
 
 
 def residual(steps: Sequence[Step]) -> float:

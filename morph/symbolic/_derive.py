@@ -20,7 +20,7 @@ from morph.symbolic._derived import Target, invariant, monotonic
 from morph.symbolic._numbers import Slack
 
 _MOST_NODES = 2000
-_STARTUP = 20  # seconds for Python and sympy to load, on a busy machine
+_STARTUP = 30  # seconds for Python and sympy to load, on a busy machine
 _LONGEST = 86_400
 # The path comes first, so that the child finds the same morph, sympy and custom functions.
 _PROGRAM = (

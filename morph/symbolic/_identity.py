@@ -17,7 +17,7 @@ from morph._relation import Hooks, Relation
 from morph._results import Status, Trial
 from morph._values.describe import describe
 from morph.symbolic import _numbers
-from morph.symbolic._ball import ILL_CONDITIONED, TOO_SENSITIVE, Ball, evaluate
+from morph.symbolic._ball import ILL_CONDITIONED, OVERFLOW, TOO_SENSITIVE, Ball, evaluate
 from morph.symbolic._numbers import PER_OPERATION, PER_OUTPUT, Slack, ball_of, epsilon_of, output_of
 
 # Yields the cases that it needs, is sent their runs, and returns what it found.
@@ -26,8 +26,10 @@ Steps = Generator[list[Case], list[Run], Any]
 # Domains end and poles lie at these, so a probe beside one could crash a correct subject.
 _EDGES = (-1, 0, 1)
 _BY_A_POLE = "a follow-up input was within rounding of a whole number, where a pole may lie"
-# An uneven third probe, so that a wave cannot look flat by its period.
-_PROBES = (-1, 1, 0.382)
+# A repeat, to tell noise from sensitivity, and an uneven probe, so that no wave looks flat.
+_PROBES = (0, -1, 1, 0.382)
+# Beside an output this large or this small, an infinite one is taken for overflow.
+_EXTREME = 1e25
 _SMALLEST_NORMAL = 2.0**-1022
 
 
@@ -125,8 +127,7 @@ class _Statement:
                 raise Skip("an inner call's output was not finite")
             known[call] = Ball(output)
         outputs = [known[call].value for call in self.calls]
-        if any(map(cmath.isinf, outputs)):
-            raise Skip("an output was infinite")
+        _skip_poles_and_overflow(list(done.values()), outputs)
         if (failure := _numbers.unless_finite(outputs)) is not None:
             return failure
         epsilon = epsilon_of(call.run for call in done.values())
@@ -243,6 +244,22 @@ def _calls(equation: Any) -> list[Any]:
     return sorted(calls, key=lambda call: (len(call.atoms(AppliedUndef)), str(call)))
 
 
+def _skip_poles_and_overflow(calls: Sequence[_Call], outputs: Sequence[Any]) -> None:
+    """Set aside the outputs that a correct function may give as NaN or infinite."""
+    is_extreme = any(
+        not 1 / _EXTREME < abs(one) < _EXTREME for one in filter(cmath.isfinite, outputs)
+    )
+    for call, output in zip(calls, outputs, strict=True):
+        if cmath.isinf(output) and is_extreme:
+            raise Skip(OVERFLOW)
+        # Libraries give NaN at the poles of gamma. At 0 or 1, NaN is more often a fault.
+        last_pole = 1 if cmath.isinf(output) else -1
+        values = [ball.value for ball in call.arguments.values()]
+        is_pole = any(v <= last_pole and abs(math.remainder(v, 1)) < 1 / _EXTREME for v in values)
+        if is_pole and not cmath.isfinite(output):
+            raise Skip("an output was not finite at a whole number, where a pole may lie")
+
+
 def _called(arguments: dict[str, Ball], sources: Sequence[Run], call: Any) -> Steps:
     """Run one call, unless a source has."""
     if any(isinstance(ball.value, complex) for ball in arguments.values()):
@@ -277,4 +294,7 @@ def _spread(run: Run, name: str, value: float, error: float, epsilon: float) -> 
     like = 0.0 if isinstance(run[name], Integral) else run[name]
     probes = yield [run.but(**{name: _numbers.like(like, Ball(one))[0]}) for one in moved]
     changes = [abs(output_of(probe) - output_of(run)) for probe in probes]
-    return 2 * max(changes) if all(map(math.isfinite, changes)) else math.inf
+    if not all(map(math.isfinite, changes)):
+        return math.inf
+    is_noise = changes[0] > max(changes) / 10  # the same input gave another output
+    return PER_OUTPUT * epsilon if is_noise else 2 * max(changes)

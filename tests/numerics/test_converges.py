@@ -1,0 +1,165 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import strategies as st
+
+import morph
+from morph import numerics
+
+
+def verdict(subject, relation=None, **sources):
+    relation = relation or numerics.converges("n")
+    return morph.check(subject, relation, **(sources or {"n": st.just(4)}))[relation.name]
+
+
+def second_order(n):
+    return 1 + n**-2
+
+
+def euler(n, rate=1.0):
+    return (1 + rate / n) ** n
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        euler,
+        lambda n: euler(n, 3),
+        lambda n: [second_order(n), np.ones((2, 2))],
+        lambda n: {"value": second_order(n), "error": 1 / n},
+        lambda n: 1j * second_order(n),
+        lambda n: 1 + Fraction(1, n),
+        lambda n: np.float32(1 + 1e-7 * (n == 32)),
+        lambda n: 1e300 * second_order(n),
+        lambda n: 1e-17 * (-1) ** (n // 16),
+        lambda n: np.ma.masked_invalid([math.nan, 1 / n]),
+    ],
+)
+def test_converging_outputs_hold(subject):
+    assert verdict(subject).status == "held"
+
+
+@pytest.mark.parametrize("crossing", np.geomspace(1, 100, 25))
+def test_error_terms_that_cancel_raise_no_alarm(crossing):
+    assert verdict(lambda n: 1 / n - crossing / n**2).status == "held"
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        math.log,
+        lambda n: second_order(n) + 1e-3 * n,
+        lambda n: second_order(n) - 1e-3 * n,
+        lambda n: second_order(n) + (n >= 16),
+        lambda n: second_order(n) + (n >= 32),
+        lambda n: second_order(n) + (n == 16),
+        lambda n: (-1) ** n.bit_length(),
+        lambda n: n**-0.3,
+        lambda n: [1, math.nan if n == 64 else 1],
+        lambda n: math.nan,
+        lambda n: math.inf,
+        lambda n: 1.7e308 * (-1) ** n.bit_length(),
+    ],
+)
+def test_outputs_that_do_not_settle_are_violations(subject):
+    assert verdict(subject).status == "violated"
+
+
+@pytest.mark.parametrize("factor", [1.5, 2, 3])
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_the_order_is_observed_and_the_loss_of_one_is_caught(order, factor):
+    def subject(n):
+        return 5 + 100 * n**-order
+
+    found = verdict(subject, numerics.converges("n", order=order, factor=factor))
+    *_, observed, estimate = found.example.comparison.exhibits[0].rows[-1]
+    assert (found.status, observed) == ("held", f"{order}.00")
+    assert float(estimate) == pytest.approx(5, abs=1e-4)
+    assert not verdict(subject, numerics.converges("n", order=order + 1, factor=factor)).ok
+
+
+@pytest.mark.parametrize(
+    ("name", "coarsest", "options", "sizes"),
+    [
+        ("n", 4, {}, [4, 8, 16]),
+        ("n", 4.0, {}, [4.0, 8.0, 16.0]),
+        ("h", 0.5, {}, [0.5, 0.25, 0.125]),
+        ("dt", 1, {}, [1, 0.5, 0.25]),
+        ("shape", (2, 3), {}, [(2, 3), (4, 6), (8, 12)]),
+        ("nodes", 5, {"refine": lambda n: 2 * n - 1}, [5, 9, 17]),
+    ],
+)
+def test_counts_grow_and_steps_shrink(name, coarsest, options, sizes):
+    relation = numerics.converges(name, levels=3, **options)
+    found = verdict(lambda **_: 1.0, relation, **{name: morph.each([coarsest])})
+    assert [run[name] for run in found.example.runs] == sizes
+
+
+def test_an_exact_result_holds_and_says_that_it_shows_no_order():
+    assert "ignores the mesh size" in verdict(lambda n: 0.5).summary.explanation
+    assert verdict(lambda n: 0.5).ok
+    assert not verdict(second_order).summary.explanation
+
+
+def test_an_input_that_is_nan_is_skipped():
+    found = verdict(lambda n, a: a / n, n=st.just(4), a=st.just(math.nan))
+    assert found.status == "vacuous"
+
+
+@pytest.mark.parametrize(
+    ("misuse", "mend"),
+    [
+        (lambda: numerics.converges("n", levels=2), "from 3 to"),
+        (lambda: numerics.converges("n", 5), "by keyword"),
+        (lambda: numerics.converges("n", factor=1), "above 1"),
+        (lambda: numerics.converges("n", abs=-1), "at least 0"),
+        (lambda: verdict(lambda n: np.ones(n + 1)), "shared_nodes"),
+        (lambda: verdict(lambda n: None), "needs numbers"),
+        (lambda: verdict(lambda n: 1, n=st.just("fine")), "refine="),
+        (lambda: numerics.shared_nodes(np.ones(8)), "not a multiple of 4"),
+        (lambda: numerics.Manufactured(lambda u: u * sympy.Symbol("k"), x), "variables="),
+    ],
+)
+def test_misuse_names_the_mend(misuse, mend):
+    with pytest.raises(morph.UsageError, match=mend):
+        misuse()
+
+
+@pytest.mark.parametrize("n", [4, 12])
+@pytest.mark.parametrize(
+    ("layout", "points"),
+    [
+        ("nodes", lambda n: np.arange(n + 1) / n),
+        ("interior", lambda n: np.arange(1, n) / n),
+        ("periodic", lambda n: np.arange(n) / n),
+        ("cells", lambda n: (np.arange(n) + 0.5) / n),
+    ],
+)
+def test_shared_nodes_lie_where_the_coarsest_mesh_has_them(layout, points, n):
+    fine, coarse = (np.add.outer(points(size), 10 * points(size)) for size in (n, 4))
+    assert numerics.shared_nodes(fine, layout=layout) == pytest.approx(coarse)
+
+
+x, t = sympy.symbols("x t")
+
+
+def test_a_manufactured_problem_gives_source_boundary_and_flux():
+    u = sympy.Function("u")(x, t)
+    problem = numerics.Manufactured(u.diff(t) - u.diff(x, 2), x**2 + 5 * t)
+    assert problem.source(np.zeros(2), 1).tolist() == [3, 3]
+    assert problem.boundary(2, 1) == 9
+    assert problem.apply(u.diff(x))(3, 0) == 6
+
+
+@pytest.mark.parametrize(("gain", "status"), [(1, "held"), (1.001, "violated")])
+def test_a_manufactured_solution_finds_convergence_to_the_wrong_answer(gain, status):
+    problem = numerics.Manufactured(lambda u: u.diff(t), sympy.sin(t))
+
+    def midpoint(n):
+        return gain * problem.source((np.arange(n) + 0.5) / n).mean()
+
+    assert verdict(midpoint, problem.converges("n", at=1, order=2)).status == status
+    assert verdict(midpoint).status == "held"
