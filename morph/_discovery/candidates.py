@@ -132,21 +132,22 @@ def _of_one(sample: _Sample, name: str) -> Iterator[Candidate]:
 
 
 def _of_items(sample: _Sample, names: Sequence[str], alone: bool = True) -> Iterator[Candidate]:
-    one_each = sample.gives_one_each(names[0])
+    first = sample.runs[0][names[0]]
+    is_text = isinstance(first, str | bytes)  # its letters are seldom items in their own right
+    one_each = not is_text and sample.gives_one_each(names[0])
     for options in [{}, {"output": "alike"}] if one_each else [{}]:
         yield (permute := _make("permute", *names, **options))
         yield attrs.evolve(_make("reverse", *names, **options), implied_by=permute.relation.name)
     if not alone:  # a change of length would put it out of step with the others
         return
-    first = sample.runs[0][names[0]]
     if not isinstance(first, Mapping | set | frozenset):
         yield _make("repeat", *names)
-    if sample.gives_numbers or sample.gives_items:
+    if sample.gives_numbers or (sample.gives_items and not is_text):
         yield _make("subset", *names)
         yield _make("split", *names)
     if sample.gives_scalar:
         yield from (_make("split", *names, merge=merge) for merge in (max, min))
-    if one_each and not isinstance(first, str | bytes):
+    if one_each:
         yield _make("batch", *names)
     if (
         len(names) == 1

@@ -166,7 +166,7 @@ class _Watch:
         self, tried: Mapping[str, Candidate], chance: float, seconds: float | None
     ) -> None:
         self._tried = tried
-        self._chance = min(chance, 0.95)
+        self._chance = min(chance, 0.8)
         self._deadline = time.monotonic() + (seconds or math.inf)
         self.ledgers: dict[str, Ledger] = {}
         self._failures: Counter[str] = Counter()
@@ -199,7 +199,7 @@ class _Watch:
 
     def _limit(self, name: str) -> float:
         usual = _NEAR_DESPITE_CHANCE if self._tried[name].holds_by_chance else _NEAR
-        return usual * (1 - self._chance)
+        return usual * (1 - self._chance) ** 2
 
     def is_near_miss(self, verdict: Verdict) -> bool:
         return verdict.status in _FAILED and _rate(verdict) <= self._limit(verdict.relation)

@@ -1,6 +1,6 @@
 """Ready-made relations. Each takes the names of the arguments that it changes."""
 
-from morph.relations._arithmetic import additive, monotone, negate, scale, shift
+from morph.relations._arithmetic import additive, monotone, negate, shift
 from morph.relations._arrays import arrays
 from morph.relations._calls import deterministic, idempotent, involution, matches, round_trip, vary
 from morph.relations._chain import chain
@@ -8,6 +8,7 @@ from morph.relations._labels import relabel
 from morph.relations._media import brightness, flip, noise, normal_form, recase, rotate, whitespace
 from morph.relations._order import permute, reverse, swap
 from morph.relations._parts import batch, insert, repeat, split, subset, weights
+from morph.relations._scale import scale
 from morph.relations._storage import convert, dtype, layout
 
 __all__ = [

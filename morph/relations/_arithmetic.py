@@ -32,74 +32,15 @@ from morph.relations._numbers import exactly, like, mapped
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
 
-# For narrow floats, by their bytes: the largest binary exponent of a factor, and of an offset's
-# ratio to the data.
-_MOST_POWER = {2: 2, 4: 12}
+# For narrow floats, by their bytes: the largest binary exponent of an offset over the data.
 _MOST_OFFSET = {2: 1, 4: 6}
-_SAFE_INTEGER = 2**28  # a few squares of these still add up within 64 bits
 
 
-def _signed(factory: str, most: int) -> st.SearchStrategy[int]:
+def signed_powers(factory: str, most: int) -> st.SearchStrategy[int]:
     """Evenly spread, where `st.integers` would favour the small ones."""
     if type(most) is not int or not 1 <= most <= 1000:
         raise UsageError(f"{factory}(max_power=...) must be from 1 to 1000, not {describe(most)}.")
     return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
-
-
-def scale(
-    *arguments: str, degree: float = 1, max_power: int = 44, by: Comparator | None = None
-) -> Relation:
-    """Multiplying the arguments by a factor multiplies the output by `factor ** degree`.
-
-    The factors are powers of two, up to `2 ** ±max_power`, so the multiplication is exact.
-    Integers become floats only for a subject that returns floats.
-    """
-    names = argument_names("scale", arguments)
-    if isinstance(degree, bool) or not isinstance(degree, Real) or not abs(degree) <= 16:
-        raise UsageError(f"scale(degree=...) must be from -16 to 16, not {describe(degree)}.")
-
-    def follow(source: Run, power: int) -> Case:
-        given = _with_numbers(source, names)
-        most = _MOST_POWER.get(_numbers.width([given, source.output]), max_power)
-        most = max(int(most / max(abs(degree) / 4, 1)), 1)
-        return source.but(**_scaled(given, _within(power, most), source.output, degree))
-
-    def power_of(runs: Sequence[Run]) -> int:
-        before, after = (_numbers.largest([run[name] for name in names]) for run in runs)
-        return round(math.log2(Fraction(after) / Fraction(before)))
-
-    def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        # At the source's scale, where an absolute tolerance means what its author meant.
-        power = power_of(runs) * degree
-        factor = Fraction(2) ** int(power) if power == int(power) else Fraction(2.0**power)
-        _check_output_holds(runs, factor)
-        return runs[0].output, mapped(runs[1].output, lambda leaf: _divided(leaf, factor))
-
-    def claim(runs: Sequence[Run]) -> str:
-        power = power_of(runs)
-        times = f"with {' and '.join(names)} times 2**{power}"
-        if not degree:
-            return f"{times}, the output should not change"
-        return f"{times}, the output divided by 2**{float(power * degree):g} should be the source's"
-
-    def doubt(runs: Sequence[Run]) -> None:
-        before, after = (_numbers.has_floats([run[name] for name in names]) for run in runs)
-        if after and not before and runs[1].error and runs[1].error.kind in _REFUSALS:
-            raise Skip("the subject takes only integers")
-
-    parts: dict[str, Any] = {"sides": sides} if degree else {}
-    expect = Expectation(names=names, claim=claim, doubt=doubt, by=comparator("scale", by), **parts)
-    name = call_text("scale", names, degree=degree)
-    return relation(name, follow, expect, {"power": _signed("scale", max_power)})
-
-
-_REFUSALS = (
-    "TypeError",
-    "AttributeError",
-    "IndexError",
-    "UFuncTypeError",
-    "_UFuncOutputCastingError",
-)
 
 
 def shift(
@@ -115,7 +56,7 @@ def shift(
         given = [source[name] for name in names]
         leaves = _numbers.leaves(given)
         power = (
-            abs(_within(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
+            abs(folded(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
             - 1
         )
         unit: Fraction = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
@@ -123,7 +64,9 @@ def shift(
         if any(map(_numbers.is_integer, leaves)):
             offset = Fraction(math.ceil(offset) + step % 2)
         offset *= 1 if step > 0 else -1
-        while abs(offset) >= min(unit, 1):  # a smaller one may fit where this one does not
+        while abs(offset) >= min(
+            unit, Fraction(1)
+        ):  # a smaller one may fit where this one does not
             for signed in (offset, -offset):
                 with suppress(OverflowError):
                     if len(_finite(_plus(given, signed))) == len(_finite(given)):
@@ -154,7 +97,7 @@ def shift(
         **expected_output("shift", output, alike, "plus the same offset"),
     )
     name = call_text("shift", names, output=output)
-    return relation(name, follow, expect, {"step": _signed("shift", max_power)})
+    return relation(name, follow, expect, {"step": signed_powers("shift", max_power)})
 
 
 def negate(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
@@ -184,7 +127,7 @@ def additive(*arguments: str, by: Comparator | None = None) -> Relation:
 
     def follow(first: Run, second: Run) -> list[Case]:
         own, other = ({name: run[name] for name in names} for run in (first, second))
-        _with_numbers(second, names)
+        with_numbers(second, names)
         total = first.but(**_sum(own, other, "the sources"))
         return [total] if first.inputs.keys() <= set(names) else [first.but(**other), total]
 
@@ -251,71 +194,16 @@ def _raised(value: Any, pool: list[Any], random: Random) -> Any:
     return _in_range(lambda: mapped(value, lambda leaf: _numbers.each(leaf, lift)))
 
 
-def _with_numbers(source: Run, names: Sequence[str]) -> dict[str, Any]:
+def with_numbers(source: Run, names: Sequence[str]) -> dict[str, Any]:
     given = {name: source[name] for name in names}
     if not _numbers.largest(given):
         raise Skip(f"there is no finite number but zero in {' or '.join(names)}")
     return given
 
 
-def _within(power: int, most: int) -> int:
+def folded(power: int, most: int) -> int:
     """A power of the same sign, folded into 1 to `most`."""
     return (1 + (abs(power) - 1) % most) * (1 if power > 0 else -1)
-
-
-def _scaled(given: Any, power: int, output: Any, degree: float) -> Any:
-    """The numbers times `2 ** power`, or times the nearest such factor that is exact."""
-    leaves = _numbers.leaves(given)
-    if integers := [leaf for leaf in leaves if _numbers.is_integer(leaf)]:
-        size = _numbers.largest(integers)
-        limits = [sys.modules["numpy"].iinfo(n.dtype).max for n in integers if _numbers.is_numpy(n)]
-        safe = min([int(_SAFE_INTEGER ** (2 / max(degree, 2))), *limits])
-        room = (safe // max(size, 1)).bit_length() - 1
-        is_real = _numbers.has_floats([given, output]) and size < _numbers.LAST_EXACT_FLOAT
-        if is_real and not 0 < power <= room:
-            given = mapped(given, _numbers.as_float)
-        else:
-            power = abs(_within(power, max(room, 1)))
-    for factor in (Fraction(2) ** power, Fraction(2) ** -power):
-        with suppress(OverflowError):
-            return mapped(given, lambda leaf: _times(leaf, factor))  # noqa: B023
-    raise Skip("no factor scales these numbers exactly")
-
-
-def _times(leaf: Any, factor: Fraction) -> Any:
-    if _numbers.is_integer(leaf) and factor < 1:
-        raise OverflowError
-    if type(leaf) is float:  # the usual case, and far quicker
-        if leaf == leaf and leaf * float(factor) / float(factor) != leaf:
-            raise OverflowError
-        return leaf * float(factor)
-    product = exactly(leaf, lambda one: one * like(leaf, factor))
-    if _numbers.is_float(leaf):
-        back = exactly(product, lambda one: one / float(factor))
-        if not _numbers.is_equal(back, leaf):
-            raise OverflowError
-    return product
-
-
-def _divided(leaf: Any, factor: Fraction) -> Any:
-    if not _numbers.is_integer(leaf):
-        return exactly(leaf, lambda one: one / like(leaf, factor))
-    quotients = [number / factor for number in _numbers.flat(leaf)]
-    if any(one.denominator > 1 for one in quotients):
-        with suppress(OverflowError):
-            return _numbers.as_float(leaf) / float(factor)
-    whole = leaf.astype(object) if _numbers.is_numpy(leaf) else leaf
-    return whole * factor.denominator // factor.numerator
-
-
-def _check_output_holds(runs: Sequence[Run], factor: Fraction) -> None:
-    """Skip if the output's own type cannot hold the value that is expected of it."""
-    before, after = (_numbers.leaves(run.output) for run in runs)
-    for old, new in zip(before, after, strict=False):
-        if _numbers.is_numpy(new) and _numbers.is_integer(new) and _numbers.is_integer(old):
-            limits = sys.modules["numpy"].iinfo(new.dtype)
-            if any(not limits.min <= one * factor <= limits.max for one in _numbers.flat(old)):
-                raise Skip(f"the expected output does not fit {new.dtype}")
 
 
 def _plus(value: Any, offset: Fraction) -> Any:

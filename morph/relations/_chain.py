@@ -15,6 +15,7 @@ from morph._values.describe import describe
 from morph.relations import _numbers
 from morph.relations._expectation import Expectation, call_text, comparator, whole_number
 from morph.relations._rounding import relation
+from morph.relations._scale import became_floats
 
 _MOST_OFFSET = 2.0**25
 
@@ -68,6 +69,8 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
         for part in own:
             if part.doubt is not None:
                 part.doubt(runs)
+            if part.inquiry is not None and became_floats(runs, part.names):
+                raise Skip("integers became floats, which the subject may not take")
 
     def rounds_at(runs: Sequence[Run]) -> float:
         return float(_numbers.largest([runs[0][name] for name in names])) * _MOST_OFFSET

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
 
 from morph import comparators
-from morph._case import Run
+from morph._case import Case, Run
 from morph._comparison import Comparator, Comparison, as_comparison
 from morph._errors import UsageError
 from morph._values.describe import describe, name_of
@@ -44,6 +44,8 @@ class Expectation:
     rounds_at: Callable[[Sequence[Run]], float] | None = None
     # Raises `Skip` for a failed trial that the relation's own change explains.
     doubt: Callable[[Sequence[Run]], None] | None = None
+    # Likewise, but it may yield cases and is sent their runs.
+    inquiry: Callable[[Sequence[Run]], Generator[list[Case], list[Run], None]] | None = None
 
     @property
     def keeps_output(self) -> bool:

@@ -6,7 +6,7 @@ import array
 import copy
 import sys
 from collections import deque
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from morph._case import Run
@@ -75,19 +75,22 @@ def rebuilt(like: Any, contents: list[Any]) -> Any:
     kind: Any = type(like)
     if isinstance(like, str):
         return "".join(contents)
-    if isinstance(like, MutableMapping):
-        twin = copy.copy(like)  # keeps a default factory, say
-        twin.clear()
-        for key, item in contents:
-            twin[key] = item
-        return twin
-    if isinstance(like, Mapping):
-        return kind(dict(contents))
     if isinstance(like, array.array):
         return array.array(like.typecode, contents)
-    if hasattr(like, "_fields"):
-        return kind(*contents) if len(contents) == len(like) else tuple(contents)
-    return contents if kind is range else kind(contents)
+    try:
+        if isinstance(like, dict):
+            twin = copy.copy(like)  # keeps a default factory, say
+            twin.clear()
+            for key, item in contents:
+                twin[key] = item
+            return twin
+        if isinstance(like, Mapping):
+            return kind(dict(contents))
+        return kind(*contents) if hasattr(like, "_fields") else kind(contents)
+    except (TypeError, ValueError):  # a range, or a subclass that is built in its own way
+        if isinstance(like, Mapping):
+            return dict(contents)
+        return tuple(contents) if isinstance(like, tuple) else contents
 
 
 def joined(parts: Sequence[Any], axis: int = 0) -> Any:

@@ -116,7 +116,9 @@ def flat(value: Any) -> list[Any]:
 
 def sizes(value: Any) -> list[Any]:
     """The absolute values of the finite numbers that are not zero."""
-    return [abs(one) for one in flat(value) if one == one and 0 < abs(one) < math.inf]
+    # Not `abs` for a complex number, which can overflow.
+    found = (max(abs(n.real), abs(n.imag)) if type(n) is complex else abs(n) for n in flat(value))
+    return [size for size in found if size == size and 0 < size < math.inf]
 
 
 def largest(value: Any) -> Any:

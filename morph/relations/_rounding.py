@@ -16,7 +16,7 @@ from random import Random
 from typing import Any
 
 from morph._case import Case, Run
-from morph._errors import Skip
+from morph._errors import Skip, UsageError
 from morph._relation import Hooks, Relation
 from morph._results import Trial
 from morph._values.copying import kept
@@ -47,12 +47,23 @@ def relation(
 
 
 def _excuse(relation: Relation, trial: Trial) -> Asking:
+    try:
+        yield from _second_look(relation, trial)
+    except (Skip, UsageError):
+        raise
+    except Exception:  # values that cannot be nudged or compared: the failure stands as it is
+        return
+
+
+def _second_look(relation: Relation, trial: Trial) -> Asking:
     expect = relation.expect
     if not isinstance(expect, Expectation):  # replaced through `Relation.but`
         return
     runs: Sequence[Run] = trial.runs
     if expect.doubt is not None:
         expect.doubt(runs)
+    if expect.inquiry is not None:
+        yield from expect.inquiry(runs)
     if not expect.allows_rounding(runs):
         return
     crashed = any(run.error for run in runs)

@@ -1,5 +1,6 @@
 """Each relation passes a correct subject and catches a faulty one."""
 
+import itertools
 import json
 import math
 import statistics
@@ -14,6 +15,7 @@ import morph
 from morph import relations as r
 from morph.comparators import ascending
 
+CALLS = itertools.count()
 ints = st.lists(st.integers(-100, 100), min_size=1)
 floats = st.lists(st.floats(-1e6, 1e6), min_size=1)
 number = st.integers(-100, 100)
@@ -148,9 +150,9 @@ CASES = [
     (
         r.deterministic(),
         lambda x: x,
-        lambda x, _calls=iter(range(9999)): next(_calls),
+        lambda x: next(CALLS),
         {"x": number},
-    ),  # noqa: B008
+    ),
     (
         r.vary("size", st.integers(1, 5)),
         lambda xs, size=1: chunked_sum(xs, size, len(xs)),

@@ -86,6 +86,7 @@ def test_the_calls_that_look_for_rounding_stay_out_of_the_witness():
         (np.sum, 1, r.arrays(["int8", "uint8", "int64"])),
         (lambda xs: np.dot(xs, xs), 2, whole),
         (lambda xs: math.gcd(*xs), 1, whole),
+        (lambda xs: np.array(xs, dtype=int).argmax(), 0, whole),
         (lambda xs: math.gcd(*xs) / 2, 1, whole),
         (lambda xs: math.sqrt(max(map(abs, xs))), 0.5, finite),
         (lambda xs: 1 / (max(map(abs, xs)) or math.nan), -1, whole),
@@ -99,6 +100,15 @@ def test_the_calls_that_look_for_rounding_stay_out_of_the_witness():
 def test_scaling_raises_no_alarm(subject, degree, xs):
     found = verdict(subject, r.scale("xs", degree=degree), xs, max_examples=60)
     assert found.ok, found
+
+
+@pytest.mark.parametrize(
+    ("subject", "degree"),
+    [(lambda xs: max(xs) - min(xs) < 1e-8, 0), (lambda xs: sum(x for x in xs if x > 1e-9), 1)],
+)
+def test_whole_numbers_reach_a_threshold_meant_for_floats(subject, degree):
+    found = verdict(subject, r.scale("xs", degree=degree), whole, max_examples=300)
+    assert found.status == "violated"
 
 
 def test_factors_are_exact_and_span_many_orders():

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.stats
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -73,6 +74,17 @@ def test_inserted(value, item, length):
     assert type(changed) is type(value)
     assert len(changed) - len(value) in (length, 2 * length, 3 * length)
     assert getattr(changed, "dtype", None) == getattr(value, "dtype", None)
+
+
+def test_a_result_class_with_its_own_constructor_is_compared():
+    def fit(ys):
+        return scipy.stats.linregress(range(len(ys)), ys)
+
+    def slope(result):
+        return result[0]
+
+    relation = r.scale("ys", by=morph.comparators.through(slope))
+    assert morph.Engine(max_examples=8).check(fit, relation, ys=st.just([1.0, 4.0, 2.0])).ok
 
 
 def test_rows_keep_their_labels_and_columns_can_move():
