@@ -18,14 +18,15 @@ EXAMPLES = ["stack", "fifo_queue", "bank_account", "robotic_arm", "documents", "
 
 def main() -> None:
     flags = parser(__doc__.partition("\n")[0])
-    flags.add_argument("names", nargs="*", help="only the classes whose names contain one of these")
+    flags.add_argument("names", nargs="*", help="only the classes of these names")
+    flags.add_argument("--seeds", type=int, default=20, help="how many seeds for each class")
     options = flags.parse_args()
-    count = 1 if options.quick else 20
-    seeds = range(options.seed * 20, options.seed * 20 + count)
+    count = 1 if options.quick else options.seeds
+    seeds = range(options.seed * count, (options.seed + 1) * count)
     rows, caught, alarms = [], {}, {}
     for example in (importlib.import_module(f"specs.{name}") for name in EXAMPLES):
-        for cls in [*example.CORRECT, *example.FAULTY]:
-            if not any(part in cls.__name__ for part in options.names or [""]):
+        for cls in [*example.CORRECT[: 1 if options.quick else None], *example.FAULTY]:
+            if options.names and cls.__name__ not in options.names:
                 continue
             started = time.process_time()
             reports = [example.check(cls, morph.Engine(seed=s, shrink_calls=0)) for s in seeds]

@@ -33,9 +33,10 @@ class Range:
     alphabet: str | None = None
 
     def admits(self, value: Any) -> bool:
-        if type(value) is not self.kind:
+        kind: Any = type(value)
+        if kind is not self.kind:
             return False
-        if isinstance(value, str):
+        if kind is str:
             allowed = set(value) <= set(self.alphabet) if self.alphabet else value.isprintable()
             return allowed and self.low <= len(value) <= self.high
         return bool(self.low <= value <= self.high) and abs(value) != math.inf

@@ -17,6 +17,7 @@ from morph.objects._arguments import Domain
 from morph.objects._inference import Guessed, infer, required, strategies_for
 from morph.objects._judging import Difference, Judge, Referee
 from morph.objects._levels import Pair
+from morph.objects._outcomes import Raised
 from morph.objects._playing import Player, Target, Trace
 from morph.objects._recording import recorded
 from morph.objects._scripts import Member, Vocabulary, scripts, simpler
@@ -90,7 +91,7 @@ class Interface:
         if not vocabulary.observers:
             raise UsageError(
                 f"the interface of {name} has no observer, so it could see no difference. "
-                f'Name some, as in observers={{"__len__": [], "get": [keys]}}. {self._remark}'.strip()
+                f'Name some, as in observers={{"get": [keys]}}. {self._remark}'.strip()
             )
         table = by if isinstance(by, Mapping) else dict.fromkeys(targets if by else (), by)
         for unknown in table.keys() - targets.keys():
@@ -141,19 +142,14 @@ class Interface:
         return self._verdict(pair, pair.by_observation())
 
     def _pair(self, *sides: Any) -> Pair:
-        made = [side if isinstance(side, Script) else Script([Given(side)], ()) for side in sides]
         player = self._player
+        for script in (side for side in sides if isinstance(side, Script)):
+            _refuse_misuse(player(script))
         if not all(isinstance(side, Script) for side in sides):
-            made = [
-                Script([Given(self._player.build(side))], ()) if isinstance(side, Script) else one
-                for side, one in zip(sides, made, strict=True)
-            ]
+            built = [player.build(side) if isinstance(side, Script) else side for side in sides]
+            sides = tuple(Script([Given(one)], ()) for one in built)
             player = attrs.evolve(player, factory=itself)
-        for script in made:
-            for step, found in zip(script.steps, player(script).outcomes, strict=True):
-                if found is not None and getattr(found.value, "is_misuse", False):
-                    raise UsageError(f"{step!r} cannot be called: {found.value.message}.")
-        return Pair(player, self._vocabulary, self._judge, *made)
+        return Pair(player, self._vocabulary, self._judge, *sides)
 
     def _verdict(self, pair: Pair, found: Difference | None) -> Comparison:
         referee = Referee(self._judge)
@@ -164,9 +160,7 @@ class Interface:
             return Comparison(False, referee.unsteady[1])
         for call in pair.calls(self._vocabulary.observers, 1) if found is None else ():
             script = pair.scripts[0]
-            last = pair.player(script.with_steps([*script.steps, call])).outcomes[-1]
-            if last is not None and getattr(last.value, "is_misuse", False):
-                raise UsageError(f"{call!r} cannot be called: {last.value.message}.")
+            _refuse_misuse(pair.player(script.with_steps([*script.steps, call])))
         return pair.verdict(found)
 
     def _morph_sources_(self) -> dict[str, st.SearchStrategy[Script]]:
@@ -186,6 +180,12 @@ class Interface:
             for members in (self._vocabulary.operations, self._vocabulary.observers)
         )
         return f"Interface({self.__name__}, {operations=}, {observers=})"
+
+
+def _refuse_misuse(trace: Trace) -> None:
+    for step, found in zip(trace.script.steps, trace.outcomes, strict=True):
+        if found is not None and isinstance(found.value, Raised) and found.value.is_misuse:
+            raise UsageError(f"{step!r} cannot be called: {found.value.message}.")
 
 
 def _starting(start: Any) -> tuple[Callable[..., Any], tuple[Domain, ...]]:
@@ -231,11 +231,12 @@ def _members(given: Any, role: str, targets: dict[str, Target]) -> tuple[Member,
             'as in {"push": [st.integers()], "pop": []}.'
         )
     members = []
+    pairs: Iterable[tuple[Any, Any]]
     pairs = given.items() if isinstance(given, Mapping) else ((one, []) for one in given)
     for target, strategies in pairs:
         if not isinstance(target, str) and not callable(target):
             raise UsageError(f"{role} has {describe(target, 80)}. Give a name or a function.")
-        name = target if isinstance(target, str) else function_name(target)
+        name = target if isinstance(target, str) else _function_name(target)
         while targets.setdefault(name, target) != target:
             name += "'"
         if not isinstance(strategies, list | tuple):
@@ -248,5 +249,5 @@ def _members(given: Any, role: str, targets: dict[str, Target]) -> tuple[Member,
     return tuple(members)
 
 
-def function_name(function: Callable[..., Any]) -> str:
+def _function_name(function: Callable[..., Any]) -> str:
     return f"[{label(function)}]" if name_of(function) == "<lambda>" else name_of(function)

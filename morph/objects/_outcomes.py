@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections import OrderedDict, deque
-from collections.abc import Iterable, Iterator, Mapping, MappingView, Sequence, Set, Sized
+from collections.abc import Iterable, Mapping, MappingView, Sequence, Set, Sized
 from enum import Enum
 from typing import Any
 
@@ -108,7 +108,7 @@ class Order(Enum):
 class Outcome:
     value: Any
     order: Order = Order.PROMISED
-    # The class of the object that was called.
+    # The class that the script started with.
     owner: str = ""
 
     def __repr__(self) -> str:
@@ -117,7 +117,7 @@ class Outcome:
 
 def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     """Plain data that later calls cannot change, with no trace of any address."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind is tuple and ATOMS.issuperset(map(type, value)):
         return value
     if kind in ATOMS or isinstance(value, str | bytes | type | Enum):
@@ -140,8 +140,7 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
         return table(zip([key for key, _ in pairs], each(x for _, x in pairs), strict=True))
     if isinstance(value, Set) and not isinstance(value, MappingView | Sequence):
         return set(value)
-    is_collection = isinstance(value, Sized) and isinstance(value, Iterable)
-    if isinstance(value, Iterator | Sequence) or is_collection:
+    if isinstance(value, Iterable) and (isinstance(value, Sized) or compares_by_identity(value)):
         items = Items()
         try:
             for item in itertools.islice(value, most):  # each at once: it may be one buffer
@@ -163,24 +162,32 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     return Token("an object" if kind.__repr__ is object.__repr__ else describe(value))
 
 
-def outcome(owner: Any, name: str, result: Any) -> Outcome:
-    kind = type(owner)
+def outcome(owner: Any, name: str, result: Any, family: str) -> Outcome:
+    kind: Any = type(owner)
     if type(result) in (int, bool, float) and name not in ("__hash__", "hash", "pop"):
-        return Outcome(result, Order.PROMISED, kind.__name__)
+        return Outcome(result, Order.PROMISED, family)
     if type(result) is str:
         if " at 0x" in result:
             result = _ADDRESS.sub("...", _DEFAULT_REPR.sub("<object>", result))
         if name in ("__repr__", "__str__", "repr", "str"):
-            return Outcome(result, _order_of_text(owner, result), kind.__name__)
-    if name in ("__hash__", "hash") and kind.__hash__ is object.__hash__:
-        return Outcome(Token("a hash of its address"), owner=kind.__name__)
+            return Outcome(result, _order_of_text(owner, result), family)
+    if name in ("__hash__", "hash") and _hashes_by_address(owner):
+        return Outcome(Token("a hash of its address"), owner=family)
     value = snapshot(result, _MOST_ITEMS if hasattr(kind, "__len__") else _MOST_ITEMS_OF_UNSIZED)
     order = Order.PROMISED
     if name in ("pop", "popitem") and _is_plain_set(owner):
         order = Order.NONE if _is_unordered(owner) else Order.HASHED
     elif isinstance(value, list | tuple) and len(value) > 1:
         order = _order_of_items(owner, result, list(value))
-    return Outcome(value, order, kind.__name__)
+    return Outcome(value, order, family)
+
+
+def _hashes_by_address(value: Any) -> bool:
+    kind: Any = type(value)
+    try:
+        return kind.__hash__ is object.__hash__ or bool(value != value)  # as a NaN does
+    except Exception:
+        return False
 
 
 def _is_unordered(value: Any) -> bool:
@@ -207,7 +214,7 @@ def _order_of_items(owner: Any, result: Any, items: list[Any]) -> Order:
         return Order.HASHED
     for part in _hashed_parts(owner):
         base = next((one for one in (set, frozenset) if isinstance(part, one)), type(part))
-        views = [base.__iter__(part)]  # type: ignore[union-attr]
+        views = [base.__iter__(part)]
         views += [part.values(), part.items()] if isinstance(part, Mapping) else []
         if any(comparators.equal()(snapshot(list(view)), items) for view in views):
             return Order.HASHED
@@ -259,8 +266,7 @@ def _kin_alike(first: Outcome, second: Outcome, by: Comparator) -> bool:
     one, other = first.value, second.value
     if not (isinstance(one, Kin) and isinstance(other, Kin)):
         return False
-    if one.value is not None and type(one.value) is type(other.value):
-        if not comparators.close()(one.value, other.value):
-            return False
+    if type(one.value) is type(other.value) and not comparators.close()(one.value, other.value):
+        return False
     shared = one.seen.keys() & other.seen.keys()
     return all(alike(name, one.seen[name], other.seen[name], by) for name in shared)

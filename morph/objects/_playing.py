@@ -154,7 +154,7 @@ class _Session:
         result = self.attempt(owner, step)
         self.results.append(result)
         if type(result) is Raised or result is None:
-            found = Outcome(result, owner=type(owner).__name__)
+            found = Outcome(result, owner=self.kind.__name__)
         else:
             gives = self.gives(step, result)
             if gives != step.gives and (gives != "value" or step.gives is None):
@@ -245,11 +245,13 @@ class _Session:
         return all(name in stored or hasattr(type(result), name) for name in names)
 
     def read(self, step: Call, gives: Gives, result: Any) -> Outcome:
-        owner, name = self.current, type(self.current).__name__
+        owner, name = self.current, self.kind.__name__
         if gives == "value":
             target = self.player.targets.get(step.name, step.name)
             try:
-                return outcome(owner, target if isinstance(target, str) else step.name, result)
+                return outcome(
+                    owner, target if isinstance(target, str) else step.name, result, name
+                )
             except Exception as error:  # a view that fails only once it is read
                 return Outcome(Raised.of(error), owner=name)
         if step.observes:
@@ -268,6 +270,6 @@ class _Session:
                 seen[name] = Outcome(result)
             elif type(result) in ATOMS or not isinstance(result, type(kin)):
                 with contextlib.suppress(Exception):
-                    seen[name] = outcome(kin, name, result)
+                    seen[name] = outcome(kin, name, result, self.kind.__name__)
         is_value = type(kin).__hash__ is not None and not compares_by_identity(kin)
         return Kin(seen, kin if is_value else None)

@@ -158,8 +158,11 @@ def matches(other: Callable[..., Any]) -> Relation:
 
 def _differ_in_style(first: Trace, second: Trace) -> bool:
     """Whether one changes in place where the other makes a new object, and so has no past."""
-    return any(
-        {id(one.value), id(other.value)} == {id(NEW), id(None)}
+    pairs = [
+        (one.value, other.value)
         for one, other in zip(first.outcomes, second.outcomes, strict=True)
         if one is not None and other is not None
-    )
+    ]
+    if any({id(one), id(other)} == {id(NEW), id(None)} for one, other in pairs):
+        return True
+    return any(one is NEW for one, _ in pairs) != any(other is NEW for _, other in pairs)

@@ -17,6 +17,7 @@ from morph.objects._arguments import Domain
 from morph.objects._inference import required
 from morph.objects._interface import Interface
 from morph.objects._notation import Expression, Sort, applied, value_term, variable_names
+from morph.objects._outcomes import Token
 from morph.objects._playing import Target
 from morph.objects._rewriting import Node, Rewriter, Undefined, same_value
 from morph.objects._scripts import Member, Vocabulary
@@ -36,6 +37,7 @@ from morph.objects._terms import (
 
 Sorts = Sequence[Sort | st.SearchStrategy[Any]]
 
+_UNDEFINED = Token("undefined")
 _DEEPEST_AXIOM = 50
 _OBSERVATIONS = 100  # of each observer that takes arguments
 
@@ -149,13 +151,10 @@ class Specification:
             for args in itertools.islice(itertools.product(*choices), 100 * _OBSERVATIONS):
                 one, other = (self._rewriter.apply(name, node, args) for node in nodes)
                 count += 1
-                if not (isinstance(one, Undefined) and isinstance(other, Undefined)):
-                    if not same_value(one, other):
-                        shown = [
-                            "undefined" if isinstance(side, Undefined) else describe(side)
-                            for side in (one, other)
-                        ]
-                        return Comparison(False, f"{Step(name, args)!r}: {' vs '.join(shown)}")
+                one, other = (_UNDEFINED if type(v) is Undefined else v for v in (one, other))
+                if not same_value(one, other):
+                    shown = f"{describe(one)} vs {describe(other)}"
+                    return Comparison(False, f"{Step(name, args)!r}: {shown}")
         return Comparison(True, f"no difference in {plural(count, 'observation')}")
 
     def _met(self, nodes: Sequence[Node], domain: Domain) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import pickle
 from collections.abc import Callable
 from typing import Any
@@ -38,13 +39,17 @@ class Given:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        survived = same_state(self.value, pickle.loads(packed(self.value)))
+        self.fresh()  # finds out whether it can be built again
+        with contextlib.suppress(Exception):  # some strategies cannot be pickled
+            if self._redraw is not None and pickle.loads(packed(self._redraw)):
+                return Given, (replica(self.value), self._redraw)
+        survived = same_state(self.value, pickle.loads(packed(replica(self.value))))
         if not survived:
             raise UsageError(
                 f"pickle changes the starting object {self!r} ({survived.explanation}), so it "
                 "cannot be sent to a worker. Check it without workers or a timeout."
             )
-        return Given, (self.value,)
+        return Given, (replica(self.value),)
 
     def __repr__(self) -> str:
         return describe(replica(self.value), 200)

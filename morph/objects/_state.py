@@ -99,7 +99,8 @@ def replica(original: Any) -> Any:
     result = twin_of(original)
     while unfilled:
         value, twin = unfilled.pop()
-        kind, base = type(value), _native_base(type(value))
+        kind: Any = type(value)
+        base = _native_base(kind)
         for name, item in attributes(value).items():
             if name in _slots(kind):
                 _slots(kind)[name].__set__(twin, twin_of(item))

@@ -107,12 +107,16 @@ class Aside:
 AnyStep = Call | Control | Clone | Aside
 
 
+def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(items)
+
+
 @attrs.frozen(repr=False, eq=False)
 class Script:
     """What an object starts from, and the steps that it then goes through."""
 
-    start: tuple[Any, ...] = attrs.field(converter=tuple)
-    steps: tuple[AnyStep, ...] = attrs.field(converter=tuple)
+    start: tuple[Any, ...] = attrs.field(converter=_as_tuple)
+    steps: tuple[AnyStep, ...] = attrs.field(converter=_as_tuple)
     # Generated and not yet run, so the run may cut it short if the object explodes.
     is_draft: bool = False
     # Where shrinking had got to when it made this script.
@@ -138,7 +142,7 @@ def abridged(parts: list[str]) -> str:
     return "; ".join(parts)
 
 
-def quietly(steps: Iterable[AnyStep]) -> list[AnyStep]:
+def quietly(steps: Iterable[AnyStep]) -> list[Any]:
     return [step.but(quiet=True) if isinstance(step, Call) else step for step in steps]
 
 

@@ -5,11 +5,12 @@ import dataclasses
 import itertools
 import pickle
 from collections import Counter, OrderedDict, deque
+from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 from hypothesis import strategies as st
-from pyrsistent import pdeque, plist, pmap, pvector
+from pyrsistent import pdeque, plist, pmap, pset, pvector
 
 import morph
 from morph import comparators
@@ -82,6 +83,7 @@ CORRECT = {
         ["__neg__", "denominator", "__hash__"],
         survives(pickled),
     ),
+    "hash of a nan": (st.builds(Decimal, st.just("NaN")), {}, ["__hash__"], survives(pickled)),
     "shared start": (st.just([1, 2]), {"pop": []}, [list], matches(lambda start: deque(start))),
 }
 
@@ -164,6 +166,19 @@ def test_order_counts_unless_a_comparator_says_otherwise():
     assert status(Interface(*parts), matches(Ordered)) == "violated"
     loose = Interface(*parts, by={"listed": comparators.unordered()}, max_steps=20)
     assert status(loose, matches(Ordered), QUICK) == "held"
+
+
+def test_a_clone_of_another_class_shows_in_its_repr():
+    class Named(OrderedDict):
+        pass
+
+    assert status(Interface(Named, [], ["__repr__"]), survives(OrderedDict)) == "violated"
+    assert status(Interface(Named, [], ["__repr__"]), matches(OrderedDict), QUICK) == "held"
+
+
+def test_a_fluent_class_matches_a_persistent_one():
+    bags = Interface(Bag, {"add": [numbers]}, [lambda it: sorted(getattr(it, "items", it))])
+    assert status(bags, matches(pset), QUICK) == "held"
 
 
 def test_exceptions_are_compared_by_type():
