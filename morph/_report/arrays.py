@@ -62,7 +62,7 @@ def difference(first: Any, second: Any) -> list[Exhibit]:
     gaps[differs] = distances
     finite = distances[np.isfinite(distances)]
     most = float(finite.max()) if finite.size else 0.0
-    title = f"{count:,} of {first.size:,} differ from the source"
+    title = f"{count:,} of {first.size:,} changed from the source"
     title += f", by up to {most:.3g}" if most > 5e-324 else ""
     gaps = gaps.max(axis=2) if _is_image(first) else gaps.squeeze()
     if gaps.ndim < 2:

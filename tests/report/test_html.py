@@ -68,7 +68,7 @@ def test_an_array_is_a_heat_map_and_its_difference_is_placed():
     source, _, difference = pictures(report)
     assert (tuple(source[0, 0]), tuple(source[159, 159])) == ((68, 1, 84, 255), (253, 231, 37, 255))
     assert np.argwhere(difference[:160:16, ::16, 3] == 255).tolist() == [[2, 7]]
-    assert "1 of 100 differ from the source, by up to 0.5" in report._repr_html_()
+    assert "1 of 100 changed from the source, by up to 0.5" in report._repr_html_()
 
 
 def test_one_wrong_element_in_ten_million_shows_in_a_small_report(tmp_path):
