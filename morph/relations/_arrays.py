@@ -17,13 +17,16 @@ _MOST_ELEMENTS = 10_000_000
 _SIDES = st.sampled_from([1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 9, 10, 11, 12])
 _DRAWN_ONE_BY_ONE = 32  # larger arrays come from a seed: Hypothesis cannot draw so many
 # What an array's elements are drawn from, in eighths, by its style. The styles go from tame to
-# wild: small whole numbers, small numbers, the whole range, special values, the range's two ends.
+# wild: small whole numbers, small numbers, the whole range, special values, the range's two ends,
+# and a crowd at its top or its bottom, where sums overflow.
 _TIERS = [
     ["whole"] * 8,
     ["whole"] + ["near"] * 7,
     ["whole"] + ["wide"] * 7,
     ["whole"] + ["wide"] * 3 + ["end"] * 4,
     ["whole"] + ["end"] * 7,
+    ["whole"] + ["top"] * 7,
+    ["whole"] + ["bottom"] * 7,
 ]
 _EIGHTHS = st.sampled_from(range(8))
 _HALVES = st.sampled_from(range(120))
@@ -90,6 +93,11 @@ class _Kind:
         self.near = self.clipped(self.zero - 100), self.clipped(self.zero + 100)
         span = 2.0 ** (MODERATE[dtype.itemsize] // 2) if self.is_float else math.inf
         self.wide = self.clipped(self.zero - span), self.clipped(self.zero + span)
+        quarter = self.high / 4 - self.low / 4 if self.is_float else (self.high - self.low) // 4
+        self.crowds = {
+            "top": (self.clipped(self.high - quarter), self.high),
+            "bottom": (self.low, self.clipped(self.low + quarter)),
+        }
 
     def _inward(self, bound: float, direction: int) -> float:
         import numpy as np
@@ -109,6 +117,7 @@ class _Kind:
 
         random, picker = (np.random.default_rng([seed, stream]) for stream in range(2))
         low, high = self.near if style < 2 else self.wide
+        low, high = self.crowds.get(_TIERS[style][-1], (low, high))
         values: Any
         if self.is_float:
             values = random.uniform(low, high, count)
@@ -117,7 +126,7 @@ class _Kind:
             widest = np.uint64 if self.dtype.kind == "u" else np.int64
             values = random.integers(low, high, count, dtype=widest, endpoint=True)
         values = values.astype(self.dtype)
-        if style >= 3:
+        if style in (3, 4):
             ends = self.ends if style == 3 else self.ends[:2]
             picks = picker.integers(0, len(ends) * (8 if style == 3 else 2), count)
             chosen = picks < len(ends)
@@ -127,23 +136,31 @@ class _Kind:
     def element(self, draw: st.DrawFn, style: int, place: int) -> Any:
         """One element, which shrinks on its own: from an extreme to a small whole number."""
         tier, step = _TIERS[style][draw(_EIGHTHS)], draw(_STEPS)
+        if tier in self.crowds:
+            start, stop = self.crowds[tier]
+            number = start + (stop - start) * _scattered(step, place)
+            return self.clipped(number if self.is_float else round(number))
         if tier == "end":
             return self.ends[(step + place) % (len(self.ends) if style == 3 else 2)]
         low, high = self.wide if tier == "wide" else self.near
         reach = high - self.zero if step > 0 else self.zero - low
         if tier == "whole":
             return self.clipped(self.zero + int(math.fmod(step, math.floor(reach) + 1)))
-        # Scattered, and by place too: Hypothesis favours small steps, and repeats its draws.
-        share = Fraction((step + (place + 1) * _APART) * _GOLDEN % 2**64, 2**63) - 1
+        share = _scattered(step, place) * 2 - 1
         number = self.zero + share * (high - self.zero if share > 0 else self.zero - low)
         return self.clipped(number if self.is_float else round(number))
+
+
+def _scattered(step: int, place: int) -> Fraction:
+    """A share from 0 to 1. Hypothesis favours small steps and repeats its draws, so mix them."""
+    return Fraction((step + (place + 1) * _APART) * _GOLDEN % 2**64, 2**64)
 
 
 def _array(draw: st.DrawFn, kind: _Kind, shape: tuple[int, ...]) -> Any:
     import numpy as np
 
     count = _count(shape)
-    style = draw(st.sampled_from([0, 1, 2, 2, 3, 3, 4, 4]))
+    style = draw(st.sampled_from([0, 1, 2, 3, 3, 4, 4, 4, 5, 6]))
     if count <= _DRAWN_ONE_BY_ONE:
         return np.array([kind.element(draw, style, at) for at in range(count)], kind.dtype).reshape(
             shape

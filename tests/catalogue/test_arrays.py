@@ -21,7 +21,7 @@ def test_large_arrays_are_dense():
 @pytest.mark.parametrize("length", [6, 200])
 @pytest.mark.parametrize("dtype", ["int8", "uint64", "int64", "float16", "float64"])
 def test_both_ends_of_a_dtype_turn_up(dtype, length):
-    values = np.concatenate(drawn(r.arrays(dtype, length)))
+    values = np.concatenate(drawn(r.arrays(dtype, length), 150))
     limits = np.finfo(dtype) if "float" in dtype else np.iinfo(dtype)
     assert values.dtype == dtype
     assert (values.min(), values.max()) == (limits.min, limits.max)
@@ -35,6 +35,11 @@ def test_both_ends_of_a_dtype_turn_up(dtype, length):
 def test_bounds_hold(dtype, low, high, length):
     values = np.concatenate(drawn(r.arrays(dtype, length, min_value=low, max_value=high), 40))
     assert low <= values.min().item() < values.max().item() <= high
+
+
+@pytest.mark.parametrize("length", [3, 50])
+def test_some_arrays_crowd_at_one_end(length):
+    assert any(one.min() >= 64 or one.max() < -64 for one in drawn(r.arrays("int8", length), 200))
 
 
 @pytest.mark.parametrize("shape", [8, (40, 40)])
