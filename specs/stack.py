@@ -98,14 +98,17 @@ def test_the_specification_is_canonical_and_complete():
 
 
 def test_only_non_equivalence_and_values_catch_an_idle_push():
-    report = check(IdlePush, morph.Engine(shrink_calls=0))
+    report = check(IdlePush, morph.Engine(max_examples=30, shrink_calls=0))
+    assert report["equivalence"].status == "held"
     assert report["non-equivalence"].status == "violated"
     assert report["observer values"].status == "violated"
 
 
 @pytest.mark.parametrize("cls", [LosesAnItemPast16, StaleAfterPop])
 def test_the_equivalence_criterion_catches(cls):
-    assert check(cls, morph.Engine(shrink_calls=0))["equivalence"].status == "violated"
+    engine = morph.Engine(max_examples=1000, shrink_calls=0)
+    report = engine.check(stack.bind(cls), objects.satisfies(stack)[0])
+    assert report["equivalence"].status == "violated"
 
 
 def test_attributes_alone_miss_a_stale_slot():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -36,6 +37,9 @@ class Difference:
         text = f"{self.call!r} {told(one)} {first}, but {told(other)} {second}."
         if all(isinstance(side.value, list) for side in (one, other)):
             text += " Only the order differs." * same_items(one.value, other.value)
+        if "..." in text and type(one.value) is type(other.value) in (list, Items, tuple, dict):
+            with contextlib.suppress(TypeError):  # the values are cut short, so say where
+                text += f" In detail: {_CLOSE(one.value, other.value).explanation}."
         return Comparison(False, f"{text} {advice}".strip(), exhibits=[paste(*self.views)])
 
 

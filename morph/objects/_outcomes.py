@@ -112,7 +112,7 @@ class Outcome:
     owner: str = ""
 
     def __repr__(self) -> str:
-        return describe(list(self.value) if type(self.value) is Items else self.value, 300)
+        return describe(list(self.value) if type(self.value) is Items else self.value, 160)
 
 
 def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:

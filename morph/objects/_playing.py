@@ -36,6 +36,7 @@ from morph.objects._steps import (
 Target = str | Callable[..., Any]
 
 _MOST_GROWTH = 400_000  # by `bulk`. Repeated doubling or squaring would never finish.
+_GIVE_AN_ELEMENT = ("pop", "popleft", "popitem", "get", "setdefault", "__getitem__")
 _NOT_OUTCOMES = (Skip, UsageError, UnsatisfiedAssumption)
 
 
@@ -57,6 +58,9 @@ class Trace:
             for at, (step, found) in enumerate(zip(self.script.steps, self.outcomes, strict=True))
             if isinstance(step, Call) and not step.quiet and found is not None
         ]
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
 
     def __deepcopy__(self, memo: Any) -> Trace:
         return self
@@ -205,7 +209,9 @@ class _Session:
 
     def gives(self, step: Call, result: Any) -> Gives:
         """Whether a result is the object in its next state. An earlier run's word counts."""
-        if step.gives == "value":
+        target = self.player.targets.get(step.name, step.name)
+        is_element = isinstance(self.current, list | dict | deque) and target in _GIVE_AN_ELEMENT
+        if step.gives == "value" or (step.gives is None and is_element):
             return "value"
         is_kin = self.is_kin if step.gives is None else self.could_be_kin
         if step.gives in (None, "object") and is_kin(result):

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 import attrs
 
-from morph._script import Step
+from morph._script import Step, timeline
 from morph._values.describe import describe
+from morph.exhibits import Timeline
 from morph.objects._arguments import Range
 from morph.objects._source import label
 
@@ -127,6 +128,12 @@ class Script:
 
     def marks(self) -> list[int]:
         return [at for at, step in enumerate(self.steps) if step == MARK]
+
+    def _morph_exhibits_(self) -> list[Timeline]:
+        return [timeline("script", self.steps)]
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))  # or Hypothesis would spell out every step, and warn of the size
 
     def __deepcopy__(self, memo: Any) -> Script:
         return self  # each call gets its own copy of its arguments

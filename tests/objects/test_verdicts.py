@@ -84,6 +84,7 @@ CORRECT = {
         survives(pickled),
     ),
     "hash of a nan": (st.builds(Decimal, st.just("NaN")), {}, ["__hash__"], survives(pickled)),
+    "lists of lists": (st.just([[1], [2]]), ["pop"], [len], matches(lambda it: deque(it))),
     "shared start": (st.just([1, 2]), {"pop": []}, [list], matches(lambda start: deque(start))),
 }
 
