@@ -62,6 +62,10 @@ def as_toplevel():
     return counter(tk.Toplevel(root))
 
 
+def as_toplevel_beside_an_empty_root():
+    return counter(tk.Toplevel())
+
+
 def as_withdrawn_root():
     root = counter(tk.Tk())
     root.withdraw()
@@ -74,7 +78,16 @@ def as_main():
 
 @pytest.mark.parametrize(
     "factory",
-    [AsRoot, AsUnpackedFrame, AsObject, as_toplevel, as_withdrawn_root, as_main, counter],
+    [
+        AsRoot,
+        AsUnpackedFrame,
+        AsObject,
+        as_toplevel,
+        as_toplevel_beside_an_empty_root,
+        as_withdrawn_root,
+        as_main,
+        counter,
+    ],
 )
 def test_any_shape_of_factory_starts(factory):
     assert outputs(factory, gui.click("main/Go")) == ["ready", "done"]
@@ -199,6 +212,26 @@ def test_no_state_is_read_in_the_middle_of_a_callback():
         button(root, "Go", work)
 
     assert outputs(build, gui.click("Go")) == ["", "done"]
+
+
+def test_a_dialog_that_spins_on_update_is_no_hang():
+    def build(root):
+        say = label(root)
+
+        def tick():
+            root.after(100, tick)
+
+        def ask():
+            window = tk.Toplevel(root)
+            button(window, "Done", window.destroy)
+            while window.winfo_exists():
+                root.update()
+            say("closed")
+
+        tick()
+        button(root, "Ask", ask)
+
+    assert outputs(build, gui.click("Ask"), gui.click("Done")) == ["", "", "closed"]
 
 
 def test_a_background_thread_is_waited_for():

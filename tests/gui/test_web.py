@@ -46,6 +46,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write((body or "").encode())
 
+    do_POST = do_GET
+
     def log_message(self, *_):
         pass
 
@@ -182,6 +184,14 @@ def test_slow_requests_and_navigation_are_waited_for(play):
     assert outputs(play(html, *events, **pages)) == ["-", "fetched", "imported", "next", "-"]
 
 
+def test_reloading_and_going_back_to_a_posted_page_are_no_crash(play):
+    send, back = gui.click("Submit"), gui.key("main", "Alt+Left")
+    form = "<form method=post action={}><input type=submit></form>".format
+    pages = {"one": f"<p id=out>one</p>{form('two')}", "two": "<p id=out>two</p>"}
+    trace = play(form("one"), send, gui.key("main", "F5"), send, back, back, **pages)
+    assert [trace.states[at]["out"]["text"] for at in (2, 3, 5)] == ["one", "two", "-"]
+
+
 def test_markup_and_listeners_that_do_not_show_make_no_difference(play):
     delegated = """<ul onclick="event.target.remove()"><li>one</li><li>two</li></ul>
     <p>2 items</p><p>Done</p>"""
@@ -192,6 +202,15 @@ def test_markup_and_listeners_that_do_not_show_make_no_difference(play):
     assert first.states[1]["list"]["items"] == ("two",)
     assert gui.click("main/list > item 1") in first.offered[0]
     assert not any("label" in event.widget for event in first.offered[0])
+
+
+def test_popups_file_choosers_and_downloads_do_not_hang(play):
+    html = """<button onclick="window.open('other').document.write('x'); say('opened')">Pop</button>
+    <button onclick="file.click(); say('picked')">Pick</button><input id=file type=file hidden>
+    <button onclick="link.click(); say('got')">Get</button><a id=link href=other download></a>"""
+    trace = play(html, *map(gui.click, ["Pop", "Pick", "Get"]), other="text")
+    assert outputs(trace) == ["-", "opened", "picked", "got"]
+    assert trace.states[1]["main"]["leaves for"] == "./other"
 
 
 def test_a_pages_own_names_do_not_get_in_the_way(play):
@@ -251,7 +270,8 @@ def test_nothing_reaches_another_origin(play, elsewhere):
     assert elsewhere.connections == 0
     assert "Away" not in [event.label for event in trace.offered[0]]
     places = [state["main"]["leaves for"] for state in trace.states[1:]]
-    assert places == [f"{away}/form?", f"{away}/set", f"{away}/tab", "another origin", None]
+    assert places[:3] == [f"{away}/form?", f"{away}/set", f"{away}/tab"]
+    assert places[3:] == ["a page that did not load", None]
 
 
 def test_a_local_page_reaches_only_the_origins_that_are_listed(tmp_path, site, elsewhere):

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from morph._errors import UsageError
-from morph._values.describe import describe, name_of
+from morph._values.describe import name_of
 from morph.gui._conventions import LONG, SOON, numbered
 from morph.gui._event import Event
 from morph.gui._state import State
@@ -139,20 +139,29 @@ class TkDriver:
                 self._show(built)
                 self._loop.mainloop()
         except BaseException as error:
-            crashed(error)
+            # Tkinter says this when it is handed a root from the caller's thread.
+            is_borrowed = "not in main loop" in str(error) and not self._loop.roots
+            crashed(self._rootless() if is_borrowed else error)
+
+    def _rootless(self) -> UsageError:
+        return UsageError(
+            f"{name_of(self._factory)} made no Tk root of its own. Create the root inside the "
+            "factory, or take it as the only argument."
+        )
 
     def _show(self, built: Any) -> None:
         roots = self._loop.roots
         is_widget = isinstance(built, tkinter.Misc)
         if not roots or (is_widget and all(built.tk is not root.tcl for root in roots)):
-            raise UsageError(
-                f"{name_of(self._factory)} returned {describe(built, 80)} and made no Tk root for "
-                "it. Create the root inside the factory, or take it as the only argument."
-            )
-        if isinstance(built, tkinter.Wm):
+            raise self._rootless()
+        if isinstance(built, tkinter.Tk | tkinter.Toplevel):
             self._loop.flush()
-            if not self._performed and not self._visible():
-                built.deiconify()
+            window = Widget(built.tk, str(built))
+            if not self._performed and window.exists:
+                if not self._visible():
+                    built.deiconify()
+                self._main = window if window.is_viewable else None
+                self._stack = [one for one in self._visible() if one.path == "."]
         elif isinstance(built, tkinter.Widget) and not built.winfo_manager():
             if built.master.grid_slaves():
                 built.grid()

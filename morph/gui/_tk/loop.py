@@ -212,7 +212,7 @@ class Loop:
         self._now += 1
         while self._fire(self._now):
             pass
-        if self._spins > _SPINS and self.roots and not self._fire(self._now + SOON):
+        if self._spins > _SPINS and self.roots:
             self._idle()
 
     def _failed(self, root: Widget, message: str, *_: str) -> None:

@@ -83,6 +83,12 @@ function captionOf(element) {
   return tidy(element.ariaLabel || labels.filter(Boolean).map(words).join(" "));
 }
 
+// What is written on a button or a link.
+function faceOf(element) {
+  if (element.tagName !== "INPUT") return tidy(element.innerText);
+  return element.value || ({ submit: "Submit", reset: "Reset" }[element.type] ?? "");
+}
+
 function looksOf(element) {
   const style = styleOf(element);
   const upward = [...outward(element)].map((at) => styleOf(at));
@@ -158,7 +164,6 @@ function digest(text) {
 
 // The properties of a control, and its events as [kind, value, label, idle].
 function controlOf(element, role, label) {
-  const shown = element.tagName === "INPUT" ? element.value : element.innerText;
   switch (role) {
     case "field":
     case "text area":
@@ -211,7 +216,7 @@ function controlOf(element, role, label) {
       }
     }
   }
-  const properties = { text: tidy(shown), ...looksOf(element) };
+  const properties = { text: faceOf(element), ...looksOf(element) };
   const mark =
     element.ariaPressed ?? element.ariaSelected ?? element.ariaExpanded ?? element.ariaCurrent;
   if (mark !== null) properties.checked = mark !== "false";

@@ -78,7 +78,9 @@ class WebDriver:
             if name != "main" and window["visible"]:
                 self._offer_closing(name, window)
         is_away = "windows" not in page
-        windows["main"][""]["leaves for"] = "another origin" if is_away else page["sentTo"]
+        windows["main"][""]["leaves for"] = (
+            "a page that did not load" if is_away else self._plain(page["sentTo"])
+        )
         if self._site.within:
             del windows["main"][""]["title"]
         self._events += [

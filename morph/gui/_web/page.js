@@ -48,11 +48,12 @@ window.confirm = (message) => ask("confirm", message) !== null;
 window.prompt = (message, value) => ask("prompt", message, value);
 window.print = () => {};
 
-const openWindow = window.open.bind(window);
-window.open = (address, ...rest) => {
-  if (!address || mayVisit(address)) return openWindow(address, ...rest);
-  sentTo = outside(new URL(address, location.href).href);
-  return openWindow("", ...rest);
+// A second tab would stop this one from drawing. The page gets a window that nobody sees.
+window.open = (address, target) => {
+  if (address && ["_self", "_top"].includes(target)) return (location.assign(address), window);
+  sentTo = outside(new URL(address || "about:blank", location.href).href);
+  const frame = Object.assign(document.createElement("iframe"), { hidden: true });
+  return document.documentElement.appendChild(frame).contentWindow;
 };
 
 if (window === top) {
@@ -65,13 +66,13 @@ if (window === top) {
   listen.call(window, "beforeunload", () => (leaving = true));
 }
 // One tab is read, so links and forms open in that one.
-for (const type of ["click", "submit"])
-  listen.call(
-    window,
-    type,
-    (event) => event.target.closest?.("[target=_blank]")?.removeAttribute("target"),
-    true,
-  );
+function keepInTab({ target }) {
+  const opener = target.closest?.("a[href], form");
+  const name = opener?.getAttribute("target") ?? document.querySelector("base[target]")?.target;
+  const isFrame = /^_(self|top|parent)$/.test(name) || window[name]?.top === top;
+  if (opener && name && !isFrame) opener.setAttribute("target", "_top");
+}
+for (const type of ["click", "submit"]) listen.call(window, type, keepInTab, true);
 
 // Work that ends in real time, and that a snapshot must wait for.
 function awaited(owner, name, end) {
@@ -136,14 +137,16 @@ function finishAnimations() {
   return found;
 }
 
-const nextFrame = () => new Promise((resolve) => real.requestAnimationFrame(resolve));
+const nextFrame = () =>
+  new Promise((resolve) => {
+    real.requestAnimationFrame(resolve);
+    real.setTimeout(resolve, settings.patience / 2); // a page that is out of sight draws none
+  });
 
 // Runs what an event set off, with the timers of the next `span` milliseconds.
 // Doing so again for the same event lets no more time pass.
 let [settled, end] = [null, 0];
 async function settle(event, span) {
-  if (document.readyState !== "complete")
-    await new Promise((resolve) => onEither(window, ["load"], resolve));
   if (settled !== event) [settled, end, allowance] = [event, ++elapsed + span, settings.mostTimers];
   for (let round = 0; round < 4; round++) {
     await quiet();
@@ -155,7 +158,8 @@ async function settle(event, span) {
     if (!finishAnimations() && ![...timers.values()].some((timer) => timer.due <= end)) break;
   }
   for (const frame of document.querySelectorAll("iframe"))
-    if (frame.contentDocument) await frame.contentWindow.__morph?.settle(event, span);
+    if (frame.contentDocument && shows(frame))
+      await frame.contentWindow.__morph?.settle(event, span);
 }
 
 function read() {
@@ -176,6 +180,7 @@ function read() {
 
 // Readies an event. It returns the point to use the mouse on, if the event needs it.
 function aim(index, kind, value) {
+  leaving = false; // a download begins like a navigation
   elapsed++; // some frameworks drop an event that is no later than their last render
   if (index === null) return document.activeElement?.blur(); // a key for the page as a whole
   const { element, parts } = targets[index];

@@ -126,20 +126,16 @@ class Reader {
   }
 
   control(element, role) {
-    const isField = /field|text area|drop-down|slider|progress/.test(role);
-    const isChoice = role === "check box" || role === "radio button";
-    const written =
-      element.tagName === "INPUT"
-        ? isField || isChoice
-          ? ""
-          : element.value
-        : isField
-          ? ""
-          : element.innerText;
+    const hasFace =
+      /^(button|link)$/.test(role) || (ROLES[element.role] && element.tagName !== "INPUT");
+    const face = hasFace ? faceOf(element) : "";
     const label =
-      captionOf(element) || tidy(written || element.placeholder || element.title || element.alt);
+      captionOf(element) || tidy(face || element.placeholder || element.title || element.alt);
     const [properties, events] = controlOf(element, role, label);
-    const name = ownId(element) || label || (role === "radio button" ? "" : element.name);
+    const name =
+      ownId(element) ||
+      label ||
+      (element.getAttribute(role === "radio button" ? "value" : "name") ?? "");
     this.add(element, role, name, { ...properties, enabled: usable(element) }, events);
   }
 

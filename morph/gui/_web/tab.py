@@ -64,6 +64,7 @@ class Tab:
             session.send("Page.enable"),
             session.send("Runtime.enable"),
             session.send("Runtime.addBinding", {"name": "__morphFailed"}),
+            session.send("Page.setInterceptFileChooserDialog", {"enabled": True}),
             session.send("Network.clearBrowserCache"),
             *(
                 session.send("Storage.clearDataForOrigin", {"origin": one, "storageTypes": "all"})
@@ -123,7 +124,9 @@ class Tab:
         mouse, keyboard = self._page.mouse, self._page.keyboard
         point = None
         if target is not None or kind == "key":
-            point = await self._evaluate(f"__morph.aim(...{json.dumps([target, kind, value])})")
+            point = await self._evaluate(
+                f"window.__morph?.aim(...{json.dumps([target, kind, value])})"
+            )
         if kind == "hover" and point:
             await mouse.move(*point)
         elif point:
@@ -134,12 +137,9 @@ class Tab:
             await mouse.move(-1, -1)
         elif kind == "type":
             await keyboard.type(value)
-        elif (kind, value) == ("key", "F5"):
-            await self._page.reload(wait_until="commit")
-        elif (kind, value) == ("key", "Alt+Left"):
-            history = await self._session.send("Page.getNavigationHistory")
-            if history["currentIndex"] > 1:  # the first entry is the empty tab
-                await self._page.go_back(wait_until="commit")
+        elif kind == "key" and value in ("F5", "Alt+Left"):
+            with contextlib.suppress(Error):  # the state shows that the page did not load
+                await (self._page.reload(wait_until="commit") if value == "F5" else self._back())
         elif kind == "key":
             await self.press(value)
 
@@ -153,6 +153,11 @@ class Tab:
                 raise
             raise UsageError(f"the browser knows no key {keys!r}. Try one like 'Ctrl+A'.") from None
 
+    async def _back(self) -> None:
+        history = await self._session.send("Page.getNavigationHistory")
+        if history["currentIndex"] > 1:  # the first entry is the empty tab
+            await self._page.go_back(wait_until="commit")
+
     async def _rest(self) -> dict[str, Any]:
         assert self._work is not None
         asked = asyncio.ensure_future(self._asked.wait())
@@ -162,11 +167,16 @@ class Tab:
         return page
 
     async def _snapshot(self, span: int) -> Any:
+        is_first = not self._actions
         self._actions += 1
         script = f"window.__morph?.snapshot({self._actions}, {span}) ?? '{{}}'"
-        deadline = time.monotonic() + PATIENCE
+        deadline = 0.0  # for a page whose requests never cease
         while True:
-            await self._loaded.wait()
+            try:
+                await asyncio.wait_for(self._loaded.wait(), PATIENCE * (5 if is_first else 1))
+            except TimeoutError:  # some pages never finish, as after document.open()
+                self._loaded.set()
+            deadline = deadline or time.monotonic() + PATIENCE
             changes = self._changes
             text = await self._evaluate(script)
             while self._is_fetching() and time.monotonic() < deadline:
@@ -198,7 +208,7 @@ class Tab:
             return None
         if details := reply.get("exceptionDetails"):
             text = details.get("exception", {}).get("description", details["text"])
-            raise UsageError(f"morph could not read the page: {text}")
+            raise UsageError(f"morph could not read the page: {text.splitlines()[0]}")
         return reply["result"].get("value")
 
     async def _note_dialog(self, dialog: Dialog) -> None:
