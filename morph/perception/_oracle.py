@@ -202,7 +202,7 @@ def same_parts(*, precision: float = 0.45) -> Oracle:
     return Oracle(parts, precision=precision)
 
 
-def same_utterance(*, precision: float = 0.28) -> Oracle:
+def same_utterance(*, precision: float = 0.25) -> Oracle:
     """Both sounds say the same thing, at any speed and in any voice."""
     return Oracle(utterance, precision=precision)
 

@@ -17,7 +17,9 @@ from morph.perception._sounds import read_sound, resampled
 MOST_SPOKEN_SECONDS = 60
 # The worst stretch of this many frames counts, so one wrong word is not lost in a sentence.
 _STRETCH = 50
-_SPECTRAL_WEIGHT = 0.15
+_SPECTRAL_WEIGHT = 0.05
+# What the alignment pays for holding one side still for a frame.
+_STALL_COST = 0.15
 # How much of an utterance's average sound is put down to the voice, and taken out.
 _VOICE_SHARE = 0.4
 # A voice or an accent moves a sound within its family more often than out of it.
@@ -53,7 +55,8 @@ def utterance(sound: Any) -> Utterance:
             "for an utterance. Choose a part with `interval`."
         )
     frames = spectrogram(audio)
-    heard = likelihoods(frames)
+    throats = [frames, *(spectrogram(audio, warp=warp) for warp in (0.93, 1.07))]
+    heard = np.mean([likelihoods(one) for one in throats], axis=0)
     loudness = frames.max(axis=1)
     hiss = np.percentile(loudness, 10)  # the level of the pauses
     spoken = np.flatnonzero(loudness > np.clip(hiss + 0.15, 0.15, 0.6))
@@ -104,14 +107,16 @@ def _alignment(costs: Frames) -> NDArray[np.intp]:
     totals = np.full((len(costs) + 1, costs.shape[1] + 1), np.inf)
     totals[0, 0] = 0
     for row, cost in enumerate(costs):
-        from_above = np.minimum(totals[row, :-1], totals[row, 1:]) + cost
-        along = cost.cumsum(dtype=float)  # turns steps within the row into a running minimum
+        from_above = np.minimum(totals[row, :-1], totals[row, 1:] + _STALL_COST) + cost
+        # Running sums turn the steps within the row into a running minimum.
+        along = (cost + _STALL_COST).cumsum(dtype=float)
         totals[row + 1, 1:] = along + np.minimum.accumulate(from_above - along)
     path = [costs.shape]
     while path[-1] != (1, 1):
         row, column = path[-1]
         steps = (row - 1, column - 1), (row - 1, column), (row, column - 1)
-        path.append(min(steps, key=totals.__getitem__))
+        paid = totals[steps[0]] - _STALL_COST, totals[steps[1]], totals[steps[2]]
+        path.append(steps[paid.index(min(paid))])
     return np.array(path[::-1]).T - 1
 
 
