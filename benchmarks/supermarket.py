@@ -36,7 +36,7 @@ def main():
     options = _harness.parser(__doc__).parse_args()
     settings.register_profile("benchmark", phases=[Phase.generate, Phase.target])  # no shrinking
     settings.load_profile("benchmark")
-    count, runs = (3, 200) if options.quick else (20, 1000)
+    count, runs = (2, 200) if options.quick else (20, 1000)
     seeds = range(options.seed * count, (options.seed + 1) * count)
     correct = verdicts(supermarket.Supermarket, seeds)
     faulty = verdicts(supermarket.FaultySupermarket, seeds)
