@@ -63,7 +63,7 @@ class Ledger:
         self.examiner = examiner
         self.relation = relation = examiner.relation
         # Its own stream, so that its parameters do not depend on which relations run beside it.
-        self.random = Random(f"{seed} {relation.name}")
+        self.random = Random(f"{seed} {relation.name}".encode(errors="surrogatepass"))
         self.trials = 0
         self.quota = math.inf
         self.closed = False

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,7 +37,7 @@ def figure(result: Result) -> Any:
         lines = axes.plot(list(bands), list(bands.values()), marker=".")
         axes.set(title="Mean F by length of test")
         axes.tick_params(axis="x", labelsize="small")
-        axes.legend(lines, map(_label, names), fontsize="small", ncols=2)
+        axes.legend(lines, map(_label, names), fontsize="small", loc=(1.02, 0))
     grid = lower.subplots(histogram_rows, _PER_ROW, sharex=True, sharey=True, squeeze=False).flat
     edges = [n - 0.5 for n in range(int(max(map(max, detected.values()))) + 2)]
     for name, axes in zip(names, grid, strict=False):
@@ -45,7 +47,14 @@ def figure(result: Result) -> Any:
         axes.set_visible(False)
     lower.supxlabel("F", fontsize="medium")
     lower.supylabel("tests", fontsize="medium")
+    page._repr_png_ = functools.partial(_png, page)  # so that it shows without pyplot
     return page
+
+
+def _png(page: Any) -> bytes:
+    file = io.BytesIO()
+    page.savefig(file, format="png", dpi=72, metadata={"Software": None})
+    return file.getvalue()
 
 
 def _boxes(axes: Any, title: str, values: Mapping[str, Sequence[float]]) -> None:
