@@ -31,7 +31,7 @@ from _harness import CACHE, ROOT, figures, parser, table
 
 BUGS = Path(__file__).parent / "bugs"
 SOURCES = 100
-QUICK_SECONDS = 25  # after this, `--quick` starts no further bug
+QUICK_SECONDS = 20  # after this, `--quick` starts no further bug
 
 
 class Unavailable(Exception):
