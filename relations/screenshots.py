@@ -44,8 +44,7 @@ def editor(keeps_its_width=True):
     grid.addWidget(QtWidgets.QPushButton("Replace"), 2, 2)
     window.statusBar().addWidget(QtWidgets.QLabel("Ready"))
     if keeps_its_width:
-        window.layout().setSizeConstraint(QtWidgets.QLayout.SizeConstraint.SetNoConstraint)
-        window.fit = lambda: window.setMinimumWidth(toolbar.sizeHint().width())
+        window.setMinimumWidth(560)  # room for its buttons in any of the fonts
     return window
 
 
@@ -63,7 +62,6 @@ def shown(build, width=700, height=300, style="Fusion", colour=LIGHT, font=FONTS
         widget.setPalette(QtGui.QPalette(QtGui.QColor(colour)))
         widget.setFont(face)
         widget.setFocusPolicy(QtCore.Qt.FocusPolicy.NoFocus)  # no blinking cursor
-    getattr(window, "fit", lambda: None)()
     window.resize(width, height)
     window.show()
     application.processEvents()
@@ -97,7 +95,8 @@ LOOKS = {
     "colour": st.sampled_from([LIGHT, DARK]),
     "font": st.sampled_from(FONTS),
 }
-engine = morph.Engine(max_examples=10, seed=0)
+# With a time-out, the subject runs in another process, and Qt never starts in pytest's own.
+engine = morph.Engine(max_examples=10, seed=0, timeout=120)
 
 
 @engine.holds(keeps_every_part, **LOOKS)
