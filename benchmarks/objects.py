@@ -1,6 +1,7 @@
 """Catch the seeded faults of the object examples, and raise no alarm on their correct classes.
 
 Every check has default settings, but for shrinking, which cannot change a verdict.
+`--quick` tries one seed with 30 scripts a check, and so may miss a fault.
 """
 
 from __future__ import annotations
@@ -23,13 +24,14 @@ def main() -> None:
     options = flags.parse_args()
     count = 1 if options.quick else options.seeds
     seeds = range(options.seed * count, (options.seed + 1) * count)
+    settings = {"shrink_calls": 0, "max_examples": 30 if options.quick else None}
     rows, caught, alarms = [], {}, {}
     for example in (importlib.import_module(f"specs.{name}") for name in EXAMPLES):
         for cls in [*example.CORRECT[: 1 if options.quick else None], *example.FAULTY]:
             if options.names and cls.__name__ not in options.names:
                 continue
             started = time.process_time()
-            reports = [example.check(cls, morph.Engine(seed=s, shrink_calls=0)) for s in seeds]
+            reports = [example.check(cls, morph.Engine(seed=s, **settings)) for s in seeds]
             seconds = (time.process_time() - started) / count
             if cls in example.CORRECT:
                 alarms[cls.__name__] = flagged = sum(not report.ok for report in reports)
