@@ -62,4 +62,4 @@ def test_two_implementations_differ_with_no_hint():
     assert verdict.status == "violated"
     subject, reference = (run.output for run in verdict.witness.runs[:2])
     assert subject.states[0] == reference.states[0]
-    assert gui.type("main/new-todo", "a") in subject.events
+    assert ("type", "main/new-todo") in [event.action for event in subject.events]

@@ -14,6 +14,7 @@ import tempfile
 
 from morph._errors import UsageError
 
+_ATTEMPTS = 3  # a display number may be taken
 _X_PORTS = range(6000, 6064)
 
 
@@ -42,19 +43,24 @@ class Display:
         os.write(cookie, _authority())
         options = "-displayfd 1 -screen 0 1600x1200x24 -dpi 96 -noreset -nolisten tcp"
         options += " -extension GLX" + (" -nolisten unix" if sys.platform == "linux" else "")
-        with tempfile.TemporaryFile() as log:
-            self._server = subprocess.Popen(
-                [program, "-auth", f"/dev/fd/{cookie}", *options.split()],
-                stdout=subprocess.PIPE,
-                stderr=log,
-                pass_fds=[cookie],
-            )
-            assert self._server.stdout is not None
-            number = self._server.stdout.readline().decode().strip()
-            if not number.isdigit():
+        for _ in range(_ATTEMPTS):
+            # Left to itself Xvfb takes :0, and could shadow a desktop that has only a socket file.
+            name = f":{1000 + secrets.randbelow(30000)}"
+            with tempfile.TemporaryFile() as log:
+                self._server = subprocess.Popen(
+                    [program, name, "-auth", f"/dev/fd/{cookie}", *options.split()],
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    pass_fds=[cookie],
+                )
+                assert self._server.stdout is not None
+                if self._server.stdout.readline():  # it is ready
+                    os.environ.update(DISPLAY=name, XAUTHORITY=f"/dev/fd/{cookie}")
+                    return
+                self._server.wait()
                 log.seek(0)
-                raise UsageError(f"{program} did not start: {log.read().decode(errors='replace')}")
-        os.environ.update(DISPLAY=f":{number}", XAUTHORITY=f"/dev/fd/{cookie}")
+                reason = log.read().decode(errors="replace")
+        raise UsageError(f"{program} did not start: {reason}")
 
 
 def is_connected() -> bool:
