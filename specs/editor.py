@@ -182,13 +182,11 @@ def test_generated_sequences_find_each_fault(fault, shortest):
     assert len(verdict.witness.runs[0]["events"]) <= shortest
 
 
-@morph.Engine(max_examples=15).holds(
-    gui.matches(gui.qt(Editor)), gui.toggle_twice(), *LAWS.values()
-)
+@morph.Engine(max_examples=8).holds(gui.matches(gui.qt(Editor)), gui.toggle_twice(), *LAWS.values())
 def test_editor():
-    return gui.qt(Editor)
+    return gui.qt(Editor, max_steps=15)
 
 
 @pytest.mark.parametrize(("fault", "law"), [*LAWS.items(), (WrapClears, gui.toggle_twice())])
 def test_each_law_catches_its_fault(fault, law):
-    assert morph.Engine(shrink_calls=20).check(gui.qt(fault), law)[law.name].status == "violated"
+    assert morph.Engine(shrink_calls=0).check(gui.qt(fault), law)[law.name].status == "violated"

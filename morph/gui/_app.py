@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import copy
+import functools
 import math
 import os
 import threading
@@ -127,6 +128,8 @@ class App(Immutable):
 
     def _host(self) -> Host:
         with _hosts_lock:
+            if self._key in _hosts and _hosts[self._key].is_stale:
+                self.close()
             host = _hosts.pop(self._key, None)
             if host is None or not host.is_open:
                 host = Host(self._driver, self._rules)
@@ -141,7 +144,25 @@ class App(Immutable):
 
     def _morph_sources_(self) -> dict[str, Any]:
         self.close()  # a check begins, and an older fork would miss what was patched since
-        return {"events": self.sequences()}
+        smoke_test = functools.cache(self._smoke_test)
+        # Hypothesis always begins with the seed 0.
+        return {
+            "events": self.sequences().map(lambda walk: walk if walk.seed else smoke_test(walk))
+        }
+
+    def _smoke_test(self, otherwise: Walk) -> list[Event] | Walk:
+        """A command that crashes as the very first event, if there is one.
+
+        Commands often forget that nothing may be selected or entered yet, and a generated
+        sequence soon leaves that state behind.
+        """
+        try:
+            commands = {e.action: e for e in self([]).offered[0] if e.kind in ("click", "menu")}
+            for command in list(commands.values())[: self._max_steps]:
+                self([command])
+        except Crash as crash:
+            return crash.trace.script
+        return otherwise
 
     def _morph_simpler_(self, run: Run) -> Iterator[Case]:
         error = run.error.exception if run.error else None

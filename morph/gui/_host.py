@@ -9,9 +9,9 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import gc
+import math
 import os
 import random
-import select
 import shutil
 import signal
 import sys
@@ -20,7 +20,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -37,6 +37,8 @@ from morph.gui._walk import Walk
 
 _PREPARATION = 120.0  # seconds for a display or a browser to come up
 _GRACE = 2.0  # seconds for them to go down
+# Seconds after which an idle host ends, and so lets go of its browser and the caller's pipes.
+_LINGER = 30.0
 _XDG = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
 
 
@@ -55,6 +57,7 @@ class Host:
         self._folder = Path(tempfile.mkdtemp(prefix="morph-gui-")).resolve()
         self._connection, far_end = Pipe()
         self._is_ready = False
+        self._last_used = time.monotonic()
         self._pid: int | None = _fork()
         if self._pid == 0:
             self._connection.close()
@@ -64,6 +67,11 @@ class Host:
     @property
     def is_open(self) -> bool:
         return self._pid is not None and self._owner == os.getpid()
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether it may be about to end for lack of work."""
+        return not self.is_busy and time.monotonic() - self._last_used > _LINGER - 5
 
     @property
     def is_busy(self) -> bool:
@@ -76,6 +84,7 @@ class Host:
             except BaseException:  # a hang or Ctrl-C: whatever it says next is out of turn
                 self.close(gently=False)
                 raise
+            self._last_used = time.monotonic()
         if isinstance(result, Exception):
             raise result
         return result
@@ -160,7 +169,7 @@ class _Server:
         try:
             gc.freeze()
             self.connection.send(None)
-            while self._wait(self.connection) and (request := self.connection.recv()) is not None:
+            while (request := self._request()) is not None:
                 if self.driver.forks:
                     self._play_in_fork(*request)
                 else:
@@ -170,6 +179,9 @@ class _Server:
         finally:
             self.driver.close()
             self._vanish()
+
+    def _request(self) -> Any:
+        return self.connection.recv() if self._wait(self.connection, seconds=_LINGER) else None
 
     def _detach(self) -> None:
         """Leave the caller's terminal, signal handlers and, for a Python application, folders."""
@@ -204,9 +216,12 @@ class _Server:
             copy(source, self.home / source.name)
         os.chdir(self.home)
 
-    def _wait(self, *readable: Any) -> bool:
+    def _wait(self, *readable: Any, seconds: float = math.inf) -> bool:
         """Wait for something to read. If the caller has gone, take the whole group along."""
-        while not select.select(readable, [], [], 0.5)[0]:
+        deadline = time.monotonic() + seconds
+        while not wait(readable, 0.5):
+            if time.monotonic() > deadline:
+                return False
             if os.getppid() != self.owner:
                 self._vanish()
         return True

@@ -113,7 +113,8 @@ class Desktop:
         own, *parts = Reader(window).found
         if title != "main":
             own.offers.append(("close", None, ""))
-        for shortcut in window.findChildren(QShortcut) if is_usable else ():
+        has_keys = is_usable and not isinstance(window, W.QFileDialog)
+        for shortcut in window.findChildren(QShortcut) if has_keys else ():
             if shortcut.isEnabled() and (keys := shortcut.key().toString()):
                 own.offers.append(("key", keys, shortcut.objectName()))
         # Raising a widget reorders its siblings, so namesakes are counted by age.
