@@ -52,6 +52,9 @@ class Assorted(W.QWidget):
         layout = W.QVBoxLayout(self)
         for widget in (
             *(self.shown, table, tree),
+            W.QGroupBox("Extras", checkable=True, toggled=lambda on: say(f"extras {on}")),
+            W.QSlider(objectName="slider", valueChanged=lambda value: say(str(value))),
+            W.QPushButton("Tint", clicked=lambda: say(W.QColorDialog.getColor().name())),
             W.QSpinBox(objectName="spin", textChanged=say),
             W.QPushButton("Ask", clicked=lambda: say(W.QInputDialog.getText(self, "Name", "")[0])),
             W.QPushButton("Open", clicked=lambda: say(repr(W.QFileDialog.getOpenFileName()[0]))),
@@ -84,6 +87,9 @@ assorted = gui.qt(Assorted)
         ([gui.key("table", "Menu"), gui.menu("More > Mark")], "Mark"),
         ([gui.select("tree", "leaf")], "leaf"),
         ([gui.type("spin", "42"), gui.key("spin", "Up")], "43"),
+        ([gui.toggle("Extras")], "extras False"),
+        ([gui.select("slider", 99)], "99"),
+        ([gui.click("Tint"), gui.select("Select Color", "blue"), gui.click("OK")], "#0000ff"),
         ([gui.click("Soon")], "settled"),
         ([gui.click("Late")], ""),
         ([gui.click("Late"), gui.select("table", (0, 0))], "late"),

@@ -39,8 +39,7 @@ def perform(target: Any, event: Event) -> None:
     elif isinstance(target, W.QAbstractButton):
         target.click()
     elif isinstance(target, W.QGroupBox):
-        target.setChecked(not target.isChecked())
-        target.clicked.emit(target.isChecked())
+        QTest.keyClick(target, Qt.Key.Key_Space)
     else:
         area = target.viewport() if isinstance(target, W.QAbstractScrollArea) else target
         point = QPoint(area.width() * value[0] // 100, area.height() * value[1] // 100)
