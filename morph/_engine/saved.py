@@ -54,7 +54,6 @@ def identity(value: Any, depth: int = 3) -> str:
         with contextlib.suppress(ValueError):  # a cell that is still empty
             parts.append(cell.cell_contents)
     name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', name_of(value))}"
-    if name.endswith("<lambda>"):
-        code = value.__code__
+    if name.endswith("<lambda>") and (code := getattr(value, "__code__", None)):
         parts += [code.co_code, *code.co_names, *code.co_consts]
     return f"{name}({', '.join(identity(part, depth - 1) for part in parts)})"

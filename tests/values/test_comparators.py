@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import datetime
+import io
 import itertools
 import math
 import re
@@ -116,7 +117,9 @@ def test_numbers_are_found_inside_any_container(path):
         (np.array(["a"]), np.array(["b"]), "at [0]: 'a' vs 'b'"),
         (np.array(["NaT"], "M8[s]"), np.array([0], "M8[s]"), "NaT"),
         (masked([1, 2], [0, 1]), masked([1, 2], [0, 0]), ".mask[1]"),
-        (pd.Series([1], index=[0]), pd.Series([1], index=[1]), ".index"),
+        (masked([1, 2], [0, 1]), np.array([1, 2]), ".mask[1]"),
+        ([{1}, 0.5, "a"], [{2}, 0.5, "a"], "1 of 3 elements differs at [0]"),
+        (pd.Series([1], index=[0]), pd.Series([1], index=[1]), ".index: at [0]: 0 vs 1"),
         (pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]}), ".columns"),
         (pd.Series([1]), np.array([1]), "type"),
         (pd.array([1, None]), pd.array([1, 2]), "[1]"),
@@ -172,6 +175,30 @@ def test_hidden_state_is_refused_and_not_guessed():
     with pytest.raises(TypeError, match="through"):
         equal()(re.match("a", "a"), re.match("b", "b"))
 
+    class Buffer(io.StringIO):
+        pass
+
+    with pytest.raises(TypeError, match="through"):
+        equal()(Buffer("a"), Buffer("b"))
+
+
+def test_a_dataclass_with_its_own_equality_is_believed():
+    @dataclasses.dataclass
+    class Word:
+        text: str
+
+        def __eq__(self, other):
+            return self.text.lower() == other.text.lower()
+
+    assert equal()(Word("a"), Word("A")) and not equal()(Word("a"), Word("b"))
+
+
+def test_images_are_compared_by_colour():
+    image = pytest.importorskip("PIL.Image")
+    assert close(abs=1)(image.new("L", (2, 2), 7), image.new("L", (2, 2), 8))
+    red, blue = (image.new("P", (2, 2), colour) for colour in [(255, 0, 0), (0, 0, 255)])
+    assert not equal()(red, blue)
+
 
 def test_cycles_and_deep_nesting():
     first, second = [1], [1]
@@ -211,6 +238,9 @@ def test_collections():
     assert unordered()([1, [2], 1], ([2], 1, 1)) and not unordered()([1, 1, 2], [1, 2, 2])
     assert subset()([1], [2, 1]) and not subset()([1, 1], [1, 2]) and subset()({1: 2}, {1: 2, 3: 4})
     assert superset()("ab", "b") and superset()([1], [3]).explanation == "only in the second: [3]"
+    assert not unordered()([1], [1, 2]) and not unordered()([1, 2], [1])
+    mixed = [None, *range(3000)]  # cannot be sorted, and is too long to try every pair
+    assert unordered()(mixed, mixed[::-1])
     assert unordered()(np.eye(3), np.eye(3)[::-1])
     frame = pd.DataFrame({"a": [1, 2]})
     assert unordered()(frame, frame[::-1]) and not unordered()(frame, frame + 1)
