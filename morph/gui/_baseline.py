@@ -20,7 +20,7 @@ import attrs
 from morph._errors import UsageError
 from morph._values.describe import describe
 from morph.gui._app import App
-from morph.gui._event import Event
+from morph.gui._event import Event, exact
 from morph.gui._evidence import illegal
 from morph.gui._oracle import ABSENT, LEVELS, Oracle, differences, unstable_between
 from morph.gui._state import State, Trace
@@ -186,7 +186,7 @@ def loads(text: str) -> tuple[list[Trace], Oracle]:
             continue
         _, events, states = runs[-1]
         if word == "event":
-            events.append(Event(*value))
+            events.append(exact(Event(*value)))
             states.append(states[-1])
         else:
             states[-1] = _changed(states[-1], word, value)

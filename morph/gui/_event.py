@@ -37,6 +37,8 @@ class Event:
     value: Argument = attrs.field(default=None, converter=_argument)
     label: str = attrs.field(default="", eq=False, kw_only=True)
     idle: bool = attrs.field(default=False, eq=False, kw_only=True)
+    # It comes from a trace, so a replay must not take its name for a pattern and find a namesake.
+    _exact: bool = attrs.field(default=False, eq=False, kw_only=True, alias="_exact")
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in KINDS:
@@ -149,6 +151,10 @@ def _is_labelled(pattern: str, event: Event) -> bool:
     return bool(has_own_label) and names(pattern, f"{event.window}/{event.label}")
 
 
+def exact(event: Event) -> Event:
+    return event if event._exact else attrs.evolve(event, _exact=True)
+
+
 def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
     """The legal event that a script means, if there is one."""
     is_free = wanted.kind in ("type", "key") and wanted.value is not None
@@ -159,6 +165,8 @@ def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
         offered = list(offered)
     if wanted in offered:
         return offered[offered.index(wanted)]
+    if wanted._exact:
+        return None
     found = list(dict.fromkeys(event for event in offered if fits(wanted, event)))
     found = [event for event in found if names(wanted.widget, event.widget)] or found
     if len(widgets := dict.fromkeys(event.widget for event in found)) > 1:

@@ -12,7 +12,7 @@ import attrs
 from morph._errors import UsageError
 from morph.gui._crash import crash, detail_of
 from morph.gui._driver import Driver
-from morph.gui._event import Event, Pattern, fits, resolved
+from morph.gui._event import Event, Pattern, exact, fits, resolved
 from morph.gui._guard import is_risky
 from morph.gui._state import Properties, Selector, State, Trace, selects
 from morph.gui._walk import Chooser, Walk
@@ -81,7 +81,7 @@ class Player:
     def _step(self) -> bool:
         try:
             if not self._is_over and (event := self._next()) is not None:
-                self._events.append(event)
+                self._events.append(exact(event))
                 self._send(event)
                 self._driver.perform(event)
         except BaseException as error:
@@ -119,7 +119,7 @@ class Player:
             return None
         key = event, event.label
         if key not in self._permitted:
-            self._permitted[key] = None if self._rules.excludes(event) else event
+            self._permitted[key] = None if self._rules.excludes(event) else exact(event)
         return self._permitted[key]
 
     def _tidied(self, state: State) -> State:

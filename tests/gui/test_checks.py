@@ -74,6 +74,11 @@ def test_a_script_that_cannot_be_played_does_not_pass():
     assert "click('Og'), is not legal" in verdict.witness.error.message
 
 
+def test_a_replay_does_not_settle_for_a_namesake():
+    events = gui.qt(buttons(**{"*": str}))([gui.click("*")]).events
+    assert gui.qt(buttons(Plus=str, Minus=str))(events).blocked == gui.click("main/*")
+
+
 def test_a_dead_process_is_a_crash():
     app = gui.qt(buttons(Idle=str, Die=lambda: os.kill(os.getpid(), signal.SIGKILL)))
     witness = verdict_of(app, app).witness
