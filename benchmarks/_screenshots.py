@@ -20,7 +20,13 @@ CALIBRATION = {
 }
 TEST = {
     "colour": ["#f6f5f4", "#d6e4f0", "#f4e4d4", "#d0d8c0", "#3b4252", "#442f2f", "#2d3b2d"],
-    "font": ["DejaVu Sans", "Liberation Sans", "DejaVu Serif", "Liberation Mono"],
+    "font": [
+        "DejaVu Sans",
+        "Liberation Sans",
+        "DejaVu Serif",
+        "Liberation Mono",
+        "Liberation Sans Narrow",
+    ],
 }
 CONTROLS = QtWidgets.QAbstractButton, QtWidgets.QLabel, QtWidgets.QLineEdit, QtWidgets.QComboBox
 

@@ -89,7 +89,7 @@ class Parts:
             inverse = np.roll(look, len(look) // 2)  # light on dark for dark on light
             likeness = np.maximum(other.looks @ look, other.looks @ inverse)
             wider, taller = (sizes - np.log(self.marks[at, 2:] - self.marks[at, :2])).T
-            distortion = _beyond(wider - taller, 0.3) + _beyond(taller, 0.4)
+            distortion = _beyond(wider - taller, 0.5) + _beyond(taller, 0.4)
             return np.asarray(1 - likeness + distortion + surcharge, np.float32)
 
         def of_box(at: int) -> Values:
