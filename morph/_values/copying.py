@@ -51,7 +51,8 @@ def _was_copied_wrongly(value: Any, twin: Any) -> bool:
     if kind.__hash__ in (None, object.__hash__):
         return False
     try:
-        return hash(value) != hash(twin)
+        # Two copies disagree too if the hash is only that of a member's address.
+        return hash(value) != hash(twin) == hash(copy.deepcopy(value))
     except Exception:
         return False
 

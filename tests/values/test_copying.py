@@ -1,3 +1,4 @@
+import collections
 import pickle
 
 import numpy as np
@@ -65,3 +66,11 @@ def test_descriptions_are_short_and_never_raise():
 )
 def test_generated_code_rebuilds_the_value(value):
     assert morph.equal()(eval(as_code(value, 10**5), {"np": np}), value)
+
+
+def test_a_hashable_value_with_a_mutable_member_is_copied():
+    class Stack:
+        pass
+
+    problem = collections.namedtuple("Problem", "stack")(Stack())
+    assert clone(problem).stack is not problem.stack
