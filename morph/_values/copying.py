@@ -8,6 +8,7 @@ import io
 import itertools
 import pickle
 from collections.abc import Iterator, ValuesView
+from types import MappingProxyType
 from typing import Any
 
 import cloudpickle
@@ -15,6 +16,8 @@ import cloudpickle
 from morph._values.kinds import ATOMS, is_a, is_array
 
 MAX_YIELDED = 1_000_000
+_KEYS: type = type({}.keys())
+_ITEMS: type = type({}.items())
 
 
 def clone(value: Any, memo: dict[int, Any] | None = None) -> Any:
@@ -34,6 +37,12 @@ def clone(value: Any, memo: dict[int, Any] | None = None) -> Any:
         twin.update([(clone(key, memo), clone(item, memo)) for key, item in value.items()])
     elif kind is tuple:
         twin = tuple([clone(item, memo) for item in value])
+    elif kind is _KEYS:
+        twin = dict.fromkeys(clone(key, memo) for key in value).keys()
+    elif kind is _ITEMS:
+        twin = {clone(key, memo): clone(item, memo) for key, item in value}.items()
+    elif kind is MappingProxyType:
+        twin = kind({clone(key, memo): clone(item, memo) for key, item in value.items()})
     elif kind is memoryview:
         twin = memoryview(bytearray(value)).cast(value.format, value.shape)
     elif _has_odd_layout(value):
@@ -99,12 +108,19 @@ def drained(value: Any, depth: int = 3) -> Any:
     return value
 
 
-def kept(output: Any, memo: dict[int, Any] | None = None) -> Any:
-    """A copy of an output, or the output itself if it cannot be copied."""
+def kept(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> Any:
+    """A copy of an output. A part that cannot be copied stays as it is."""
+    known = len(memo) if memo else 0
     try:
         return clone(output, memo)
     except Exception:
-        return output
+        while memo and len(memo) > known:  # half-made copies
+            memo.popitem()
+    if type(output) in (list, tuple) and depth:
+        return type(output)([kept(item, memo, depth - 1) for item in output])
+    if type(output) is dict and depth:
+        return {key: kept(item, memo, depth - 1) for key, item in output.items()}
+    return output
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

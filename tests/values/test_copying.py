@@ -1,5 +1,7 @@
 import collections
 import pickle
+import threading
+import types
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import morph
-from morph._values.copying import clone, fingerprint, packed
+from morph._values.copying import clone, fingerprint, kept, packed
 from morph._values.describe import as_code, describe
 
 grid = np.arange(24.0).reshape(4, 6)
@@ -74,3 +76,19 @@ def test_a_hashable_value_with_a_mutable_member_is_copied():
 
     problem = collections.namedtuple("Problem", "stack")(Stack())
     assert clone(problem).stack is not problem.stack
+
+
+@pytest.mark.parametrize("view", [dict.keys, dict.items, types.MappingProxyType])
+def test_a_view_of_a_dict_is_kept_as_it_was(view):
+    table = {1: 2}
+    twin = kept(view(table))
+    table.clear()
+    assert twin == view({1: 2})
+
+
+def test_an_uncopyable_part_leaves_the_rest_copied():
+    lock, buffer, memo = threading.Lock(), np.zeros(1), {}
+    output = {"parts": [buffer, lock]}
+    twins = [kept(output, memo), kept(output, memo)]
+    buffer[0] = 1
+    assert [twin["parts"] for twin in twins] == [[0, lock]] * 2
