@@ -85,7 +85,7 @@ class Run:
     _case: Case
     output: Any = None
     error: Failure | None = None
-    # The returned object and its fingerprint, when its `==` is identity.
+    # The returned object and its fingerprint, when its `==` rests on identity.
     _original: tuple[Any, bytes] | None = attrs.field(default=None, alias="_original")
 
     @property

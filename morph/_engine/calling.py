@@ -133,10 +133,11 @@ class Caller:
         original = None
         if type(output) not in ATOMS:
             output = drained(output)
-            if compares_by_identity(output) and (mark := fingerprint(output)):
-                original = output, mark
             shared = [self.subject.given.values(), map(inputs.get, self.uncopied)]
-            output = kept(output, {id(value): value for values in shared for value in values})
+            memo = {id(value): value for values in shared for value in values}
+            returned, output = output, kept(output, memo)
+            if _needs_identity(returned, memo) and (mark := fingerprint(returned)):
+                original = returned, mark
         if self.deadline is not None and time.perf_counter() - started > self.deadline:
             return timed_out(self.deadline)
         return output, None, original
@@ -181,3 +182,10 @@ class Caller:
                 f"return one output per item. For {count} it returned {describe(outputs, 80)}."
             )
         return list(outputs)
+
+
+def _needs_identity(output: Any, copies: dict[int, Any]) -> bool:
+    """Whether `==` on a copy would fail for want of the very objects that were returned."""
+    if len(copies) > 1 and isinstance(output, (list, tuple, dict, set, frozenset)):
+        return any(compares_by_identity(twin) and id(twin) != key for key, twin in copies.items())
+    return compares_by_identity(output)

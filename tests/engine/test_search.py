@@ -467,3 +467,16 @@ class TestNothingPassesSilently:
             check(subject, shifted(1), shifted(2), x=numbers)
         shown = capsys.readouterr().err
         assert next(calls) == 31 and "violated  shifted 1" in shown and "interrupted" in shown
+
+
+@pytest.mark.parametrize("container", [list, tuple, set, dict.fromkeys])
+def test_objects_in_an_output_keep_their_identity(container):
+    class City:
+        pass
+
+    cities = [City(), City()]
+    alike = negated.but(expect=lambda a, b: a.output == b.output)
+    engine = morph.Engine(max_examples=10, seed=1)
+    assert engine.check(lambda x: container(cities), alike, x=numbers).ok
+    report = engine.check(lambda x: container([cities[x > 0]]), alike, x=numbers)
+    assert only(report).status == "violated"
