@@ -196,7 +196,7 @@ class _Search:
     def sweep(self) -> None:
         """Try each item of the data sets. A small set gets several draws per item."""
         plan = self.plan
-        items, count = plan.sources.items(), plan.sources.count()
+        items, count = plan.sources.items(plan.options.uncopied), plan.sources.count()
         draws = any(relation.draw for relation in plan.relations)
         draws = draws or not plan.sources.is_complete(plan.sources.data_sets)
         if draws and count is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import typing
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -19,6 +19,7 @@ from morph._engine.options import Options
 from morph._engine.subject import Subject
 from morph._errors import Skip, UnknownArgument, UsageError
 from morph._relation import Relation, makes_strategy
+from morph._values.copying import kept
 from morph._values.describe import describe, name_of
 from morph._values.kinds import is_a
 
@@ -128,14 +129,19 @@ class Sources:
             ) from None
         return strategy
 
-    def items(self) -> Iterator[Pins]:
+    def items(self, uncopied: Collection[str] = ()) -> Iterator[Pins]:
         """Every combination of the data sets' items. The first data set is read lazily."""
         names = list(self.data_sets)
-        if len(names) == 1:
-            yield from ({names[0]: item} for item in self.data_sets[names[0]])
+        # A stream may refill one buffer while earlier items still wait to run.
+        first, *later = (
+            items if isinstance(items, Collection) or name in uncopied else map(kept, items)
+            for name, items in self.data_sets.items()
+        )
+        if not later:
+            yield from ({names[0]: item} for item in first)
             return
-        rest = list(itertools.product(*(self.data_sets[name] for name in names[1:])))
-        for item in self.data_sets[names[0]]:
+        rest = list(itertools.product(*later))
+        for item in first:
             for others in rest:
                 yield dict(zip(names, (item, *others), strict=True))
 

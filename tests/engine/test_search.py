@@ -480,3 +480,15 @@ def test_objects_in_an_output_keep_their_identity(container):
     assert engine.check(lambda x: container(cities), alike, x=numbers).ok
     report = engine.check(lambda x: container([cities[x > 0]]), alike, x=numbers)
     assert only(report).status == "violated"
+
+
+def test_a_lazy_data_set_may_refill_one_buffer():
+    def frames():
+        buffer = np.zeros(1)
+        for buffer[0] in range(6):
+            yield buffer
+
+    report = morph.Engine(batch=10).check(
+        lambda x: [frame[0] == 2 for frame in x], negated, x=morph.each(frames())
+    )
+    assert only(report).witness.runs[0]["x"] == [2]
