@@ -122,12 +122,16 @@ class Examiner:
         self, stages: Generator[Any, Any, Any], runs: list[Run]
     ) -> Generator[list[Case], list[Run], None]:
         reply: Any = None
-        while True:
+        is_last = False
+        while not is_last:
             try:
-                result = stages.send(reply)
-            except StopIteration:
-                return
-            cases = self._cases(result)
+                result = stages.send(reply if _takes_reply(stages) else None)
+            except StopIteration as end:
+                if end.value is None:
+                    return
+                result, is_last = end.value, True
+            # Copies, since the generator may go on to change what it put in a case.
+            cases = [run._case for run in self._private([*map(Run, self._cases(result))], {})[0]]
             done = (yield cases) if cases else []
             self._extend(runs, done)
             copies = self._private(done, {})[0]
@@ -216,6 +220,12 @@ class _Stand(Subject):
 
     def unknown(self, names: Iterable[str]) -> list[str]:
         return self._other.unknown(names)
+
+
+def _takes_reply(stages: Any) -> bool:
+    """False within `yield from cases`, as a list's iterator cannot be sent anything."""
+    inner = getattr(stages, "gi_yieldfrom", None)
+    return hasattr(stages, "send") if inner is None else _takes_reply(inner)
 
 
 def _is_atomic(run: Run) -> bool:

@@ -492,3 +492,17 @@ def test_a_lazy_data_set_may_refill_one_buffer():
         lambda x: [frame[0] == 2 for frame in x], negated, x=morph.each(frames())
     )
     assert only(report).witness.runs[0]["x"] == [2]
+
+
+def test_stages_may_change_one_list_delegate_and_return():
+    def follow(source):
+        xs = source["xs"]
+        for _ in range(2):
+            xs.append(0)
+            yield source.but(xs=xs)
+        yield from [source.but(xs=[1]), source.but(xs=[2])]
+        return source.but(xs=[3])
+
+    relation = Relation("grows", follow=follow)
+    runs = only(check(lambda xs: sum(xs), relation, xs=morph.each([[]]))).witness.runs
+    assert [run["xs"] for run in runs] == [[], [0], [0, 0], [1], [2], [3]]
