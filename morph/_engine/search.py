@@ -248,10 +248,12 @@ class _Search:
             for ledger in self.ledgers
             if ledger.is_open and (ledger.relation.draw or not again)
         }
+        # A stream per window: how far it is read depends on when a failure becomes known.
+        random = None if is_complete else Random(self.random.getrandbits(64))
         for _ in range(times * _ATTEMPTS):
             if not counts:
                 return
-            filled = (window, shared) if is_complete else self.filled(window)
+            filled = (window, shared) if random is None else self.filled(window, random)
             jobs = []
             for ledger, seen in list(counts.items()):
                 job = self.job(ledger, *filled) if filled and ledger.is_open else None
@@ -263,9 +265,9 @@ class _Search:
                     del counts[ledger]
             self.submit(jobs)
 
-    def filled(self, window: list[Source]) -> Window | None:
+    def filled(self, window: list[Source], random: Random) -> Window | None:
         draw = functools.partial(self.drawn, [source.pins for source in window])
-        return internals.draw_apart(draw, self.random)
+        return internals.draw_apart(draw, random)
 
     def drawn(self, pins: list[Pins], tape: Tape) -> Window:
         return draw_sources(self.plan, pins, tape), tape.shared

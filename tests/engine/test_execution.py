@@ -28,7 +28,7 @@ doubled = Relation("doubled", follow=lambda run: run.but(x=2 * run["x"]))
 
 def outcome(report):
     return {
-        name: (v.status, v.trials, v.skipped, v.witness and repr(v.witness.runs))
+        name: (v.status, v.trials, v.skipped, v.witness is None or repr(v.witness.runs))
         for name, v in report.items()
     }
 
@@ -246,3 +246,17 @@ def test_importing_morph_loads_nothing_heavy():
         "print([name for name in ('numpy', 'sympy', 'rich', 'loky') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_early_failure_leaves_the_draws_for_later_items_alone(seed):
+    early = shifted.but(expect=lambda a, b: False)
+    late = doubled.but(expect=lambda a, b: a["x"] < 2 or a["y"] % 3 > 0)
+    sources = {"x": morph.each(range(4)), "y": st.integers(0, 10**6)}
+    plain, batched = (
+        Engine(max_examples=20, seed=seed, shrink_calls=0, batch=batch).check(
+            lambda x, y: y, early, late, **sources
+        )
+        for batch in (None, 50)
+    )
+    assert outcome(plain) == outcome(batched)
