@@ -36,7 +36,11 @@ class Worker:
         self.inherited = frozenset(inherited)
         self.known = set(self.inherited)
         arguments = far_end, inherited, os.getpid(), linger
-        self.process = context.Process(target=_serve, args=arguments)
+        # A source and its follow-up may run in two workers, whose sets must have one order.
+        hash_seed = os.environ.get("PYTHONHASHSEED", "")
+        env = {"PYTHONHASHSEED": hash_seed if hash_seed.isdigit() else "0"}
+        extra = {} if inherited else {"env": env}
+        self.process = context.Process(target=_serve, args=arguments, **extra)
         # Dask's workers are daemons, which multiprocessing forbids to have children
         # for fear of orphans. These end by themselves when their parent does.
         current = multiprocessing.current_process()

@@ -260,3 +260,9 @@ def test_an_early_failure_leaves_the_draws_for_later_items_alone(seed):
         for batch in (None, 50)
     )
     assert outcome(plain) == outcome(batched)
+
+
+def test_all_workers_hash_text_alike(monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    twice = Relation("twice", follow=lambda run: [run.but(x=1), run.but(x=2)])
+    assert Engine(workers=2).check(lambda x: hash("word"), twice, x=morph.each([0])).ok
