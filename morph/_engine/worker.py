@@ -16,7 +16,7 @@ import attrs
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._engine.internals import test_context
 from morph._errors import UsageError
-from morph._values.copying import packed
+from morph._values.copying import packed, share_classes_with_forks
 from morph._values.describe import describe
 
 _GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
@@ -32,6 +32,8 @@ class Worker:
         from loky.backend import get_context
 
         context: Any = multiprocessing.get_context("fork") if inherited else get_context("loky")
+        if inherited:
+            share_classes_with_forks()
         self.connection, far_end = multiprocessing.Pipe()
         self.inherited = frozenset(inherited)
         self.known = set(self.inherited)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import hashlib
 import io
@@ -137,6 +138,24 @@ def packed(value: Any) -> bytes:
     file = io.BytesIO()
     _Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
     return file.getvalue()
+
+
+def share_classes_with_forks() -> None:
+    """Have cloudpickle label each class that it sends by value, before a fork copies the labels.
+
+    Otherwise the parent and each fork would take the others' class for a new one.
+    """
+    pickler = _Pickler(io.BytesIO())
+    seen: set[int] = set()
+    waiting: list[type] = [object]
+    while waiting:
+        for kind in type.__subclasses__(waiting.pop()):
+            if id(kind) not in seen:
+                seen.add(id(kind))
+                waiting.append(kind)
+                with contextlib.suppress(Exception):
+                    if kind.__module__ == "__main__" or "<locals>" in kind.__qualname__:
+                        pickler.reducer_override(kind)
 
 
 class _Fingerprinter(pickle.Pickler):

@@ -1,6 +1,7 @@
 import asyncio
 import concurrent.futures
 import ctypes
+import dataclasses
 import multiprocessing
 import os
 import signal
@@ -266,3 +267,18 @@ def test_all_workers_hash_text_alike(monkeypatch):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     twice = Relation("twice", follow=lambda run: [run.but(x=1), run.but(x=2)])
     assert Engine(workers=2).check(lambda x: hash("word"), twice, x=morph.each([0])).ok
+
+
+def test_forked_workers_share_a_local_class():
+    lock = threading.Lock()
+
+    @dataclasses.dataclass
+    class Size:
+        value: int
+
+    def subject(x):
+        with lock:
+            return Size(abs(x))
+
+    report = Engine(workers=2).check(subject, negated, x=morph.each(range(4)))
+    assert report.ok and type(report["negated"].example.runs[0].output) is Size
