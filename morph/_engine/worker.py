@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from typing import Any
@@ -37,7 +38,8 @@ class Worker:
         self.connection, far_end = multiprocessing.Pipe()
         self.inherited = frozenset(inherited)
         self.known = set(self.inherited)
-        arguments = far_end, inherited, os.getpid(), linger
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        arguments = far_end, inherited, os.getpid(), linger, lifeline
         # A source and its follow-up may run in two workers, whose sets must have one order.
         hash_seed = os.environ.get("PYTHONHASHSEED", "")
         env = {"PYTHONHASHSEED": hash_seed if hash_seed.isdigit() else "0"}
@@ -52,6 +54,7 @@ class Worker:
         finally:
             current.daemon = was_daemon
         far_end.close()
+        lifeline.close()
 
     def ending(self) -> str:
         """How the process died."""
@@ -80,12 +83,16 @@ class Worker:
                     os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
             self.process.join()
             self.connection.close()
+            self._lifeline.close()
 
 
-def _serve(connection: Any, callers: dict[int, Caller], parent: int, linger: float | None) -> None:
+def _serve(
+    connection: Any, callers: dict[int, Caller], parent: int, linger: float | None, lifeline: Any
+) -> None:
     if hasattr(os, "setsid"):
         os.setsid()  # Ctrl-C is for the parent, which then kills this whole group
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        _end_at_close_of(lifeline)
     with contextlib.suppress(EOFError, BrokenPipeError), test_context():
         while connection.poll(linger) and (message := connection.recv()) is not None:
             key, payload, cases = message
@@ -104,6 +111,17 @@ def _end_with(parent: int) -> None:
     while os.getppid() == parent:
         time.sleep(0.5)
     os.killpg(0, signal.SIGKILL)
+
+
+def _end_at_close_of(lifeline: Any) -> None:
+    """Have Linux kill this group when the parent is gone: C code may let no thread run."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
+            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def answer(caller: Caller, cases: list[Inputs]) -> bytes:

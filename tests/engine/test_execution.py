@@ -282,3 +282,26 @@ def test_forked_workers_share_a_local_class():
 
     report = Engine(workers=2).check(subject, negated, x=morph.each(range(4)))
     assert report.ok and type(report["negated"].example.runs[0].output) is Size
+
+
+def test_a_worker_stuck_in_c_ends_with_its_killed_parent():
+    script = """
+import ctypes, os, morph
+def stuck(x):
+    print(os.getpid(), flush=True)
+    ctypes.PyDLL(None).sleep(60)  # holds the GIL
+relation = morph.Relation("same", follow=lambda run: run.but(x=1))
+morph.Engine(workers=1).check(stuck, relation, x=morph.each([0]))
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    for _ in range(400):
+        try:
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+        except psutil.NoSuchProcess:
+            return
+        time.sleep(0.05)
+    worker.kill()
+    pytest.fail("the worker outlived its parent")
