@@ -50,6 +50,8 @@ def search(plan: Plan, observe: Callable[[Job, Trial], None] | None = None) -> R
         except KeyboardInterrupt:
             print(f"\nInterrupted. {state.report(interrupted=True)}", file=sys.stderr)
             raise
+        finally:
+            state.save()
     report = state.report()
     for listener in listeners if observe is None else ():  # a tool reports for itself
         listener(report)
@@ -106,6 +108,9 @@ class _Search:
             if ledger.failure is not None and Phase.shrink in self.phases:
                 self.progress.describe(f"shrinking {ledger.relation.name}")
                 shrink(self.plan, ledger, memo)
+
+    def save(self) -> None:
+        for ledger in self.ledgers:
             if ledger.failure is not None:
                 job = ledger.failure[0]
                 # One violation of a tolerant relation proves nothing, and would bias its rate.

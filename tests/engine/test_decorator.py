@@ -81,6 +81,23 @@ class TestSavedFailures:
         assert morph.check(self.factory(500, calls), negated, x=source)["negated"].trials == 1
         assert calls[0] == 501
 
+    def test_a_failure_is_saved_at_ctrl_c(self):
+        failed, calls = [], []
+
+        def subject(x):
+            calls.append(x)
+            if failed and failed[0] in calls[:-2]:
+                raise KeyboardInterrupt
+            if x > 500 and not failed:
+                failed.append(x)
+            return x > 500
+
+        for _ in range(2):
+            calls.clear()
+            with pytest.raises(KeyboardInterrupt):
+                morph.check(subject, negated, x=st.integers(0, 1000))
+        assert calls[0] == failed[0]
+
     def test_a_seeded_run_ignores_saved_failures(self):
         morph.check(self.factory(500, []), negated, x=st.integers(0, 1000))
         calls = []
