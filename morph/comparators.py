@@ -143,16 +143,18 @@ def _paired(
 ) -> _Comparator:
     inner = _checked(by, name, equal())
 
+    def alike(one: Any, other: Any) -> bool:
+        return as_comparison(inner(one, other), name_of(inner)).holds
+
     def judge(first: Any, second: Any) -> Comparison:
         if _overheard.get() is not None:
             raise UsageError(
                 f"{name}() cannot compare distributions. Use through(sorted) or through(len)."
             )
-        left, right = unmatched(
-            _items(first),
-            _items(second),
-            lambda one, other: as_comparison(inner(one, other), name_of(inner)).holds,
-        )
+        if first_may_have_more:  # the side that must be used up goes first
+            right, left = unmatched(_items(second), _items(first), lambda a, b: alike(b, a))
+        else:
+            left, right = unmatched(_items(first), _items(second), alike)
         left, right = [] if first_may_have_more else left, [] if second_may_have_more else right
         return Comparison(False, one_sided(left, right)) if left or right else HOLDS
 

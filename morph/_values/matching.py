@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 MAX_COMPARISONS = 4_000_000
+_COMPARISONS_TO_EXPLAIN = 10_000
 
 
 def unmatched(
@@ -16,10 +17,11 @@ def unmatched(
 
     Closeness is not transitive, so taking the first partner that fits could raise a false
     alarm. Likely partners are tried first, and the rest are found along augmenting paths.
+    If listing them all takes too long, the result is only some of those of `first`.
     """
     partner = _likely_partners(first, second, alike)  # index in second -> index in first
     budget = MAX_COMPARISONS
-    left = []
+    left: list[Any] = []
     for start in sorted(set(range(len(first))) - set(partner.values())):
         reached: dict[int, int | None] = {}  # index in second -> the one that led to it
         queue: list[int | None] = [None]
@@ -28,6 +30,8 @@ def unmatched(
             via = queue.pop()
             item = first[start if via is None else partner[via]]
             budget -= len(second)
+            if budget < 0 and left:
+                return left, []
             if budget < 0:
                 raise ValueError(
                     f"pairing {len(first):,} unordered items needs more than "
@@ -42,6 +46,7 @@ def unmatched(
                     queue.append(at)
         if free is None:
             left.append(first[start])
+            budget = min(budget, _COMPARISONS_TO_EXPLAIN)
         while free is not None:
             via = reached[free]
             partner[free] = start if via is None else partner[via]
@@ -63,7 +68,7 @@ def _likely_partners(
     try:
         left = sorted((at for at in range(len(first)) if at not in taken), key=first.__getitem__)
         right = sorted(set(range(len(second))) - set(partner), key=second.__getitem__)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, ArithmeticError):
         return partner
     pairs = zip(left, right, strict=False)
     return partner | {at: index for index, at in pairs if alike(first[index], second[at])}

@@ -290,3 +290,21 @@ def test_pairing_agrees_with_brute_force(first, second):
     )
     assert subset(close(abs=1))(first, second).holds == expected
     assert superset(close(abs=1))(second, first).holds == expected
+
+
+@pytest.mark.parametrize(
+    ("maker", "side"), [(unordered, "first"), (subset, "first"), (superset, "second")]
+)
+def test_large_collections_that_differ_much_are_told_apart_quickly(maker, side):
+    calls = itertools.count()
+
+    def by(a, b):
+        return next(calls) < 30_000 and a == b
+
+    result = maker(by)(range(5000), range(2500, 7500))
+    assert not result and result.explanation.startswith(f"only in the {side}: [")
+    assert next(calls) < 30_000
+
+
+def test_items_that_refuse_to_be_sorted_are_still_paired():
+    assert not unordered()([Decimal("nan"), Decimal(1)], [Decimal(3), Decimal(2)])
