@@ -51,8 +51,9 @@ class Tolerance:
         if _is_infinite(first) or _is_infinite(second):
             return math.inf, 0.0
         if isinstance(first, complex) or isinstance(second, complex):
-            first, second = complex(first), complex(second)
-        if type(first) is type(second) and isinstance(first, float | complex):
+            sides = complex(first), complex(second)
+            return _modulus(sides[0] - sides[1]), max(abs_, rel * max(map(_modulus, sides)))
+        if type(first) is type(second) and isinstance(first, float):
             return abs(first - second), max(abs_, rel * max(abs(first), abs(second)))
         exact = [Fraction(*number.as_integer_ratio()) for number in (first, second)]
         distance = abs(exact[0] - exact[1])
@@ -70,7 +71,10 @@ class Tolerance:
         with np.errstate(all="ignore"):
             left, right = first.astype(wide, copy=False), second.astype(wide, copy=False)
             distance = np.abs(left - right)
-            allowed = np.maximum(abs_, rel * np.maximum(np.abs(left), np.abs(right)))
+            size = np.maximum(np.abs(left), np.abs(right))
+            if wide.kind == "c":  # a finite number's modulus can overflow
+                size = np.minimum(size, np.finfo(wide).max)
+            allowed = np.maximum(abs_, rel * size)
             odd = ~(np.isfinite(left) & np.isfinite(right))
             distance[odd], allowed[odd] = np.inf, 0.0
             distance[(left == right) | (np.isnan(left) & np.isnan(right))] = 0.0
@@ -78,7 +82,7 @@ class Tolerance:
                 distance[right > left if self.sign > 0 else right < left] = 0.0
         kinds = first.dtype.kind + second.dtype.kind
         if "i" in kinds or "u" in kinds:
-            rounded = np.maximum(np.abs(left), np.abs(right)) >= _LAST_EXACT_FLOAT
+            rounded = size >= _LAST_EXACT_FLOAT
             if first.dtype == second.dtype:
                 rounded &= first != second
             for at in np.flatnonzero(rounded):
@@ -104,6 +108,13 @@ def _is_nan(number: Any) -> bool:
 
 def _is_infinite(number: Any) -> bool:
     return cmath.isinf(number) if isinstance(number, complex) else abs(number) == math.inf
+
+
+def _modulus(number: complex) -> float:
+    try:
+        return abs(number)
+    except OverflowError:
+        return sys.float_info.max
 
 
 def _as_float(number: Fraction) -> float:

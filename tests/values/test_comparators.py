@@ -308,3 +308,10 @@ def test_large_collections_that_differ_much_are_told_apart_quickly(maker, side):
 
 def test_items_that_refuse_to_be_sorted_are_still_paired():
     assert not unordered()([Decimal("nan"), Decimal(1)], [Decimal(3), Decimal(2)])
+
+
+@pytest.mark.parametrize("wrap", [complex, lambda number: np.array([number])])
+def test_a_modulus_that_overflows_does_not_widen_the_tolerance(wrap):
+    huge = complex(1.7e308, 1.7e308)
+    assert not close()(wrap(huge), wrap(1j))
+    assert close()(wrap(huge), wrap(huge + 1e295))
