@@ -5,7 +5,7 @@ from __future__ import annotations
 import array
 import math
 import sys
-from collections import OrderedDict, deque
+from collections import OrderedDict, UserList, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from decimal import Decimal
 from enum import Enum
@@ -27,7 +27,7 @@ from morph._values.matching import unmatched
 from morph._values.tolerance import EXACT, Tolerance
 
 _NUMBERS = (int, float, complex, Fraction, Decimal)
-_SEQUENCES = (list, tuple, deque, array.array)
+_SEQUENCES = (list, tuple, deque, UserList, array.array)
 _WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 
 # A path is a chain of (parent, template, key), spelled out only when it is reported.

@@ -5,7 +5,7 @@ import io
 import itertools
 import math
 import re
-from collections import OrderedDict, deque, namedtuple
+from collections import OrderedDict, UserList, deque, namedtuple
 from decimal import Decimal
 from fractions import Fraction
 from types import SimpleNamespace
@@ -315,3 +315,8 @@ def test_a_modulus_that_overflows_does_not_widen_the_tolerance(wrap):
     huge = complex(1.7e308, 1.7e308)
     assert not close()(wrap(huge), wrap(1j))
     assert close()(wrap(huge), wrap(huge + 1e295))
+
+
+def test_a_user_list_gets_the_tolerance():
+    assert close()(UserList([0.1 + 0.2]), UserList([0.3]))
+    assert not close()(UserList([0.31]), UserList([0.3]))
