@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -72,7 +71,11 @@ def explore(
     def test(drawn: T) -> None:
         guarded(body, drawn)
 
-    strategy = internals.Drawing(functools.partial(guarded, draw))
+    def drawn(tape: Tape) -> Any:
+        tape.ignore_targets()
+        return guarded(draw, tape)
+
+    strategy = internals.Drawing(drawn)
     options = settings(
         base,
         max_examples=examples,

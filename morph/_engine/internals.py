@@ -27,6 +27,7 @@ from morph._errors import UsageError
 
 T = TypeVar("T")
 Choices = tuple[Any, ...]
+RESIDUAL = "morph residual"  # the one label of `target` that counts
 
 _CONTEXT_OPTIONS: dict[str, Any] = (
     {"wrapped_test": lambda: None}
@@ -47,6 +48,14 @@ class _Seeded(Random):
 
     def __repr__(self) -> str:
         return f"random.Random({self.start})"
+
+
+class _Unheard(dict[str, float]):
+    """Drops `target`'s scores, which Hypothesis takes only once per test case."""
+
+    def __setitem__(self, label: str, score: float) -> None:
+        if label == RESIDUAL:
+            super().__setitem__(label, score)
 
 
 class Tape:
@@ -72,6 +81,9 @@ class Tape:
         choices = self._data.choices
         start, self._cut = self._cut, len(choices)
         return choices[start:]
+
+    def ignore_targets(self) -> None:
+        self._data.target_observations = _Unheard()
 
     @property
     def shared(self) -> dict[Any, Any]:
@@ -113,7 +125,9 @@ def draw_apart(
 
 def test_context() -> BuildContext:
     """Lets a subject call `assume`, `note` and `event` where no Hypothesis test is running."""
-    return BuildContext(ConjectureData(random=Random(0)), **_CONTEXT_OPTIONS)
+    data = ConjectureData(random=Random(0))
+    Tape(data).ignore_targets()
+    return BuildContext(data, **_CONTEXT_OPTIONS)
 
 
 def no_test_context() -> Any:

@@ -13,7 +13,7 @@ import hypothesis
 from hypothesis import Phase
 
 from morph._engine.explore import Enough, Interesting, explore, reseed
-from morph._engine.internals import Tape
+from morph._engine.internals import RESIDUAL, Tape
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runs
@@ -111,7 +111,7 @@ def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:
             raise Enough
         residual = trial.comparison.residual if trial.comparison is not None else None
         if trial.holds and residual and residual < math.inf:
-            hypothesis.target(math.log(residual), label="morph residual")
+            hypothesis.target(math.log(residual), label=RESIDUAL)
 
     explore(
         _like(plan, start),

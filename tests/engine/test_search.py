@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import assume, event, given, note, settings
+from hypothesis import assume, event, given, note, settings, target
 from hypothesis import strategies as st
 
 import morph
@@ -506,3 +506,8 @@ def test_stages_may_change_one_list_delegate_and_return():
     relation = Relation("grows", follow=follow)
     runs = only(check(lambda xs: sum(xs), relation, xs=morph.each([[]]))).witness.runs
     assert [run["xs"] for run in runs] == [[], [0], [0, 0], [1], [2], [3]]
+
+
+@pytest.mark.parametrize("source", [numbers, morph.each(range(5))])
+def test_a_subject_may_call_target(source):
+    assert morph.Engine(max_examples=10).check(lambda x: target(abs(x)), negated, x=source).ok
