@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Mapping
 from typing import Any
 
 import attrs
-from hypothesis.errors import UnsatisfiedAssumption
+from hypothesis.errors import InvalidState, UnsatisfiedAssumption
 
 from morph._case import Failure
 from morph._engine.subject import Subject
@@ -145,6 +145,11 @@ class Caller:
     def _raised(self, error: BaseException) -> Outcome:
         if ends_the_check(error):
             raise error
+        if isinstance(error, InvalidState):
+            raise UsageError(
+                f"{self.subject.name} got a value that works only while Hypothesis draws it, as "
+                f"those of st.functions() do ({error}). Use st.sampled_from([...]) of functions."
+            ) from None
         if isinstance(error, UnsatisfiedAssumption):
             return None, Rejected("assume", "assume() was false"), None
         kind = Rejected if isinstance(error, Skip) else Failure

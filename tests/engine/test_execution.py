@@ -305,3 +305,8 @@ morph.Engine(workers=1).check(stuck, relation, x=morph.each([0]))
         time.sleep(0.05)
     worker.kill()
     pytest.fail("the worker outlived its parent")
+
+
+def test_an_expired_generated_function_is_not_the_subjects_fault():
+    with pytest.raises(morph.UsageError, match="sampled_from"):
+        Engine(batch=4).check(lambda x, f: [g() for g in f], negated, x=numbers, f=st.functions())
