@@ -84,11 +84,14 @@ def _render(value: Any, limit: int, depth: int) -> str:
         return f"{kind.__name__}(nodes={inner(list(value))}, edges={_text(edges, limit, depth)})"
     if is_a(value, "types", "FunctionType"):
         return name_of(value)
+    fields = value._asdict() if hasattr(kind, "_asdict") else declared_fields(value)
     if kind.__repr__ is not object.__repr__:
-        return _ADDRESS.sub("", repr(value))
-    if kind.__str__ is not object.__str__:
+        text = repr(value)
+        if not fields or " object at 0x" not in text:
+            return _ADDRESS.sub("", text)
+    elif kind.__str__ is not object.__str__:
         return f"<{kind.__name__}: {_ADDRESS.sub('', str(value))}>"
-    fields = declared_fields(value) or state(value)
+    fields = fields or state(value)
     shown = (f"{name}={inner(item)}" for name, item in fields.items())
     return f"{kind.__name__}({_joined(shown, len(fields), limit)})"
 

@@ -92,3 +92,12 @@ def test_an_uncopyable_part_leaves_the_rest_copied():
     twins = [kept(output, memo), kept(output, memo)]
     buffer[0] = 1
     assert [twin["parts"] for twin in twins] == [[0, lock]] * 2
+
+
+def test_a_record_describes_members_that_have_no_repr():
+    class Stack:
+        def __init__(self):
+            self.items = [1]
+
+    problem = collections.namedtuple("Problem", "stack")(Stack())
+    assert describe(problem) == "Problem(stack=Stack(items=[1]))"
