@@ -149,7 +149,8 @@ def share_classes_with_forks() -> None:
     seen: set[int] = set()
     waiting: list[type] = [object]
     while waiting:
-        for kind in type.__subclasses__(waiting.pop()):
+        children: list[type] = type.__subclasses__(waiting.pop())
+        for kind in children:
             if id(kind) not in seen:
                 seen.add(id(kind))
                 waiting.append(kind)

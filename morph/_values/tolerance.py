@@ -56,10 +56,10 @@ class Tolerance:
         if type(first) is type(second) and isinstance(first, float):
             return abs(first - second), max(abs_, rel * max(abs(first), abs(second)))
         exact = [Fraction(*number.as_integer_ratio()) for number in (first, second)]
-        distance = abs(exact[0] - exact[1])
+        apart = abs(exact[0] - exact[1])
         allowed = max(Fraction(abs_), Fraction(rel) * max(map(abs, exact)))
-        rounded = _as_float(distance), _as_float(allowed)
-        if distance > allowed and rounded[0] <= rounded[1]:  # rounding must not hide it
+        rounded = _as_float(apart), _as_float(allowed)
+        if apart > allowed and rounded[0] <= rounded[1]:  # rounding must not hide it
             return math.nextafter(rounded[1], math.inf), rounded[1]
         return rounded
 
