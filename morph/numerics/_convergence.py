@@ -12,7 +12,7 @@ from morph._comparison import Comparison
 from morph._relation import Hooks, Relation
 from morph.exhibits import Plot, Table
 from morph.numerics._meshes import Array, Ladder, at_least
-from morph.numerics._rate import Decay, OrderWatch, Slack, Step, order_cell, passed, residual
+from morph.numerics._rate import Decay, OrderWatch, Slack, order_cell, passed, residual
 
 
 def converges(
@@ -46,7 +46,7 @@ def converges(
         slacks = [slack.beside(*values[at : at + 2]) for at in range(len(runs) - 1)]
         with np.errstate(all="ignore"):
             decay = Decay(list(np.diff(values, axis=0)), ladder.widths(runs), slacks)
-            return _explained(ladder, runs, values, decay, decay.steps(order))
+            return _explained(ladder, runs, values, decay, order)
 
     return Relation(
         "converges",
@@ -57,8 +57,9 @@ def converges(
 
 
 def _explained(
-    ladder: Ladder, runs: Sequence[Run], values: Array, decay: Decay, steps: Sequence[Step]
+    ladder: Ladder, runs: Sequence[Run], values: Array, decay: Decay, order: float
 ) -> Comparison:
+    steps = decay.steps(order)
     by_level = dict(enumerate(steps, start=2))
     failed = [level for level, step in by_level.items() if step.offenders]
     watched = failed[0] if failed else len(runs) - 1
@@ -96,6 +97,13 @@ def _explained(
             f"{sizes[watched - 2]:.4g}, so at most {step.allowed:.4g} is allowed (order "
             f"{step.least_order:.3g}, with a slack of {decay.slacks[watched - 1]:.3g})."
         )
+        if decay.is_erratic(order):
+            text += (
+                " Over the whole ladder the differences do shrink fast enough, but unevenly. "
+                "That need not be a fault: a point between the nodes, a kink, adaptive steps "
+                "or a solver's own error all do it. Compare at nodes that the meshes share, "
+                "or give an `abs` that covers it."
+            )
     else:
         text = passed(steps)
     plot = Plot("Convergence", lines, x_label="relative mesh width", y_label="difference", log=True)

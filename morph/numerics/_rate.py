@@ -96,6 +96,11 @@ class Decay:
             steps.append(Step(sizes[at], allowed, least, observed, beyond.tolist()))
         return steps
 
+    def is_erratic(self, order: float) -> bool:
+        """Whether the steps all together show this order, whatever single ones show."""
+        expected = math.prod(self._ratio(at, order) for at in range(1, len(self.terms)))
+        return self.sizes[-1] <= expected * self.sizes[0]
+
     def _ratio(self, at: int, order: float) -> float:
         """By what factor a method of this order shrinks term `at` from the one before."""
         finer = self.widths[at] / self.widths[at - 1]

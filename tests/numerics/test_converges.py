@@ -163,3 +163,14 @@ def test_a_manufactured_solution_finds_convergence_to_the_wrong_answer(gain, sta
 
     assert verdict(midpoint, problem.converges("n", at=1, order=2)).status == status
     assert verdict(midpoint).status == "held"
+
+
+@pytest.mark.parametrize(
+    ("values", "is_erratic"),
+    [([1, 1e-1, 1e-6, 2e-6, 0], True), ([1, 0.5, 0.25, 0.125, 0.0625], False)],
+)
+def test_uneven_convergence_is_told_from_slow_convergence(values, is_erratic):
+    by_mesh = dict(zip([4, 8, 16, 32, 64], values, strict=True))
+    found = verdict(lambda n: by_mesh[n], numerics.converges("n", order=2))
+    assert found.status == "violated"
+    assert ("unevenly" in found.witness.comparison.explanation) == is_erratic
