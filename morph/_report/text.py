@@ -9,7 +9,7 @@ from typing import Any
 from morph import exhibits
 from morph._case import Failure
 from morph._comparison import Comparison
-from morph._report import wording
+from morph._report import stills, wording
 from morph._results import Report, Status, Trial, Verdict
 from morph._values.describe import describe, harmless, shortened
 
@@ -106,7 +106,7 @@ def _verdict(verdict: Verdict, indent: int) -> Iterator[Line]:
 def _trial(trial: Trial) -> Iterator[Line]:
     for name, value in trial.parameters.items():
         yield from _value("  drawn ", name, describe(value), None)
-    shown = wording.shown_runs(trial)
+    shown = [at for at in wording.shown_runs(trial) if trial.runs[at] is not stills.LEFT_OUT]
     for index in shown:
         run, first = trial.runs[index], trial.runs[0]
         is_follow_up = index >= trial.sources

@@ -51,12 +51,17 @@ def run_label(trial: Trial, index: int) -> str:
 
 
 def shown_runs(trial: Trial, most: int = 8) -> list[int]:
-    """The indices of the runs worth showing: the first ones, any that raised, and the last."""
+    """The indices of the runs worth showing: the first ones, any that raised, and the last.
+
+    Where a relation repeats its calls, the last is no more telling than any other.
+    """
     count = len(trial.runs)
     if count <= most:
         return list(range(count))
     raised = [index for index, run in enumerate(trial.runs) if run.error][:1]
-    return sorted({*range(min(trial.sources + 1, most)), *raised, count - 1})
+    repeats = getattr(getattr(trial._rerun, "relation", None), "repeats", False)
+    last = [] if repeats else [count - 1]
+    return sorted({*range(min(trial.sources + 1, most)), *raised, *last})
 
 
 def changed_inputs(source: Run, follow_up: Run) -> set[str]:

@@ -191,3 +191,14 @@ def test_a_reference_need_not_take_a_seed():
 
     statuses = [verdict(lambda rng, side: rng.normal(), against(s)).status for s in (1, 3)]
     assert statuses == ["held", "violated"]
+
+
+def test_a_witness_shows_one_follow_up_also_once_saved(tmp_path):
+    engine = morph.Engine(seed=0, shrink_calls=0)
+    report = engine.check(
+        lambda side: random.gauss(3 * side, 1), in_distribution(FLIP), side=morph.each([0])
+    )
+    report.save(tmp_path / "report.json")
+    for shown in (report, morph.Report.load(tmp_path / "report.json")):
+        labels = [line for line in repr(shown).splitlines() if line.startswith("  follow-up")]
+        assert labels == ["  follow-up 1"]
