@@ -89,6 +89,9 @@ class _Writer:
             return self._pandas(value)
         elif is_a(value, "networkx", "Graph") and value.number_of_edges() < self._left:
             return self._graph(value)
+        elif (events := sys.modules.get("morph.events")) and kind is type(events.step("")):
+            arguments = ", ".join(map(self.write, [value.name, *value.args]))
+            return f"{self._domain('morph.events')}.step({arguments})"
         elif (spelled := self._in_own_words(value)) is not None:
             return spelled
         elif (fields := _arguments(value)) is not None:
@@ -107,17 +110,21 @@ class _Writer:
         """A value of morph's own whose repr calls its maker, as `gui.click('ok')` does."""
         if not type(value).__module__.startswith("morph.") or not (home := import_of(type(value))):
             return None
-        module, maker = sys.modules[home[0]], repr(value).partition("(")[0]
+        public = home[0].partition("._")[0]  # its class may be private while its maker is not
+        module, maker = sys.modules[public], repr(value).partition("(")[0]
         try:
             arguments = ast.literal_eval(f"[{repr(value)[len(maker) + 1 : -1]}]")
             if maker not in module.__all__ or getattr(module, maker)(*arguments) != value:
                 return None
         except Exception:
             return None
-        name = home[0].removeprefix("morph.")
+        return f"{self._domain(public)}.{value!r}"
+
+    def _domain(self, module: str) -> str:
+        name = module.removeprefix("morph.")
         self.result.imports.add(f"from morph import {name}")
-        self.result.names[name] = module
-        return f"{name}.{value!r}"
+        self.result.names[name] = sys.modules[module]
+        return name
 
     def _repr(self, value: Any) -> str:
         """The value's repr, if that calls its own class and names nothing else."""

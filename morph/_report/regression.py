@@ -15,14 +15,16 @@ from morph._results import Trial
 from morph._values.describe import describe
 
 _MOST_CODE = 20_000  # characters for one value
+_PRIVATE_IMPORT = re.compile(r"from morph(\.\w+)*\._")
 
 
 def as_test(trial: Trial, names: Mapping[str, Any]) -> str:
     """`names` are the user's variables, among which the subject and the relation may be."""
     examiner: Any = trial._examiner()
     draft = _Draft(names)
-    subject = draft.subject(examiner.subject.function)
-    relation = draft.relation(examiner.relation, examiner.subject.function)
+    function = examiner.subject.function
+    subject = draft.subject(function)
+    relation = draft.relation(examiner.relation, function)
     changes = ["known_failure=None"] if examiner.relation.known_failure else []
     if trial.parameters:
         drawn = [f"{n!r}: st.just({draft.value(n, v)})" for n, v in trial.parameters.items()]
@@ -32,7 +34,10 @@ def as_test(trial: Trial, names: Mapping[str, Any]) -> str:
     options = draft.options(examiner.options)
     engine = f"morph.Engine({', '.join(options)})" if options else "morph"
     cases = [{**examiner.subject.given, **run.inputs} for run in trial.runs[: trial.sources]]
-    codes = [{name: draft.value(name, value) for name, value in case.items()} for case in cases]
+    codes = [
+        {name: draft.source(name, value, function, subject) for name, value in case.items()}
+        for case in cases
+    ]
     if len(codes) == 1 or len(codes[0]) == 1:
         listed = {name: ", ".join(case[name] for case in codes) for name in codes[0]}
         sources = [f"{name}=morph.each([{items}])" for name, items in listed.items()]
@@ -80,10 +85,23 @@ class _Draft:
             self.imports.add(f"from {module} import {name}")
 
     def value(self, name: str, value: Any) -> str:
-        if (written := proven_literal(value, _MOST_CODE)) is None:
+        try:
+            return _code(value, self.imports)
+        except LookupError:
             return self._gap(name, describe(value, 200))
-        self.imports |= written.imports
-        return written.code
+
+    def source(self, name: str, value: Any, function: Any, subject: str) -> str:
+        """An input, made by a method of the subject if that is how users make one."""
+        if not hasattr(type(function), "_morph_spelled_"):
+            return self.value(name, value)
+        imports: set[str] = set()
+        try:
+            code = function._morph_spelled_(value, lambda part: _code(part, imports))
+            compile(code, "<test>", "eval")  # a very long chain of calls is too deep for Python
+        except (LookupError, SyntaxError, RecursionError):
+            return self._gap(name, describe(value, 200))
+        self.imports |= imports
+        return f"{subject}.{code}"
 
     def subject(self, function: Any) -> str:
         if (home := import_of(function)) is not None:
@@ -122,6 +140,15 @@ class _Draft:
         if options.invalid:
             listed.append(f"invalid=[{', '.join(map(self.subject, options.invalid))}]")
         return listed
+
+
+def _code(value: Any, imports: set[str]) -> str:
+    """Code that needs nothing private of morph's. What it does need is added to `imports`."""
+    written = proven_literal(value, _MOST_CODE)
+    if written is None or any(map(_PRIVATE_IMPORT.match, written.imports)):
+        raise LookupError("no code")
+    imports |= written.imports
+    return written.code
 
 
 def _variables(scope: Mapping[str, Any]) -> list[tuple[str, Any]]:

@@ -19,12 +19,12 @@ from morph.objects._judging import Difference, Judge, Referee
 from morph.objects._levels import Pair
 from morph.objects._outcomes import Raised
 from morph.objects._playing import Player, Target, Trace
-from morph.objects._recording import recorded
+from morph.objects._recording import spelled, written_steps
 from morph.objects._scripts import Member, Vocabulary, scripts, simpler
 from morph.objects._source import label
 from morph.objects._starts import Given, given_objects, itself
 from morph.objects._state import same_state
-from morph.objects._steps import Script
+from morph.objects._steps import Script, quietly
 
 Members = Mapping[Any, Sequence[st.SearchStrategy[Any]]] | Sequence[Target]
 
@@ -117,6 +117,7 @@ class Interface:
         """The calls that `sequence` makes on a new object, as in `lambda doc: doc.cut().paste()`.
 
         `start` is the starting object, or the constructor's arguments, if those are drawn.
+        A `|` between calls marks where a clone or a law's calls go.
         """
         if len(start) != len(self._vocabulary.start):
             raise UsageError(
@@ -124,7 +125,10 @@ class Interface:
                 f"value(s) after its sequence, but got {len(start)}."
             )
         is_drawn = self._player.factory is itself
-        return Script(tuple(map(Given, start)) if is_drawn else start, recorded(sequence, {}))
+        observers = {member.name for member in self._vocabulary.observers}
+        observers -= {member.name for member in self._vocabulary.operations}
+        steps = written_steps(sequence, observers)
+        return Script(tuple(map(Given, start)) if is_drawn else start, steps, is_written=True)
 
     def identical(self, first: Any, second: Any) -> Comparison:
         """Whether two objects or scripts store the same, private attributes included."""
@@ -143,6 +147,8 @@ class Interface:
 
     def _pair(self, *sides: Any) -> Pair:
         player = self._player
+        # Only the objects that two scripts leave are compared, not what their calls gave.
+        sides = tuple(s.with_steps(quietly(s.steps)) if isinstance(s, Script) else s for s in sides)
         for script in (side for side in sides if isinstance(side, Script)):
             _refuse_misuse(player(script))
         if not all(isinstance(side, Script) for side in sides):
@@ -169,6 +175,9 @@ class Interface:
     def _morph_simpler_(self, run: Run) -> Iterator[Case]:
         ran = run.output.script if run.error is None else None
         return (run.but(script=one) for one in simpler(run["script"], ran, self._vocabulary))
+
+    def _morph_spelled_(self, script: Script, write: Callable[[Any], str]) -> str:
+        return spelled(script, write)
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker only runs scripts, and some strategies cannot be pickled.

@@ -132,14 +132,18 @@ class _Bounds:
         self.has_failed = False
         self.calls: Counter[str] = Counter()
         self.errors: Counter[str] = Counter()
-        self.misuses: Counter[str] = Counter()
+        # By name and arguments, since a law may miscall a method that the scripts call well.
+        self.misuses: dict[tuple[Any, ...], str | None] = {}
+        self.has_written = self.has_start = False
         self.messages: dict[str, str] = {}
         self.observers: set[str] = set()
 
     def add(self, trial: Trial) -> None:
         self.scripts += 1
         self.has_failed |= not trial.holds
+        self.has_written |= getattr(trial.runs[0].inputs.get("script"), "is_written", False)
         for trace in (run.output for run in trial.runs if run.error is None):
+            self.has_start |= bool(trace.script.start)
             operations = 0
             for step, found in zip(trace.script.steps, trace.outcomes, strict=True):
                 if isinstance(step, Call):
@@ -151,26 +155,33 @@ class _Bounds:
         self.calls[step.name] += 1
         if step.observes:
             self.observers.add(step.name)
+        shape = (step.name, len(step.args), *step.named)
         if type(value) is Raised:
             self.errors[step.name] += 1
-            self.misuses[step.name] += value.is_misuse
             self.messages[step.name] = f"{value.kind}: {value.message}"
+        if type(value) is Raised and value.is_misuse:
+            self.misuses.setdefault(shape, self.messages[step.name])
+        else:
+            self.misuses[shape] = None
 
     def conclude(self) -> Comparison | None:
         if self.has_failed:
             return None
-        for name, count in self.calls.items():
-            if self.misuses[name] == count:
+        for (name, *_), message in self.misuses.items():
+            if message is not None:
                 raise UsageError(
-                    f"every call of {name!r} failed before it reached the object "
-                    f"({self.messages[name]}). Check its name, and give one strategy per argument."
+                    f"every call of {name!r} failed before it reached the object ({message}). "
+                    "Check its name, and give one strategy per argument, or in a law one value."
                 )
         if self.referee.unsteady is not None:
             raise Skip(self.referee.unsteady[1])
         failing = [name for name, count in self.calls.items() if self.errors[name] == count]
-        if self.observers and self.observers.issubset(failing):
-            name = min(self.observers)
-            raise Skip(f"every observer always raised, as {name} did with {self.messages[name]}")
+        # With no drawn start, operations that all raise leave only a new object to look at.
+        operations = set() if self.has_start else self.calls.keys() - self.observers
+        for role, names in ("observer", self.observers), ("operation", operations):
+            if names and names.issubset(failing) and not self.has_written:
+                name = min(names)
+                raise Skip(f"every {role} always raised, as {name} did with {self.messages[name]}")
         text = (
             f"{self.referee.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
             f"{plural(self.longest, 'operation')}, {plural(self.calls.total(), 'call')} in all."

@@ -134,17 +134,18 @@ class _Law:
 
     def history(self, source: Run) -> list[AnyStep]:
         """The source's steps. What each call gives is open again, as the states will differ."""
+        source.output.script.require_marks()
         steps = [step for step in source.output.script.steps if not isinstance(step, Aside)]
         return [step.but(gives=None) if isinstance(step, Call) else step for step in steps]
 
     def equivalence(self) -> Parts:
         def follow(source: Run, **drawn: Any) -> list[Case]:
             script, sides = source.output.script, self.calls(drawn)
-            marks = len(script.marks())
+            history, marks = self.history(source), len(script.marks())
             stride = -(-marks // _MOST_CONDITIONS) if self.when else 1
             scripts: tuple[list[AnyStep], list[AnyStep]] = [], []
             uses = 0
-            for step in self.history(source):
+            for step in history:
                 marks -= step == MARK
                 is_due = step == MARK and marks % stride == 0
                 is_used = is_due and self.applies(source, scripts[0], drawn)

@@ -45,7 +45,8 @@ def survives(clone: Callable[[Any], Any], *, independent: bool | None = None) ->
     def complete(interface: Interface, referee: Referee, declared: Relation) -> Parts:
         def follow(source: Run) -> list[Case]:
             script = source.output.script
-            if not script.marks() or not source.output.seen():
+            script.require_marks()
+            if not source.output.seen():
                 raise Skip("the script has no call after a clone")
             is_shallow = independent is None and _is_shallow(clone, source.output.kind)
             if is_shallow and interface._vocabulary.operations:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import attrs
 
+from morph._errors import Skip
 from morph._script import Step, timeline
 from morph._values.describe import describe
 from morph.exhibits import Timeline
@@ -122,12 +123,18 @@ class Script:
     is_draft: bool = False
     # Where shrinking had got to when it made this script.
     resume: int = 0
+    # From `Interface.script`, so its author chose its calls, even if they all raise.
+    is_written: bool = False
 
     def with_steps(self, steps: Iterable[AnyStep]) -> Script:
         return Script(self.start, tuple(steps))
 
     def marks(self) -> list[int]:
         return [at for at, step in enumerate(self.steps) if step == MARK]
+
+    def require_marks(self) -> None:
+        if not self.marks():
+            raise Skip("the script has no | to say where a clone or a law's calls go")
 
     def _morph_exhibits_(self) -> list[Timeline]:
         return [timeline("script", self.steps)]

@@ -13,8 +13,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph import gui, objects
-from morph._script import Step
+from morph import events, gui, objects
 
 ENGINE = morph.Engine(seed=0)
 
@@ -84,7 +83,7 @@ def test_several_sources_of_several_arguments_stay_paired():
         {Fraction(1, 3): Decimal("0.10")},
         datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC),
         Card(Suit.clubs, 3),
-        [Step("put", ["a", 1])],
+        [events.step("put", "a", Fraction(1, 2)), events.wait(3), events.checkpoint()],
         [gui.click("ok"), gui.type("name", "a'b")],
         pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}, index=[5, 6]),
         nx.Graph([(0, 1, {"weight": 2}), (1, 2)]),

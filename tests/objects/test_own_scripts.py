@@ -1,0 +1,100 @@
+"""Scripts and sequences that users write, and regression tests written for them."""
+
+import copy
+from collections import deque
+
+import pytest
+from hypothesis import strategies as st
+
+import morph
+from morph.objects import Interface, distinct, equivalent, matches, survives
+
+ENGINE = morph.Engine(seed=0, max_examples=30)
+digits = st.integers(0, 9)
+OPERATIONS = {"append": [digits], "pop": []}
+lists = Interface(list, OPERATIONS, ["__iter__"], max_steps=8)
+
+
+class Faulty(list):
+    def __deepcopy__(self, memo):
+        return Faulty(self[:1])
+
+    def pop(self):
+        return super().pop(0) if len(self) > 1 else None
+
+
+@pytest.mark.parametrize(
+    "relation",
+    [
+        survives(copy.deepcopy, independent=False),
+        matches(list),
+        equivalent("undo", lambda it, x: it.append(x).pop(), lambda it: it, draw={"x": digits}),
+        distinct("pops", lambda it: it.pop(), lambda it: it, when=len),
+    ],
+    ids=lambda relation: relation.name,
+)
+def test_a_regression_test_is_public_and_tells_the_fault_from_the_mend(relation):
+    subject = Interface(Faulty, OPERATIONS, ["__iter__"], max_steps=8)
+    code = ENGINE.check(subject, relation)[relation.name].witness.as_test()
+    assert "morph.objects._" not in code and "subject.script(lambda it: it" in code
+    names = {"subject": subject, "relation": relation}
+    exec(code, names)
+    (test,) = [item for name, item in names.items() if name.startswith("test_")]
+    with pytest.raises(morph.Violation, match="violated"):
+        test()
+    names["subject"] = lists
+    test()
+
+
+def test_a_drawn_start_is_written_down():
+    subject = Interface(st.just([1, 2]), ["pop"], ["__len__"], max_steps=3)
+    relation = matches(lambda start: Faulty(start))
+    assert ", [1, 2])])" in ENGINE.check(subject, relation)[relation.name].witness.as_test()
+
+
+def test_a_script_with_no_public_form_leaves_a_gap():
+    relation = survives(lambda it: it)
+    code = ENGINE.check(lists, relation)[relation.name].witness.as_test()
+    assert "the_script = ...  # fill in" in code and "morph.objects._" not in code
+
+
+def test_the_outcomes_of_a_written_script_are_compared():
+    script = morph.each([lists.script(lambda it: it.append(1).append(2).__len__())])
+    assert ENGINE.check(lists, matches(deque), script=script).ok
+    (verdict,) = ENGINE.check(lists, matches(lambda: deque(maxlen=1)), script=script).values()
+    assert verdict.status == "violated"
+
+
+def test_a_mark_stands_where_it_is_written():
+    script = lists.script(lambda it: it | it.append(1).pop() | it.__len__() | it)
+    assert repr(script) == "<|; append(1); pop(); |; __len__(); |>"
+
+
+@pytest.mark.parametrize(
+    "relation", [survives(copy.deepcopy), equivalent("law", lambda it: it.pop(), lambda it: it)]
+)
+def test_a_script_without_a_mark_is_told_so(relation):
+    report = ENGINE.check(lists, relation, script=morph.each([lists.script(lambda it: it.pop())]))
+    assert report[relation.name].status == "vacuous" and "has no |" in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("sequence", "message"),
+    [
+        (lambda it: it.append(), "every call of 'append' failed"),
+        (lambda it: it.append(digits).pop(), "passes the strategy"),
+        (lambda it: it.append(1) | it.pop(), "only Interface.script"),
+    ],
+)
+def test_a_miswritten_law_does_not_pass(sequence, message):
+    with pytest.raises(morph.UsageError, match=message):
+        ENGINE.check(lists, equivalent("law", sequence, lambda it: it))
+
+
+def test_operations_that_all_raise_check_nothing_unless_starts_are_drawn():
+    def status(start):
+        interface = Interface(start, {"extend": [digits]}, ["__iter__"], max_steps=5)
+        return ENGINE.check(interface, survives(copy.deepcopy))["survives(deepcopy)"].status
+
+    assert status(list) == "vacuous"
+    assert status(st.lists(digits)) == "held"
