@@ -45,7 +45,8 @@ def ends_the_check(error: BaseException) -> bool:
     if is_a(error, "_pytest.outcomes", "Exit"):
         return True
     is_fault = isinstance(error, Exception | SystemExit) or is_a(error, "asyncio", "CancelledError")
-    return not is_fault and type(error).__name__ != "Failed"  # from pytest.fail
+    # These two come from pytest.fail, and from a panic in a Rust extension.
+    return not is_fault and type(error).__name__ not in ("Failed", "PanicException")
 
 
 @attrs.define

@@ -511,3 +511,16 @@ def test_stages_may_change_one_list_delegate_and_return():
 @pytest.mark.parametrize("source", [numbers, morph.each(range(5))])
 def test_a_subject_may_call_target(source):
     assert morph.Engine(max_examples=10).check(lambda x: target(abs(x)), negated, x=source).ok
+
+
+def test_a_panic_in_a_rust_extension_is_a_crash():
+    class PanicException(BaseException):  # PyO3 makes one such class per extension
+        pass
+
+    def subject(x):
+        if x > 5:
+            raise PanicException("index out of bounds")
+        return 0
+
+    verdict = only(morph.Engine(seed=1).check(subject, negated, x=st.integers(0, 1000)))
+    assert (verdict.status, verdict.witness.runs[0]["x"]) == ("crashed", 6)
