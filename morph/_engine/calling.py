@@ -15,7 +15,7 @@ from morph._engine.subject import Subject
 from morph._errors import Skip, UsageError
 from morph._values.copying import MAX_YIELDED, clone, drained, fingerprint, kept
 from morph._values.describe import describe
-from morph._values.kinds import ATOMS, compares_by_identity, is_a
+from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
 
 # The fields of a `Run` after its case: output, error and original.
 Outcome = tuple[Any, Failure | None, tuple[Any, bytes] | None]
@@ -135,7 +135,7 @@ class Caller:
         if type(output) not in ATOMS:
             output = drained(output)
             shared = [self.subject.given.values(), map(inputs.get, self.uncopied)]
-            memo = {id(value): value for values in shared for value in values}
+            memo = {id(one): one for values in shared for one in values if not _is_buffer(one)}
             returned, output = output, kept(output, memo)
             if _needs_identity(returned, memo) and (mark := fingerprint(returned)):
                 original = returned, mark
@@ -188,6 +188,12 @@ class Caller:
                 f"return one output per item. For {count} it returned {describe(outputs, 80)}."
             )
         return list(outputs)
+
+
+def _is_buffer(value: Any) -> bool:
+    """Plain data, which an output must not share even with a fixture: the next call refills it."""
+    is_table = is_a(value, "pandas", "DataFrame", "Series")
+    return is_table or is_array(value) or isinstance(value, (bytearray, set))
 
 
 def _needs_identity(output: Any, copies: dict[int, Any]) -> bool:

@@ -524,3 +524,12 @@ def test_a_panic_in_a_rust_extension_is_a_crash():
 
     verdict = only(morph.Engine(seed=1).check(subject, negated, x=st.integers(0, 1000)))
     assert (verdict.status, verdict.witness.runs[0]["x"]) == ("crashed", 6)
+
+
+def test_a_fixture_may_be_the_output_buffer():
+    @morph.holds(negated, x=morph.each([1]))
+    def test(x, out):
+        return np.add(x, 0, out=out)
+
+    with pytest.raises(morph.Violation, match="1 violated"):
+        test(out=np.zeros(1))
