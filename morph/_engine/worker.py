@@ -147,7 +147,13 @@ def answer(caller: Caller, cases: list[Inputs]) -> bytes:
 
 
 def received(reply: bytes) -> list[Outcome]:
-    result = pickle.loads(reply)
+    try:
+        result = pickle.loads(reply)
+    except Exception as error:
+        raise UsageError(
+            f"an output cannot be loaded outside its worker process ({error}). Return plain "
+            "data, or run without workers, executor and timeout."
+        ) from None
     if isinstance(result, BaseException):
         raise result
     return result  # type: ignore[no-any-return]

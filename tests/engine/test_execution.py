@@ -310,3 +310,12 @@ morph.Engine(workers=1).check(stuck, relation, x=morph.each([0]))
 def test_an_expired_generated_function_is_not_the_subjects_fault():
     with pytest.raises(morph.UsageError, match="sampled_from"):
         Engine(batch=4).check(lambda x, f: [g() for g in f], negated, x=numbers, f=st.functions())
+
+
+def test_an_output_that_cannot_be_loaded_is_explained():
+    class Refusal(Exception):
+        def __init__(self, code, reason):
+            super().__init__(code)
+
+    with pytest.raises(morph.UsageError, match="Return plain data"):
+        Engine(workers=1).check(lambda x: Refusal(x, "no"), negated, x=morph.each([1]))
