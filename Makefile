@@ -6,7 +6,7 @@ NO_DEPS := requirements/no-deps.txt
 
 .PHONY: setup system demo test lint
 
-setup: .venv/.complete system
+setup: .venv/.complete
 
 demo: .venv/.demo
 	@$(BIN)/python -m relations.demo
@@ -14,7 +14,7 @@ demo: .venv/.demo
 test: setup
 	$(BIN)/python -m pytest -n auto $(ARGS)
 
-lint: .venv/.complete
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -30,7 +30,7 @@ $(BIN)/python:
 	$(INSTALL) -e . -r requirements/demo.txt
 	@touch $@
 
-.venv/.complete: pyproject.toml $(REQUIREMENTS) | $(BIN)/python
+.venv/.complete: pyproject.toml $(REQUIREMENTS) | $(BIN)/python system
 	$(INSTALL) -e ".[all]" $(addprefix -r ,$(filter-out $(NO_DEPS),$(REQUIREMENTS)))
 	$(INSTALL) --no-deps -r $(NO_DEPS)
 	@touch $@

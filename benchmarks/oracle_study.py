@@ -5,6 +5,7 @@ starts slowly, gets fewer. Faults go into the functions that only events reach. 
 faults then meet every test, to check the table and to estimate the time that every pair would take.
 """
 
+import importlib
 import os
 import statistics
 import sys
@@ -27,11 +28,12 @@ ORACLES = {
 }
 
 
-def qt_example(folder, module, factory):
+def qt_example(folder, module, window):
     from specs import qt_examples
 
     sys.path.append(str(qt_examples.EXAMPLES / folder))  # for the workers
-    return gui.qt(getattr(qt_examples, factory), timeout=2), sys.modules[module]
+    code = importlib.import_module(module)
+    return gui.qt(getattr(code, window), timeout=3), code
 
 
 def idle():
@@ -39,18 +41,18 @@ def idle():
 
     from specs.idle import idle
 
-    return idle(timeout=4), editor
+    return idle(timeout=5), editor
 
 
 # How to start each, how many tests of each length it gets, and how many faults.
 APPLICATIONS = {
     "textedit": (lambda: qt_example("richtext/textedit", "textedit", "TextEdit"), 30, 100),
-    "spreadsheet": (
-        lambda: qt_example("itemviews/spreadsheet", "spreadsheet", "spreadsheet"),
+    "dialogs": (
+        lambda: qt_example("dialogs/standarddialogs", "standarddialogs", "Dialog"),
         30,
         100,
     ),
-    "idle": (idle, 5, 30),
+    "idle": (idle, 3, 25),
 }
 
 
@@ -132,7 +134,7 @@ def main():
         "--keep", type=Path, help="a folder for the studies, to resume or plot them"
     )
     parser.add_argument(
-        "--unskipped", type=float, default=0.05, help="share of faults to run on every test too"
+        "--unskipped", type=float, default=0.04, help="share of faults to run on every test too"
     )
     flags = parser.parse_args()
     names = [flags.only] if flags.only else ["textedit"] if flags.quick else APPLICATIONS

@@ -5,6 +5,7 @@ set -eu
 packages="chromium espeak-ng flite fonts-dejavu-core fonts-liberation libdbus-1-3 libegl1
 libfontconfig1 libgl1 libglib2.0-0 libxkbcommon0 xvfb"
 command -v npm >/dev/null || packages="$packages npm"
+command -v c++ >/dev/null || packages="$packages g++" # meshoptimizer is built from source
 
 command -v apt-get >/dev/null || exit 0
 missing=""

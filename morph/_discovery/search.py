@@ -33,6 +33,7 @@ from morph._results import Status, Trial, Verdict
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, plural
 from morph.relations._order import is_same
+from morph.relations._rounding import refuse_stateful
 
 _FAILED = (Status.violated, Status.crashed)
 _SAMPLE = 50
@@ -60,6 +61,7 @@ def discover(
             f"discover() got {describe(engine, 80)} after the subject, where only a morph.Engine "
             "can go. Give sources by name, as in discover(subject, xs=st.lists(...))."
         )
+    refuse_stateful(subject, "discover()")
     engine = engine or Engine()
     tested = Subject(subject)
     sources = {

@@ -267,7 +267,8 @@ class _Law:
         is_ready = needs if callable(needs) else lambda offered: fitting(needs, offered)
         places = [at for at, offered in enumerate(trace.offered) if is_ready(offered)]
         if not places:
-            raise Skip("the relation's events were never legal")
+            legal = list(dict.fromkeys(Event(*event.action) for event in trace.offered[0]))
+            raise Skip(f"its events were never legal; at the start these are: {describe(legal)}")
         places = [at for at in places if self._when is None or self._when(trace.states[at])]
         if not places:
             raise Skip("`when` was false")

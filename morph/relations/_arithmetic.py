@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from enum import Enum
 from fractions import Fraction
-from numbers import Real
+from numbers import Number, Real
 from random import Random
 from typing import Any
 
@@ -41,6 +42,14 @@ def signed_powers(factory: str, most: int) -> st.SearchStrategy[int]:
     if type(most) is not int or not 1 <= most <= 1000:
         raise UsageError(f"{factory}(max_power=...) must be from 1 to 1000, not {describe(most)}.")
     return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
+
+
+def readable(output: Any) -> Any:
+    """The output, unless it is an object whose numbers a relation cannot reach to change them."""
+    is_plain = output is None or isinstance(output, Collection | Number | Enum)
+    if not is_plain and not hasattr(output, "dtype") and not _numbers.leaves(output):
+        raise Skip(f"the output is a {type(output).__name__}: return its numbers instead")
+    return output
 
 
 def shift(
@@ -82,7 +91,7 @@ def shift(
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         offset = offset_for(runs[0], drawn["step"])
-        return _in_range(lambda: _plus(runs[0].output, offset)), runs[1].output
+        return _in_range(lambda: _plus(readable(runs[0].output), offset)), runs[1].output
 
     def doubt(runs: Sequence[Run]) -> None:
         before, after = (len(set(_finite([run[name] for name in names]))) for run in runs)
@@ -111,7 +120,7 @@ def negate(*arguments: str, output: Output = "same", by: Comparator | None = Non
         return changed(source, negated({name: source[name] for name in names}))
 
     def alike(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        return negated(runs[0].output), runs[1].output
+        return negated(readable(runs[0].output)), runs[1].output
 
     parts = expected_output("negate", output, alike, "negated")
     expect = Expectation(names=names, by=comparator("negate", by), **parts)
@@ -132,7 +141,7 @@ def additive(*arguments: str, by: Comparator | None = None) -> Relation:
         return [total] if first.inputs.keys() <= set(names) else [first.but(**other), total]
 
     def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        return _sum(runs[0].output, runs[-2].output, "the outputs"), runs[-1].output
+        return _sum(readable(runs[0].output), runs[-2].output, "the outputs"), runs[-1].output
 
     expect = Expectation(
         names=names,

@@ -17,9 +17,10 @@ from typing import Any
 
 from morph._case import Case, Run
 from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation
+from morph._relation import Hooks, Relation, Setting
 from morph._results import Trial
 from morph._values.copying import kept
+from morph._values.describe import name_of
 from morph.relations import _numbers
 from morph.relations._expectation import CLOSE, SMALL, TOLERANCES, Expectation
 
@@ -42,8 +43,23 @@ def relation(
     **parts: Any,
 ) -> Relation:
     """A relation whose failed trials get this module's second look."""
-    hooks = Hooks(excuse=_excuse)
+    hooks = Hooks(bind=_for_functions, excuse=_excuse)
     return Relation(name, follow=follow, expect=expect, draw=draw, _hooks=hooks, **parts)
+
+
+def _for_functions(relation: Relation, setting: Setting) -> Relation:
+    refuse_stateful(setting.subject, f"relations.{relation.name}")
+    return relation
+
+
+def refuse_stateful(subject: Any, user: str) -> None:
+    """An interface's or an application's script is no data for the catalogue to change."""
+    home = type(subject).__module__.split(".")[:2]
+    if home in (["morph", "objects"], ["morph", "gui"]):
+        raise UsageError(
+            f"{user} is for functions. For {name_of(subject)}, use the relations of "
+            f"morph.{home[1]}, such as {home[1]}.matches(...)."
+        )
 
 
 def _excuse(relation: Relation, trial: Trial) -> Asking:

@@ -16,7 +16,7 @@ from morph._errors import Skip, UsageError
 from morph._relation import Relation
 from morph._values.describe import describe
 from morph.relations import _numbers
-from morph.relations._arithmetic import folded, signed_powers, with_numbers
+from morph.relations._arithmetic import folded, readable, signed_powers, with_numbers
 from morph.relations._expectation import (
     Expectation,
     argument_names,
@@ -62,7 +62,7 @@ def scale(
         power = power_of(runs) * degree
         factor = Fraction(2) ** int(power) if power == int(power) else Fraction(2.0**power)
         _check_output_holds(runs, factor)
-        return runs[0].output, mapped(runs[1].output, lambda leaf: _divided(leaf, factor))
+        return readable(runs[0].output), mapped(runs[1].output, lambda leaf: _divided(leaf, factor))
 
     def claim(runs: Sequence[Run]) -> str:
         power = power_of(runs)

@@ -146,3 +146,22 @@ def test_a_relation_that_cannot_act_says_why(relation, xs, cause):
     found = verdict(repr, relation, xs, max_examples=5)
     assert found.status == "vacuous"
     assert cause in found.summary.explanation
+
+
+@pytest.mark.parametrize(
+    "relation", [r.scale("xs"), r.shift("xs", output="alike"), r.negate("xs", output="alike")]
+)
+def test_an_output_whose_numbers_are_out_of_reach_gets_no_verdict(relation):
+    class Point:
+        def __init__(self, xs):
+            self._x = xs[0]
+
+    found = verdict(Point, relation, [1.0, 2.0], max_examples=5)
+    assert found.status == "vacuous" and "return its numbers" in found.summary.explanation
+
+
+def test_an_interface_is_sent_to_its_own_relations():
+    stack = morph.objects.Interface(list, operations={"append": [st.none()]}, observers=["__len__"])
+    for misuse in (lambda: morph.check(stack, r.matches(list)), lambda: morph.discover(stack)):
+        with pytest.raises(morph.UsageError, match=r"objects\.matches"):
+            misuse()
