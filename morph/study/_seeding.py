@@ -61,13 +61,14 @@ class SourceFile:
 
     def changed(self, site: Site) -> str:
         """The file's text with the fault. Every line keeps its number."""
-        node: Any = site.node
-        before: str = "".join(self.lines[: node.lineno - 1])
-        before += self.lines[node.lineno - 1].encode()[: node.col_offset].decode()
-        after: str = self.lines[node.end_lineno - 1].encode()[node.end_col_offset :].decode()
-        after += "".join(self.lines[node.end_lineno :])
-        new = ast.unparse(site.variant)
-        breaks: int = node.end_lineno - node.lineno
+        node = site.node
+        first, last = int(node.lineno) - 1, int(node.end_lineno) - 1
+        before = (
+            "".join(self.lines[:first]) + self.lines[first].encode()[: node.col_offset].decode()
+        )
+        after = self.lines[last].encode()[node.end_col_offset :].decode()
+        after += "".join(self.lines[last + 1 :])
+        new, breaks = ast.unparse(site.variant), last - first
         if isinstance(node, ast.stmt):
             return before + new + "\n" * breaks + after
         safe = f"{before}({new}{chr(10) * breaks}){after}"
