@@ -82,7 +82,9 @@ class Sources:
         sources = {**own, **given}
         sources |= dict.fromkeys(subject.missing(sources), ...)
         if not sources:
-            raise UsageError(f"{subject} has no source to vary. Give one: argument=strategy.")
+            is_class = isinstance(subject.function, type)
+            mend = ", or wrap a class in objects.Interface(...) or gui.qt(...)" * is_class
+            raise UsageError(f"{subject} has no source to vary. Give one: argument=strategy{mend}.")
         self.subject = subject
         self.names = [*(n for n in subject.parameters if n in sources)]
         self.names += [name for name in sources if name not in self.names]

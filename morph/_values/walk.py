@@ -105,6 +105,8 @@ class _Walk:
         if (id(first), id(second)) in self.seen:
             return None
         self.seen[id(first), id(second)] = first, second, path  # keeps both ids in use
+        if is_a(first, "pint", "Quantity") or is_a(second, "pint", "Quantity"):
+            return self.quantities(first, second, path)
         if is_sparse(first) or is_sparse(second):
             return self.sparse(first, second, path)
         if _is_labelled(first) or _is_labelled(second):
@@ -257,6 +259,13 @@ class _Walk:
             gap = float(distance[at]), float(allowed[at])
             self.measure(left[at].item(), right[at].item(), *gap, place(at))
         return None
+
+    def quantities(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        """pint's values, in the first one's units. As bare arrays, 1 m would equal 1 km."""
+        has_units = all(hasattr(side, "units") for side in (first, second))
+        if not self.require(has_units and first.is_compatible_with(second), first, second, path):
+            return None
+        return [(first.magnitude, second.m_as(first.units), path)]
 
     def sparse(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         if not (is_sparse(first) and is_sparse(second)):

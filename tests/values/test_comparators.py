@@ -320,3 +320,10 @@ def test_a_modulus_that_overflows_does_not_widen_the_tolerance(wrap):
 def test_a_user_list_gets_the_tolerance():
     assert close()(UserList([0.1 + 0.2]), UserList([0.3]))
     assert not close()(UserList([0.31]), UserList([0.3]))
+
+
+def test_units_count():
+    quantity = pytest.importorskip("pint").Quantity
+    assert close()(quantity([1.0], "km"), quantity([1000.0], "m"))
+    for other in (quantity(1.0, "m"), quantity(1.0, "s"), 1.0):
+        assert not close()(quantity(1.0, "km"), other) and not close()(other, quantity(1.0, "km"))
