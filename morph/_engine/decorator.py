@@ -137,7 +137,7 @@ def _built_by(test: Subject) -> Subject:
     if not hasattr(built, "_morph_sources_"):
         raise UsageError(
             f"{test} has no source to vary. Give one, as in @holds(relation, x=st.integers()), "
-            "or return a subject that brings its own, such as objects.Interface(...) or gui.qt(...)."
+            "or return a subject that brings its own, from objects.Interface or gui.qt, say."
         )
     return Subject(built)
 
