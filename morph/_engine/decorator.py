@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from types import FunctionType, TracebackType
 from typing import Any
 
 import hypothesis
@@ -67,7 +69,10 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
                 examples=[_pins(example, subject, sources) for example in found.examples],
                 key=os.environ.get("PYTEST_CURRENT_TEST", ""),  # tells parametrized tests apart
             )
-            search(plan).raise_if_failed()
+            try:
+                search(plan).raise_if_failed()
+            except Violation as violation:
+                raise violation.with_traceback(_traceback_at(function)) from None
 
         test.__signature__ = signature  # type: ignore[attr-defined]
         test._morph_test_ = True  # type: ignore[attr-defined]
@@ -115,6 +120,17 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
         return plain_test(test)  # type: ignore[no-any-return]
 
     return decorator
+
+
+def _traceback_at(function: Any) -> TracebackType | None:
+    """One frame at the test's own definition, since morph's frames are all hidden."""
+    own = getattr(inspect.unwrap(function), "__code__", None)
+    if own is None:
+        return None
+    code = (lambda: sys._getframe()).__code__.replace(
+        co_filename=own.co_filename, co_name=own.co_name, co_firstlineno=own.co_firstlineno
+    )
+    return TracebackType(None, FunctionType(code, {"sys": sys})(), -1, own.co_firstlineno)
 
 
 def _without(function: Callable[..., Any], sources: Mapping[str, Any]) -> inspect.Signature:

@@ -32,12 +32,13 @@ class Plugin:
 
     @property
     def package(self) -> str:
-        if isinstance(self._source, metadata.EntryPoint):
+        if not callable(self._source):
             return self._source.dist.name if self._source.dist else self._source.module
         return "morph"
 
     def load(self) -> Callable[..., Any]:
-        if not isinstance(self._source, metadata.EntryPoint):
+        # Not `isinstance`: once importlib_metadata is imported, entry points are of its class.
+        if callable(self._source):
             return self._source
         try:
             function: Callable[..., Any] = self._source.load()

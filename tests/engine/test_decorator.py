@@ -1,4 +1,5 @@
 import datetime
+import re
 import sys
 import time
 
@@ -178,10 +179,13 @@ class Case(unittest.TestCase):
 @pytest.mark.parametrize("flags", [[], ["-n", "2"]])
 def test_under_pytest(pytester, flags):
     pytester.makepyfile(SUITE)
-    result = pytester.runpytest_subprocess("--hypothesis-seed=5", *flags)
+    result = pytester.runpytest_subprocess(
+        "--hypothesis-seed=5", "--hypothesis-profile=default", *flags
+    )
     result.assert_outcomes(passed=6, failed=2, skipped=1)
     shown = result.stdout.str()
     assert "@seed(5)" in shown and "_engine" not in shown and "hypothesis/" not in shown
+    assert "unittest/case.py" not in shown and re.search(r"\.py:\d+: Violation", shown)
 
 
 def test_under_unittest(pytester):

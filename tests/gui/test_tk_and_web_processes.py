@@ -19,7 +19,8 @@ pytestmark = [pytest.mark.needs("Xvfb", "xvfb"), pytest.mark.needs("chromium")]
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = Path(__file__).with_name("web_sample.html")
 PRELUDE = f"""
-import sys, threading
+import signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 from morph import gui
 from tests.gui.tk_sample import Sample
 apps = gui.tk(Sample, timeout=600), gui.web({str(PAGE)!r}, timeout=600)

@@ -88,6 +88,7 @@ def test_another_package_adds_extractors(morph, tmp_path, monkeypatch):
     (record / "METADATA").write_text("Metadata-Version: 2.1\nName: extra-oracles\nVersion: 1\n")
     (record / "entry_points.txt").write_text(ENTRY_POINTS)
     monkeypatch.syspath_prepend(tmp_path)
+    pytest.importorskip("importlib_metadata")  # takes over entry points, as when Dask is loaded
     status, text = morph("plugins")
     assert status == 0
     assert "Gain = 1}  (from extra-oracles)\n      The mean level." in text
