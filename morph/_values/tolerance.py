@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 # (rel, abs) by the bytes in a float. They allow for rounding that builds up over many steps.
-_DEFAULTS: dict[float, tuple[float, float]] = {2: (1e-2, 1e-3), 4: (1e-4, 1e-6), 8: (1e-9, 1e-12)}
+DEFAULTS: dict[float, tuple[float, float]] = {2: (1e-2, 1e-3), 4: (1e-4, 1e-6), 8: (1e-9, 1e-12)}
 _LAST_EXACT_FLOAT = 2**53
 
 
@@ -35,7 +35,7 @@ class Tolerance:
     def bounds(self, first: Any, second: Any) -> tuple[float, float]:
         if self.rel is not None or self.abs is not None:
             return self.rel or 0.0, self.abs or 0.0
-        return _DEFAULTS.get(min(_float_size(first), _float_size(second)), (0.0, 0.0))
+        return DEFAULTS.get(min(_float_size(first), _float_size(second)), (0.0, 0.0))
 
     def gap(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[float, float]:
         """The distance between two Python numbers, and the distance allowed."""

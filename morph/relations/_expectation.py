@@ -12,6 +12,7 @@ from morph._case import Case, Run
 from morph._comparison import Comparator, Comparison, as_comparison
 from morph._errors import UsageError
 from morph._values.describe import describe, name_of
+from morph._values.tolerance import DEFAULTS
 from morph.relations import _numbers
 
 Output = Literal["same", "alike"] | Callable[[Any], Any]
@@ -20,7 +21,6 @@ Sides = Callable[[Sequence[Run], Mapping[str, Any]], tuple[Any, Any]]
 
 CLOSE = comparators.close()
 SMALL = 1e-3  # below this, inputs make `close`'s absolute tolerance too lenient
-TOLERANCES = {2: (1e-2, 1e-3), 4: (1e-4, 1e-6), 8: (1e-9, 1e-12)}  # those of `close`
 
 
 def outputs(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -72,7 +72,7 @@ class Expectation:
         unit = _numbers.largest(self.arguments(source))
         if not 0 < unit < SMALL:
             return Comparison(True)
-        rel, abs_ = TOLERANCES[_numbers.width([first, second])]
+        rel, abs_ = DEFAULTS[_numbers.width([first, second])]
         return comparators.close(rel=rel, abs=abs_ * float(unit))(first, second)
 
 

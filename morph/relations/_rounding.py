@@ -21,8 +21,9 @@ from morph._relation import Hooks, Relation, Setting
 from morph._results import Trial
 from morph._values.copying import kept
 from morph._values.describe import name_of
+from morph._values.tolerance import DEFAULTS
 from morph.relations import _numbers
-from morph.relations._expectation import CLOSE, SMALL, TOLERANCES, Expectation
+from morph.relations._expectation import CLOSE, SMALL, Expectation
 
 Asking = Generator[list[Case], list[Run], Any]
 
@@ -262,7 +263,7 @@ def _explains(
     numbers = [[_numbers.flat(side) for side in pair] for pair in pairs]
     if len({len(side) for pair in numbers for side in pair}) > 1:
         return False
-    rel, abs_ = TOLERANCES[width]
+    rel, abs_ = DEFAULTS[width]
     # One element of a result may carry the rounding error of the largest.
     shared = _numbers.EPSILON[width] * min(_numbers.largest(sides), sys.float_info.max)
     columns = zip(*(zip(*pair, strict=True) for pair in numbers), strict=True)

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from hypothesis import assume, event, given, note, settings, target
+from hypothesis import Phase, assume, event, given, note, settings, target
 from hypothesis import strategies as st
 
 import morph
@@ -216,8 +216,19 @@ def test_a_near_miss_is_followed_to_a_violation():
         follow=lambda source: source.but(x=-source["x"]),
         expect=lambda a, b: morph.close(abs=9e-9)(a.output, -b.output),
     )
-    engines = [morph.Engine(seed=seed, shrink_calls=0) for seed in range(10)]
-    assert sum(not one.check(bump, odd, x=st.floats(0, 1000)).ok for one in engines) >= 5
+
+    def finds(phases):
+        def one(seed):
+            test = morph.Engine(seed=seed).holds(odd, x=st.floats(0, 1000))(bump)
+            try:
+                settings(phases=phases)(test)()
+            except morph.Violation:
+                return True
+            return False
+
+        return sum(map(one, range(10)))
+
+    assert finds([Phase.generate, Phase.target]) >= finds([Phase.generate]) + 3
 
 
 def test_check_works_inside_a_hypothesis_test():

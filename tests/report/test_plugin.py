@@ -13,7 +13,7 @@ engine = morph.Engine(seed=0)
 even = morph.Relation("even", follow=lambda run: run.but(x=-run["x"]), when=lambda r: r["x"] > 2)
 shift = morph.Relation("<b>shift", follow=lambda run: run.but(x=run["x"] + 1))
 
-@engine.holds(even, shift.but(known_failure="issue 12"), x=morph.each(range(10)))
+@engine.holds(even, shift.but(known_failure="ties unsorted"), x=morph.each(range(10)))
 def test_known(x):
     return abs(x)
 
@@ -34,7 +34,7 @@ SUMMARY = [
     "  held      even: 7 trials, 3 skipped",
     "test_suite.py::test_known",
     "  held      even: 7 trials, 3 skipped",
-    "  violated  <b>shift: 1 trial (known failure: issue 12)",
+    "  violated  <b>shift: 1 trial (known failure: ties unsorted)",
     "test_suite.py::test_repeats (the test did not fail)",
     "  violated  <b>shift: 3 trials",
     "5 relations in 19 trials: 2 held, 3 violated",
