@@ -36,12 +36,24 @@ def qt_example(folder, module, window):
     return gui.qt(getattr(code, window), timeout=3), code
 
 
+def idle_in_its_own_home():
+    """A study imports IDLE early, which would make all runs share one folder of settings."""
+    from idlelib.config import idleConf
+
+    from specs.idle import editor
+
+    idleConf.userdir = idleConf.GetUserCfgDir()
+    idleConf.CreateConfigHandlers()
+    idleConf.LoadCfgFiles()
+    return editor()
+
+
 def idle():
     from idlelib import editor
 
     from specs.idle import idle
 
-    return idle(timeout=5), editor
+    return idle(idle_in_its_own_home, timeout=5), editor
 
 
 # How to start each, how many tests of each length it gets, and how many faults.

@@ -136,9 +136,13 @@ class Study:
                     if run.output is not None:
                         references[digest(at, tests[at])] = run.output
                 progress.advance(len(places))
-        if not references:
+        # What makes so many tests vary would pass for a detected fault in the others.
+        if len(references) <= len(tests) * 0.75:
             cause = f" The last one raised {failure}" if failure else ""
-            raise UsageError(f"no test passes reliably on the subject without a fault.{cause}")
+            raise UsageError(
+                f"only {len(references):,} of {plural(len(tests), 'test')} pass reliably without "
+                f"a fault. Does the subject keep state between runs, in a file perhaps?{cause}"
+            )
         return references
 
     def _supplied(self) -> list[_Faulty]:

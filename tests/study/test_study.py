@@ -190,3 +190,14 @@ def test_a_file_that_is_no_study_is_left_alone(tmp_path):
     with pytest.raises(morph.UsageError, match="not a study"):
         Study(statistics, store=notes).run(max, permuted, xs=LISTS)
     assert notes.read_text() == "mine"
+
+
+def test_a_subject_that_keeps_state_between_runs_is_refused(tmp_path):
+    def subject(xs):
+        with open(tmp_path / "calls", "a") as file:
+            file.write(".")
+            return xs[0] if file.tell() > 4 else 0
+
+    study = Study(faults={"same": subject})
+    with pytest.raises(morph.UsageError, match="only 0 of 2 tests pass reliably"):
+        study.run(subject, permuted, xs=morph.each([[1, 2], [3, 4]]))
