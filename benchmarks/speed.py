@@ -41,10 +41,8 @@ def relations(count):
 
 
 def with_morph(subject, count, source, **options):
-    def run():
-        morph.Engine(**options).check(subject, relations(count), x=source).raise_if_failed()
-
-    return run
+    engine, declared = morph.Engine(**options), relations(count)
+    return lambda: engine.check(subject, declared, x=source).raise_if_failed()
 
 
 def by_hand(subject, count, examples, start):

@@ -21,9 +21,9 @@ from hypothesis.errors import StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.strategies import DataObject, SearchStrategy
-from hypothesis.strategies._internal.random import HypothesisRandom
 
 from morph._errors import UsageError
+from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
 Choices = tuple[Any, ...]
@@ -67,7 +67,9 @@ class Tape:
 
     def draw(self, strategy: SearchStrategy[Any]) -> Any:
         value = self._data.draw(strategy)
-        if isinstance(value, HypothesisRandom):
+        if type(value) in ATOMS:
+            return value
+        if is_a(value, "hypothesis.strategies._internal.random", "HypothesisRandom"):
             return _Seeded(value.getrandbits(32))
         if isinstance(value, DataObject):
             raise UsageError(

@@ -14,8 +14,8 @@ import attrs
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, timed_out
 from morph._engine.worker import Worker, received
 from morph._errors import UsageError
-from morph._values.copying import packed
 from morph._values.describe import describe
+from morph._values.packing import packed
 
 _POLL = 0.25  # a subject's own child can hold the pipe open after its worker died
 

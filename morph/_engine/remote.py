@@ -17,7 +17,7 @@ from morph._engine.options import Options
 from morph._engine.pool import Pool, groups, packed_inputs
 from morph._engine.worker import answer, received
 from morph._errors import UsageError
-from morph._values.copying import packed
+from morph._values.packing import packed
 
 _local = threading.local()
 

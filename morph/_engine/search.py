@@ -182,9 +182,8 @@ class _Search:
             if self.is_over() and count < wanted:
                 raise Enough
 
-        phases = {Phase.generate, Phase.target} & set(self.phases)
         draw = functools.partial(self.drawn, [{}] * self.most_sources)
-        explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
+        explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=[Phase.generate])
         with restored_generators():
             self.try_all(waiting)
         self.flush()

@@ -17,8 +17,8 @@ import attrs
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._engine.internals import test_context
 from morph._errors import UsageError
-from morph._values.copying import packed, share_classes_with_forks
 from morph._values.describe import describe
+from morph._values.packing import packed, share_classes_with_forks
 
 _GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
 

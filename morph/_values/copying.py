@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import hashlib
 import io
@@ -11,8 +10,6 @@ import pickle
 from collections.abc import Iterator, ValuesView
 from types import MappingProxyType
 from typing import Any
-
-import cloudpickle
 
 from morph._values.kinds import ATOMS, is_a, is_array
 
@@ -46,8 +43,8 @@ def clone(value: Any, memo: dict[int, Any] | None = None) -> Any:
         twin = kind({clone(key, memo): clone(item, memo) for key, item in value.items()})
     elif kind is memoryview:
         twin = memoryview(bytearray(value)).cast(value.format, value.shape)
-    elif _has_odd_layout(value):
-        twin = _laid_out(value, value.strides, value.flags.writeable)
+    elif has_odd_layout(value):
+        twin = laid_out(value, value.strides, value.flags.writeable)
     else:
         twin = copy.deepcopy(value, memo)
         if _was_copied_wrongly(value, twin):
@@ -67,14 +64,14 @@ def _was_copied_wrongly(value: Any, twin: Any) -> bool:
         return False
 
 
-def _has_odd_layout(value: Any) -> bool:
+def has_odd_layout(value: Any) -> bool:
     if not is_array(value) or type(value).__name__ != "ndarray":
         return False
     flags = value.flags
     return value.size > 0 and not value.dtype.hasobject and not (flags.forc and flags.writeable)
 
 
-def _laid_out(values: Any, strides: tuple[int, ...], writeable: bool) -> Any:
+def laid_out(values: Any, strides: tuple[int, ...], writeable: bool) -> Any:
     import numpy as np
 
     reaches = [stride * (side - 1) for stride, side in zip(strides, values.shape, strict=True)]
@@ -124,46 +121,11 @@ def kept(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> Any
     return output
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        if _has_odd_layout(value):
-            return _laid_out, (value.copy(), value.strides, value.flags.writeable)
-        if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
-            return value.__reduce_ex__(5)  # older protocols swap to native byte order
-        return super().reducer_override(value)
-
-
-def packed(value: Any) -> bytes:
-    """The value as bytes for a worker process. These are never stored."""
-    file = io.BytesIO()
-    _Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
-    return file.getvalue()
-
-
-def share_classes_with_forks() -> None:
-    """Have cloudpickle label each class that it sends by value, before a fork copies the labels.
-
-    Otherwise the parent and each fork would take the others' class for a new one.
-    """
-    pickler = _Pickler(io.BytesIO())
-    seen: set[int] = set()
-    waiting: list[type] = [object]
-    while waiting:
-        children: list[type] = type.__subclasses__(waiting.pop())
-        for kind in children:
-            if id(kind) not in seen:
-                seen.add(id(kind))
-                waiting.append(kind)
-                with contextlib.suppress(Exception):
-                    if kind.__module__ == "__main__" or "<locals>" in kind.__qualname__:
-                        pickler.reducer_override(kind)
-
-
 class _Fingerprinter(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if value is tuple:
             return NotImplemented
-        if _has_odd_layout(value):
+        if has_odd_layout(value):
             return tuple, ((value.copy(), value.strides, value.flags.writeable),)
         if isinstance(value, type) or is_a(value, "types", "FunctionType", "ModuleType"):
             return tuple, ((id(value), getattr(value, "__qualname__", "")),)

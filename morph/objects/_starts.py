@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from morph._engine.internals import Drawing, Tape, draw_apart
 from morph._errors import UsageError
-from morph._values.copying import packed
 from morph._values.describe import describe
+from morph._values.packing import packed
 from morph.objects._state import attributes, replica, same_state
 
 

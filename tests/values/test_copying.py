@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import morph
-from morph._values.copying import clone, fingerprint, kept, packed
+from morph._values.copying import clone, fingerprint, kept
 from morph._values.describe import as_code, describe
+from morph._values.packing import packed
 
 grid = np.arange(24.0).reshape(4, 6)
 LAYOUTS = [grid, grid.T, grid[::-1, ::2], np.broadcast_to(grid[0], (3, 6)), grid.astype(">f8")]
