@@ -23,7 +23,7 @@ uses = {
     "qt": lambda: morph.gui.qt(object),
     "web": lambda: morph.gui.web("http://127.0.0.1/"),
     "notebook": report.explore,
-    "perception": lambda: morph.perception.Oracle,
+    "perception": lambda: morph.perception.same_parts()(b"", b""),
     "stochastic": lambda: morph.check(
         abs, morph.stochastic.in_distribution(relation), x=morph.each([1])
     ),
