@@ -19,11 +19,12 @@ assert "1 failed" in output and not missing, f"{missing}\n{output}"
 relation = morph.Relation("zero", follow=lambda source: source.but(x=0))
 report = morph.check(abs, relation, x=morph.each([1]))
 assert "<table" in report._repr_html_()
+picture = Path(sys.argv[1]).parent / "docs" / "report.png"
 uses = {
     "qt": lambda: morph.gui.qt(object),
     "web": lambda: morph.gui.web("http://127.0.0.1/"),
     "notebook": report.explore,
-    "perception": lambda: morph.perception.same_parts()(b"", b""),
+    "perception": lambda: morph.perception.same_parts()(picture, picture),
     "stochastic": lambda: morph.check(
         abs, morph.stochastic.in_distribution(relation), x=morph.each([1])
     ),
