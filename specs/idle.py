@@ -24,8 +24,9 @@ def editor():
 
 
 def idle(factory=editor, **options):
-    # Help > IDLE Doc raises AttributeError in Python 3.11.7, as morph finds if it is let.
-    return gui.tk(factory, exclude=[*OTHER_PROGRAMS, "IDLE Doc"], **options)
+    # In Python 3.11.7 both of these raise AttributeError, as morph finds if it is let.
+    crashes = "IDLE Doc", gui.key("canvas", "Alt+2")
+    return gui.tk(factory, exclude=[*OTHER_PROGRAMS, *crashes], **options)
 
 
 def forgetful_editor():
