@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, settings
+from hypothesis import strategies as st
 from hypothesis.database import ExampleDatabase
 from hypothesis.errors import Flaky, Unsatisfiable, UnsatisfiedAssumption
 
@@ -17,6 +19,8 @@ from morph._engine import internals
 from morph._engine.internals import Choices, Tape
 
 T = TypeVar("T")
+
+_WATCHED_DRAWS = 10  # a strategy that uses `random` is found out early
 
 
 class Enough(BaseException):
@@ -58,24 +62,20 @@ def explore(
 ) -> None:
     """Call `body` on each value that Hypothesis gets from `draw`, beginning with `start`."""
     escaped: list[BaseException] = []
+    numbers = itertools.count()
 
-    def guarded(function: Callable[[Any], Any], argument: Any) -> Any:
+    def test(**_: None) -> None:
+        tape = internals.current_tape()
+        tape.ignore_targets()
         try:
-            return function(argument)
+            is_watched = next(numbers) < _WATCHED_DRAWS
+            body(internals.watching_global_random(draw, tape) if is_watched else draw(tape))
         except (Interesting, UnsatisfiedAssumption):
             raise
         except Exception as error:  # not a finding, so keep Hypothesis from shrinking it
             escaped.append(error)
             raise Enough from None
 
-    def test(drawn: T) -> None:
-        guarded(body, drawn)
-
-    def drawn(tape: Tape) -> Any:
-        tape.ignore_targets()
-        return guarded(draw, tape)
-
-    strategy = internals.Drawing(drawn)
     options = settings(
         base,
         max_examples=examples,
@@ -90,7 +90,8 @@ def explore(
     )
     # `body` keeps what it sees, and a wrong value that varies between calls is still wrong.
     with internals.no_test_context(), suppress(Enough, Interesting, Unsatisfiable, Flaky):
-        wrapped = options(hypothesis.seed(seed)(hypothesis.given(strategy)(test)))
+        wrapped = options(hypothesis.seed(seed)(hypothesis.given(unused=st.none())(test)))
+        internals.draw_no_arguments(wrapped)
         internals.use_database(wrapped)
         wrapped()
     if escaped:

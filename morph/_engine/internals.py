@@ -1,8 +1,8 @@
 """Every use of Hypothesis's private API.
 
-`tests/engine/test_internals.py` fails loudly when one of them changes. They serve two ends:
-to record the choices behind a value, so that one relation's failure can be shrunk and saved
-apart from the others', and to read what Hypothesis's decorators put on a test.
+`tests/engine/test_internals.py` fails loudly when one of them changes. They serve to record
+the choices behind a value, so that one relation's failure can be shrunk and saved apart from
+the others', to draw it cheaply, and to read what Hypothesis's decorators put on a test.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
-from hypothesis import HealthCheck, core, settings
+from hypothesis import HealthCheck, control, core, settings
 from hypothesis.control import BuildContext, _current_build_context
 from hypothesis.database import choices_from_bytes, choices_to_bytes
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
@@ -123,6 +123,22 @@ def draw_apart(
             return draw(Tape(data))
     except (StopTest, UnsatisfiedAssumption):
         return None
+
+
+def current_tape() -> Tape:
+    """The tape of the test case that Hypothesis is running."""
+    return Tape(control.current_build_context().data)
+
+
+def draw_no_arguments(test: Any) -> None:
+    """For a test that draws from `current_tape`. An argument costs a sixth of a simple case."""
+    getattr(test.hypothesis, "_given_kwargs", {}).clear()
+
+
+def watching_global_random(draw: Callable[[Tape], T], tape: Tape) -> T:
+    """Draw, with the warning that Hypothesis gives for an argument that uses `random`."""
+    with control.deprecate_random_in_strategy("from one of morph's sources"):
+        return draw(tape)
 
 
 def test_context() -> BuildContext:

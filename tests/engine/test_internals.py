@@ -1,11 +1,14 @@
 """If one of these fails, Hypothesis has changed: mend morph/_engine/internals.py."""
 
+import random
 import re
 from pathlib import Path
 from random import Random
 
-from hypothesis import Phase, assume, currently_in_test_context, example, seed, settings
+import pytest
+from hypothesis import Phase, assume, currently_in_test_context, example, given, seed, settings
 from hypothesis import strategies as st
+from hypothesis.errors import HypothesisDeprecationWarning
 
 import morph
 from morph._engine import internals
@@ -39,6 +42,24 @@ def test_hypothesis_shrinks_from_recorded_choices():
 
     explore(draw, body, settings(), seed=0, examples=1, phases=[Phase.shrink], start=(10**12,))
     assert (seen[0], seen[-1]) == (10**12, 10**9)
+
+
+def test_a_test_can_draw_for_itself():
+    seen = []
+
+    @given(unused=st.none())
+    def test(**arguments):
+        seen.append((arguments, internals.current_tape().draw(st.booleans())))
+
+    internals.draw_no_arguments(test)
+    test()
+    assert seen == [({}, False), ({}, True)]
+
+
+def test_a_source_that_uses_the_global_generator_is_warned_of():
+    relation = morph.Relation("negated", follow=lambda source: source.but(x=-source["x"]))
+    with pytest.warns(HypothesisDeprecationWarning, match="Do not use the `random` module"):
+        morph.check(abs, relation, x=st.integers().map(lambda n: n + random.random()))
 
 
 def test_contexts_can_be_entered_and_left():
