@@ -43,6 +43,8 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
                 f"@holds goes once on a plain test function, but {own.name} is a class or already "
                 "has @given or @holds. Give one @holds all the relations and sources."
             )
+        if any(map(_passes_a_mock, getattr(function, "patchings", ()))):
+            raise UsageError(f"put @mock.patch above @holds on {own.name}, and not below it.")
         builds_subject = not sources.keys() & own.parameters.keys() and (
             not sources or any(relation._hooks.builds_subject for relation in declared)
         )
@@ -120,6 +122,10 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
         return plain_test(test)  # type: ignore[no-any-return]
 
     return decorator
+
+
+def _passes_a_mock(patch: Any) -> bool:
+    return patch.new is sys.modules[type(patch).__module__].DEFAULT
 
 
 def _traceback_at(function: Any) -> TracebackType | None:

@@ -19,7 +19,7 @@ from morph._engine.trial import Examiner
 from morph._errors import Skip
 from morph._results import Status, Trial, Verdict
 from morph._survey import Survey
-from morph._values.copying import fingerprint, kept
+from morph._values.copying import clone, fingerprint, kept
 from morph._values.describe import plural
 from morph._values.kinds import is_a
 
@@ -72,6 +72,8 @@ class Ledger:
         self._example: Trial | None = None
         self._has_differed = relation.repeats or relation._hooks.alone
         self._blank: str | None = ""  # what every output so far was, if that says nothing
+        # Holds the one object that every call so far returned, for as long as there is one.
+        self._only_output: list[Any] | None = None if relation._hooks.alone else []
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
         self._tally = relation._hooks.tally() if relation._hooks.tally else None
@@ -103,7 +105,7 @@ class Ledger:
         if self.failure is None or (self._is_tolerated() and not tolerated):
             self.failure = job, trial
         self.closed = not tolerated and (self._survey is None or trial.status is Status.broken)
-        self._has_differed, self._blank = True, None
+        self._has_differed, self._blank, self._only_output = True, None, None
 
     def _is_tolerated(self) -> bool:
         violated = self.failure is not None and self.failure[1].status is Status.violated
@@ -113,6 +115,10 @@ class Ledger:
         if self._blank is not None:
             blanks = {_blank(run.output) for run in trial.runs} | ({self._blank} - {""})
             self._blank = None if None in blanks else max(blanks)  # type: ignore[type-var]
+        if self._only_output is not None:
+            only = self._only_output = self._only_output or [trial.runs[0].output]
+            if any(run.output is not only[0] for run in trial.runs):
+                self._only_output = None
         if not self._has_differed:
             sources, follow_ups = trial.runs[: trial.sources], trial.runs[trial.sources :]
             self._has_differed = any(
@@ -181,6 +187,11 @@ class Ledger:
             return "every output was None. Does the subject lack a `return`?"
         if self._blank:
             return "every output was NaN"
+        if self._only_output and _may_change(self._only_output[0]):
+            return (
+                "every call returned the very same object, a fixture or one that cannot be "
+                "copied, so it was compared with itself. Return the data that it holds."
+            )
         if not self._has_differed:
             return (
                 "no follow-up ever differed from its source. If this checks determinism, "
@@ -197,6 +208,13 @@ def _blank(output: Any) -> str | None:
     if is_a(output, "numpy", "ndarray", "generic") and output.dtype.kind == "f" and output.size:
         return "NaN" if (output != output).all() else None
     return None
+
+
+def _may_change(output: Any) -> bool:
+    try:
+        return clone(output) is not output
+    except Exception:
+        return True
 
 
 def _differs(source: Run, follow_up: Run) -> bool:

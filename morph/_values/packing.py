@@ -5,6 +5,9 @@ from __future__ import annotations
 import contextlib
 import io
 import pickle
+import sys
+import uuid
+from types import ModuleType
 from typing import Any
 
 import cloudpickle
@@ -12,14 +15,50 @@ import cloudpickle
 from morph._values.copying import has_odd_layout, laid_out
 from morph._values.kinds import is_array
 
+# A bare `object()` is nothing but its identity, so it travels as a label: its module and
+# name, or else a random one.
+Label = tuple[str, str]
+_sentinels: dict[Label, object] = {}
+_labels: dict[object, Label] = {}
+
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
+        if type(value) is object:
+            return _sentinel, (_label(value),)
         if has_odd_layout(value):
             return laid_out, (value.copy(), value.strides, value.flags.writeable)
         if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
             return value.__reduce_ex__(5)  # older protocols swap to native byte order
         return super().reducer_override(value)
+
+
+def _label(sentinel: object) -> Label:
+    if sentinel not in _labels:
+        homes = (
+            (module, name)
+            for module in list(sys.modules)
+            for name, value in _globals(module).items()
+            if value is sentinel
+        )
+        label = _labels[sentinel] = min(homes, default=("", uuid.uuid4().hex))
+        _sentinels[label] = sentinel
+    return _labels[sentinel]
+
+
+def _sentinel(label: Label) -> object:
+    own = _globals(label[0]).get(label[1])
+    if type(own) is object:
+        return own
+    if label not in _sentinels:
+        _sentinels[label] = object()
+        _labels[_sentinels[label]] = label
+    return _sentinels[label]
+
+
+def _globals(name: str) -> dict[str, Any]:
+    module = sys.modules.get(name)
+    return vars(module).copy() if type(module) is ModuleType else {}
 
 
 def packed(value: Any) -> bytes:

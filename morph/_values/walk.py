@@ -13,6 +13,8 @@ from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
 
+import attrs
+
 from morph._comparison import HOLDS, Comparison
 from morph._values.describe import describe
 from morph._values.kinds import (
@@ -107,6 +109,10 @@ class _Walk:
         self.seen[id(first), id(second)] = first, second, path  # keeps both ids in use
         if is_a(first, "pint", "Quantity") or is_a(second, "pint", "Quantity"):
             return self.quantities(first, second, path)
+        if all(is_a(side, "xarray", "DataArray") for side in (first, second)):
+            return self.with_coordinates(first, second, path)
+        if all(is_a(side, "xarray", "Dataset") for side in (first, second)):
+            return self.mappings(first, second, path)
         if is_sparse(first) or is_sparse(second):
             return self.sparse(first, second, path)
         if _is_labelled(first) or _is_labelled(second):
@@ -266,6 +272,18 @@ class _Walk:
         if not self.require(has_units and first.is_compatible_with(second), first, second, path):
             return None
         return [(first.magnitude, second.m_as(first.units), path)]
+
+    def with_coordinates(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        """xarray's values, which say nothing without their dimensions and coordinates."""
+        if not self.require(first.dims == second.dims, first.dims, second.dims, path, "dims "):
+            return None
+        coords = [
+            {name: one.values for name, one in side.coords.items()} for side in (first, second)
+        ]
+        if not (labels := compare(coords[0], coords[1], attrs.evolve(self.tolerance, sign=0))):
+            self.differ((path, ".{}", "coords"), labels.explanation.__str__)
+            return None
+        return [(first.data, second.data, path)]
 
     def sparse(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         if not (is_sparse(first) and is_sparse(second)):

@@ -1,7 +1,9 @@
 import datetime
+import os
 import re
 import sys
 import time
+from unittest import mock
 
 import pytest
 from hypothesis import Phase, example, is_hypothesis_test, seed, settings
@@ -35,6 +37,16 @@ def test_settings_work_above_and_below():
 
 def test_seed_works_above_and_below():
     assert inputs_seen(seed(1), holds) == inputs_seen(holds, seed(1)) != inputs_seen(seed(2), holds)
+
+
+def test_a_mock_is_passed_from_above_and_refused_from_below():
+    def test(getlogin, x):
+        return os.getlogin() is getlogin.return_value or x
+
+    patch = mock.patch("os.getlogin")
+    patch(holds(test))()
+    with pytest.raises(morph.UsageError, match="above @holds"):
+        holds(patch(test))
 
 
 def test_examples_pin_sources_and_run_first():

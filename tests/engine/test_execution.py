@@ -5,6 +5,7 @@ import dataclasses
 import multiprocessing
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -204,6 +205,24 @@ def test_a_death_that_breaks_an_executor_is_pinned_on_its_input():
 def test_a_subject_that_cannot_be_pickled_still_runs_in_a_worker():
     lock = threading.Lock()
     assert Engine(timeout=30).check(lambda x: lock.locked(), negated, x=morph.each([1])).ok
+
+
+@pytest.mark.parametrize(
+    "missing", [object(), socket._GLOBAL_DEFAULT_TIMEOUT], ids=["local", "named"]
+)
+def test_a_sentinel_is_itself_after_a_worker(missing):
+    other = object()
+    engine = Engine(workers=2, max_examples=20)
+    report = engine.check(lambda x: [missing], negated, x=numbers)
+    assert report.ok and report["negated"].example.runs[0].output[0] is missing
+    assert not engine.check(lambda x: missing if x < 0 else other, negated, x=numbers).ok
+
+
+def test_a_sentinel_of_a_module_is_one_in_all_workers():
+    def subject(x):
+        return socket._GLOBAL_DEFAULT_TIMEOUT
+
+    assert Engine(workers=2, max_examples=20).check(subject, negated, x=numbers).ok
 
 
 def test_memory_layout_reaches_a_worker():

@@ -1,6 +1,9 @@
 import asyncio
+import collections
+import functools
 import itertools
 import math
+import queue
 import random
 import threading
 
@@ -393,6 +396,25 @@ class TestNothingPassesSilently:
         report = morph.Engine(max_examples=10).check(subject, relation, x=numbers)
         assert only(report).status == "vacuous" and not report.ok
         assert cause in only(report).summary.explanation
+
+    def test_a_reused_output_that_cannot_be_copied_is_vacuous(self):
+        mailbox = queue.Queue()
+        verdict = only(check(lambda x: mailbox.put(x) or mailbox, negated, x=numbers))
+        assert verdict.status == "vacuous" and "very same object" in verdict.summary.explanation
+
+    def test_a_fixture_that_is_refilled_and_returned_is_vacuous(self):
+        @morph.holds(negated, x=numbers)
+        def test(x, results):
+            results.append(x)
+            return results
+
+        with pytest.raises(morph.Violation, match="very same object"):
+            test(results=collections.deque(maxlen=1))
+
+    def test_constants_and_cached_objects_may_be_shared(self):
+        cached = functools.cache(lambda size: queue.Queue(size))
+        assert check(lambda x: cached(abs(x)), negated, x=numbers).ok
+        assert check(lambda x: Phase.reuse, negated, x=numbers).ok
 
     @pytest.mark.parametrize("source", [st.nothing(), morph.each([])])
     def test_no_source_case_is_vacuous(self, source):

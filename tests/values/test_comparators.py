@@ -322,6 +322,21 @@ def test_a_user_list_gets_the_tolerance():
     assert not close()(UserList([0.31]), UserList([0.3]))
 
 
+def test_xarray_dimensions_and_coordinates_count():
+    xarray = pytest.importorskip("xarray")
+    field = xarray.DataArray(np.eye(2), dims=("x", "y"), coords={"x": [0.0, 0.3]})
+    assert close()(field, field.assign_coords(x=[0.0, 0.1 + 0.2]) + 1e-16)
+    assert ascending()(field, field + 1) and not ascending()(field, field.assign_coords(x=[1, 2]))
+    for other, word in (
+        (field.T, "dims"),
+        (field.assign_coords(x=[0.3, 0.0]), "coords"),
+        (field * 2, "1.0 vs 2.0"),
+    ):
+        assert word in close()(field, other).explanation
+        assert word in close()(*(one.to_dataset(name="heat") for one in (field, other))).explanation
+    assert equal()(field.to_dataset(name="heat"), field.to_dataset(name="heat"))
+
+
 def test_units_count():
     quantity = pytest.importorskip("pint").Quantity
     assert close()(quantity([1.0], "km"), quantity([1000.0], "m"))
