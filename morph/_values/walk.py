@@ -134,7 +134,8 @@ class _Walk:
         alike = first is second or (not _is_array_like(second) and _is_true(first == second))
         if sign and not alike:
             alike = bool(first < second if sign > 0 else first > second)
-        self.count += self.require(alike, first, second, path)
+        if self.require(alike, first, second, path):
+            self.count += 1
         return None
 
     def measure(self, first: Any, second: Any, distance: float, allowed: float, path: Path) -> None:

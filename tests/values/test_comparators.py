@@ -342,3 +342,50 @@ def test_units_count():
     assert close()(quantity([1.0], "km"), quantity([1000.0], "m"))
     for other in (quantity(1.0, "m"), quantity(1.0, "s"), 1.0):
         assert not close()(quantity(1.0, "km"), other) and not close()(other, quantity(1.0, "km"))
+
+
+small = st.integers(-20, 20)
+kinds = st.sampled_from([int, float, Fraction, Decimal, np.float64, lambda n: np.array([n])])
+
+
+@given(small, small, kinds, kinds, st.sampled_from([0, 0.25, 0.5]), st.integers(0, 4))
+def test_every_kind_of_number_gets_the_same_tolerance(a, b, first, second, rel, apart):
+    near = abs(a - b) <= max(apart, rel * abs(a), rel * abs(b))
+    for pair in ([first(a)], [first(b)]), (np.ravel(first(a)), np.ravel(second(b))):
+        assert close(rel=rel, abs=apart)(*pair).holds == near
+        assert ascending(rel=rel, abs=apart)(*pair).holds == (near or b > a)
+        assert descending(rel=rel, abs=apart)(*pair).holds == (near or b < a)
+
+
+@pytest.mark.parametrize("kind", [int, float, Fraction, Decimal])
+def test_a_relative_bound_is_of_the_larger_size(kind):
+    assert descending(rel=0.5)(kind(10), kind(20)) and ascending(rel=0.5)(kind(-10), kind(-20))
+    assert descending(rel=0.5)(kind(-20), kind(-10)) and ascending(rel=0.5)(kind(20), kind(10))
+    assert not descending(rel=0.5)(kind(10), kind(21))
+
+
+def test_all_elements_are_counted():
+    assert equal()([1, 2.0, 3], [1, 2.0, 4]).explanation.startswith("1 of 3 elements")
+    assert equal()([*"abc"], [*"aYZ"]).explanation.startswith("2 of 3 elements")
+    assert equal()(np.array([*"abc"]), np.array([*"abd"])).explanation.startswith("1 of 3 elements")
+
+
+def test_every_item_without_a_partner_is_named():
+    explanation = unordered()([1, 2, 3], [3, 4, 5]).explanation
+    assert explanation == "only in the first: [1, 2]; only in the second: [4, 5]"
+
+
+def test_anything_that_offers_an_array_is_compared_as_one():
+    class Tensor:
+        def __init__(self, value):
+            self._get = lambda: value
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([self._get()])
+
+    assert close()(Tensor(0.3), Tensor(0.1 + 0.2)) and not close()(Tensor(0.3), Tensor(0.4))
+
+
+def test_missing_values_of_a_column_are_alike_and_its_dtype_sets_the_tolerance():
+    assert equal()(pd.Series([None, 1], dtype=object), pd.Series([pd.NA, 1], dtype=object))
+    assert close()(pd.Series([1], dtype="f4"), pd.Series([1 + 1e-6], dtype="f4"))
