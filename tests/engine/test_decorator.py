@@ -94,6 +94,19 @@ class TestSavedFailures:
         assert morph.check(self.factory(500, calls), negated, x=source)["negated"].trials == 1
         assert calls[0] == 501
 
+    def test_closures_of_one_factory_keep_their_failures_apart(self):
+        source = st.integers(0, 1000)
+        morph.check(self.factory(500, []), negated, x=source)
+        calls = []
+        morph.check(self.factory(700, calls), negated, x=source)
+        assert calls[0] == 0
+
+    def test_a_function_that_encloses_itself_has_a_name(self):
+        def depth(x):
+            return 0 if x <= 0 else 1 + depth(x - 1)
+
+        assert not morph.check(depth, negated, x=st.integers(0, 9)).ok
+
     def test_a_failure_is_saved_at_ctrl_c(self):
         failed, calls = [], []
 
