@@ -111,7 +111,10 @@ class _Walk:
             return self.quantities(first, second, path)
         if all(is_a(side, "xarray", "DataArray") for side in (first, second)):
             return self.with_coordinates(first, second, path)
-        if all(is_a(side, "xarray", "Dataset") for side in (first, second)):
+        if any(is_a(side, "xarray", "Dataset") for side in (first, second)):  # its __array__ raises
+            are_mappings = isinstance(first, Mapping) and isinstance(second, Mapping)
+            if not self.require(are_mappings, first, second, path):
+                return None
             return self.mappings(first, second, path)
         if is_sparse(first) or is_sparse(second):
             return self.sparse(first, second, path)

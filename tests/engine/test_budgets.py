@@ -93,3 +93,23 @@ def test_a_subjects_own_simpler_cases_are_tried_on_the_first_source():
     pair = Relation("pair", sources=2, follow=lambda a, b: a.but(x=-1))
     runs = check(subject, pair, x=st.integers(500, 1000))["pair"].witness.runs
     assert [run["x"] for run in runs] == [1, 500, -1]
+
+
+@pytest.mark.parametrize("items, trials", [(4, 20), (20, 20), (50, 50)])
+def test_a_data_set_shares_the_draws_and_each_item_gets_one(items, trials):
+    report = Engine(max_examples=20).check(lambda x: 1, shifted, x=morph.each(range(items)))
+    assert report["shifted"].trials == trials
+
+
+def test_pinned_sources_wait_for_their_phase():
+    calls = []
+
+    @settings(phases=[Phase.generate], max_examples=5)
+    @example(x=5000)
+    @morph.holds(negated, x=numbers)
+    def test(x):
+        calls.append(x)
+        return 1
+
+    test()
+    assert calls and 5000 not in calls

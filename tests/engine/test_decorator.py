@@ -94,6 +94,18 @@ class TestSavedFailures:
         assert morph.check(self.factory(500, calls), negated, x=source)["negated"].trials == 1
         assert calls[0] == 501
 
+    def test_a_failure_in_a_data_set_is_replayed_with_its_parameters(self):
+        shifted = morph.Relation(
+            "shifted",
+            draw={"k": st.integers(1, 10**6)},
+            follow=lambda run, k: run.but(x=run["x"] + k),
+        )
+        source = morph.each([0])
+        morph.check(self.factory(777, []), shifted, x=source)
+        calls = []
+        morph.check(self.factory(777, calls), shifted, x=source)
+        assert calls[:2] == [0, 778]
+
     def test_closures_of_one_factory_keep_their_failures_apart(self):
         source = st.integers(0, 1000)
         morph.check(self.factory(500, []), negated, x=source)

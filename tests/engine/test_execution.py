@@ -146,6 +146,28 @@ def test_async_calls_overlap_up_to_the_limit():
     assert peak == 5
 
 
+@pytest.mark.parametrize("error", [ValueError, asyncio.CancelledError])
+def test_an_async_subject_that_raises_has_crashed(error):
+    async def subject(x):
+        await asyncio.sleep(0)
+        if x > 40:
+            raise error
+        return 1
+
+    verdict = Engine(concurrency=3).check(subject, negated, x=st.integers(0, 1000))["negated"]
+    assert verdict.status == "crashed" and verdict.witness.runs[0]["x"] == 41
+
+
+def test_a_crash_that_needs_a_whole_batch_is_reported():
+    def subject(x):
+        if len(x) > 3:
+            raise MemoryError("too many")
+        return [1] * len(x)
+
+    report = Engine(batch=4).check(subject, negated, x=morph.each(range(1, 9)))
+    assert report["negated"].status == "crashed" and "only in a batch of 4" in str(report)
+
+
 def test_shrinking_repeats_no_call_and_keeps_to_its_budget():
     def shrinking_calls(**options):
         calls = []

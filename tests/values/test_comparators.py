@@ -389,3 +389,38 @@ def test_anything_that_offers_an_array_is_compared_as_one():
 def test_missing_values_of_a_column_are_alike_and_its_dtype_sets_the_tolerance():
     assert equal()(pd.Series([None, 1], dtype=object), pd.Series([pd.NA, 1], dtype=object))
     assert close()(pd.Series([1], dtype="f4"), pd.Series([1 + 1e-6], dtype="f4"))
+
+
+def test_a_container_differs_from_another_kind_with_the_same_items():
+    for one, other in ({1}, [1]), ({1}, {1: 1}), ({0: 1}, [1]):
+        assert not equal()(one, other) and not equal()(other, one)
+
+
+def test_a_dataset_differs_from_what_is_no_mapping():
+    data = pytest.importorskip("xarray").Dataset({"heat": ("x", [1.0])})
+    assert not equal()(data, ["heat"]) and not equal()(["heat"], data)
+
+
+@pytest.mark.parametrize("make", [object, lambda: lambda: 0])
+def test_sentinels_and_functions_are_alike_only_to_themselves(make):
+    one, other = make(), make()
+    assert equal()([one], [one]) and not equal()([one], [other])
+
+
+def test_integers_beyond_the_floats_keep_their_distance():
+    huge = 10**400
+    assert not close(rel=0.1)(huge, 0) and not close(rel=0.1)(huge, 2 * huge)
+    assert close(rel=0.1)(huge, huge + huge // 100)
+
+
+def test_a_view_may_give_none_for_one_side():
+    by_key = through(lambda found: found.get("key"))
+    assert not by_key({}, {"key": 1}) and not by_key({"key": 1}, {})
+
+
+def test_sparse_vectors_are_compared_by_place():
+    def vector(*items):
+        return sparse.coo_array(np.array(items))
+
+    assert equal()(vector(0, 2, 0), vector(0, 2, 0))
+    assert "at [1]" in equal()(vector(0, 2, 0), vector(0, 0, 1)).explanation
