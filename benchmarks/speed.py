@@ -181,16 +181,15 @@ def measure(quick, start):
 
     examples = 20 if quick else 100
     options = {"seed": start, "max_examples": examples}
+    slow_rounds = 1 if quick else 3
     hand, own, parallel = best(
-        1,
+        slow_rounds,
         by_hand(busy_sine, 8, examples, start),
         with_morph(busy_sine, 8, XS, **options),
         with_morph(busy_sine, 8, XS, workers=2, **options),
     )
-    for key, name, other in (
-        ("hand", "8 tests", hand),
-        ("gemtest", "gemtest", with_gemtest(8, examples, 0.02)),
-    ):
+    peer = min(with_gemtest(8, examples, 0.02) for _ in range(slow_rounds))
+    for key, name, other in ("hand", "8 tests", hand), ("gemtest", "gemtest", peer):
         yield f"slow_{key}", "8 relations, 20 ms", name, other / own, ">= 1.7"
         yield f"slow_workers_{key}", "the same, 2 workers", name, other / parallel, ">= 3"
 
