@@ -42,7 +42,7 @@ mkdir -p "$scratch/suite/tests"
 cp conftest.py pyproject.toml "$scratch/suite"
 cp -r tests/engine tests/values "$scratch/suite/tests"
 mkdir "$scratch/suite/relations" "$scratch/suite/specs"
-subjects=(networkx pandas pillow pint psutil pytest pytest-xdist scipy)
+subjects=(networkx pandas pillow pint psutil pytest pytest-xdist scipy xarray)
 
 echo "== The core on the newest Python at hand"
 newest=$(
