@@ -424,3 +424,21 @@ def test_sparse_vectors_are_compared_by_place():
 
     assert equal()(vector(0, 2, 0), vector(0, 2, 0))
     assert "at [1]" in equal()(vector(0, 2, 0), vector(0, 0, 1)).explanation
+
+
+@pytest.mark.parametrize("dtype, holds", [("c8", True), ("c16", False)])
+def test_a_complex_number_has_the_precision_of_its_parts(dtype, holds):
+    assert close()(np.array([1], dtype), np.array([1 + 1e-6], dtype)).holds == holds
+
+
+def test_one_differing_element_of_an_array_counts_once():
+    assert close()(np.ones(3), np.array([1.0, 2.0, 1.0])).explanation.startswith("1 of 3 elements")
+
+
+def test_a_comparison_that_holds_says_how_much_tolerance_it_used():
+    assert close(abs=4)([0, 0], [1, 2]).residual == 0.5
+
+
+@pytest.mark.parametrize("infinity", [math.inf, -math.inf, Decimal("-Infinity")])
+def test_no_finite_number_is_close_to_an_infinity(infinity):
+    assert not close(rel=0.5)([infinity], [-1e308]) and not close(rel=0.5)([10**400], [infinity])
