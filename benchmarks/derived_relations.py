@@ -60,7 +60,7 @@ FUNCTIONS: list[tuple[Callable[..., Any], Any, tuple[float, float]]] = [
     (special.cosm1, sympy.cos(x) - 1, ALL),
     (special.beta, sympy.beta(a, b), POSITIVE),
 ]
-QUICK = FUNCTIONS[:2] + FUNCTIONS[2::2]
+QUICK = FUNCTIONS[:2] + FUNCTIONS[2::4]
 
 
 def as_subject(function: Callable[..., Any], names: list[str], error: Any = None) -> Any:

@@ -82,7 +82,7 @@ def main():
         "idle": ("tk", idle, 15, 200),
         "todomvc": ("web", lambda **more: todomvc("vanillajs", **more), 10, 50),
     }
-    bare, empty, full = overhead(qt[TextEdit](), 15 if flags.quick else 60, flags.seed)
+    bare, empty, full = overhead(qt[TextEdit](), 10 if flags.quick else 60, flags.seed)
     rows, rates, alarms = [], {}, {}
     for name, (driver, make, timed, checked) in subjects.items():
         app = make(max_steps=EVENTS if flags.quick else 20)
@@ -90,7 +90,7 @@ def main():
         rate = len(scripts) / sum(seconds(app, events) for events in scripts)
         rates.setdefault(driver, rate)
         engine = morph.Engine(
-            seed=flags.seed, max_examples=checked // 40 if flags.quick else checked
+            seed=flags.seed, max_examples=checked // 50 if flags.quick else checked
         )
         (verdict,) = engine.check(app, gui.matches(make())).values()
         app.close()

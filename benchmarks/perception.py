@@ -10,7 +10,7 @@ from morph import perception
 
 
 def screenshots(quick, seed):
-    rows = _screenshots.measure(*((12, 20) if quick else (50, 150)), seed)
+    rows = _screenshots.measure(*((8, 12) if quick else (50, 150)), seed)
     _harness.table(
         ["method", "window", "threshold", "false alarms", "misses", "whole", "cases", "error"],
         [[*row, (row[3] + row[4]) / row[6]] for row in rows],

@@ -179,7 +179,7 @@ def measure(quick, start):
     )
     yield "eight_relations", "8 relations, trivial", "8 tests", hand / own, ">= 4"
 
-    examples = 20 if quick else 100
+    examples = 12 if quick else 100
     options = {"seed": start, "max_examples": examples}
     slow_rounds = 1 if quick else 3
     hand, own, parallel = best(
@@ -198,7 +198,7 @@ def measure(quick, start):
     (own,) = best(3, with_morph(math.sin, 1, numbers))
     yield "each", f"each, {items:,} numbers", "gemtest", with_gemtest(1, items, 0) / own, ">= 25"
 
-    single, batched = model_times(200 if quick else 1000, start)
+    single, batched = model_times(100 if quick else 1000, start)
     yield "batched", "scikit-learn, batched", "unbatched", single / batched, ">= 10"
 
     # `import morph` alone loads nothing, so this takes every name that a test needs.
