@@ -19,7 +19,7 @@ from morph.study._seeding import SourceFile, shuffled
 
 AREAS = {
     "comparators": (
-        ["comparators", "_values.walk", "_values.tolerance", "_values.matching"],
+        ["comparators", "_values.walk", "_values.arrays", "_values.tolerance", "_values.matching"],
         ["tests/values/test_comparators.py", "tests/engine/test_misuse.py"],
     ),
     "engine": (

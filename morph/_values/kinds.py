@@ -22,6 +22,17 @@ def is_array(value: Any) -> bool:
     return is_a(value, "numpy", "ndarray")
 
 
+def is_array_like(value: Any) -> bool:
+    if is_array(value) or is_a(value, "PIL.Image", "Image"):
+        return is_array(value) or value.mode != "P"
+    return hasattr(type(value), "__array__") and not isinstance(value, str | bytes)
+
+
+def python_scalar(value: Any) -> Any:
+    is_scalar = is_a(value, "numpy", "generic") and value.dtype.kind not in "mM"
+    return value.item() if is_scalar else value
+
+
 def is_sparse(value: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))
