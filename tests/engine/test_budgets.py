@@ -18,18 +18,28 @@ shifted = Relation(
 )
 
 
-def test_a_pinned_source_meets_a_tenth_of_the_draws():
+def calls_with_a_pinned_source(x, relation, **options):
     calls = []
 
-    @settings(phases=[Phase.explicit], max_examples=50)
-    @example(x=0)
-    @morph.holds(shifted, x=numbers)
+    @settings(**options)
+    @example(x=x)
+    @morph.holds(relation, x=numbers)
     def test(x):
         calls.append(x)
         return 1
 
     test()
+    return calls
+
+
+def test_a_pinned_source_meets_a_tenth_of_the_draws():
+    calls = calls_with_a_pinned_source(0, shifted, phases=[Phase.explicit], max_examples=50)
     assert calls[0] == 0 and len(set(calls[1:])) == 5
+
+
+def test_pinned_sources_wait_for_their_phase():
+    calls = calls_with_a_pinned_source(5000, negated, phases=[Phase.generate], max_examples=5)
+    assert calls and 5000 not in calls
 
 
 @pytest.mark.parametrize("options", [{}, {"batch": 7}])
@@ -99,17 +109,3 @@ def test_a_subjects_own_simpler_cases_are_tried_on_the_first_source():
 def test_a_data_set_shares_the_draws_and_each_item_gets_one(items, trials):
     report = Engine(max_examples=20).check(lambda x: 1, shifted, x=morph.each(range(items)))
     assert report["shifted"].trials == trials
-
-
-def test_pinned_sources_wait_for_their_phase():
-    calls = []
-
-    @settings(phases=[Phase.generate], max_examples=5)
-    @example(x=5000)
-    @morph.holds(negated, x=numbers)
-    def test(x):
-        calls.append(x)
-        return 1
-
-    test()
-    assert calls and 5000 not in calls
