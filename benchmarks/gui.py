@@ -81,6 +81,7 @@ def main():
         "spreadsheet": ("qt", qt[spreadsheet], 20, 200),
         "idle": ("tk", idle, 15, 200),
         "todomvc": ("web", lambda **more: todomvc("vanillajs", **more), 10, 50),
+        "todomvc_backbone": ("web", lambda **more: todomvc("backbone", **more), 10, 50),
     }
     bare, empty, full = overhead(qt[TextEdit](), 10 if flags.quick else 60, flags.seed)
     rows, rates, alarms = [], {}, {}
