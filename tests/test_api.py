@@ -3,7 +3,10 @@
 import enum
 import importlib
 import inspect
+import pkgutil
+import re
 import types
+import typing
 from inspect import Parameter
 from pathlib import Path
 
@@ -19,6 +22,22 @@ RESULTS = {
     *("EventFlowGraph", "Calibration", "Classifier"),
 }
 PRIVATE_BASES = {"Domain"}
+# What public functions return under no exported name. Their members are public all the same.
+RETURNED = {
+    "Discovery": "morph._discovery.report",
+    "Survey": "morph._survey",
+    "Judgement": "morph.gui._oracle",
+    "Analysis": "morph.objects._analysis",
+    "Finding": "morph.objects._analysis",
+    "Rate": "morph.stochastic._rate",
+}
+# Functions that hand their `**options` on, and what takes those.
+FORWARDED = {
+    **dict.fromkeys(["gui.qt", "gui.tk", "gui.web"], "morph.gui:App"),
+    **dict.fromkeys(
+        ["events.asyncio", "events.threads", "events.simpy"], "morph.events._system:Options"
+    ),
+}
 
 
 def shown_default(value):
@@ -49,14 +68,23 @@ def of_parameters(name, function):
             yield f"{name}({label}={shown_default(one.default)})"
 
 
+def is_written(function):
+    """Whether it has source code, as one that attrs made has not."""
+    return inspect.isfunction(function) and function.__code__.co_filename.endswith(".py")
+
+
 def of_value(name, value):
     yield name
     if not isinstance(value, type):
         if inspect.isroutine(value):
             yield from of_parameters(name, value)
         return
-    if not issubclass(value, enum.Enum | BaseException) and value.__name__ not in RESULTS:
+    is_result = value.__name__ in {*RESULTS, *RETURNED}
+    if not issubclass(value, enum.Enum | BaseException) and not is_result:
         yield from of_parameters(name, value)
+    if is_result and is_written(value.__init__):
+        stored = re.findall(r"self\.([a-z]\w*)(?::.*)? = ", inspect.getsource(value.__init__))
+        yield from (f"{name}.{member}" for member in stored)
     for base in value.__mro__:
         members = {**vars(base), **inspect.get_annotations(base)}
         is_public = base.__module__.startswith("morph") and base.__name__ not in PRIVATE_BASES
@@ -67,13 +95,24 @@ def of_value(name, value):
                 yield from of_value(f"{name}.{member}", found if is_method else None)
 
 
+def options_of(taker):
+    if typing.is_typeddict(taker):
+        return list(taker.__annotations__)
+    parameters = inspect.signature(taker).parameters.values()
+    return [one.name for one in parameters if one.kind is Parameter.KEYWORD_ONLY]
+
+
 def surface():
-    return {
-        line
-        for module in map(importlib.import_module, MODULES)
-        for name in module.__all__
-        for line in of_value(f"{module.__name__}.{name}", getattr(module, name))
-    }
+    lines = set()
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            lines.update(of_value(f"{module.__name__}.{name}", getattr(module, name)))
+    for name, home in RETURNED.items():
+        lines.update(of_value(name, pkgutil.resolve_name(f"{home}:{name}")))
+    for name, taker in FORWARDED.items():
+        options = options_of(pkgutil.resolve_name(taker))
+        lines.update(f"morph.{name}(**{option})" for option in options)
+    return lines
 
 
 def breaks(released, current):
