@@ -12,7 +12,6 @@ import signal
 import _harness
 
 import morph
-from morph._relation import Hooks
 from morph.study import Study
 from morph.study._patching import LiveCode
 from morph.study._seeding import SourceFile, shuffled
@@ -27,9 +26,7 @@ AREAS = {
         ["tests/engine", "-k", "not cluster and not under_ and not process and not timeout"],
     ),
 }
-PASSES = morph.Relation(
-    "the tests", follow=lambda run: [], expect=lambda run: run.output == 0, _hooks=Hooks(alone=True)
-)
+PASSES = morph.Relation("the tests", follow=None, expect=lambda run: run.output == 0)
 
 
 def run_tests(arguments, module=None, site=None):

@@ -6,15 +6,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from morph._case import Case, Run
-    from morph._comparison import Comparison
+    from morph._core.case import Case, Run
+    from morph._core.comparison import Comparison
+    from morph._core.errors import UsageError, Violation
+    from morph._core.relation import Relation, same
+    from morph._core.results import Report, Status, Trial, Verdict
     from morph._discovery import discover
     from morph._engine.decorator import as_given
     from morph._engine.engine import Engine, check, holds
     from morph._engine.sources import each
-    from morph._errors import UsageError, Violation
-    from morph._relation import Relation, same
-    from morph._results import Report, Status, Trial, Verdict
     from morph.comparators import close, equal
 
 __all__ = [
@@ -41,26 +41,28 @@ __all__ = [
 
 # Names load on first use: pytest imports this package in every suite, to reach the plugin.
 _HOMES = {
-    "_case": ("Case", "Run"),
-    "_comparison": ("Comparison",),
+    "_core.case": ("Case", "Run"),
+    "_core.comparison": ("Comparison",),
     "_discovery": ("discover",),
     "_engine.decorator": ("as_given",),
     "_engine.engine": ("Engine", "check", "holds"),
     "_engine.sources": ("each",),
-    "_errors": ("UsageError", "Violation"),
-    "_relation": ("Relation", "same"),
-    "_results": ("Report", "Status", "Trial", "Verdict"),
+    "_core.errors": ("UsageError", "Violation"),
+    "_core.relation": ("Relation", "same"),
+    "_core.results": ("Report", "Status", "Trial", "Verdict"),
     "comparators": ("close", "equal"),
 }
 _MODULES = (
     "comparators",
     "events",
     "exhibits",
+    "extend",
     "gui",
     "numerics",
     "objects",
     "perception",
     "relations",
+    "scripts",
     "stochastic",
     "study",
     "symbolic",

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from morph._errors import UsageError
-from morph._listeners import listeners
+from morph._core.errors import UsageError
+from morph._core.listeners import listeners
 
 if TYPE_CHECKING:
-    from morph._results import Report
+    from morph._core.results import Report
 
 # A test report's attribute, which xdist carries from its workers: JSON text for each check.
 _CHECKS = "morph_checks"
@@ -40,7 +40,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_runtest_setup(item: Any) -> None:
     test = getattr(item, "function", None)
-    if getattr(test, "_morph_test_", False):
+    if getattr(test, "is_morph_test", False):
         from morph._engine import internals
 
         internals.allow_fixtures(test)

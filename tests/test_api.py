@@ -16,6 +16,7 @@ import morph
 
 SNAPSHOT = Path(__file__).with_name("api.txt")
 MODULES = ["morph", *(f"morph.{name}" for name in morph._MODULES)]
+MODULES += [f"morph.extend.{one.name}" for one in pkgutil.iter_modules(morph.extend.__path__)]
 # morph makes these and users only read them, so their constructors are not public.
 RESULTS = {
     *("Report", "Verdict", "Trial", "Run", "Result", "Fault", "Outcome", "Trace"),
@@ -25,7 +26,7 @@ PRIVATE_BASES = {"Domain"}
 # What public functions return under no exported name. Their members are public all the same.
 RETURNED = {
     "Discovery": "morph._discovery.report",
-    "Survey": "morph._survey",
+    "Survey": "morph._core.survey",
     "Judgement": "morph.gui._oracle",
     "Analysis": "morph.objects._analysis",
     "Finding": "morph.objects._analysis",

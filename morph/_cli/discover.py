@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from morph._errors import UsageError
+from morph._core.errors import UsageError
 
 
 def register(commands: Any) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from morph._errors import UsageError
+from morph._core.errors import UsageError
 from morph._values.describe import harmless
 from morph.exhibits import Picture
 
@@ -71,8 +71,8 @@ def _guarded(command: Command) -> Command:
 
 @_guarded
 def _compare(options: argparse.Namespace) -> int:
+    from morph.extend.system import write_file
     from morph.perception import Oracle
-    from morph.perception._files import write_file
 
     oracle = Oracle.load(options.oracle)
     baselines = [options.baseline, *options.also]
@@ -125,9 +125,9 @@ def _plugins(options: argparse.Namespace) -> int:
 
 @_guarded
 def _calibrate(options: argparse.Namespace) -> int:
+    from morph.extend.system import write_file
     from morph.perception import Oracle, calibrate, same_parts, same_utterance
     from morph.perception._description import read_description
-    from morph.perception._files import write_file
     from morph.perception._oracle import read
 
     samples = {"good": _files(options.good), "bad": _files(options.bad)}

@@ -9,8 +9,8 @@ from typing import Any
 import attrs
 
 from morph import relations
-from morph._case import Run
-from morph._relation import Relation
+from morph._core.case import Run
+from morph._core.relation import Relation
 from morph._values.describe import name_of
 from morph._values.kinds import is_a, is_array
 from morph.relations import _items, _numbers

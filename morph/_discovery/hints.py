@@ -6,31 +6,25 @@ drown the near misses that matter.
 
 from __future__ import annotations
 
-import inspect
-import types
 import typing
-from collections import abc
 from collections.abc import Mapping
 from typing import Any
 
 from hypothesis import strategies as st
 
 from morph import relations
-from morph._engine.subject import Subject
-
-_LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
-_DICTS = (dict, abc.Mapping, abc.MutableMapping)
-_SETS = (set, abc.Set, abc.MutableSet)
+from morph._core.hints import hint_of, strategy_for
+from morph._engine.callee import Callee
 
 
-def with_inferred(subject: Subject, sources: Mapping[str, Any]) -> dict[str, Any]:
+def with_inferred(subject: Callee, sources: Mapping[str, Any]) -> dict[str, Any]:
     """The sources, and one for each hinted argument that needs it. The engine judges the rest."""
-    own: Mapping[str, Any] = getattr(subject.function, "_morph_sources_", dict)()
+    own = subject.domain.sources()
     wanted = [*subject.missing({**own, **sources}), *(n for n in sources if sources[n] is ...)]
     inferred = {}
     for name in wanted:
         try:
-            strategy = _strategy(_hint(subject, name))
+            strategy = strategy_for(hint_of(subject.function, subject.parameters[name]), _moderate)
             strategy.validate()
         except Exception:  # the engine tries too, and explains why there is none
             continue
@@ -38,17 +32,7 @@ def with_inferred(subject: Subject, sources: Mapping[str, Any]) -> dict[str, Any
     return {**sources, **inferred}
 
 
-def _hint(subject: Subject, name: str) -> Any:
-    hint = subject.parameters[name].annotation
-    if hint is inspect.Parameter.empty:
-        raise LookupError(name)
-    owner = inspect.unwrap(getattr(subject.function, "func", subject.function))
-    scope = vars(inspect.getmodule(owner) or typing) | getattr(owner, "__globals__", {})
-    holder = type("Hint", (), {"__annotations__": {name: hint}})
-    return typing.get_type_hints(holder, scope, scope, include_extras=True)[name]
-
-
-def _strategy(hint: Any) -> st.SearchStrategy[Any]:
+def _moderate(hint: Any) -> st.SearchStrategy[Any] | None:
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if hint is float:
         return st.floats(-1e6, 1e6)
@@ -56,22 +40,10 @@ def _strategy(hint: Any) -> st.SearchStrategy[Any]:
         return st.integers(-100, 100)
     if hint is str:
         return st.text() | st.text("abAB é.,-_01\n")  # plain text() seldom holds a space
-    if origin in (typing.Union, types.UnionType):
-        return st.one_of([_strategy(part) for part in parts])
-    if origin in _LISTS:
-        return st.lists(_strategy(parts[0] if parts else int))
-    if origin in _SETS:
-        return st.sets(_strategy(parts[0] if parts else int))
-    if origin in _DICTS:
-        return st.dictionaries(*map(_strategy, parts or (str, int)))
-    if origin is tuple and (not parts or parts[-1] is ...):
-        return st.lists(_strategy(parts[0] if parts else int)).map(tuple)
-    if origin is tuple:
-        return st.tuples(*map(_strategy, parts))
     is_numpy = getattr(origin, "__module__", "").startswith("numpy")
     if is_numpy and getattr(origin, "__name__", "") in ("ndarray", "NDArray"):
         return relations.arrays(_dtype(parts), extremes=False, min_value=-100, max_value=100)
-    return st.from_type(hint)
+    return None
 
 
 def _dtype(parts: tuple[Any, ...]) -> Any:

@@ -9,15 +9,15 @@ from typing import Any
 
 import attrs
 
-from morph._case import Run
+from morph._core.case import Run
+from morph._core.errors import UsageError
+from morph._core.results import Report, Status, Verdict
 from morph._discovery.candidates import Candidate
 from morph._discovery.writing import module_source
+from morph._engine.callee import Callee
 from morph._engine.engine import Engine
-from morph._engine.subject import Subject
-from morph._errors import UsageError
 from morph._report import text
 from morph._report.text import Line
-from morph._results import Report, Status, Verdict
 from morph._values.describe import describe, harmless, plural, shortened
 
 _MOST_WITNESSES = 3
@@ -27,7 +27,7 @@ _MOST_WITNESSES = 3
 class Findings:
     """What discovery knows besides the verdicts."""
 
-    subject: Subject
+    subject: Callee
     engine: Engine
     sources: Mapping[str, Any]
     sample: Sequence[Run]

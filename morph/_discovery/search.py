@@ -12,12 +12,18 @@ from typing import Any
 import attrs
 from hypothesis import Phase, settings
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
+from morph._core.case import Case, Run
+from morph._core.comparison import Comparison
+from morph._core.errors import Skip, UsageError
+from morph._core.listeners import listeners
+from morph._core.policy import Cost
+from morph._core.relation import Relation, call
+from morph._core.results import Status, Trial, Verdict
 from morph._discovery.candidates import Candidate, candidates
 from morph._discovery.hints import with_inferred
 from morph._discovery.report import Discovery, Findings
 from morph._engine import internals
+from morph._engine.callee import Callee
 from morph._engine.engine import Engine
 from morph._engine.ledger import Job, Ledger
 from morph._engine.plan import Plan, make_plan
@@ -25,15 +31,9 @@ from morph._engine.runners import Memo, Runner
 from morph._engine.search import search
 from morph._engine.shrink import shrink
 from morph._engine.sources import Each
-from morph._engine.subject import Subject
-from morph._errors import Skip, UsageError
-from morph._listeners import listeners
-from morph._relation import Hooks, Relation
-from morph._results import Status, Trial, Verdict
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, plural
 from morph.relations._order import is_same
-from morph.relations._rounding import refuse_stateful
 
 _FAILED = (Status.violated, Status.crashed)
 _SAMPLE = 50
@@ -61,9 +61,13 @@ def discover(
             f"discover() got {describe(engine, 80)} after the subject, where only a morph.Engine "
             "can go. Give sources by name, as in discover(subject, xs=st.lists(...))."
         )
-    refuse_stateful(subject, "discover()")
     engine = engine or Engine()
-    tested = Subject(subject)
+    tested = Callee(subject)
+    if not tested.domain.has_plain_inputs:
+        raise UsageError(
+            f"discover() is for functions. For {tested.name}, use relations.matches(...) or the "
+            "laws of morph.scripts."
+        )
     sources = {
         name: Each(list(itertools.islice(one.items, engine.max_examples or _SOURCES)))
         if isinstance(one, Each)
@@ -102,7 +106,7 @@ def discover(
     return report
 
 
-def _sample(subject: Subject, sources: Mapping[str, Any], options: Engine) -> tuple[list[Run], int]:
+def _sample(subject: Callee, sources: Mapping[str, Any], options: Engine) -> tuple[list[Run], int]:
     """Some runs, to see what kinds of value go in and come out."""
     runs: list[Run] = []
 
@@ -110,7 +114,7 @@ def _sample(subject: Subject, sources: Mapping[str, Any], options: Engine) -> tu
         runs.append(trial.runs[0])
         job.ledger.closed = sum(run.error is None for run in runs) >= _SAMPLE
 
-    look = Relation("sample", follow=lambda _: [], expect=lambda _: True, _hooks=Hooks(alone=True))
+    look = Relation("sample", follow=None, expect=lambda _: True)
     most = min(options.max_examples or _SAMPLE, _SAMPLE)
     plan = make_plan(subject, [look], sources, attrs.evolve(options, max_examples=most))
     verdict = search(plan, keep)["sample"]
@@ -135,7 +139,7 @@ def _guarded(relation: Relation, sample: Sequence[Run]) -> Relation:
     }
 
     def follow(*sources: Run, **drawn: Any) -> Any:
-        result = relation._callbacks["follow"](sources, drawn)
+        result = call(relation, "follow", sources, drawn)
         for case in [result] if isinstance(result, Case) else result:
             for name, limit in limits.items():
                 is_new = all(case[name] is not source[name] for source in sources)
@@ -143,8 +147,8 @@ def _guarded(relation: Relation, sample: Sequence[Run]) -> Relation:
                     raise Skip(f"{name} would be larger than in the sources")
         return result
 
-    hooks = attrs.evolve(relation._hooks, rounds=1)
-    return relation.but(follow=follow if limits else relation.follow, _hooks=hooks)
+    policies = [*relation.policies, Cost(rounds=1)]
+    return relation.but(follow=follow if limits else relation.follow, policies=policies)
 
 
 def _chance(sample: Sequence[Run]) -> float:

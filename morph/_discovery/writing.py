@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from hypothesis import strategies as st
 
 from morph import relations
+from morph._core.errors import UsageError
+from morph._core.results import Status
 from morph._engine.sources import Each
-from morph._errors import UsageError
 from morph._report.literals import import_of, proven_literal
-from morph._results import Status
 from morph._values.describe import describe, harmless
 
 if TYPE_CHECKING:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 import attrs
 from hypothesis.errors import InvalidState, UnsatisfiedAssumption
 
-from morph._case import Failure
-from morph._engine.subject import Subject
-from morph._errors import Skip, UsageError
-from morph._values.copying import MAX_YIELDED, clone, drained, fingerprint, kept
+from morph._core.case import Failure
+from morph._core.errors import Skip, UsageError
+from morph._core.subject import in_session
+from morph._engine.callee import Callee
+from morph._values.copying import MAX_YIELDED, clone, copied, drained, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
 
@@ -53,7 +55,7 @@ def ends_the_check(error: BaseException) -> bool:
 class Caller:
     """Gives each call its own copy of the inputs, and keeps a copy of the output."""
 
-    subject: Subject
+    subject: Callee
     invalid: tuple[type[BaseException], ...] = ()
     uncopied: tuple[str, ...] = ()
     batch: int | None = None
@@ -61,8 +63,18 @@ class Caller:
     # A call that takes longer has crashed. Only a worker's parent can cut it short.
     deadline: float | None = None
     _loop: Any = attrs.field(init=False, default=None)
+    _session: ExitStack | None = attrs.field(init=False, default=None)
+
+    def open(self) -> None:
+        """Begin the subject's session in this process, unless that is done."""
+        if self._session is None:
+            session = ExitStack()
+            session.enter_context(in_session(self.subject.function))
+            self._session = session
 
     def call(self, cases: list[Inputs]) -> list[Outcome]:
+        if self._session is None:
+            self.open()
         if self.batch is not None:
             starts = range(0, len(cases), self.batch)
             return [one for at in starts for one in self._call_batch(cases[at : at + self.batch])]
@@ -73,6 +85,9 @@ class Caller:
         return outcomes
 
     def close(self) -> None:
+        if self._session is not None:
+            session, self._session = self._session, None
+            session.close()
         if self._loop is not None:
             self._loop.close()
             self._loop = None
@@ -111,7 +126,7 @@ class Caller:
                 return self._returned(await pending, inputs, started)
             items = []
             async for item in pending:
-                items.append(kept(item))
+                items.append(copied(item))
                 if len(items) > MAX_YIELDED:
                     raise OverflowError(f"the output yields more than {MAX_YIELDED:,} items.")
             return self._returned(items, inputs, started)
@@ -136,8 +151,9 @@ class Caller:
             output = drained(output)
             shared = [self.subject.given.values(), map(inputs.get, self.uncopied)]
             memo = {id(one): one for values in shared for one in values if not _is_buffer(one)}
-            returned, output = output, kept(output, memo)
-            if _needs_identity(returned, memo) and (mark := fingerprint(returned)):
+            returned, output = output, copied(output, memo)
+            is_copy = output is not returned
+            if is_copy and _needs_identity(returned, memo) and (mark := fingerprint(returned)):
                 original = returned, mark
         if self.deadline is not None and time.perf_counter() - started > self.deadline:
             return timed_out(self.deadline)
@@ -164,7 +180,7 @@ class Caller:
             for name in names
         }
         whole = attrs.evolve(self, batch=None, uncopied=tuple(names))
-        whole._loop = self._loop
+        whole._loop, whole._session = self._loop, self._session
         outputs, error, _ = whole.call([columns])[0]
         self._loop = whole._loop
         if error is None:

@@ -12,7 +12,12 @@ from typing import Any
 
 import hypothesis
 
+from morph._core.errors import UsageError, Violation
+from morph._core.relation import Relation
+from morph._core.results import Status
+from morph._core.subject import Subject
 from morph._engine import internals
+from morph._engine.callee import Callee
 from morph._engine.explore import plain_test
 from morph._engine.ledger import Job, Ledger
 from morph._engine.options import Options
@@ -21,10 +26,6 @@ from morph._engine.runners import Runner
 from morph._engine.search import search
 from morph._engine.shrink import redraw
 from morph._engine.sources import Each, Pins, check_sources
-from morph._engine.subject import Subject
-from morph._errors import UsageError, Violation
-from morph._relation import Relation
-from morph._results import Status
 
 __unittest = True  # hides this module's frames from unittest's tracebacks
 
@@ -37,7 +38,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
 
     def decorator(function: Callable[..., Any]) -> Callable[..., None]:
         __tracebackhide__ = True
-        own = Subject(function)
+        own = Callee(function)
         if isinstance(function, type) or hypothesis.is_hypothesis_test(function):
             raise UsageError(
                 f"@holds goes once on a plain test function, but {own.name} is a class or already "
@@ -45,9 +46,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
             )
         if any(map(_passes_a_mock, getattr(function, "patchings", ()))):
             raise UsageError(f"put @mock.patch above @holds on {own.name}, and not below it.")
-        builds_subject = not sources.keys() & own.parameters.keys() and (
-            not sources or any(relation._hooks.builds_subject for relation in declared)
-        )
+        builds_subject = _builds_subject(own, declared, sources)
         if not builds_subject:
             check_sources(own, sources)
         signature = _without(function, sources)
@@ -55,7 +54,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
         @functools.wraps(function)
         def test(*args: Any, **kwargs: Any) -> None:
             __tracebackhide__ = True
-            subject = Subject(function, _bound(signature, args, kwargs))
+            subject = Callee(function, _bound(signature, args, kwargs))
             if builds_subject:
                 subject = _built_by(subject)
             found = internals.decorations(test)
@@ -77,7 +76,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
                 raise violation.with_traceback(_traceback_at(function)) from None
 
         test.__signature__ = signature  # type: ignore[attr-defined]
-        test._morph_test_ = True  # type: ignore[attr-defined]
+        test.is_morph_test = True  # type: ignore[attr-defined]
         internals.pose_as_hypothesis_test(test, function)
         return test
 
@@ -90,19 +89,19 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
     That keeps other Hypothesis back ends usable. It has no engine options and no data sets.
     """
     (relation,) = checked_relations([relation])
-    is_statistical = relation._hooks.tolerant or relation._hooks.weight > 1
+    is_statistical = any(policy.tolerant or policy.statistical for policy in relation.policies)
     if is_statistical or any(isinstance(source, Each) for source in sources.values()):
         raise UsageError("as_given() takes no data set or statistical relation. Use morph.holds.")
 
     def decorator(function: Callable[..., Any]) -> Callable[..., None]:
-        check_sources(Subject(function), sources)
+        check_sources(Callee(function), sources)
         signature = _without(function, sources)
         base = hypothesis.settings(backend="hypothesis")
 
         @functools.wraps(function)
         def test(*args: Any, morph_data: Any, **kwargs: Any) -> None:
             __tracebackhide__ = True
-            subject = Subject(function, _bound(signature, args, kwargs))
+            subject = Callee(function, _bound(signature, args, kwargs))
             plan = make_plan(subject, [relation], sources, Options(seed=0), base=base)
             ledger = Ledger(plan.examiner(plan.relations[0]), plan.seed)
             pins: list[Pins] = [{}] * relation.sources
@@ -153,22 +152,33 @@ def _bound(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, An
     return given
 
 
-def _built_by(test: Subject) -> Subject:
+def _builds_subject(test: Callee, relations: list[Relation], sources: Mapping[str, Any]) -> bool:
+    """Whether a test function returns the subject, and is not the subject itself."""
+    if sources.keys() & test.parameters.keys():
+        return False
+    if not sources or "script" in sources or not test.parameters.keys() - {"self"}:
+        return True
+    return any(policy.needs_subject for one in relations for policy in one.policies)
+
+
+def _built_by(test: Callee) -> Callee:
     positional, named = test.arguments({})
     built = None if test.missing(()) else test.function(*positional, **named)
-    if not hasattr(built, "_morph_sources_"):
+    if not isinstance(built, Subject):
         raise UsageError(
             f"{test} has no source to vary. Give one, as in @holds(relation, x=st.integers()), "
-            "or return a subject that brings its own, from objects.Interface or gui.qt, say."
+            "or return a subject that brings its own, such as an Interface or an App."
         )
-    return Subject(built)
+    return Callee(built)
 
 
-def _pins(example: Any, subject: Subject, sources: Mapping[str, Any]) -> Pins:
+def _pins(example: Any, subject: Callee, sources: Mapping[str, Any]) -> Pins:
+    sources = subject.without_aliases(sources)
     names = [name for name in subject.parameters if name in sources or not sources]
     if example.raises:
         raise UsageError("@example(...).xfail() does not work with @holds. Use known_failure.")
-    pins = {**dict(zip(reversed(names), reversed(example.args), strict=False)), **example.kwargs}
+    pins = dict(zip(reversed(names), reversed(example.args), strict=False))
+    pins |= subject.without_aliases(example.kwargs)
     data_sets = {name for name, source in sources.items() if isinstance(source, Each)}
     if len(example.args) > len(names) or subject.unknown(pins) or data_sets - pins.keys():
         raise UsageError(

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
+from morph._core.case import Asking, Case, Run
+from morph._core.relation import Relation
+from morph._core.results import Report
+from morph._engine.callee import Callee
 from morph._engine.decorator import decorate
 from morph._engine.options import Options
 from morph._engine.plan import make_plan
+from morph._engine.runners import Runner
 from morph._engine.search import search
-from morph._engine.subject import Subject
-from morph._relation import Relation
-from morph._results import Report
+from morph._engine.trial import drive
+
+T = TypeVar("T")
 
 
 @attrs.frozen(kw_only=True)
@@ -46,7 +51,7 @@ class Engine(Options):
         A missing source is inferred from type hints. A violation is returned, never raised.
         """
         __tracebackhide__ = True
-        return search(make_plan(Subject(subject), relations, sources, self))
+        return search(make_plan(Callee(subject), relations, sources, self))
 
     def holds(
         self, /, *relations: Relation | Sequence[Relation], **sources: Any
@@ -59,3 +64,21 @@ class Engine(Options):
 _DEFAULT = Engine()
 check = _DEFAULT.check
 holds = _DEFAULT.holds
+
+
+def run_cases(asker: Asking[T], subject: Callable[..., Any], engine: Engine | None = None) -> T:
+    """Run the cases that a generator yields, outside a check, and return what it returns.
+
+    The engine's options hold for each call. What a call raises is raised here.
+    """
+    runner = Runner(Callee(subject), engine or _DEFAULT)
+
+    class Raising:
+        def run(self, cases: list[Case]) -> list[Run]:
+            runs = runner.run(cases)
+            for error in filter(None, (run.error for run in runs)):
+                raise error.exception or RuntimeError(str(error))
+            return runs
+
+    with runner:
+        return drive(asker, Raising())

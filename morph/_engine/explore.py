@@ -116,6 +116,14 @@ def restored_generators() -> Iterator[None]:
             numpy_random.set_state(states[1])
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global random generators, and put their state back afterwards."""
+    with restored_generators():
+        reseed(seed % 2**32)
+        yield
+
+
 def reseed(entropy: int) -> None:
     """Hypothesis resets the global generators alike for every case. Give each case its own."""
     random.seed(entropy)

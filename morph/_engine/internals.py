@@ -8,12 +8,14 @@ the others', to draw it cheaply, and to read what Hypothesis's decorators put on
 from __future__ import annotations
 
 import inspect
+import math
 import sys
 from collections.abc import Callable
 from random import Random
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
+import attrs
 from hypothesis import HealthCheck, control, core, settings
 from hypothesis.control import BuildContext, _current_build_context
 from hypothesis.database import choices_from_bytes, choices_to_bytes
@@ -21,14 +23,16 @@ from hypothesis.errors import StopTest, UnsatisfiedAssumption
 from hypothesis.internal.conjecture import providers
 from hypothesis.internal.conjecture.data import ConjectureData
 from hypothesis.strategies import DataObject, SearchStrategy
+from hypothesis.strategies._internal import lazy
 
-from morph._errors import UsageError
+from morph._core.errors import UsageError
 from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
 Choices = tuple[Any, ...]
 RESIDUAL = "morph residual"  # the one label of `target` that counts
 
+_unwrapped: Callable[[Any], Any] = lazy.unwrap_strategies
 _CONTEXT_OPTIONS: dict[str, Any] = (
     {"wrapped_test": lambda: None}
     if "wrapped_test" in inspect.signature(BuildContext).parameters
@@ -123,6 +127,48 @@ def draw_apart(
             return draw(Tape(data))
     except (StopTest, UnsatisfiedAssumption):
         return None
+
+
+@attrs.frozen
+class Range:
+    """Values that a strategy is certain to allow. For text, the bounds are on its length."""
+
+    kind: type
+    low: float = -math.inf
+    high: float = math.inf
+    # For text: the first and last code point of each stretch of allowed characters.
+    alphabet: tuple[tuple[int, int], ...] = ()
+    allows_nan: bool = False
+
+    def admits(self, value: Any) -> bool:
+        kind: Any = type(value)
+        if kind is not self.kind:
+            return False
+        if kind is not str:
+            return bool(self.low <= value <= self.high) and abs(value) != math.inf
+        return self.low <= len(value) <= self.high and all(
+            any(first <= ord(letter) <= last for first, last in self.alphabet) for letter in value
+        )
+
+
+def range_of(strategy: SearchStrategy[Any]) -> Range | None:
+    """Return the range of plain integers, floats or text. A filter or a map leaves it unknown."""
+    plain: Any = _unwrapped(strategy)
+    match type(plain).__name__:
+        case "IntegersStrategy":
+            low = -math.inf if plain.start is None else plain.start
+            return Range(int, low, math.inf if plain.end is None else plain.end)
+        case "FloatStrategy":
+            return Range(float, plain.min_value, plain.max_value, allows_nan=plain.allow_nan)
+        case "TextStrategy" if letters := getattr(
+            _unwrapped(plain.element_strategy), "intervals", None
+        ):
+            high = math.inf if plain.max_size is None else plain.max_size
+            return Range(str, plain.min_size, high, tuple(map(tuple, letters.intervals)))
+        case "SampledFromStrategy" if not plain._transformations:
+            if isinstance(plain.elements, range) and plain.elements.step == 1:
+                return Range(int, plain.elements[0], plain.elements[-1])
+    return None
 
 
 def current_tape() -> Tape:

@@ -10,20 +10,22 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case, Failure, Run
-from morph._comparison import Comparison
+from morph._core.case import Case, Failure, Run
+from morph._core.comparison import Comparison
+from morph._core.errors import Skip
+from morph._core.policy import total_cost
+from morph._core.results import Status, Trial, Verdict
+from morph._core.survey import Survey
 from morph._engine.internals import Choices
 from morph._engine.runners import Runs
 from morph._engine.sources import Pins
 from morph._engine.trial import Examiner
-from morph._errors import Skip
-from morph._results import Status, Trial, Verdict
-from morph._survey import Survey
-from morph._values.copying import clone, fingerprint, kept
+from morph._values.copying import clone, copied, fingerprint
 from morph._values.describe import plural
 from morph._values.kinds import is_a
 
 _MOST_SKIP_REASONS = 20
+_MOST_REMARKS = 20
 
 
 @attrs.define(eq=False)
@@ -64,19 +66,22 @@ class Ledger:
         self.relation = relation = examiner.relation
         # Its own stream, so that its parameters do not depend on which relations run beside it.
         self.random = Random(f"{seed} {relation.name}".encode(errors="surrogatepass"))
+        self.is_tolerant = any(policy.tolerant for policy in relation.policies)
+        self.rounds, self.weight, _ = total_cost(relation.policies)
         self.trials = 0
         self.quota = math.inf
         self.closed = False
         self.skips: Counter[str] = Counter()
         self.failure: tuple[Job, Trial] | None = None
         self._example: Trial | None = None
-        self._has_differed = relation.repeats or relation._hooks.alone
+        self._has_differed = relation.repeats or relation.follow is None
         self._blank: str | None = ""  # what every output so far was, if that says nothing
         # Holds the one object that every call so far returned, for as long as there is one.
-        self._only_output: list[Any] | None = None if relation._hooks.alone else []
+        self._only_output: list[Any] | None = []
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
-        self._tally = relation._hooks.tally() if relation._hooks.tally else None
+        self._tallies = [one for policy in relation.policies if (one := policy.tally()) is not None]
+        self._remarks: dict[str, None] = {}
         self._survey = Survey() if examiner.options.survey else None
 
     @property
@@ -93,36 +98,42 @@ class Ledger:
             self.skip(trial.comparison.explanation)
             return
         self.trials += 1
-        if self._tally is not None:
-            self._tally.add(trial)
+        for tally in self._tallies:
+            tally.add(trial)
+        if trial.comparison is not None and trial.comparison.remarks:
+            self._add_remarks(trial.comparison)
         if self._survey is not None:
             self._survey._add(trial)
         if trial.status is Status.held:
             self._note_substance(trial)
             self._note_residual(job, trial)
             return
-        tolerated = self.relation._hooks.tolerant and trial.status is Status.violated
+        tolerated = self.is_tolerant and trial.status is Status.violated
         if self.failure is None or (self._is_tolerated() and not tolerated):
             self.failure = job, trial
         self.closed = not tolerated and (self._survey is None or trial.status is Status.broken)
         self._has_differed, self._blank, self._only_output = True, None, None
 
+    def _add_remarks(self, comparison: Comparison) -> None:
+        if len(self._remarks) < _MOST_REMARKS:
+            self._remarks |= dict.fromkeys(comparison.remarks)
+
     def _is_tolerated(self) -> bool:
         violated = self.failure is not None and self.failure[1].status is Status.violated
-        return violated and self.relation._hooks.tolerant
+        return violated and self.is_tolerant
 
     def _note_substance(self, trial: Trial) -> None:
         if self._blank is not None:
             blanks = {_blank(run.output) for run in trial.runs} | ({self._blank} - {""})
             self._blank = None if None in blanks else max(blanks)  # type: ignore[type-var]
-        if self._only_output is not None:
+        if self._only_output is not None and len(trial.runs) > 1:
             only = self._only_output = self._only_output or [trial.runs[0].output]
             if any(run.output is not only[0] for run in trial.runs):
                 self._only_output = None
         if not self._has_differed:
             sources, follow_ups = trial.runs[: trial.sources], trial.runs[trial.sources :]
             self._has_differed = any(
-                all(_differs(source, follow_up) for source in sources) for follow_up in follow_ups
+                all(differs(source, follow_up) for source in sources) for follow_up in follow_ups
             )
         if self._has_differed:
             self._example = trial
@@ -135,21 +146,24 @@ class Ledger:
 
     def near_miss(self) -> Job | None:
         """A trial whose residual stands far above both rounding and the usual one."""
-        if self._nearest is None or self.failure is not None or self.relation._hooks.tolerant:
+        if self._nearest is None or self.failure is not None or self.is_tolerant:
             return None
         residual, job = self._nearest
         stands_out = residual > max(1e-4, 100 * statistics.median(self._residuals))
         return job if stands_out and job.choices and job.place == -1 else None
 
     def settle(self) -> None:
-        """Hear the tally. After this, `failure` is the trial to report, if there is one."""
-        self._summary: Comparison | None = None
+        """Conclude the tallies. After this, `failure` is the trial to report, if there is one."""
         self._cause = self._vacuity()
-        if self._tally is not None and self.trials:
+        conclusions = []
+        for tally in self._tallies if self.trials else []:
             try:
-                self._summary = self._tally.conclude()
+                if (conclusion := tally.conclude()) is not None:
+                    conclusions.append(conclusion)
+                    self._add_remarks(conclusion)
             except Skip as skip:
                 self._cause = self._cause or str(skip)
+        self._summary = _joined(conclusions)
         if self._is_tolerated() and (self._summary is None or self._summary.holds):
             self.failure = None
 
@@ -173,6 +187,7 @@ class Ledger:
             summary=summary,
             known_failure=self.relation.known_failure,
             survey=self._survey,
+            remarks=tuple(self._remarks),
         )
 
     def _vacuity(self) -> str | None:
@@ -200,6 +215,17 @@ class Ledger:
         return None
 
 
+def _joined(conclusions: list[Comparison]) -> Comparison | None:
+    """Return the first false conclusion, or else the last one with the words of all."""
+    for conclusion in conclusions:
+        if not conclusion.holds:
+            return conclusion
+    if not conclusions:
+        return None
+    texts = [one.explanation for one in reversed(conclusions) if one.explanation]
+    return attrs.evolve(conclusions[-1], explanation="\n".join(texts))
+
+
 def _blank(output: Any) -> str | None:
     if output is None:
         return "None"
@@ -217,7 +243,8 @@ def _may_change(output: Any) -> bool:
         return True
 
 
-def _differs(source: Run, follow_up: Run) -> bool:
+def differs(source: Run, follow_up: Run) -> bool:
+    """Return whether a follow-up is another call than its source, as a subject could tell."""
     if follow_up._case.subject is not None:
         return True
     before = {**source._case._fixed, **source.inputs}
@@ -226,7 +253,7 @@ def _differs(source: Run, follow_up: Run) -> bool:
             return True
         if value is not before[name]:
             # Both are copied, since a copy alone can change how a value is stored.
-            mark = fingerprint(kept(value))
-            if mark is None or mark != fingerprint(kept(before[name])):
+            mark = fingerprint(copied(value))
+            if mark is None or mark != fingerprint(copied(before[name])):
                 return True
     return False

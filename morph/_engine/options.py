@@ -2,32 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Iterable
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
-
-
-def _refuse(field: attrs.Attribute[Any], wanted: str, value: Any) -> UsageError:
-    return UsageError(f"Engine({field.name}=...) must be {wanted}, not {describe(value)}.")
+from morph._core.errors import UsageError
+from morph._core.options import refusal, seconds, whole_number
 
 
 def _count(_: Any, field: attrs.Attribute[Any], value: Any) -> None:
-    least = 0 if field.name == "shrink_calls" else 1
-    if value is None and field.default is None:
-        return
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise _refuse(field, f"a whole number of at least {least}", value)
+    if value is not None or field.default is not None:
+        whole_number("Engine", field.name, value, 0 if field.name == "shrink_calls" else 1)
 
 
 def _seconds(_: Any, field: attrs.Attribute[Any], value: Any) -> None:
-    if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise _refuse(field, "a number of seconds above 0", value)
+    if value is not None:
+        seconds("Engine", field.name, value)
 
 
 def _several(value: Any) -> tuple[Any, ...]:
@@ -50,16 +42,15 @@ class Options:
     survey: bool = False
 
     def __attrs_post_init__(self) -> None:
-        fields = attrs.fields(Options)
         for kind in self.invalid:
             if not (isinstance(kind, type) and issubclass(kind, Exception)):
-                raise _refuse(fields.invalid, "exception classes, such as ValueError", kind)
+                raise refusal("Engine", "invalid", "exception classes, such as ValueError", kind)
         for name in self.uncopied:
             if not isinstance(name, str):
-                raise _refuse(fields.uncopied, "names of arguments", name)
+                raise refusal("Engine", "uncopied", "names of arguments", name)
         if not isinstance(self.seed, Integral | str | bytes | None):
-            raise _refuse(fields.seed, "an integer", self.seed)
+            raise refusal("Engine", "seed", "an integer", self.seed)
         if self.executor is not None and not hasattr(self.executor, "submit"):
-            raise _refuse(fields.executor, "a concurrent.futures.Executor", self.executor)
+            raise refusal("Engine", "executor", "a concurrent.futures.Executor", self.executor)
         if self.executor is not None and self.workers is not None:
             raise UsageError("Engine() takes workers or an executor, but not both.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import zlib
 from collections import Counter
@@ -13,20 +12,21 @@ from typing import Any
 import attrs
 from hypothesis import settings
 
+from morph._core.errors import UsageError
+from morph._core.policy import Check
+from morph._core.relation import Relation
 from morph._engine import internals
+from morph._engine.callee import Callee
 from morph._engine.options import Options
 from morph._engine.saved import Saved, identity
 from morph._engine.sources import Pins, Sources
-from morph._engine.subject import Subject
 from morph._engine.trial import Examiner
-from morph._errors import UsageError
-from morph._relation import Relation, Setting
 from morph._values.describe import describe
 
 
 @attrs.frozen(kw_only=True)
 class Plan:
-    subject: Subject
+    subject: Callee
     sources: Sources
     relations: list[Relation]
     options: Options
@@ -80,7 +80,7 @@ def checked_relations(relations: Sequence[Any]) -> list[Relation]:
 
 
 def make_plan(
-    subject: Subject,
+    subject: Callee,
     relations: Sequence[Any],
     given: Mapping[str, Any],
     options: Options,
@@ -106,12 +106,17 @@ def make_plan(
         seed = subject.name if base.derandomize else int.from_bytes(os.urandom(4))
     seed = int(seed) if isinstance(seed, Integral) else zlib.crc32(repr(seed).encode())
     max_examples = int(options.max_examples or base.max_examples)
-    examiner = functools.partial(Examiner, subject=subject, options=options)
-    setting = Setting(subject.function, sources.names, declared, max_examples, seed, examiner)
+    check = Check(
+        subject=subject.function,
+        arguments=sources.names,
+        relations=declared,
+        seed=seed,
+        try_trial=lambda one, runs, drawn: Examiner(one, subject, options).steps(runs, drawn),
+    )
     return Plan(
         subject=subject,
         sources=sources,
-        relations=[one._hooks.bind(one, setting) if one._hooks.bind else one for one in declared],
+        relations=[check.bind(relation) for relation in declared],
         options=options,
         settings=base,
         max_examples=max_examples,

@@ -11,12 +11,12 @@ from typing import Any
 
 import attrs
 
+from morph._core.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._engine.internals import test_context
 from morph._engine.options import Options
 from morph._engine.pool import Pool, groups, packed_inputs
 from morph._engine.worker import answer, received
-from morph._errors import UsageError
 from morph._values.packing import packed
 
 _local = threading.local()
@@ -59,6 +59,7 @@ class Remote:
 
     def _submit(self, caller: Caller, task: list[Inputs]) -> Any:
         if self._in_threads:
+            caller.open()  # the threads share its session
             return self._executor.submit(_call_in_thread, attrs.evolve(caller), task)
         if id(caller) not in self._payloads:
             try:
@@ -121,6 +122,8 @@ class _Guarded:
 
 def _call_in_process(payload: bytes, cases: bytes, timeout: float | None, _: str) -> bytes:
     if getattr(_local, "payload", None) != payload:
+        if hasattr(_local, "caller"):
+            _local.caller.close()
         _local.payload, _local.caller = payload, pickle.loads(payload)
     if timeout is None:
         with test_context():

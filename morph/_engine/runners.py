@@ -6,10 +6,10 @@ import itertools
 import sys
 from typing import Any, Protocol
 
-from morph._case import Case, Run
+from morph._core.case import Case, Run
+from morph._engine.callee import Callee
 from morph._engine.calling import Caller, Inputs, Lost, Outcome
 from morph._engine.options import Options
-from morph._engine.subject import Subject
 from morph._values.copying import fingerprint
 
 _MEMO_BYTES = 256 * 2**20
@@ -23,7 +23,7 @@ class Runs(Protocol):
 class Runner:
     """Runs cases on the subject, or on the function that a case names."""
 
-    def __init__(self, subject: Subject, options: Options, deadline: float | None = None) -> None:
+    def __init__(self, subject: Callee, options: Options, deadline: float | None = None) -> None:
         self._callers: dict[int, Caller] = {}
         self._options = options
         self._deadline = min(filter(None, (deadline, options.timeout)), default=None)
@@ -54,11 +54,11 @@ class Runner:
         for case in cases:
             groups.setdefault(id(case.subject), []).append(case._inputs)
             if id(case.subject) not in self._callers:
-                self._callers[id(case.subject)] = self._caller(Subject(case.subject), None)
+                self._callers[id(case.subject)] = self._caller(Callee(case.subject), None)
         done = {key: iter(self._call(self._callers[key], group)) for key, group in groups.items()}
         return [Run(case, *next(done[id(case.subject)])) for case in cases]
 
-    def _caller(self, subject: Subject, batch: int | None) -> Caller:
+    def _caller(self, subject: Callee, batch: int | None) -> Caller:
         options = self._options
         return Caller(
             subject, options.invalid, options.uncopied, batch, options.concurrency, self._deadline
@@ -81,12 +81,15 @@ class Memo:
         self.cost = 0
 
     def run(self, cases: list[Case]) -> list[Run]:
-        keys = [(self.enabled and _key(case)) or object() for case in cases]
+        keys = [(self.enabled and not case._is_extra and _key(case)) or object() for case in cases]
         runs = {key: self._runs[key] for key in keys if key in self._runs}
         fresh = {key: case for key, case in zip(keys, cases, strict=True) if key not in runs}
         for key, run in zip(fresh, self._runner.run(list(fresh.values())), strict=True):
             runs[key] = run
-            self.cost += _COST_OF_A_LOST_CALL if isinstance(run.error, Lost) else 1
+            if isinstance(run.error, Lost):
+                self.cost += _COST_OF_A_LOST_CALL
+            elif not run._case._is_extra:
+                self.cost += 1
             if isinstance(key, tuple):
                 self._keep(key, run)
         return [runs[key] for key in keys]

@@ -17,6 +17,10 @@ from typing import Any
 
 from hypothesis import Phase
 
+from morph._core.case import together
+from morph._core.errors import Skip
+from morph._core.listeners import listeners
+from morph._core.results import Report, Status, Trial
 from morph._engine import internals
 from morph._engine.explore import Enough, explore, reseed, restored_generators
 from morph._engine.internals import Choices, Tape
@@ -26,10 +30,7 @@ from morph._engine.runners import Memo, Runner
 from morph._engine.shrink import climb, draw_sources, redraw, shrink
 from morph._engine.sources import Pins, draw_parameters
 from morph._engine.trial import drive
-from morph._errors import Skip
-from morph._listeners import listeners
 from morph._report.progress import Progress
-from morph._results import Report, Status, Trial
 
 # The sources of one case, and what `st.shared` drew for them.
 Window = tuple[list[Source], Any]
@@ -94,6 +95,10 @@ class _Search:
         if plan.sources.data_sets:
             self.sweep()
         elif Phase.generate in self.phases:
+            if plan.sources.are_all_own:
+                for window in self.windows(drive(plan.subject.domain.first_inputs(), self.runner)):
+                    self.repeat(window, 1, place=None)
+                self.flush()
             self.generate()
         for ledger in self.ledgers if Phase.target in self.phases else ():
             if (start := ledger.near_miss()) is not None:
@@ -114,7 +119,7 @@ class _Search:
             if ledger.failure is not None:
                 job = ledger.failure[0]
                 # One violation of a tolerant relation proves nothing, and would bias its rate.
-                if job.place is not None and job.choices and not ledger.relation._hooks.tolerant:
+                if job.place is not None and job.choices and not ledger.is_tolerant:
                     self.plan.saved(ledger.relation).save(job.place, job.choices)
 
     def report(self, *, interrupted: bool = False) -> Report:
@@ -157,7 +162,7 @@ class _Search:
                 self.flush()
             for ledger in self.ledgers:
                 is_short = ledger.quota - ledger.trials > wanted / 2
-                if not is_short or number >= ledger.relation._hooks.rounds:
+                if not is_short or number >= ledger.rounds:
                     ledger.quota = 0
             if drawn is not None or self.is_over():
                 return
@@ -314,7 +319,7 @@ class _Search:
             job.ledger.examiner.steps([source.run for source in job.sources], job.drawn)  # type: ignore[misc]
             for job in jobs
         ]
-        for job, trial in zip(jobs, drive(steps, self.runner), strict=True):
+        for job, trial in zip(jobs, drive(together(steps), self.runner), strict=True):
             if job.ledger.is_open:
                 job.ledger.add(job, trial)
                 if self.observe is not None:

@@ -12,14 +12,15 @@ import attrs
 import hypothesis
 from hypothesis import Phase
 
+from morph._core.errors import Skip
+from morph._core.results import Trial
+from morph._core.subject import Subject
 from morph._engine.explore import Enough, Interesting, explore, reseed
 from morph._engine.internals import RESIDUAL, Tape
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runs
 from morph._engine.sources import Pins, draw_parameters
-from morph._errors import Skip
-from morph._results import Trial
 
 _MOST_SECONDS = 120  # per relation, however few calls were made
 
@@ -53,13 +54,14 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
     for run in witness.runs:
         memo.remember(run)
     memo.enabled = not ledger.relation.repeats
-    # A domain's subject may know simpler inputs that no strategy can reach in one step.
-    simpler = getattr(plan.subject.function, "_morph_simpler_", None)
+    domain = plan.subject.domain
+    # A subject may know simpler inputs that no strategy can reach in one step.
+    has_candidates = type(domain).simpler is not Subject.simpler
     began = memo.cost, time.monotonic()
-    share = 1 if simpler is None else 1 / 4  # of the budget, so that those get their turn
+    share = 1 / 4 if has_candidates else 1  # of the budget, so that those get their turn
 
     def still_fails(job: Job) -> bool:
-        cost = (memo.cost - began[0]) / ledger.relation._hooks.weight
+        cost = (memo.cost - began[0]) / ledger.weight
         seconds = time.monotonic() - began[1]
         if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
@@ -73,7 +75,7 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         if still_fails(job):
             raise Interesting
 
-    if first.choices and not getattr(plan.subject.function, "_morph_shrinks_itself_", False):
+    if first.choices and not domain.shrinks_itself:
         explore(
             _like(plan, first),
             body,
@@ -85,12 +87,12 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         )
     share = 1
     try:
-        while simpler is not None and not first.sources[0].pins:
+        while has_candidates and not first.sources[0].pins:
             job, trial = ledger.failure
             others = job.sources[1:]
             candidates = (
                 attrs.evolve(job, sources=[attrs.evolve(job.sources[0], case=case), *others])
-                for case in simpler(trial.runs[0])
+                for case in domain.simpler(trial.runs[0])
             )
             if not any(map(still_fails, candidates)):
                 break

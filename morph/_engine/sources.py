@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import itertools
-import typing
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,14 +11,15 @@ import attrs
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument, UnsatisfiedAssumption
 
-from morph._case import Case, Failure
+from morph._core.case import Case, Failure
+from morph._core.errors import Skip, UnknownArgument, UsageError
+from morph._core.hints import hint_of
+from morph._core.relation import Relation, makes_strategy
+from morph._engine.callee import Callee
 from morph._engine.calling import ends_the_check
 from morph._engine.internals import Tape
 from morph._engine.options import Options
-from morph._engine.subject import Subject
-from morph._errors import Skip, UnknownArgument, UsageError
-from morph._relation import Relation, makes_strategy
-from morph._values.copying import kept
+from morph._values.copying import copied
 from morph._values.describe import describe, name_of
 from morph._values.kinds import is_a
 
@@ -42,7 +42,7 @@ def each(items: Iterable[Any]) -> Any:
     return Each(items)
 
 
-def check_sources(subject: Subject, sources: Mapping[str, Any]) -> None:
+def check_sources(subject: Callee, sources: Mapping[str, Any]) -> None:
     for name in subject.unknown(sources):
         is_option = name in attrs.fields_dict(Options)
         hint = f" Options go on the engine: morph.Engine({name}=...)." if is_option else ""
@@ -75,16 +75,19 @@ def _needs(name: str, source: Any, known: set[str]) -> list[str]:
 class Sources:
     """Builds the source cases of one subject."""
 
-    def __init__(self, subject: Subject, given: Mapping[str, Any]) -> None:
+    def __init__(self, subject: Callee, given: Mapping[str, Any]) -> None:
+        given = subject.without_aliases(given)
         subject.adopt(given)
         check_sources(subject, given)
-        own: dict[str, Any] = getattr(subject.function, "_morph_sources_", dict)()
+        own = subject.domain.sources()
+        self.are_all_own = not given
         sources = {**own, **given}
         sources |= dict.fromkeys(subject.missing(sources), ...)
         if not sources:
-            is_class = isinstance(subject.function, type)
-            mend = ", or wrap a class in objects.Interface(...) or gui.qt(...)" * is_class
-            raise UsageError(f"{subject} has no source to vary. Give one: argument=strategy{mend}.")
+            text = f"{subject} has no source to vary. Give one: argument=strategy"
+            if isinstance(subject.function, type):
+                text += ", or describe the class as a subject, such as an Interface"
+            raise UsageError(f"{text}.")
         self.subject = subject
         self.names = [*(n for n in subject.parameters if n in sources)]
         self.names += [name for name in sources if name not in self.names]
@@ -113,15 +116,8 @@ class Sources:
         self._makers[name] = source, needs
 
     def _inferred(self, name: str) -> st.SearchStrategy[Any]:
-        parameter = self.subject.parameters[name]
-        hint = parameter.annotation
         try:
-            if hint is parameter.empty:
-                raise LookupError("it has no type hint")
-            owner = inspect.unwrap(getattr(self.subject.function, "func", self.subject.function))
-            scope = vars(inspect.getmodule(owner) or typing) | getattr(owner, "__globals__", {})
-            holder = type("Hint", (), {"__annotations__": {name: hint}})
-            hint = typing.get_type_hints(holder, scope, scope, include_extras=True)[name]
+            hint = hint_of(self.subject.function, self.subject.parameters[name])
             strategy: st.SearchStrategy[Any] = st.from_type(hint)
             strategy.validate()
         except Exception as error:
@@ -136,7 +132,7 @@ class Sources:
         names = list(self.data_sets)
         # A stream may refill one buffer while earlier items still wait to run.
         first, *later = (
-            items if isinstance(items, Collection) or name in uncopied else map(kept, items)
+            items if isinstance(items, Collection) or name in uncopied else map(copied, items)
             for name, items in self.data_sets.items()
         )
         if not later:
@@ -167,7 +163,7 @@ class Sources:
                 values[name] = self._draw(name, source, needs, values, tape)
         if len(values) > 1:
             values = {name: values[name] for name in self.names if name in values} | values
-        return Case(values, _fixed=self.subject.fixed)
+        return self.subject.case(values)
 
     def _draw(self, name: str, source: Any, needs: list[str], values: Pins, tape: Tape) -> Any:
         try:
@@ -193,7 +189,7 @@ def _strategy(result: Any, maker: Any) -> st.SearchStrategy[Any]:
 
 
 def draw_parameters(
-    relation: Relation, subject: Subject, cases: Sequence[Case], tape: Tape
+    relation: Relation, subject: Callee, cases: Sequence[Case], tape: Tape
 ) -> dict[str, Any] | Failure:
     """A relation's drawn parameters, or what its code raised."""
     drawn = {}

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from typing import Any
+from types import GeneratorType
+from typing import Any, TypeVar
 
 import attrs
 from hypothesis.errors import UnsatisfiedAssumption
 
-from morph._case import Case, Failure, Run
-from morph._comparison import Comparison, as_comparison
+from morph._core.case import Asking, Case, Failure, Run, extra
+from morph._core.comparison import Comparison, as_comparison
+from morph._core.errors import Skip, UnknownArgument, UsageError
+from morph._core.policy import total_cost
+from morph._core.relation import Relation, Same
+from morph._core.results import Status, Trial
+from morph._engine.callee import Callee
 from morph._engine.calling import Invalid, Rejected, ends_the_check
 from morph._engine.internals import test_context
 from morph._engine.options import Options
 from morph._engine.runners import Runner, Runs
-from morph._engine.subject import Subject
-from morph._errors import Skip, UnknownArgument, UsageError
-from morph._relation import Relation, Same
-from morph._results import Status, Trial
-from morph._values.copying import fingerprint, kept
+from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS
 
-# Yields the cases that it needs, is sent their runs, and returns the trial. Whoever drives
-# it can gather the cases of many trials into one batch.
-Steps = Generator[list[Case], list[Run], Trial]
+T = TypeVar("T")
 
 
 class _FollowUpFailed(Exception):
@@ -36,26 +36,32 @@ class Examiner:
     """Tries one relation on one subject."""
 
     relation: Relation
-    subject: Subject
+    subject: Callee
     options: Options
+    _copies: bool = attrs.field(init=False)
 
-    def steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Steps:
+    @_copies.default
+    def _needs_copies(self) -> bool:
+        return total_cost(self.relation.policies)[2]
+
+    def steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:
+        """Yield the cases that one trial needs, and return the trial."""
         steps = self._steps(sources, drawn)
-        return steps if self.relation._hooks.excuse is None else self._unless_excused(steps)
+        return self._reviewed(steps) if self.relation.policies else steps
 
-    def _unless_excused(self, steps: Steps) -> Steps:
+    def _reviewed(self, steps: Asking[Trial]) -> Asking[Trial]:
         trial = yield from steps
-        excuse = self.relation._hooks.excuse
-        failed = trial.status in (Status.violated, Status.crashed)
-        if excuse is not None and failed and len(trial.runs) > trial.sources:
+        follow_up_crashed = trial.status is Status.crashed and len(trial.runs) > trial.sources
+        if trial.status is Status.violated or follow_up_crashed:
             try:
-                yield from excuse(self.relation, trial)
+                for policy in self.relation.policies:
+                    yield from policy.review(self.relation, trial)
             except Skip as skip:
                 reason = Comparison(False, str(skip))
                 return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
         return trial
 
-    def _steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Steps:
+    def _steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:
         runs = list(sources)
         if isinstance(drawn, Failure):
             return self._trial(Status.broken, runs, {}, error=drawn)
@@ -64,19 +70,27 @@ class Examiner:
                 return self._after_error(runs, drawn)
         callbacks = self.relation._callbacks
         try:
-            if "when" in callbacks and not callbacks["when"](*self._private(sources, drawn)):
-                raise Skip("`when` was false")
-            result = callbacks["follow"](*self._private(sources, drawn))
-            if isinstance(result, Generator):
-                yield from self._in_stages(result, runs)
-            elif cases := self._cases(result):
-                self._extend(runs, (yield cases))
-            if len(runs) == len(sources) and not self.relation._hooks.alone:
-                raise Skip("`follow` gave no case")
+            if "when" in callbacks:
+                applies = callbacks["when"](*self._private(sources, drawn))
+                if _asks(applies):
+                    applies = yield from self._answered(applies, runs, all_extra=True)
+                if not applies:
+                    raise Skip("`when` was false")
+            if "follow" in callbacks:
+                result = callbacks["follow"](*self._private(sources, drawn))
+                if isinstance(result, Generator):
+                    result = yield from self._answered(result, runs)
+                    result = () if result is None else result
+                if cases := self._cases(result):
+                    _extend(runs, (yield cases))
+                if len(runs) == len(sources):
+                    raise Skip("`follow` gave no case")
             if type(expect := self.relation.expect) is Same and expect.is_pure:
                 answer = expect(*runs)
             else:
                 answer = callbacks["expect"](*self._private(runs, drawn))
+                if _asks(answer):
+                    answer = yield from self._answered(answer, runs)
             comparison = as_comparison(answer, "`expect`")
         except _FollowUpFailed:
             return self._after_error(runs, drawn)
@@ -93,7 +107,7 @@ class Examiner:
         return self._trial(status, runs, drawn, comparison)
 
     def run(self, runner: Runs, cases: list[Case], drawn: Mapping[str, Any] | Failure) -> Trial:
-        return drive([self.steps(runner.run(cases), drawn)], runner)[0]
+        return drive(self.steps(runner.run(cases), drawn), runner)
 
     def __call__(
         self, trial: Trial, function: Any, inputs: Mapping[str, Any], parameters: Mapping[str, Any]
@@ -101,7 +115,7 @@ class Examiner:
         """`Trial.replay`."""
         examiner = self
         if function is not None:
-            bare = Subject(function)
+            bare = Callee(function)
             fixtures = {k: v for k, v in self.subject.given.items() if k in bare.parameters}
             examiner = attrs.evolve(self, subject=_Stand(function, fixtures, self.subject))
         wanted = self.relation.draw or {}
@@ -118,31 +132,24 @@ class Examiner:
         with Runner(examiner.subject, options) as runner, test_context():
             return examiner.run(runner, cases, drawn)
 
-    def _in_stages(
-        self, stages: Generator[Any, Any, Any], runs: list[Run]
-    ) -> Generator[list[Case], list[Run], None]:
+    def _answered(
+        self, asker: Generator[Any, Any, Any], runs: list[Run], *, all_extra: bool = False
+    ) -> Asking[Any]:
+        """Run the cases that a callback yields, add them to `runs`, and return what it returns."""
         reply: Any = None
-        is_last = False
-        while not is_last:
+        while True:
             try:
-                result = stages.send(reply if _takes_reply(stages) else None)
+                wanted = asker.send(reply if _takes_reply(asker) else None)
             except StopIteration as end:
-                if end.value is None:
-                    return
-                result, is_last = end.value, True
-            # Copies, since the generator may go on to change what it put in a case.
-            cases = [run._case for run in self._private([*map(Run, self._cases(result))], {})[0]]
+                return end.value
+            cases = [extra(case) if all_extra else case for case in self._cases(wanted)]
+            if self._copies:  # the generator may go on to change what it put in a case
+                memo: dict[int, Any] = {}
+                cases = [self._copy_case(case, memo) for case in cases]
             done = (yield cases) if cases else []
-            self._extend(runs, done)
+            _extend(runs, done)
             copies = self._private(done, {})[0]
-            reply = copies[0] if isinstance(result, Case) else copies
-
-    @staticmethod
-    def _extend(runs: list[Run], follow_ups: list[Run]) -> None:
-        runs += follow_ups
-        for run in follow_ups:
-            if run.error is not None:
-                raise _FollowUpFailed
+            reply = copies[0] if isinstance(wanted, Case) else copies
 
     def _cases(self, result: Any) -> list[Case]:
         is_many = type(result) is not Case and isinstance(result, Iterable)
@@ -161,21 +168,24 @@ class Examiner:
         self, runs: Sequence[Run], drawn: Mapping[str, Any]
     ) -> tuple[Sequence[Run], Mapping[str, Any]]:
         """Copies for a callback, which could otherwise spoil a run that others share."""
-        if self.relation._hooks.pure:
+        if not self._copies:
             return runs, drawn
         memo: dict[int, Any] = {}
         copies = [run if _is_atomic(run) else self._copy(run, memo) for run in runs]
-        return copies, drawn and {name: kept(value, memo) for name, value in drawn.items()}
+        return copies, drawn and {name: copied(value, memo) for name, value in drawn.items()}
 
-    def _copy(self, run: Run, memo: dict[int, Any]) -> Run:
-        case = run._case
+    def _copy_case(self, case: Case, memo: dict[int, Any]) -> Case:
         for shared in [*case._fixed.values(), *map(case._inputs.get, self.options.uncopied)]:
             memo[id(shared)] = shared
-        inputs = {name: kept(value, memo) for name, value in case._inputs.items()}
+        inputs = {name: copied(value, memo) for name, value in case._inputs.items()}
+        return case._with(inputs, is_extra=case._is_extra)
+
+    def _copy(self, run: Run, memo: dict[int, Any]) -> Run:
+        case = self._copy_case(run._case, memo)
         # A copy would break `is` and `==` on such an output, so use the original while it lasts.
-        intact = run._original is not None and fingerprint(run._original[0]) == run._original[1]
-        output = run._original[0] if run._original and intact else kept(run.output, memo)
-        return Run(Case(inputs, subject=case.subject, _fixed=case._fixed), output)
+        if run._original is not None and fingerprint(run._original[0]) == run._original[1]:
+            return Run(case, run._original[0])
+        return Run(case, copied(run.output, memo))
 
     def _after_error(self, runs: list[Run], drawn: Mapping[str, Any]) -> Trial:
         errors = [(at, run.error) for at, run in enumerate(runs) if run.error is not None]
@@ -211,15 +221,31 @@ class Examiner:
         )
 
 
-class _Stand(Subject):
+class _Stand(Callee):
     """Stands in for another subject in a replay, and so answers to that one's argument names."""
 
-    def __init__(self, function: Any, given: Mapping[str, Any], other: Subject) -> None:
+    def __init__(self, function: Any, given: Mapping[str, Any], other: Callee) -> None:
         super().__init__(function, given)
         self._other = other
 
     def unknown(self, names: Iterable[str]) -> list[str]:
         return self._other.unknown(names)
+
+
+def _extend(runs: list[Run], follow_ups: list[Run]) -> None:
+    """Add the runs that a trial shows, and end the trial if one of them raised."""
+    has_failed = False
+    for run in follow_ups:
+        has_failed |= run.error is not None
+        if run.error is not None or not run._case._is_extra:
+            runs.append(run)
+    if has_failed:
+        raise _FollowUpFailed
+
+
+def _asks(answer: Any) -> bool:
+    """Whether a callback is a generator function. A generator expression lacks its `all()`."""
+    return type(answer) is GeneratorType and answer.gi_code.co_name != "<genexpr>"
 
 
 def _takes_reply(stages: Any) -> bool:
@@ -232,22 +258,12 @@ def _is_atomic(run: Run) -> bool:
     return type(run.output) in ATOMS and run._case._is_atomic
 
 
-def drive(trials: list[Steps], runner: Runs) -> list[Trial]:
-    """Advance trials in step, so that the cases of each stage can run together."""
-    done: list[Any] = [None] * len(trials)
-    replies: list[tuple[int, Any]] = [(at, None) for at in range(len(trials))]
+def drive(asker: Asking[T], runner: Runs) -> T:
+    """Run the cases that a generator yields, and return what it returns."""
+    reply: Any = None
     while True:
-        cases: list[Case] = []
-        waiting = []
-        for at, reply in replies:
-            try:
-                wanted = trials[at].send(reply)
-            except StopIteration as end:
-                done[at] = end.value
-            else:
-                waiting.append((at, len(cases), len(cases) + len(wanted)))
-                cases += wanted
-        if not waiting:
-            return done
-        runs = runner.run(cases)
-        replies = [(at, runs[start:stop]) for at, start, stop in waiting]
+        try:
+            cases = asker.send(reply)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+        reply = runner.run(cases)

@@ -14,9 +14,9 @@ from typing import Any
 
 import attrs
 
+from morph._core.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._engine.internals import test_context
-from morph._errors import UsageError
 from morph._values.describe import describe
 from morph._values.packing import packed, share_classes_with_forks
 
@@ -105,6 +105,8 @@ def _serve(
                 continue
             connection.send(("started", None))
             connection.send(("done", answer(callers[key], inputs)))
+    for caller in callers.values():
+        caller.close()
 
 
 def _end_with(parent: int) -> None:

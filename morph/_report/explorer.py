@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from morph._errors import UsageError, require
+from morph._core.errors import UsageError, require
+from morph._core.results import Report, Trial, Verdict
 from morph._report import html, markup, regression
 from morph._report.literals import Literal, proven_literal
 from morph._report.markup import tag
-from morph._results import Report, Trial, Verdict
-from morph._values.copying import kept
+from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
 
 _MOST_CODE = 2000  # characters in a field
@@ -64,7 +64,7 @@ class _Field:
         return self.box.value.strip() not in ("", self._literal.code)
 
     def read(self, names: Mapping[str, Any]) -> Any:
-        scope = {**names, **self._literal.names, self.name: kept(self._value)}
+        scope = {**names, **self._literal.names, self.name: copied(self._value)}
         return _evaluated(self.name, self.box.value, scope)
 
 

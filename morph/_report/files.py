@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import uuid
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from morph._errors import UsageError
+from morph._core.errors import UsageError
+from morph._core.files import write_file
+from morph._core.results import Report
 from morph._report import html, records
-from morph._results import Report
 from morph._values.describe import describe
 
 FORMAT = "morph-report"
@@ -37,19 +37,9 @@ def as_json(checks: Sequence[records.Record]) -> str:
 
 
 def write(file: Path, text: str) -> None:
-    target = file.resolve()
-    draft = target.with_name(f".morph-{uuid.uuid4().hex}.tmp")
-    try:
-        if target.exists() and not target.is_file():
-            raise UsageError(f"cannot write a report to {str(file)!r}: it is not a regular file.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_text(text, encoding="utf-8")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"cannot write {str(file)!r}: {error.strerror or error}.") from error
+    if file.exists() and not file.is_file():
+        raise UsageError(f"cannot write a report to {str(file)!r}: it is not a regular file.")
+    write_file(file, text.encode())
 
 
 def load(path: Any) -> Report:

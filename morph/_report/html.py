@@ -8,14 +8,14 @@ from typing import Any
 
 import attrs
 
-from morph._case import Failure, Run
-from morph._comparison import Comparison
+from morph._core.case import Failure, Run
+from morph._core.comparison import Comparison
+from morph._core.exhibits import Exhibit, Picture, Table, Timeline
+from morph._core.results import Report, Status, Trial, Verdict
+from morph._core.survey import Survey
 from morph._report import markup, stills, views, wording
 from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
-from morph._results import Report, Status, Trial, Verdict
-from morph._survey import Survey
 from morph._values.describe import describe, plural, shortened
-from morph.exhibits import Exhibit, Picture, Table, Timeline
 
 _COLOURS = {
     Status.held: "#1a7f37",

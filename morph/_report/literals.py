@@ -6,12 +6,14 @@ import ast
 import dataclasses
 import enum
 import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
 
 from morph._values.describe import as_code
 from morph._values.kinds import ATOMS, is_a
+from morph._values.spelling import spelling_of
 from morph._values.tolerance import EXACT
 from morph._values.walk import compare
 
@@ -53,8 +55,6 @@ def import_of(thing: Any) -> tuple[str, str] | None:
     name, module = getattr(thing, "__name__", ""), getattr(thing, "__module__", None) or ""
     parts = module.split(".")
     homes = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    if parts[0] == "morph":
-        homes[1:1] = ["morph.objects", "morph.gui", "morph.events"]
     if is_a(thing, "numpy", "ufunc"):
         homes += ["numpy", "scipy.special"]
     for home in homes:
@@ -89,11 +89,8 @@ class _Writer:
             return self._pandas(value)
         elif is_a(value, "networkx", "Graph") and value.number_of_edges() < self._left:
             return self._graph(value)
-        elif (events := sys.modules.get("morph.events")) and kind is type(events.step("")):
-            arguments = ", ".join(map(self.write, [value.name, *value.args]))
-            return f"{self._domain('morph.events')}.step({arguments})"
-        elif (spelled := self._in_own_words(value)) is not None:
-            return spelled
+        elif (spelling := spelling_of(value)) is not None:
+            return self._spelled(*spelling)
         elif (fields := _arguments(value)) is not None:
             listed = ", ".join(f"{name}={self.write(item)}" for name, item in fields.items())
             return f"{self._named(kind)}({listed})"
@@ -106,25 +103,16 @@ class _Writer:
             raise ValueError("no code")
         return code
 
-    def _in_own_words(self, value: Any) -> str | None:
-        """A value of morph's own whose repr calls its maker, as `gui.click('ok')` does."""
-        if not type(value).__module__.startswith("morph.") or not (home := import_of(type(value))):
-            return None
-        public = home[0].partition("._")[0]  # its class may be private while its maker is not
-        module, maker = sys.modules[public], repr(value).partition("(")[0]
-        try:
-            arguments = ast.literal_eval(f"[{repr(value)[len(maker) + 1 : -1]}]")
-            if maker not in module.__all__ or getattr(module, maker)(*arguments) != value:
-                return None
-        except Exception:
-            return None
-        return f"{self._domain(public)}.{value!r}"
-
-    def _domain(self, module: str) -> str:
-        name = module.removeprefix("morph.")
-        self.result.imports.add(f"from morph import {name}")
-        self.result.names[name] = sys.modules[module]
-        return name
+    def _spelled(self, maker: Callable[..., Any], arguments: Sequence[Any]) -> str:
+        """Return a call of the maker through its module, as in `shapes.circle(2)`."""
+        if (home := import_of(maker)) is None:
+            raise ValueError("the maker cannot be imported")
+        package, _, module = home[0].rpartition(".")
+        self.result.imports.add(
+            f"from {package} import {module}" if package else f"import {module}"
+        )
+        self.result.names[module] = sys.modules[home[0]]
+        return f"{module}.{home[1]}({', '.join(map(self.write, arguments))})"
 
     def _repr(self, value: Any) -> str:
         """The value's repr, if that calls its own class and names nothing else."""

@@ -10,7 +10,7 @@ import base64
 from collections.abc import Iterable
 from html import escape
 
-from morph import exhibits
+from morph._core import exhibits
 from morph._report import svg
 from morph._values.describe import harmless, plural
 

@@ -9,9 +9,10 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from morph._relation import Relation
+from morph._core.relation import Relation
+from morph._core.results import Trial
+from morph._core.subject import Subject
 from morph._report.literals import import_of, proven_literal
-from morph._results import Trial
 from morph._values.describe import describe
 
 _MOST_CODE = 20_000  # characters for one value
@@ -91,17 +92,17 @@ class _Draft:
             return self._gap(name, describe(value, 200))
 
     def source(self, name: str, value: Any, function: Any, subject: str) -> str:
-        """An input, made by a method of the subject if that is how users make one."""
-        if not hasattr(type(function), "_morph_spelled_"):
+        """Return the code of an input, which a `Subject` may spell in its own way."""
+        if not isinstance(function, Subject):
             return self.value(name, value)
         imports: set[str] = set()
         try:
-            code = function._morph_spelled_(value, lambda part: _code(part, imports))
+            code = function.spell(value, lambda part: _code(part, imports), subject)
             compile(code, "<test>", "eval")  # a very long chain of calls is too deep for Python
         except (LookupError, SyntaxError, RecursionError):
             return self._gap(name, describe(value, 200))
         self.imports |= imports
-        return f"{subject}.{code}"
+        return code
 
     def subject(self, function: Any) -> str:
         if (home := import_of(function)) is not None:
@@ -168,4 +169,4 @@ def _is_origin(candidate: Any, relation: Relation) -> bool:
     """Whether this is the relation, or becomes it once it is bound to a subject."""
     if type(candidate) is not Relation or candidate.name != relation.name:
         return False
-    return candidate is relation or candidate._hooks.bind is not None
+    return candidate is relation or bool(candidate.policies)

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 import attrs
 
-from morph._errors import UsageError
+from morph._core.errors import UsageError
+from morph._core.survey import OWN_COLUMNS, Row, Survey
 from morph._report import markup
 from morph._report.svg import INK, Axis, Canvas, number
-from morph._survey import OWN_COLUMNS, Row, Survey
 from morph._values.describe import describe, plural
 
 _MOST_CATEGORIES = 8

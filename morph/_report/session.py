@@ -8,9 +8,9 @@ from pathlib import Path
 
 import attrs
 
+from morph._core.results import Report, Status, Verdict
 from morph._report import files, html, records, wording
 from morph._report.records import Record
-from morph._results import Report, Status, Verdict
 from morph._values.describe import harmless, plural, shortened
 
 _MOST_RELATIONS = 40

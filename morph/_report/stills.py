@@ -12,13 +12,13 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case, Failure, Run
-from morph._comparison import Comparison
+from morph._core.case import Case, Failure, Run
+from morph._core.comparison import Comparison
+from morph._core.exhibits import Exhibit, register
+from morph._core.results import Trial
+from morph._core.survey import Row, Survey, residual_of
 from morph._report import views, wording
-from morph._results import Trial
-from morph._survey import Row, Survey, residual_of
 from morph._values.describe import describe, name_of, shortened
-from morph.exhibits import Exhibit
 
 _MOST_SURVEY_ROWS = 400  # of trials that held, and as many of those that failed
 
@@ -35,8 +35,8 @@ class Still:
     def __repr__(self) -> str:
         return self.text
 
-    def _morph_exhibits_(self) -> Sequence[Exhibit]:
-        return self.exhibits
+
+register(Still, lambda still: still.exhibits)
 
 
 @attrs.frozen

@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from morph import exhibits
-from morph._case import Failure
-from morph._comparison import Comparison
+from morph._core import exhibits
+from morph._core.case import Failure
+from morph._core.comparison import Comparison
+from morph._core.results import Report, Status, Trial, Verdict
 from morph._report import stills, wording
-from morph._results import Report, Status, Trial, Verdict
 from morph._values.describe import describe, harmless, shortened
 
 WIDTH = 76  # pytest puts four characters before each line

@@ -11,11 +11,11 @@ from typing import Any
 
 import attrs
 
-from morph import exhibits
+from morph._core.exhibits import Code, Exhibit, Picture, Sound, Table, Timeline, registered_view
+from morph._core.steps import Step
 from morph._report.limits import MOST_COLUMNS, bounded, chosen
 from morph._values.describe import describe
 from morph._values.kinds import declared_fields, is_a, is_array, is_sparse
-from morph.exhibits import Code, Exhibit, Picture, Sound, Table, Timeline
 
 _MOST_EXHIBITS = 12
 _SHORT = 12  # up to this many numbers in a row read better as text
@@ -34,8 +34,8 @@ def shown(value: Any, source: Any = _NOTHING) -> list[Exhibit]:
 def _view(value: Any, source: Any, depth: int) -> list[Exhibit]:
     if isinstance(value, Exhibit):
         return [value]
-    if (own := _own_view(value)) is not value:
-        before = _own_view(source) if type(source) is type(value) else _NOTHING
+    if (own := registered_view(value)) is not value:
+        before = registered_view(source) if type(source) is type(value) else _NOTHING
         if isinstance(own, str):
             return [Code("", own), *_text_difference(before, own)]
         if isinstance(own, list | tuple) and all(isinstance(one, Exhibit) for one in own):
@@ -43,13 +43,6 @@ def _view(value: Any, source: Any, depth: int) -> list[Exhibit]:
             return list(map(_marked, own, itertools.chain(earlier, itertools.repeat(None))))
         return _built_in(own, before, depth, always=True)
     return _built_in(value, source, depth, always=False)
-
-
-def _own_view(value: Any) -> Any:
-    view = exhibits._registered_view(value)
-    if view is value and hasattr(type(value), "_morph_exhibits_"):
-        return value._morph_exhibits_()
-    return view
 
 
 def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhibit]:
@@ -80,7 +73,7 @@ def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhi
 def _is_script(value: Any) -> bool:
     if not isinstance(value, list | tuple):
         return False
-    return bool(value) and all(is_a(step, "morph._script", "Step") for step in value)
+    return bool(value) and all(isinstance(step, Step) for step in value)
 
 
 def _timeline(script: Any) -> Timeline:

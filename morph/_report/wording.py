@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from typing import Any
 
-from morph._case import Run
+from morph._core.case import Run
+from morph._core.results import Report, Status, Trial, Verdict
 from morph._report.literals import literal
-from morph._results import Report, Status, Trial, Verdict
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, name_of, plural
 

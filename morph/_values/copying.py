@@ -96,7 +96,7 @@ def drained(value: Any, depth: int = 3) -> Any:
         return {key: drained(item, depth - 1) for key, item in value.items()}
     if isinstance(value, Iterator | ValuesView) and not isinstance(value, io.IOBase):
         # Each item is copied at once: a generator may yield one buffer again and again.
-        items = [kept(drained(item, depth)) for item in itertools.islice(value, MAX_YIELDED + 1)]
+        items = [copied(drained(item, depth)) for item in itertools.islice(value, MAX_YIELDED + 1)]
         if len(items) > MAX_YIELDED:
             raise OverflowError(
                 f"the output yields more than {MAX_YIELDED:,} items. "
@@ -106,7 +106,7 @@ def drained(value: Any, depth: int = 3) -> Any:
     return value
 
 
-def kept(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> Any:
+def copied(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> Any:
     """A copy of an output. A part that cannot be copied stays as it is."""
     known = len(memo) if memo else 0
     try:
@@ -115,9 +115,9 @@ def kept(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> Any
         while memo and len(memo) > known:  # half-made copies
             memo.popitem()
     if type(output) in (list, tuple) and depth:
-        return type(output)([kept(item, memo, depth - 1) for item in output])
+        return type(output)([copied(item, memo, depth - 1) for item in output])
     if type(output) is dict and depth:
-        return {key: kept(item, memo, depth - 1) for key, item in output.items()}
+        return {key: copied(item, memo, depth - 1) for key, item in output.items()}
     return output
 
 

@@ -12,7 +12,7 @@ from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any
 
-from morph._comparison import HOLDS, Comparison
+from morph._core.comparison import HOLDS, Comparison
 from morph._values.arrays import visitor_for
 from morph._values.describe import describe
 from morph._values.kinds import (
@@ -248,3 +248,8 @@ def _keeps_state_in_attributes(kind: type) -> bool:
         and type(vars(base).get("__init__")).__name__ != "wrapper_descriptor"
         for base in kind.__mro__[:-1]
     ) and (kind.__dictoffset__ != 0 or hasattr(kind, "__slots__"))
+
+
+def are_equal(first: Any, second: Any) -> bool:
+    """Return whether `morph.equal()` holds. This is never recorded as a relation's comparison."""
+    return compare(first, second, EXACT).holds

@@ -6,8 +6,9 @@ applies a script of stimuli, and waits for the next.
 
 from morph.events._outcome import Outcome, Unsettled
 from morph.events._relations import commute, idempotent, more_calls, similar
-from morph.events._steps import checkpoint, step, wait
+from morph.events._steps import checkpoint, wait
 from morph.events._system import asyncio, simpy, threads
+from morph.scripts import step
 
 __all__ = [
     "Outcome",

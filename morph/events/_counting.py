@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from types import CodeType, FrameType
 from typing import Any
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
 
 _RESUME = dis.opmap["RESUME"]
 

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from morph._errors import UsageError
+from morph import UsageError
 
 NEVER_IDLE = "no checkpoint: nothing can run any more, but busy() is still true."
 

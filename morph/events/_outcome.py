@@ -7,9 +7,10 @@ from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
-from morph.exhibits import Exhibit, Timeline
+from morph import UsageError
+from morph.exhibits import Timeline, register
+from morph.extend.text import describe
+from morph.scripts import Step, Trace
 
 
 class Unsettled(Exception):
@@ -19,7 +20,7 @@ class Unsettled(Exception):
 
 
 @attrs.frozen(repr=False)
-class Outcome:
+class Outcome(Trace):
     """The view at the last checkpoint, and the counted calls since the first, in order.
 
     `before` is the view at the first checkpoint, and `time` the virtual time between the two.
@@ -30,6 +31,7 @@ class Outcome:
     calls: tuple[str, ...]
     before: Any = attrs.field(eq=False, kw_only=True)
     time: float = attrs.field(eq=False, kw_only=True)
+    steps: tuple[Step, ...] = attrs.field(default=(), eq=False, kw_only=True)
     _counted: tuple[str, ...] = attrs.field(eq=False, kw_only=True, alias="_counted")
 
     @property
@@ -51,5 +53,5 @@ class Outcome:
         counts = [f"counts={self.counts}"] if self._counted else []
         return f"Outcome({', '.join(state + counts)})"
 
-    def _morph_exhibits_(self) -> list[Exhibit]:
-        return [Timeline("counted calls", self.calls)] if self.calls else []
+
+register(Outcome, lambda one: [Timeline("counted calls", one.calls)] if one.calls else [])

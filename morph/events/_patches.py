@@ -19,7 +19,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.events._timers import Timer, is_machinery, own_frames
 from morph.events._world import Actor, Stop, local, outside
 

@@ -9,20 +9,15 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import HOLDS, Comparator, Comparison, as_comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation, Setting
-from morph._results import Trial
-from morph._script import Step
-from morph._values.describe import describe, plural
-from morph.events._outcome import Outcome
-from morph.events._steps import Pause, checkpoint, stimulus, wait
+from morph import Case, Comparison, Relation, Run, UsageError, comparators
+from morph.events._laws import GAPS, PICK, Activity, Alike
+from morph.events._steps import Pause, checkpoint, stimulus
 from morph.events._system import System
+from morph.extend import HOLDS, Check, Comparator, Skip
+from morph.extend.text import describe, plural
+from morph.scripts import Step
 
 View = Callable[[Any], Any]
-_PICK = st.integers(0, 23)  # which of a script's candidates, counted round and round
 
 
 def similar(
@@ -42,8 +37,8 @@ def similar(
         f"similar {argument}",
         draw={"nearby": nearby},
         follow=lambda source, nearby: source.but(**{argument: nearby}),
-        expect=_Alike.of("similar", view, by, calls),
-        _hooks=_hooks((), calls),
+        expect=Alike.of("similar", view, by, calls),
+        policies=[_OnSystem((), calls)],
     )
 
 
@@ -71,10 +66,10 @@ def commute(
 
     return Relation(
         _named("commute", names),
-        draw={"pick": _PICK},
+        draw={"pick": PICK},
         follow=follow,
-        expect=_Alike.of("commute", view, by, calls),
-        _hooks=_hooks(names, calls),
+        expect=Alike.of("commute", view, by, calls),
+        policies=[_OnSystem(names, calls)],
     )
 
 
@@ -102,13 +97,12 @@ def idempotent(
         twice = source.but(script=[*head, *gap, script[at], *rest])
         return [twice] if len(once) == len(script) else [source.but(script=once), twice]
 
-    gaps = st.sampled_from([[], [checkpoint()], [wait()], [wait(), wait()]])
     return Relation(
         _named("idempotent", names),
-        draw={"pick": _PICK, "gap": gaps, **({"between": st.integers(0, 8)} if late else {})},
+        draw={"pick": PICK, "gap": GAPS, **({"between": st.integers(0, 8)} if late else {})},
         follow=follow,
-        expect=_Alike.of("idempotent", view, by, calls),
-        _hooks=_hooks(names, calls),
+        expect=Alike.of("idempotent", view, by, calls),
+        policies=[_OnSystem(names, calls)],
     )
 
 
@@ -134,100 +128,38 @@ def more_calls(function: str, *, after: Any, strictly: bool = True) -> Relation:
             f"it. Expected {'more' if strictly else 'no fewer'}.",
         )
 
-    def bind(relation: Relation, setting: Setting) -> Relation:
-        system = _system(relation, setting, names, [function])
-        if not isinstance(after, str):
-            return relation
-        return relation.but(draw={"extra": stimulus(after, system.stimuli[after])})
-
+    name = after if isinstance(after, str) else None
+    extra = after if isinstance(after, st.SearchStrategy) else st.just(after)
     return Relation(
         f"more {function} after {names[0] if names else 'a stimulus'}",
-        draw={"extra": after if isinstance(after, st.SearchStrategy) else st.just(after)},
-        follow=lambda source, extra: source.but(script=[extra, *source["script"]]),
+        draw=None if name else {"extra": extra},
+        follow=lambda source, **drawn: source.but(script=[drawn["extra"], *source["script"]]),
         expect=expect,
-        _hooks=Hooks(bind=bind, tally=_Activity, builds_subject=True),
+        policies=[_OnSystem(names, [function], name)],
     )
 
 
 @attrs.frozen
-class _Alike:
-    """The last two outcomes match. A system without a view is judged by its counts."""
+class _OnSystem(Activity):
+    """Refuses a subject that is no system, or that lacks a stimulus or a counted function."""
 
-    view: View | None
-    by: Comparator
-    calls: tuple[str, ...]
+    names: Sequence[str]
+    calls: Sequence[str]
+    # The stimulus to draw as the parameter `extra`.
+    extra: str | None = None
 
-    @classmethod
-    def of(cls, owner: str, view: Any, by: Any, calls: Sequence[str]) -> _Alike:
-        if isinstance(calls, str) or not (view is None or callable(view)):
-            raise UsageError(f"{owner}() takes a function as view=, and a list of names as calls=.")
-        return cls(view, comparators._checked(by, owner, comparators.close()), tuple(calls))
-
-    def __call__(self, *runs: Run) -> Comparison:
-        first: Outcome = runs[-2].output
-        second: Outcome = runs[-1].output
-        has_state = first.state is not None or second.state is not None
-        for name in self.calls or (() if has_state else first.counts):
-            result = as_comparison(self.by(first.count(name), second.count(name)), "`by`")
-            if not result:
-                return attrs.evolve(result, explanation=f"calls of {name}: {result.explanation}")
-        if not has_state:
-            return HOLDS
-        by = self.by if self.view is None else comparators.through(self.view, self.by)
-        result = as_comparison(by(first.state, second.state), "`by`")
-        lead = "the states of the two follow-ups differ" if len(runs) > 2 else "the states differ"
-        return result or attrs.evolve(result, explanation=f"{lead}: {result.explanation}")
-
-
-class _Activity:
-    """Outcomes that never vary say nothing: the stimuli or the view miss the system."""
-
-    def __init__(self) -> None:
-        self._first: list[Any] = []
-        self._has_varied = False
-
-    def add(self, trial: Trial) -> None:
-        for run in () if self._has_varied else trial.runs:
-            if run.error is not None or run.output.calls:
-                self._has_varied = True
-            else:
-                self._first = self._first or [run.output.before]
-                self._has_varied |= not comparators.equal()(self._first[0], run.output.state)
-
-    def conclude(self) -> Comparison:
-        if not self._has_varied:
-            raise Skip(
-                f"the view was always {describe(self._first[0], 80)} and no counted function "
-                "was called. Does the factory start the system?"
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        system = check.subject
+        if not isinstance(system, System):
+            raise UsageError(
+                f"relation {relation.name!r} needs a system from events.asyncio(), "
+                f"events.threads() or events.simpy(), but the subject is {describe(system, 80)}."
             )
-        return HOLDS
-
-
-def _hooks(names: Sequence[str], calls: Sequence[str]) -> Hooks:
-    def bind(relation: Relation, setting: Setting) -> Relation:
-        _system(relation, setting, names, calls)
-        return relation
-
-    return Hooks(bind=bind, tally=_Activity, builds_subject=True)
-
-
-def _system(
-    relation: Relation, setting: Setting, names: Sequence[str], calls: Sequence[str]
-) -> System:
-    system = setting.subject
-    if not isinstance(system, System):
-        raise UsageError(
-            f"relation {relation.name!r} needs a system from events.asyncio(), events.threads() "
-            f"or events.simpy(), but the subject is {describe(system, 80)}."
-        )
-    for wanted, known, kind in (names, system.stimuli, "stimuli"), (calls, system.counted, "count"):
-        for name in wanted:
-            if name not in known:
-                raise UsageError(
-                    f"relation {relation.name!r} names {name!r}, but {system!r} has only "
-                    f"{list(known)} under {kind}=."
-                )
-    return system
+        system._require(relation, self.names, self.calls)
+        if self.extra is None:
+            return relation
+        own = {"extra": stimulus(self.extra, system.stimuli[self.extra])}
+        return relation.but(draw=own | dict(relation.draw or {}))
 
 
 def _places(script: Sequence[Step], names: Sequence[str]) -> list[int]:

@@ -13,12 +13,12 @@ from typing import Any
 
 import simpy
 
-from morph._errors import UsageError
-from morph._values.kinds import state
+from morph import UsageError
 from morph.events._driver import NEVER_IDLE, entered, not_async
 from morph.events._outcome import Unsettled
 from morph.events._timers import Timer, is_machinery
 from morph.events._watch import Watch
+from morph.extend.values import state
 
 
 class SimpyDriver:
@@ -55,7 +55,7 @@ class SimpyDriver:
                 "or keep the environment in an attribute of the system."
             )
         self.env.__class__ = _watched(self.env.__class__)
-        self.env._morph_watch_ = self._watch
+        self.env._clock_watch = self._watch
         return system
 
     def call(self, function: Callable[[], Any]) -> Any:
@@ -136,7 +136,7 @@ def _watched(kind: type) -> type:
 
     def now(self: Any) -> Any:
         is_own = not is_machinery(sys._getframe(1).f_globals.get("__name__"))
-        self._morph_watch_.clock_reads += is_own
+        self._clock_watch.clock_reads += is_own
         return self._now
 
     return type(kind.__name__, (kind,), {"now": property(now), "__module__": kind.__module__})

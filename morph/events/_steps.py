@@ -10,19 +10,15 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph._errors import UsageError
-from morph._script import Step
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
+from morph.extend.values import register_spelling
+from morph.scripts import Step
 
 
 @attrs.frozen(repr=False)
 class Pause(Step):
-    """A class of its own, since a system may have a stimulus that is called `wait`."""
-
-
-def step(name: str, /, *args: Any) -> Step:
-    """The stimulus `name`, with these arguments."""
-    return Step(name, args)
+    """A wait or a checkpoint. It has a class of its own, since a stimulus may have any name."""
 
 
 def wait(seconds: float | None = None) -> Step:
@@ -37,6 +33,9 @@ def wait(seconds: float | None = None) -> Step:
 def checkpoint() -> Step:
     """A step that waits until nothing is in flight."""
     return Pause("checkpoint")
+
+
+register_spelling(Pause, lambda one: (wait if one.name == "wait" else checkpoint, one.args))
 
 
 def stimulus(name: str, arguments: Sequence[Any]) -> st.SearchStrategy[Step]:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import math
-import random
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,23 +13,26 @@ from typing import Any, TypedDict, Unpack
 
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._errors import UsageError
-from morph._script import Step, shorter
-from morph._values.copying import clone
-from morph._values.describe import describe, name_of
+from morph import Case, Relation, Run, UsageError
 from morph.events._counting import Recorder, member
 from morph.events._driver import Driver
+from morph.events._laws import Activity, Alike, spliced
 from morph.events._outcome import Outcome
-from morph.events._steps import Pause, scripts
+from morph.events._steps import Pause, checkpoint, scripts, wait
 from morph.events._watch import Watch
+from morph.extend import Comparator, Subject
+from morph.extend.system import seeded
+from morph.extend.text import describe, name_of
+from morph.extend.values import clone
+from morph.scripts import MARK, Law, Result, Scripted, Step, shorter, steps_of
 
 # A run has the global generators and the standard library's clocks to itself.
 _ONE_AT_A_TIME = threading.RLock()
 
 
 class Options(TypedDict, total=False):
-    stimuli: Mapping[Any, Sequence[Any]]
+    operations: Mapping[Any, Sequence[Any]]
+    stimuli: Mapping[Any, Sequence[Any]]  # another name for `operations`
     view: Callable[[Any], Any]
     count: Sequence[Any]
     max_steps: int
@@ -49,7 +49,7 @@ def asyncio(factory: Callable[..., Any], /, **options: Unpack[Options]) -> Syste
 
     factory: builds the system. It may be async, and may yield the system and then stop it.
         Its parameters become arguments of the subject. One named `seed` gets the run's seed.
-    stimuli: maps a method's name, or a function of the system, to its arguments' strategies.
+    operations: maps a method's name, or a function of the system, to its arguments' strategies.
     view: a function of the system, whose result is `Outcome.state`.
     count: functions whose calls to record: paths from the system, or the functions themselves.
     max_steps: the most stimuli in a drawn script.
@@ -78,14 +78,14 @@ def simpy(
     return System("simpy", factory, options, until)
 
 
-class System:
+class System(Scripted):
     def __init__(
         self, runtime: str, factory: Any, options: Mapping[str, Any], until: float | None = None
     ) -> None:
         self._runtime, self._factory, self._until = runtime, factory, until
         self.__name__ = name_of(factory).replace("<lambda>", "system")
         self._check({**options, "factory": factory}, until)
-        stimuli = options.get("stimuli", {})
+        stimuli = options.get("operations", options.get("stimuli", {}))
         self._senders = self._by_name(stimuli)
         self.stimuli = {name: list(stimuli[given]) for name, given in self._senders.items()}
         self.view: Callable[[Any], Any] | None = options.get("view")
@@ -108,15 +108,7 @@ class System:
         return f"events.{self._runtime}({self.__name__})"
 
     def __call__(self, script: Sequence[Step] = (), seed: int = 0, **context: Any) -> Outcome:
-        for step in script:
-            if not isinstance(step, Step) or (
-                not isinstance(step, Pause) and step.name not in self.stimuli
-            ):
-                raise UsageError(
-                    f"a script of {self!r} cannot hold {describe(step, 80)}. Give "
-                    f"events.step(name, ...) with a name from {list(self.stimuli)}, "
-                    "events.wait() or events.checkpoint()."
-                )
+        script = self._read(script)
         recorder, outcomes = Recorder(), []
         driver: Any = self._driver(seed, recorder)
         if "seed" in self._takes:
@@ -124,16 +116,68 @@ class System:
         if self._runtime == "simpy" and "env" in self._takes:
             context["env"], driver.env_was_given = driver.env, True
         factory = functools.partial(self._factory, **context)
-        with _ONE_AT_A_TIME, _seeded(seed):
+        with _ONE_AT_A_TIME, seeded(seed):
             driver.run(lambda: outcomes.append(self._play(driver, factory, script, recorder)))
         return outcomes[0]
 
-    def _morph_sources_(self) -> dict[str, Any]:
+    def sources(self) -> dict[str, Any]:
         most, overlap = self._options.get("max_steps", 8), self._options.get("overlap", True)
         return {"script": scripts(self.stimuli, most, overlap), "seed": st.integers(0, 2**16 - 1)}
 
-    def _morph_simpler_(self, run: Run) -> Iterator[Case]:
+    def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        return {**inputs, "script": self._read(inputs["script"])}
+
+    def simpler(self, run: Run) -> Iterator[Case]:
         return (run.but(script=script) for script in shorter(run["script"]))
+
+    def matches(
+        self, other: Any, by: Comparator | None, view: Callable[[Any], Any] | None
+    ) -> Relation | None:
+        if not isinstance(other, System):
+            if isinstance(other, Subject) or "script" in inspect.signature(other).parameters:
+                return None  # a model that takes the script
+            other = System(self._runtime, other, self._options, self._until)
+        elif view is None:
+            return None
+        return Relation(
+            "matches",
+            follow=lambda source: Case(source.inputs, subject=other),
+            expect=Alike.of("matches", view, by, list(self.counted) if view is None else ()),
+            policies=[Activity()],
+        )
+
+    def complete(self, law: Law, relation: Relation) -> Relation:
+        self._require(relation, list(law.operations.values()), ())
+        return spliced(law, relation, self.stimuli, self._read)
+
+    def _require(self, relation: Relation, names: Sequence[str], calls: Sequence[str]) -> None:
+        lists = (names, self.stimuli, "operations"), (calls, self.counted, "count")
+        for wanted, known, option in lists:
+            for name in wanted:
+                if name not in known:
+                    raise UsageError(
+                        f"relation {relation.name!r} names {name!r}, but {self!r} has only "
+                        f"{list(known)} under {option}=."
+                    )
+
+    def _read(self, script: Any) -> list[Step]:
+        """Return a script's steps. `wait` and `checkpoint` are pauses, unless they are stimuli."""
+        steps = []
+        for step in steps_of(script):
+            name = step.name if isinstance(step, Step) else None
+            if isinstance(step, Pause) or name in self.stimuli:
+                steps.append(step)
+            elif name in ("wait", "checkpoint", MARK.name):
+                steps.append(wait(*step.args) if name == "wait" else checkpoint())
+            else:
+                raise UsageError(
+                    f"a script of {self!r} cannot hold {describe(step, 80)}. Give "
+                    f"scripts.step(name, ...) with a name from {list(self.stimuli)}, "
+                    "events.wait() or events.checkpoint()."
+                )
+            if any(isinstance(one, Result) for one in (*step.args, *step.named.values())):
+                raise UsageError(f"{step!r} takes the result of a stimulus, which has none.")
+        return steps
 
     def _driver(self, seed: int, recorder: Recorder) -> Driver:
         option = self._options.get
@@ -182,9 +226,10 @@ class System:
             if not isinstance(step, Pause):
                 sender = self._senders[step.name]
                 if isinstance(sender, str):
-                    driver.send(functools.partial(member(system, sender, "stimulus"), *step.args))
+                    bound = member(system, sender, "stimulus")
                 else:
-                    driver.send(functools.partial(sender, system, *step.args))
+                    bound = functools.partial(sender, system)
+                driver.send(functools.partial(bound, *step.args, **step.named))
                 if not self._options.get("overlap", True):
                     settle()
             elif step.name == "wait":
@@ -193,7 +238,14 @@ class System:
                 settle()
         settle(is_last=True)
         calls, took = tuple(recorder.calls), driver.now - started
-        outcome = Outcome(look(), calls, before=before, time=took, _counted=tuple(self.counted))
+        outcome = Outcome(
+            look(),
+            calls,
+            before=before,
+            time=took,
+            steps=tuple(script),
+            _counted=tuple(self.counted),
+        )
         driver.tear_down()
         return outcome
 
@@ -212,7 +264,7 @@ class System:
                 fits, wanted = callable(value), "a function"
             elif name in ("count", "background"):
                 fits, wanted = _is_list(value, _is_function), "a list of names or functions"
-            elif name == "stimuli":
+            elif name in ("operations", "stimuli"):
                 wanted = "a list of strategies for each method, as in {'put': [st.integers()]}"
                 fits = isinstance(value, Mapping) and all(
                     _is_function(key) and _is_list(one, lambda s: isinstance(s, st.SearchStrategy))
@@ -231,6 +283,8 @@ class System:
                 )
             if not fits:
                 raise self._misuse(f"{name}={describe(value, 80)}. Give {wanted}")
+        if "operations" in options and "stimuli" in options:
+            raise self._misuse("both operations= and stimuli=, which are one option")
         if "view" not in options and not options.get("count"):
             raise self._misuse("nothing to observe. Give view=lambda system: ..., or count=[...]")
 
@@ -252,17 +306,3 @@ def _snapshot(driver: Driver, view: Callable[[Any], Any], system: Any) -> Any:
             f"the view returned {describe(seen, 80)}, which cannot be copied ({error}). "
             "Return plain data, without locks, queues or tasks."
         ) from None
-
-
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    generators: list[tuple[Any, Any, Any]] = [(random, random.getstate(), random.setstate)]
-    if (numpy_random := sys.modules.get("numpy.random")) is not None:
-        generators.append((numpy_random, numpy_random.get_state(), numpy_random.set_state))
-    try:
-        for module, _, _ in generators:
-            module.seed(seed % 2**32)
-        yield
-    finally:
-        for _, saved, restore in generators:
-            restore(saved)

@@ -15,10 +15,10 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from morph._values.describe import plural
-from morph._values.kinds import ATOMS, is_a, state
 from morph.events._outcome import Unsettled
 from morph.events._timers import Timer, is_machinery, spelled
+from morph.extend.text import plural
+from morph.extend.values import ATOMS, is_a, state
 
 # What queues, stores, flags and semaphores hold. The rest of their state changes on each poll.
 _CONTENTS = ("queue", "_queue", "items", "_level", "users", "_flag", "_value")

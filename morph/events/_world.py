@@ -18,7 +18,7 @@ from collections.abc import Callable, Iterator
 from random import Random
 from typing import Any
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.events._timers import Timer, own_frames, ready_tasks, site_of, spelled
 from morph.events._watch import Watch
 

@@ -1,10 +1,10 @@
 """Test Qt, Tk and web applications through generated events.
 
 app = gui.qt(Editor)
-morph.check(app, gui.matches(gui.qt(OldEditor)), gui.toggle_twice())
+morph.check(app, relations.matches(gui.qt(OldEditor)), gui.toggle_twice())
 """
 
-from morph.gui._app import App, qt, tk, web
+from morph.gui._app import App, matches, qt, tk, web
 from morph.gui._baseline import Baseline
 from morph.gui._conformance import conformance
 from morph.gui._crash import Crash
@@ -24,7 +24,6 @@ from morph.gui._event import (
     wait,
 )
 from morph.gui._graph import EventFlowGraph, rip
-from morph.gui._matches import matches
 from morph.gui._oracle import BANERJEE, XIE_MEMON, Oracle, between
 from morph.gui._relations import (
     cancel_changes_nothing,

@@ -4,41 +4,49 @@ from __future__ import annotations
 
 import atexit
 import copy
-import functools
 import math
 import os
 import threading
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from numbers import Real
+from contextlib import AbstractContextManager, nullcontext
 from random import Random
+from types import MappingProxyType
 from typing import Any
 
 import attrs
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._errors import UsageError, require
-from morph._script import shorter
-from morph._values.describe import describe, name_of
+from morph import Case, Relation, Run, UsageError
+from morph.extend import Asking, Comparator
+from morph.extend.options import refusal, seconds, whole_number
+from morph.extend.system import require
+from morph.extend.text import describe, name_of
+from morph.gui._baseline import Baseline
 from morph.gui._crash import Crash
 from morph.gui._driver import Driver
-from morph.gui._event import Event, Pattern, patterns, script
+from morph.gui._event import Event, Pattern, checked_events, patterns
 from morph.gui._host import Host
+from morph.gui._laws import View, completed
+from morph.gui._matches import matching
+from morph.gui._oracle import Oracle
 from morph.gui._player import Rules
 from morph.gui._state import Immutable, Selector, Trace, selectors
 from morph.gui._walk import TEXTS, Loose, Walk
+from morph.scripts import Law, Scripted, shorter
 
+_EVERYTHING = Oracle()
 _MOST_HOSTS = 6
 # By application, the least recently used first. Copies of one in a worker share its host.
 _hosts: dict[str, Host] = {}
 _hosts_lock = threading.RLock()
 
 
-class App(Immutable):
+class App(Immutable, Scripted):
     """An application behind a driver. Calling it with events gives a `Trace`.
 
+    operations: the only events to generate, in the same forms as `exclude`.
     exclude: events never to generate, as names, events or functions of an event.
     allow: events to generate although they look like quitting, printing or writing a file.
     ignore: volatile properties, as names, (widget, property) pairs or functions of those two.
@@ -47,6 +55,10 @@ class App(Immutable):
     max_steps: the most events in a generated sequence: 50, or 30 on the web.
     timeout: seconds that one event may take. Starting may take three times as long.
     """
+
+    aliases = MappingProxyType({"script": "events"})
+    has_plain_inputs = False
+    shrinks_itself = True  # smaller seeds make no simpler sequences
 
     __name__: str
     _driver: Driver
@@ -58,6 +70,7 @@ class App(Immutable):
         driver: Driver,
         *,
         name: str | None = None,
+        operations: Pattern | Iterable[Pattern] = (),
         exclude: Pattern | Iterable[Pattern] = (),
         allow: Pattern | Iterable[Pattern] = (),
         ignore: Selector | Iterable[Selector] = (),
@@ -70,26 +83,27 @@ class App(Immutable):
             raise UsageError(
                 f"App() takes an object with all of gui.Driver's members, not {describe(driver)}."
             )
-        if not isinstance(timeout, Real) or not 0 < timeout < math.inf:
-            raise UsageError(f"timeout must be a number of seconds above 0, not {timeout!r}.")
         self.__name__ = name or type(driver).__name__
         self._driver = driver
         usual = 50 if driver.forks else 30  # a browser's events cost far more
-        self._max_steps = count(usual if max_steps is None else max_steps, "max_steps")
+        self._max_steps = whole_number(
+            "App", "max_steps", usual if max_steps is None else max_steps, 1
+        )
         self._rules = Rules(
+            operations=patterns(operations, "operations"),
             exclude=patterns(exclude, "exclude"),
             allow=patterns(allow, "allow"),
             ignore=selectors(ignore, "ignore"),
             texts=_texts(texts),
             files=_files(files),
-            timeout=float(timeout),
+            timeout=seconds("App", "timeout", timeout),
         )
         self._take_key()
 
     def __call__(self, events: Iterable[Event] | Walk, *, screenshots: Sequence[int] = ()) -> Trace:
         """Run the events from a fresh start. `screenshots` holds event numbers, 0 for the start."""
         if not isinstance(events, Walk):
-            start = tuple(script(events, self.__name__))
+            start = tuple(checked_events(events, self.__name__))
             events = Walk(0, 0, start=start, is_loose=isinstance(events, Loose))
         if not isinstance(screenshots, Iterable):
             raise UsageError(f"screenshots takes event numbers, such as [0], not {screenshots!r}.")
@@ -99,9 +113,13 @@ class App(Immutable):
     def sequences(
         self, *, start: Iterable[Event] = (), max_steps: int | None = None
     ) -> st.SearchStrategy[Walk]:
-        """A source for `events`: the events of `start`, then generated ones."""
-        first = tuple(script(start, "start"))
-        most = self._max_steps if max_steps is None else count(max_steps, "max_steps")
+        """A source for `script`: the events of `start`, then generated ones."""
+        first = tuple(checked_events(start, "start"))
+        most = (
+            self._max_steps
+            if max_steps is None
+            else whole_number("sequences", "max_steps", max_steps, 1)
+        )
 
         def walk(seed: int) -> Walk:
             # Mostly long, since starting costs more than an event and shrinking cuts it back.
@@ -139,32 +157,43 @@ class App(Immutable):
                     _close(key)
         return host
 
-    # Smaller seeds make no simpler sequences, so Hypothesis's shrinker would only waste runs.
-    _morph_shrinks_itself_ = True
+    def sources(self) -> dict[str, Any]:
+        return {"events": self.sequences()}
 
-    def _morph_sources_(self) -> dict[str, Any]:
-        self.close()  # a check begins, and an older fork would miss what was patched since
-        smoke_test = functools.cache(self._smoke_test)
-        # Hypothesis always begins with the seed 0.
-        return {
-            "events": self.sequences().map(lambda walk: walk if walk.seed else smoke_test(walk))
-        }
-
-    def _smoke_test(self, otherwise: Walk) -> list[Event] | Walk:
-        """A command that crashes as the very first event, if there is one.
+    def first_inputs(self) -> Asking[list[dict[str, Any]]]:
+        """Find a command that crashes as the very first event, if there is one.
 
         Commands often forget that nothing may be selected or entered yet, and a generated
         sequence soon leaves that state behind.
         """
-        try:
-            commands = {e.action: e for e in self([]).offered[0] if e.kind in ("click", "menu")}
-            for command in list(commands.values())[: self._max_steps]:
-                self([command])
-        except Crash as crash:
-            return crash.trace.script
-        return otherwise
+        (start,) = yield [Case({"events": []})]
+        if start.error is not None:
+            return [start.inputs]
+        commands = {e.action: e for e in start.output.offered[0] if e.kind in ("click", "menu")}
+        for command in list(commands.values())[: self._max_steps]:
+            (run,) = yield [start.but(events=[command])]
+            if run.error is not None:
+                return [run.inputs]
+        return []
 
-    def _morph_simpler_(self, run: Run) -> Iterator[Case]:
+    def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(inputs["events"], Walk):
+            return inputs
+        return {**inputs, "events": checked_events(inputs["events"], self.__name__)}
+
+    def session(self) -> AbstractContextManager[object]:
+        self.close()  # an older fork would miss what was patched since
+        return nullcontext()
+
+    def matches(self, other: Any, by: Comparator | None, view: View | None) -> Relation:
+        if by is None or isinstance(by, Oracle):
+            return matching(_reference(other), by or _EVERYTHING, view)
+        return matching(_reference(other), Oracle(by={"*": by}), view)
+
+    def complete(self, law: Law, relation: Relation) -> Relation:
+        return completed(law, relation)
+
+    def simpler(self, run: Run) -> Iterator[Case]:
         error = run.error.exception if run.error else None
         trace = error.trace if isinstance(error, Crash) else run.output
         if not isinstance(trace, Trace):
@@ -237,10 +266,20 @@ def web(
     return App(driver, **{"name": str(url), **options})
 
 
-def count(value: Any, option: str) -> int:
-    if type(value) is not int or value < 1:
-        raise UsageError(f"{option} must be a whole number of at least 1, not {describe(value)}.")
-    return value
+def matches(reference: App | Baseline, *, oracle: Oracle = _EVERYTHING) -> Relation:
+    """Another spelling of `relations.matches(reference, by=oracle)`."""
+    if not isinstance(oracle, Oracle):
+        raise refusal("matches", "oracle", 'a gui.Oracle, such as gui.XIE_MEMON["L3"]', oracle)
+    return matching(_reference(reference), oracle)
+
+
+def _reference(given: Any) -> App | Baseline:
+    if not isinstance(given, App | Baseline):
+        raise UsageError(
+            "matches() takes an application, such as gui.qt(OldEditor), or a gui.Baseline, "
+            f"not {describe(given, 80)}."
+        )
+    return given
 
 
 def _factory(factory: Any, owner: str) -> Any:

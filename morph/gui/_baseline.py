@@ -10,20 +10,22 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
-from morph.gui._app import App
+from morph import UsageError
+from morph.extend.system import write_file
+from morph.extend.text import describe
 from morph.gui._event import Event, exact
 from morph.gui._evidence import illegal
 from morph.gui._oracle import ABSENT, LEVELS, Oracle, differences, unstable_between
 from morph.gui._state import State, Trace
+
+if TYPE_CHECKING:
+    from morph.gui._app import App
 
 _TITLE = "morph-gui-baseline"
 _VERSION = 1
@@ -31,7 +33,7 @@ _EVERYTHING = Oracle()
 
 
 class Baseline:
-    """A file of event sequences with the states that followed. Give it to `gui.matches`."""
+    """A file of event sequences with the states that followed. Give it to `relations.matches`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         if not isinstance(path, str | os.PathLike):
@@ -57,12 +59,17 @@ class Baseline:
         traces = [_stable(app, events, oracle) for events in sequences]
         if not traces:
             raise UsageError("there is no sequence to record. Try gui.rip(app).suite().")
-        self._write(dumps(traces, oracle))
+        write_file(self.path, dumps(traces, oracle).encode())
 
     @property
     def sequences(self) -> list[list[Event]]:
-        """The recorded sequences, as in `events=morph.each(baseline.sequences)`."""
+        """The recorded sequences, as in `script=morph.each(baseline.sequences)`."""
         return [list(trace.events) for trace in self._read()[0]]
+
+    def __call__(self, script: Iterable[Event]) -> Trace:
+        """The recorded run of one of `sequences`."""
+        self._traces = {trace.events: trace for trace in self._read()[0]}
+        return self._trace(Trace(tuple(script), ()))
 
     def __repr__(self) -> str:
         return f"Baseline({str(self.path)!r})"
@@ -110,22 +117,6 @@ class Baseline:
                 f"the baseline {self.path} is damaged or of another kind: {error}. Restore it, "
                 "or record it again with update=True."
             ) from None
-
-    def _write(self, text: str) -> None:
-        target = self.path.resolve()
-        draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-        try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            try:
-                with draft.open("wb") as file:
-                    file.write(text.encode())
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(target)
-            finally:
-                draft.unlink(missing_ok=True)
-        except OSError as error:
-            raise UsageError(f"the baseline {self.path} cannot be written: {error}.") from None
 
 
 def _stable(app: App, events: Iterable[Event], oracle: Oracle) -> Trace:

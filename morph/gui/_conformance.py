@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from morph._case import Run
-from morph._comparison import Comparison
-from morph._engine.engine import Engine
-from morph._engine.sources import each
-from morph._errors import UsageError
-from morph._relation import Hooks, Relation
-from morph._results import Report
-from morph._values.describe import describe
+from morph import Comparison, Engine, Relation, Report, Run, UsageError, each
+from morph.extend.text import describe
 from morph.gui import _event as do
 from morph.gui._app import App
 from morph.gui._crash import Crash
@@ -57,7 +51,7 @@ def _relation(app: App, check: Callable[[App], None]) -> Relation:
         return Comparison(True)
 
     name = check.__name__.strip("_").replace("_", " ")
-    return Relation(name, follow=lambda start: [], expect=expect, _hooks=Hooks(alone=True))
+    return Relation(name, follow=None, expect=expect)
 
 
 def _check(function: Callable[[App], None]) -> None:

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from random import Random
 from typing import Any
 
-import attrs
-
-from morph._case import Case, Run
-from morph._comparison import Comparison, as_comparison
-from morph._errors import Skip
-from morph._relation import Relation
-from morph._values.describe import describe
+from morph import Comparison, Relation, Run
+from morph.extend import Skip, as_comparison
+from morph.extend.text import describe
 from morph.gui._event import Event, Pattern, fits, patterns
-from morph.gui._evidence import Counted, marked_events, pictures, table
+from morph.gui._evidence import POLICIES, Counted, marked_events, pictures, playing, table
+from morph.gui._laws import CHOICE, Site, fitting, named, source_trace, takes
 from morph.gui._oracle import ABSENT, Difference
-from morph.gui._relations import CHOICE, HOOKS, Site, fitting, named, source_trace, takes
 from morph.gui._state import State, Trace
 
 
@@ -42,7 +38,7 @@ def effect(
             if any(fits(one, performed) for one in wanted) and (when is None or when(before)):
                 yield at + 1, _judged(expect(before, after, performed), after)
 
-    def follow(source: Run, choice: int) -> Any:
+    def judge(source: Run, choice: int) -> Generator[Any, Any, Comparison]:
         trace = source_trace(source)
         if next(verdicts(trace), None) is None:  # the sequence missed the event, so add it
             for at in reversed(range(len(trace.offered))):
@@ -51,12 +47,10 @@ def effect(
                     trace = (yield site.case([site.pick(wanted)])).output
                     break
         position = next((at for at, result in verdicts(trace) if not result), None)
-        if position is not None and "screenshots" in source._case._fixed:
-            case: Case = source.but(events=list(trace.events[:position]))
-            yield case.but(screenshots=(position - 1, position))
-
-    def judge(*runs: Run) -> Comparison:
-        trace: Trace = runs[-1].output
+        if position is not None and "screenshots" in source.case:
+            trace = (
+                yield playing(source, trace.events[:position], [position - 1, position])
+            ).output
         found = list(verdicts(trace))
         if not found:
             raise Skip("the event was never legal in a state that meets the precondition")
@@ -72,9 +66,8 @@ def effect(
                 return Comparison(False, f"{text}. {result.explanation}", exhibits=exhibits)
         return Counted(True, comparisons=sum(getattr(one, "comparisons", 0) for _, one in found))
 
-    hooks = attrs.evolve(HOOKS, alone=True)
     name = f"effect of {named(wanted)}"
-    return Relation(name, follow=follow, expect=judge, draw=CHOICE, _hooks=hooks)
+    return Relation(name, follow=None, expect=judge, draw=CHOICE, policies=POLICIES)
 
 
 def _judged(answer: Any, after: State) -> Comparison:

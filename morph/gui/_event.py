@@ -9,13 +9,17 @@ from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
+from morph.extend.values import register_spelling
+from morph.scripts import MARK, Step, step, steps_of
 
 KINDS = (
     *("click", "double_click", "type", "select", "toggle", "menu", "key", "close"),
     *("hover", "wait"),
 )
+# In a script only: whichever of the kinds the widget takes.
+USE = "use"
 Argument = str | int | tuple[int, ...] | None
 
 
@@ -41,7 +45,7 @@ class Event:
     _exact: bool = attrs.field(default=False, eq=False, kw_only=True, alias="_exact")
 
     def __attrs_post_init__(self) -> None:
-        if self.kind not in KINDS:
+        if self.kind not in (*KINDS, USE):
             raise UsageError(f"{describe(self.kind)} is no kind of event. Use one of {KINDS}.")
         if not isinstance(self.widget, str) or not self.widget:
             raise UsageError(f"{self.kind}() takes a widget's name, not {describe(self.widget)}.")
@@ -57,8 +61,14 @@ class Event:
         """The event without its value: the unit of coverage, and a node of the event-flow graph."""
         return self.kind, self.widget
 
+    @property
+    def _arguments(self) -> list[Any]:
+        return [self.widget] if self.value is None else [self.widget, self.value]
+
     def __repr__(self) -> str:
         value = "" if self.value is None else f", {self.value!r}"
+        if self.kind == USE:
+            return f"{self.widget}({value[2:]})"
         return f"{self.kind}({self.widget!r}{value})"
 
 
@@ -157,6 +167,8 @@ def exact(event: Event) -> Event:
 
 def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
     """The legal event that a script means, if there is one."""
+    if wanted.kind == USE:
+        return _used(wanted, list(offered))
     is_free = wanted.kind in ("type", "key") and wanted.value is not None
     if is_free:  # any text or key will do, on a widget that takes some
         kinds = ("type",) if wanted.kind == "type" else ("type", "key")
@@ -174,6 +186,17 @@ def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
     return found[0] if found else None
 
 
+def _used(wanted: Event, offered: list[Event]) -> Event | None:
+    """Return the event that presses the widget or, given a value, enters that."""
+    kinds = ("click", "toggle", "menu") if wanted.value is None else ("select", "type")
+    for kind in kinds:
+        value = str(wanted.value) if kind == "type" else wanted.value
+        for name in (wanted.widget, wanted.widget.replace("_", " ")):
+            if (event := resolved(Event(kind, name, value), offered)) is not None:
+                return event
+    return None
+
+
 def patterns(given: Any, option: str) -> tuple[Pattern, ...]:
     """One pattern or several, checked."""
     is_many = isinstance(given, Iterable) and not isinstance(given, str)
@@ -187,11 +210,29 @@ def patterns(given: Any, option: str) -> tuple[Pattern, ...]:
     return found
 
 
-def script(given: Any, owner: str) -> list[Event]:
-    """A sequence of events, checked."""
-    events = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else None
-    if events is None or not all(isinstance(event, Event) for event in events):
+def checked_events(given: Any, owner: str) -> list[Event]:
+    """Return the events of a script in any of its forms."""
+    is_script = callable(given) or (isinstance(given, Iterable) and not isinstance(given, str))
+    steps: list[Any] = steps_of(given) if is_script else [None]
+    if not all(isinstance(one, Event | Step) and one is not MARK for one in steps):
         raise UsageError(
             f'{owner} takes a list of events, such as [gui.click("OK")], not {describe(given)}.'
         )
-    return events
+    return [one if isinstance(one, Event) else _event_of(one) for one in steps]
+
+
+def _event_of(step: Step) -> Event:
+    """Read `click("OK")` as that event, and any other step as the use of a widget of its name."""
+    is_event = step.name in KINDS and bool(step.args or step.name == "wait")
+    if step.named or len(step.args) > (2 if is_event else 1):
+        raise UsageError(f"{step!r} is no event. Give a widget's name, and at most one value.")
+    if is_event:
+        return Event(step.name, *(step.args or ["main"]))
+    return Event(USE, step.name, *step.args)
+
+
+def _spelled(event: Event) -> tuple[Callable[..., Any], list[Any]]:
+    return (step if event.kind == USE else globals()[event.kind]), event._arguments
+
+
+register_spelling(Event, _spelled)

@@ -8,16 +8,15 @@ from typing import Any
 
 import attrs
 
-from morph._comparison import Comparison
-from morph._errors import UsageError
-from morph._results import Trial
-from morph._script import timeline
-from morph._values.describe import describe, plural
+from morph import Case, Comparison, Run, Trial, UsageError
 from morph.exhibits import Exhibit, Picture, Table
+from morph.extend import Cost, Policy
+from morph.extend.text import describe, plural
 from morph.gui._event import Event
 from morph.gui._oracle import ABSENT, Difference
 from morph.gui._state import Trace
 from morph.gui._walk import Action
+from morph.scripts import timeline
 
 _MOST_NAMED = 5
 
@@ -28,6 +27,16 @@ class Counted(Comparison):
 
     comparisons: int = attrs.field(default=0, kw_only=True)
     unstable: frozenset[tuple[str, str]] = attrs.field(default=frozenset(), kw_only=True)
+
+
+class OnGui(Policy):
+    needs_subject = True
+
+    def tally(self) -> Coverage:
+        return Coverage()
+
+
+POLICIES = (OnGui(), Cost(rounds=2, copies=False))
 
 
 class Coverage:
@@ -41,7 +50,7 @@ class Coverage:
         self._comparisons = 0
 
     def add(self, trial: Trial) -> None:
-        for trace in (run.output for run in trial.runs if run._case.subject is None):
+        for trace in (run.output for run in trial.runs if run.case.subject is None):
             if isinstance(trace, Trace):
                 self._performed.update(event.action for event in trace.events)
                 self._offered.update(e.action for events in trace.offered for e in events)
@@ -81,6 +90,14 @@ def trace_of(output: Any, relation: str) -> Trace:
             "Check gui.qt(factory), gui.tk(factory) or gui.web(url)."
         )
     return output
+
+
+def playing(source: Run, events: Sequence[Event], screenshots: Sequence[int] = ()) -> Case:
+    """Return the case that plays these events, with screenshots if the subject takes them."""
+    case = source.but(**{"events" if "events" in source.case else "script": list(events)})
+    if screenshots and "screenshots" in case:
+        return case.but(screenshots=tuple(screenshots))
+    return case
 
 
 def illegal(trace: Trace) -> LookupError:

@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from random import Random
 
-from morph._errors import UsageError
-from morph._values.describe import describe, plural
+from morph import UsageError
 from morph.exhibits import Exhibit, Table
-from morph.gui._app import App, count
+from morph.extend.options import whole_number
+from morph.extend.text import describe, plural
+from morph.gui._app import App
 from morph.gui._crash import Crash
 from morph.gui._event import Event
 from morph.gui._state import Trace
@@ -50,9 +51,9 @@ class EventFlowGraph:
         if not isinstance(lengths, Iterable):
             raise UsageError(f"lengths takes numbers, such as [5, 10], not {describe(lengths)}.")
         random, tried = Random(seed), Counter[Action]()
-        wanted = count(per_length, "per_length")
+        wanted = whole_number("suite", "per_length", per_length, 1)
         suite: list[list[Event]] = []
-        for length in sorted({count(length, "a length") for length in lengths}):
+        for length in sorted({whole_number("suite", "lengths", length, 1) for length in lengths}):
             bucket: dict[tuple[Event, ...], None] = {}
             for _ in range(wanted * _ATTEMPTS):
                 near = [action for action, path in self._paths.items() if len(path) <= length]
@@ -122,7 +123,7 @@ def rip(app: App, *, max_runs: int = 200, seed: int = 0) -> EventFlowGraph:
     app.close()
     graph, random, tried = EventFlowGraph(app), Random(seed), Counter[Action]()
     graph._learn(app([]))
-    for _ in range(count(max_runs, "max_runs")):
+    for _ in range(whole_number("rip", "max_runs", max_runs, 1)):
         untried = [action for action in graph._paths if not tried[action]]
         if not untried:
             break

@@ -45,8 +45,8 @@ def is_risky(event: Event) -> bool:
     return _RISKY_WORDS.search(words.replace("don't save", "")) is not None
 
 
-def watch(writable: Sequence[str], trespassed: Callable[[str], None]) -> None:
-    """Call `trespassed` just before Python code starts a program or changes a file elsewhere.
+def watch(writable: Sequence[str], stop_at: Callable[[str], None]) -> None:
+    """Call `stop_at` just before Python code starts a program or changes a file elsewhere.
 
     This lasts as long as the process, and does not see what C code does.
     """
@@ -54,12 +54,12 @@ def watch(writable: Sequence[str], trespassed: Callable[[str], None]) -> None:
 
     def hook(name: str, arguments: tuple[Any, ...]) -> None:
         if name in _LAUNCHES:
-            trespassed(f"start {arguments[0]!r}")
+            stop_at(f"start {arguments[0]!r}")
         places = (0,) if name == "open" and arguments[2] & _WRITING else _CHANGES.get(name, ())
         for place in places:
             if not isinstance(arguments[place], int):
                 path = os.path.realpath(os.fsdecode(arguments[place]))
                 if not os.path.join(path, "").startswith(roots):
-                    trespassed(f"change {path}")
+                    stop_at(f"change {path}")
 
     sys.addaudithook(hook)

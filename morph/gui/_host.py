@@ -26,7 +26,7 @@ from typing import Any, NoReturn
 
 import attrs
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event
@@ -178,7 +178,7 @@ class _Server:
                     Player(self.driver, self.rules, walk, screenshots, str(self.home), send).play()
         finally:
             self.driver.close()
-            self._vanish()
+            self._kill_group()
 
     def _request(self) -> Any:
         return self.connection.recv() if self._wait(self.connection, seconds=_LINGER) else None
@@ -205,9 +205,9 @@ class _Server:
         sys.dont_write_bytecode = True
         os.environ["HOME"] = os.environ["PWD"] = str(self.home)
         os.environ.update({f"XDG_{k}_HOME": str(self.home / v) for k, v in _XDG.items()})
-        self._furnish()
+        self._reset_home()
 
-    def _furnish(self) -> None:
+    def _reset_home(self) -> None:
         os.chdir(self.folder)
         shutil.rmtree(self.home, ignore_errors=True)
         self.home.mkdir(exist_ok=True)
@@ -223,10 +223,10 @@ class _Server:
             if time.monotonic() > deadline:
                 return False
             if os.getppid() != self.owner:
-                self._vanish()
+                self._kill_group()
         return True
 
-    def _vanish(self) -> None:
+    def _kill_group(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
 
@@ -243,7 +243,7 @@ class _Server:
         def play() -> None:
             random.seed(0)
             player = Player(self.driver, self.rules, walk, screenshots, str(self.home), send)
-            watch([str(self.folder), tempfile.gettempdir()], player.trespassed)
+            watch([str(self.folder), tempfile.gettempdir()], player.stop_at)
             player.play()
 
         if (pid := _fork()) == 0:
@@ -254,7 +254,7 @@ class _Server:
         status = os.waitpid(pid, 0)[1]
         if not has_answered:
             self.connection.send(_Died(status))
-        self._furnish()
+        self._reset_home()
 
 
 def _fork() -> int:

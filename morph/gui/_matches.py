@@ -2,117 +2,114 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 
 import attrs
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation, Setting
-from morph._values.describe import describe
-from morph.gui._app import App
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.extend import Check, Policy, Skip
+from morph.extend.text import name_of
 from morph.gui._baseline import Baseline
-from morph.gui._evidence import Counted, Coverage, illegal, marked_events, pictures, table, trace_of
+from morph.gui._evidence import (
+    POLICIES,
+    Counted,
+    illegal,
+    marked_events,
+    pictures,
+    playing,
+    table,
+    trace_of,
+)
+from morph.gui._laws import View, view_function
 from morph.gui._oracle import Judgement, Oracle, unstable_between
-from morph.gui._state import Trace
+from morph.gui._state import State, Trace
 from morph.gui._walk import Walk
 
-_EVERYTHING = Oracle()
-_HOOKS = Hooks(tally=Coverage, pure=True, builds_subject=True, rounds=2)
+Judging = Generator[Any, Any, Comparison]
 
 
-def matches(reference: App | Baseline, *, oracle: Oracle = _EVERYTHING) -> Relation:
-    """The application shows what the reference does after the same events, as far as the oracle
-    looks. By default it compares every window after each event."""
-    if not isinstance(oracle, Oracle):
-        raise UsageError(
-            'matches(oracle=...) takes a gui.Oracle, such as gui.XIE_MEMON["L3"], '
-            f"not {describe(oracle)}."
-        )
-    if not isinstance(reference, App | Baseline):
-        raise UsageError(
-            "matches() takes an application, such as gui.qt(OldEditor), or a gui.Baseline, "
-            f"not {describe(reference, 80)}."
-        )
+def matching(reference: Callable[..., Trace], oracle: Oracle, view: View | None = None) -> Relation:
+    """Return the relation under which an application shows what an app or a baseline does."""
+    matcher = _Matcher(reference, oracle, None if view is None else view_function(view))
+    expect = matcher.against_baseline if isinstance(reference, Baseline) else matcher.against_app
+    name = f"matches {name_of(reference)}"
+    return Relation(name, follow=None, expect=expect, policies=[matcher, *POLICIES])
 
-    def bind(relation: Relation, setting: Setting) -> Relation:
-        if isinstance(reference, App):
-            reference.close()  # as the subject does when a check begins
-            _check_exclusions(setting.subject, reference)
-        else:
-            reference._reload(oracle)
+
+@attrs.frozen
+class _Matcher(Policy):
+    reference: Callable[..., Trace]
+    oracle: Oracle
+    view: Callable[[State], Any] | None
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        if isinstance(self.reference, Baseline):
+            self.reference._reload(self.oracle)
+        elif _has_exclusions(self.reference) and _has_exclusions(check.subject) is False:
+            raise UsageError(
+                "the reference has exclude=..., but events are generated on the application under "
+                "test, and the reference repeats them all. Give the exclusions to that application."
+            )
         return relation
 
-    kind = _Live if isinstance(reference, App) else _Recorded
-    judge = kind(reference, oracle)  # type: ignore[arg-type]
-    hooks = attrs.evolve(_HOOKS, bind=bind, alone=kind is _Recorded)
-    name = f"matches {reference.__name__}"
-    return Relation(name, follow=judge.follow, expect=judge.expect, _hooks=hooks)
-
-
-def _check_exclusions(subject: Any, reference: App) -> None:
-    if isinstance(subject, App) and reference._rules.exclude and not subject._rules.exclude:
-        raise UsageError(
-            "the reference has exclude=..., but events are generated on the application under "
-            "test, and the reference repeats them all. Give the exclusions to that application."
-        )
-
-
-def _again(source: Run, position: int) -> dict[str, Any]:
-    """The inputs that repeat a run, with screenshots if the subject takes them."""
-    trace: Trace = source.output
-    if "screenshots" not in source._case._fixed:
-        return {"events": trace.script}
-    return {"events": trace.script, "screenshots": tuple(sorted({max(position - 1, 0), position}))}
-
-
-@attrs.frozen
-class _Live:
-    reference: App
-    oracle: Oracle
-
-    def follow(self, source: Run) -> Generator[Any, Any, None]:
+    def against_app(self, source: Run) -> Judging:
         actual = trace_of(source.output, "matches")
-        expected = yield Case({"events": actual.script}, subject=self.reference)
-        position = self.oracle.judge(actual, expected.output).position
-        if position is not None:  # a difference counts only if it comes back
-            inputs = _again(source, position)
-            yield [source.but(**inputs), Case(inputs, subject=self.reference)]
-
-    def expect(self, *runs: Run) -> Comparison:
-        actual, expected, *again = (run.output for run in runs)
-        if not again:
+        expected = (yield Case({"events": actual.script}, subject=self.reference)).output
+        first = self.viewed(actual, expected)
+        judgement = self.oracle.judge(*first)
+        if judgement.position is None:
             if actual.blocked and expected.blocked:
                 raise illegal(actual)
-            return _held(self.oracle.judge(actual, expected))
-        unstable = unstable_between(expected, again[1])
-        return _confirmed(self.oracle, (actual, expected), (again[0], again[1]), unstable)
+            return _held(judgement)
+        ours = _again(source, judgement.position)  # a difference counts only if it comes back
+        shots = {"screenshots": ours["screenshots"]} if "screenshots" in ours else {}
+        runs = yield [ours, Case({"events": actual.script, **shots}, subject=self.reference)]
+        second = self.viewed(runs[0].output, runs[1].output)
+        return _confirmed(self.oracle, first, second, unstable_between(first[1], second[1]))
 
-
-@attrs.frozen
-class _Recorded:
-    baseline: Baseline
-    oracle: Oracle
-
-    def follow(self, source: Run) -> list[Case]:
-        position = self.oracle.judge(source.output, self._expected(source)).position
-        return [] if position is None else [source.but(**_again(source, position))]
-
-    def expect(self, source: Run, *again: Run) -> Comparison:
-        actual, expected = source.output, self._expected(source)
-        if not again:
-            return _held(self.oracle.judge(actual, expected))
-        return _confirmed(self.oracle, (actual, expected), (again[0].output, expected), frozenset())
-
-    def _expected(self, source: Run) -> Trace:
-        if isinstance(source["events"], Walk):
+    def against_baseline(self, source: Run) -> Judging:
+        assert isinstance(self.reference, Baseline)
+        if any(isinstance(value, Walk) for value in source.inputs.values()):
             raise UsageError(
                 "a baseline knows only the sequences that it recorded. "
-                "Give events=morph.each(baseline.sequences)."
+                "Give script=morph.each(baseline.sequences)."
             )
-        return self.baseline._trace(trace_of(source.output, "matches"))
+        actual = trace_of(source.output, "matches")
+        expected = self.reference._trace(actual)
+        first = self.viewed(actual, expected)
+        judgement = self.oracle.judge(*first)
+        if judgement.position is None:
+            return _held(judgement)
+        again = yield _again(source, judgement.position)
+        return _confirmed(self.oracle, first, self.viewed(again.output, expected), frozenset())
+
+    def viewed(self, actual: Trace, expected: Trace) -> tuple[Trace, Trace]:
+        """Return both traces with only what the view picks from each state."""
+        if self.view is None:
+            return actual, expected
+        actual, expected = (
+            attrs.evolve(one, states=tuple(_as_state(self.view(state)) for state in one.states))
+            for one in (actual, expected)
+        )
+        if not any(state.windows for state in (*actual.states, *expected.states)):
+            raise Skip("the view was empty")
+        return actual, expected
+
+
+def _as_state(seen: Any) -> State:
+    if isinstance(seen, State):
+        return seen
+    return State({} if seen is None else {"view": {"": {"value": seen, "visible": True}}}, "view")
+
+
+def _has_exclusions(app: Any) -> bool | None:
+    """Return `None` for a subject that is only a function around an application."""
+    return bool(app._rules.exclude) if hasattr(app, "_rules") else None
+
+
+def _again(source: Run, position: int) -> Case:
+    return playing(source, source.output.script, sorted({max(position - 1, 0), position}))
 
 
 def _held(judgement: Judgement, unstable: frozenset[tuple[str, str]] = frozenset()) -> Comparison:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from types import MappingProxyType
@@ -10,10 +9,9 @@ from typing import Any
 
 import attrs
 
-from morph import comparators
-from morph._comparison import Comparator, Comparison, as_comparison
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import Comparison, UsageError, equal
+from morph.extend import HOLDS, Comparator, as_comparison, options, tolerance_of
+from morph.extend.text import describe
 from morph.gui._state import Selector, State, Trace, selectors, selects
 
 LEVELS = ("widget", "active", "visible", "all")
@@ -106,7 +104,7 @@ class Oracle:
             )
         selectors(list(self.by), "by")
         for comparator in self.by.values():
-            comparators._checked(comparator, "Oracle", comparator)
+            options.comparator("Oracle", comparator)
         if isinstance(self.scope, str) and isinstance(self.stored, str):  # noqa: SIM102
             if LEVELS.index(self.scope) > LEVELS.index(self.stored):
                 raise UsageError(
@@ -141,6 +139,14 @@ class Oracle:
     def judge(self, actual: Trace, expected: Trace) -> Judgement:
         """Compare two runs of the same events."""
         return self._judge(actual, expected, ())
+
+    def __call__(self, actual: Trace, expected: Trace, /) -> Comparison:
+        """An oracle is a comparator of traces, for `relations.matches(..., by=oracle)`."""
+        judgement = self.judge(actual, expected)
+        if judgement.holds:
+            return HOLDS
+        text = f"the states differ after event {judgement.position}"
+        return Comparison(False, f"{text}: {describe(judgement.differences)}")
 
     def _judge(
         self, actual: Trace, expected: Trace, unstable: Collection[tuple[str, str]]
@@ -232,7 +238,7 @@ def _match(expected: Any, actual: Any, by: Comparator | None) -> bool:
         return bool(expected == actual)
     numbers = _number(expected), _number(actual)
     # A GUI shows numbers as text, and a tolerance is meant for the numbers.
-    is_tolerance = isinstance(by, comparators._Comparator) and by.text.startswith("close(")
+    is_tolerance = tolerance_of(by) is not None and by != equal()
     pair = numbers if is_tolerance and None not in numbers else (expected, actual)
     return as_comparison(by(*pair), "the comparator").holds
 
@@ -249,12 +255,21 @@ def between(low: float, high: float) -> Comparator:
     if not (isinstance(low, Real) and isinstance(high, Real) and low <= high):
         raise UsageError(f"between() takes a low and a high number, not {low!r} and {high!r}.")
 
-    def judge(_: Any, actual: Any) -> Comparison:
-        number = _number(actual)
-        is_inside = low <= (math.nan if number is None else number) <= high
-        return Comparison(is_inside, f"{describe(actual)} is not between {low} and {high}")
+    return _Between(low, high)
 
-    return comparators._Comparator(f"between({low!r}, {high!r})", judge, True)
+
+@attrs.frozen(repr=False)
+class _Between:
+    low: float
+    high: float
+
+    def __call__(self, _: Any, actual: Any, /) -> Comparison:
+        number = _number(actual)
+        text = f"{describe(actual)} is not between {self.low} and {self.high}"
+        return Comparison(number is not None and self.low <= number <= self.high, text)
+
+    def __repr__(self) -> str:
+        return f"between({self.low!r}, {self.high!r})"
 
 
 XIE_MEMON: Mapping[str, Oracle] = MappingProxyType(

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._crash import crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event, Pattern, exact, fits, resolved
@@ -22,6 +22,7 @@ from morph.gui._walk import Chooser, Walk
 class Rules:
     """An application's options, as `gui.App` describes them."""
 
+    operations: tuple[Pattern, ...]
     exclude: tuple[Pattern, ...]
     allow: tuple[Pattern, ...]
     ignore: tuple[Selector, ...]
@@ -34,6 +35,8 @@ class Rules:
 
     def excludes(self, event: Event) -> bool:
         if any(fits(pattern, event) for pattern in self.exclude):
+            return True
+        if self.operations and not any(fits(pattern, event) for pattern in self.operations):
             return True
         return is_risky(event) and not self.allows(event)
 
@@ -71,7 +74,7 @@ class Player:
             self._crashed(error)
         self._quit()
 
-    def trespassed(self, attempt: str) -> None:
+    def stop_at(self, attempt: str) -> None:
         """End the run as it was before the current event, unless the user allowed that event."""
         if not self._is_over and self._events and not self._rules.allows(self._events[-1]):
             event = self._events.pop()

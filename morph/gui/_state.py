@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import attrs
 
-from morph._errors import UsageError
-from morph._script import timeline
-from morph._values.describe import describe, plural
-from morph.exhibits import Exhibit, Picture, Table
+from morph import UsageError, scripts
+from morph.exhibits import Exhibit, Picture, Table, register
+from morph.extend.text import describe, plural
 from morph.gui._event import Event, names, plain
+from morph.scripts import timeline
 
 # By property name. Values are None, booleans, numbers, text, or tuples of those.
 Properties = Mapping[str, Any]
@@ -93,13 +93,9 @@ class State(Immutable):
         count = sum(map(len, self.windows.values()))
         return f"<State of {plural(count, 'widget')} in {plural(len(self.windows), 'window')}>"
 
-    def _morph_exhibits_(self) -> list[Exhibit]:
-        rows = [(widget, name, describe(value)) for widget, name, value in self]
-        return [Table("state", ["widget", "property", "value"], rows)]
-
 
 @attrs.frozen(repr=False)
-class Trace(Immutable):
+class Trace(Immutable, scripts.Trace):
     """One run. `states[0]` is the start, and `states[n]` follows event number n."""
 
     events: tuple[Event, ...]
@@ -116,6 +112,14 @@ class Trace(Immutable):
     ignored: tuple[Selector, ...] = attrs.field(default=(), eq=False, kw_only=True)
 
     @property
+    def steps(self) -> list[scripts.Step]:
+        return [scripts.step(one.kind, *one._arguments) for one in self.events]
+
+    @property
+    def state(self) -> State:
+        return self.states[-1]
+
+    @property
     def script(self) -> list[Event]:
         """The events that repeat this run."""
         return [*self.events, *filter(None, [self.blocked])]
@@ -124,9 +128,19 @@ class Trace(Immutable):
         blocked = f", then {self.blocked!r} was not legal" if self.blocked else ""
         return f"<Trace of {plural(len(self.events), 'event')}{blocked}>"
 
-    def _morph_exhibits_(self) -> list[Exhibit]:
-        pictures = [Picture(f"after event {at}", png) for at, png in self.screenshots.items()]
-        return [timeline("events", self.events), *pictures]
+
+def _state_exhibits(state: State) -> list[Exhibit]:
+    rows = [(widget, name, describe(value)) for widget, name, value in state]
+    return [Table("state", ["widget", "property", "value"], rows)]
+
+
+def _trace_exhibits(trace: Trace) -> list[Exhibit]:
+    pictures = [Picture(f"after event {at}", png) for at, png in trace.screenshots.items()]
+    return [timeline("events", trace.events), *pictures]
+
+
+register(State, _state_exhibits)
+register(Trace, _trace_exhibits)
 
 
 def selects(selector: Selector, widget: str, name: str) -> bool:

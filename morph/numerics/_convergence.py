@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from morph._case import Run
-from morph._comparison import Comparison
-from morph._relation import Hooks, Relation
+from morph import Comparison, Relation, Run
 from morph.exhibits import Plot, Table
+from morph.extend import Cost
 from morph.numerics._meshes import Array, Ladder, at_least
 from morph.numerics._rate import Decay, OrderWatch, Slack, order_cell, passed, residual
 
@@ -52,7 +51,7 @@ def converges(
         "converges",
         follow=ladder.follow,
         expect=expect,
-        _hooks=Hooks(pure=view is None and refine is None, tally=OrderWatch),
+        policies=[OrderWatch(), Cost(copies=view is not None or refine is not None)],
     )
 
 

@@ -8,12 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from morph._case import Run
-from morph._comparison import Comparison
-from morph._errors import UsageError
-from morph._relation import Hooks, Relation
-from morph._values.describe import describe
+from morph import Comparison, Relation, Run, UsageError
 from morph.exhibits import Plot, Table
+from morph.extend.text import describe
 from morph.numerics._meshes import Array, Ladder, at_least, flat
 from morph.numerics._rate import Decay, OrderWatch, Slack, order_cell, passed, residual
 
@@ -138,7 +135,7 @@ class Manufactured:
             "converges to the manufactured solution",
             follow=ladder.follow,
             expect=expect,
-            _hooks=Hooks(tally=OrderWatch),
+            policies=[OrderWatch()],
         )
 
     def _exact(self, points: Any) -> Array:

@@ -12,12 +12,11 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._values.describe import describe
-from morph._values.kinds import declared_fields
+from morph import Case, Comparison, Run, UsageError
 from morph.exhibits import Table
+from morph.extend import Skip
+from morph.extend.text import describe
+from morph.extend.values import declared_fields
 
 Array = NDArray[Any]
 Cells = Sequence[tuple[int, int]]  # (point, mesh)

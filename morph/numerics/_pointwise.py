@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from morph._case import Run
-from morph._comparison import Comparison
-from morph._errors import UsageError
-from morph._relation import Hooks, Relation
-from morph._values.describe import plural
+from morph import Comparison, Relation, Run, UsageError
 from morph.exhibits import Plot
+from morph.extend import Cost
+from morph.extend.text import plural
 from morph.numerics._meshes import Ladder, at_least
 
 _MOST_LISTED = 5
@@ -81,5 +79,5 @@ def converges_pointwise(
             exhibits=[ladder.table(runs, values, cells), plot],
         )
 
-    hooks = Hooks(pure=view is None and refine is None)
-    return Relation("converges_pointwise", follow=ladder.follow, expect=expect, _hooks=hooks)
+    cost = Cost(copies=view is not None or refine is not None)
+    return Relation("converges_pointwise", follow=ladder.follow, expect=expect, policies=[cost])

@@ -10,9 +10,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from morph._comparison import Comparison
-from morph._results import Trial
-from morph._values.tolerance import Tolerance
+from morph import Comparison, Trial
+from morph.extend import Policy
+from morph.extend.values import Tolerance
 from morph.numerics._meshes import Array, at_least
 
 # Coarse meshes show less than a method's order, so each step must show only this share of it.
@@ -177,9 +177,14 @@ def passed(steps: Sequence[Step]) -> str:
     return text + excuse * any(step.is_excused for step in steps)
 
 
-class OrderWatch:
+class OrderWatch(Policy):
     """Says so if no trial showed an order, which is also how an ignored mesh size looks."""
 
+    def tally(self) -> _Orders:
+        return _Orders()
+
+
+class _Orders:
     def __init__(self) -> None:
         self._is_blind = True
 

@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
 from morph.objects._logic import (
     all_of,
     generic,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import functools
 import itertools
 import math
@@ -10,55 +9,15 @@ from collections.abc import Container, Iterator, Mapping
 from random import Random
 from typing import Any
 
-import attrs
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from morph._engine.internals import draw_apart
-from morph._errors import UsageError
-from morph._values.copying import kept
-from morph._values.describe import describe
-from morph._values.kinds import ATOMS
+from morph import UsageError
+from morph.extend.sources import draw_apart, range_of
+from morph.extend.text import describe
+from morph.extend.values import ATOMS, copied
 
 _SAMPLE_DRAWS = 40
-
-
-@attrs.frozen
-class Range:
-    """Values that a strategy is certain to allow. For text, the bounds are on its length."""
-
-    kind: type
-    low: float = -math.inf
-    high: float = math.inf
-    alphabet: str | None = None
-
-    def admits(self, value: Any) -> bool:
-        kind: Any = type(value)
-        if kind is not self.kind:
-            return False
-        if kind is str:
-            allowed = set(value) <= set(self.alphabet) if self.alphabet else value.isprintable()
-            return allowed and self.low <= len(value) <= self.high
-        return bool(self.low <= value <= self.high) and abs(value) != math.inf
-
-
-def _range_of(strategy: st.SearchStrategy[Any]) -> Range | None:
-    """Read the bounds off a plain strategy's repr. A filter or a map leaves them unknown."""
-    try:
-        call = ast.parse(repr(strategy), mode="eval").body
-        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or call.args:
-            return None
-        given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-    except (SyntaxError, ValueError):
-        return None
-    given = {name: value for name, value in given.items() if value is not None}
-    kind = {"integers": int, "floats": float, "text": str}.get(call.func.id)
-    unit = "size" if kind is str else "value"
-    low, high = given.pop(f"min_{unit}", -math.inf), given.pop(f"max_{unit}", math.inf)
-    alphabet = given.pop("alphabet", None)
-    if kind is None or given.keys() - {"allow_nan", "allow_infinity"} or alphabet == "":
-        return None
-    return Range(kind, low, high, alphabet) if isinstance(alphabet, str | None) else None
 
 
 class Domain:
@@ -75,8 +34,8 @@ class Domain:
         except InvalidArgument as error:
             raise UsageError(f"a strategy of {owner} cannot be used: {error}") from None
         self.strategy: st.SearchStrategy[Any] = strategy
-        self.range = _range_of(strategy)
-        self.key = repr(strategy) if self.range else id(strategy)
+        self.range = range_of(strategy)
+        self.key = self.range or id(strategy)
 
     def admits(self, value: Any) -> bool:
         return self.range is not None and self.range.admits(value)
@@ -118,7 +77,7 @@ def simplicity(text: str) -> tuple[int, str]:
     return len(text), text
 
 
-def fresh(value: Any) -> Any:
+def copy_for_call(value: Any) -> Any:
     """A copy for one call, which may keep or change it."""
     kind = type(value)
     if kind is float and value != value:
@@ -126,8 +85,8 @@ def fresh(value: Any) -> Any:
     if kind in ATOMS:
         return value
     if kind is tuple or kind is list:
-        return kind([fresh(item) for item in value])
-    return kept(value)
+        return kind([copy_for_call(item) for item in value])
+    return copied(value)
 
 
 def leaves(value: Any, depth: int = 3) -> Iterator[Any]:

@@ -7,33 +7,32 @@ from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._relation import Hooks, Relation, Setting
-from morph._values.describe import name_of
+from morph import Relation, UsageError
+from morph.extend import Check, Policy
+from morph.extend.text import name_of
 from morph.objects._interface import Interface
-from morph.objects._judging import Referee
-
-Parts = dict[str, Any]
 
 
-def on_interface(
-    name: str, complete: Callable[[Interface, Referee, Relation], Parts], **parts: Any
-) -> Relation:
-    """`complete` gives `follow`, `expect` and any other part that depends on the subject."""
+@attrs.frozen
+class OnInterface(Policy):
+    complete: Callable[[Interface, Relation], Relation]
 
-    def bind(declared: Relation, setting: Setting) -> Relation:
-        interface = setting.subject
-        if not isinstance(interface, Interface):
+    needs_subject = True
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        if not isinstance(check.subject, Interface):
+            name = name_of(check.subject)
             raise UsageError(
-                f"relation {declared.name!r} needs an objects.Interface as its subject, "
-                f"but got {name_of(interface)}. Write objects.Interface({name_of(interface)})."
+                f"relation {relation.name!r} needs an objects.Interface as its subject, "
+                f"but got {name}. Write objects.Interface({name})."
             )
-        referee = Referee(interface._judge, interface._remark)
-        made = complete(interface, referee, declared)
-        hooks = attrs.evolve(
-            declared._hooks, bind=None, tally=referee.tally, rounds=made.pop("rounds", 1)
-        )
-        return declared.but(_hooks=hooks, **made)
+        return self.complete(check.subject, relation)
 
-    hooks = Hooks(bind=bind, builds_subject=True, pure=True, alone=True, weight=3)
-    return Relation(name, follow=lambda source: [], _hooks=hooks, **parts)
+
+def on_interface(name: str, complete: Callable[[Interface, Relation], Relation]) -> Relation:
+    """Return a relation to which `complete` gives its `follow` and `expect`."""
+    return Relation(name, follow=_no_case, policies=[OnInterface(complete)])
+
+
+def _no_case(_: Any) -> list[Any]:
+    return []

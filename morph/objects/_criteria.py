@@ -7,15 +7,13 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case, Run
-from morph._comparison import HOLDS, Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.describe import describe
-from morph.objects._arguments import fresh
-from morph.objects._binding import Parts, on_interface
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.extend import HOLDS, Asking, Skip
+from morph.extend.text import describe
+from morph.objects._arguments import copy_for_call
+from morph.objects._binding import on_interface
 from morph.objects._interface import Interface
-from morph.objects._judging import Referee, told
+from morph.objects._judging import in_words
 from morph.objects._outcomes import Items, Move, Outcome, Raised, snapshot
 from morph.objects._pasting import paste
 from morph.objects._playing import Trace
@@ -33,9 +31,9 @@ def satisfies(specification: Specification) -> list[Relation]:
     if not isinstance(specification, Specification):
         raise UsageError(f"satisfies() takes a Specification, not {describe(specification, 80)}.")
 
-    def relation(name: str, parts: Callable[[_Criteria], Parts]) -> Relation:
+    def relation(name: str, complete: Callable[[_Criteria, Relation], Relation]) -> Relation:
         return on_interface(
-            name, lambda interface, referee, _: parts(_Criteria(specification, interface, referee))
+            name, lambda interface, one: complete(_Criteria(specification, interface), one)
         )
 
     return [
@@ -56,12 +54,10 @@ class _Moment:
 
 
 class _Criteria:
-    def __init__(
-        self, specification: Specification, interface: Interface, referee: Referee
-    ) -> None:
+    def __init__(self, specification: Specification, interface: Interface) -> None:
         self.rewriter = specification._rewriter
-        self.referee = referee
-        signature, vocabulary = specification._signature, interface._vocabulary
+        self.traces = interface._model.trace_check()
+        signature, vocabulary = specification._signature, interface._model.vocabulary
         wanted = {
             name: len(signature.domains(name))
             for name in (*signature.operations, *signature.observers)
@@ -100,7 +96,7 @@ class _Criteria:
         steps = (step for step in script.steps if isinstance(step, Call) or step == MARK)
         return script.with_steps(s.but(gives=None) if isinstance(s, Call) else s for s in steps)
 
-    def equivalence(self) -> Parts:
+    def equivalence(self, relation: Relation) -> Relation:
         """Theorem 1(b): a history and its normal form leave objects that are OE."""
 
         def follow(source: Run) -> list[Case]:
@@ -120,20 +116,18 @@ class _Criteria:
                 raise Skip("the history was in normal form")
             return [source.but(script=one) for pair in pairs[-_MOST_PAIRS:] for one in pair]
 
-        def expect(source: Run, *runs: Run) -> Comparison:
+        def expect(source: Run, *runs: Run) -> Asking[Comparison]:
             advice = "The specification makes the two equivalent."
             sides = "after this history", "after its normal form", advice
             for first, second in zip(runs[::2], runs[1::2], strict=True):
-                found = self.referee.compare(
-                    first.output, second.output, lambda x: x.explained(*sides)
-                )
+                found = yield from self.traces.compare(first, second, lambda x: x.explained(*sides))
                 if not found.holds:
                     return found
             return HOLDS
 
-        return {"follow": follow, "expect": expect, "rounds": 3}
+        return self.traces.completed(relation, rounds=3, follow=follow, expect=expect)
 
-    def non_equivalence(self) -> Parts:
+    def non_equivalence(self, relation: Relation) -> Relation:
         """Theorem 2(b): objects that an observer tells apart in the specification are not AE."""
 
         def follow(source: Run) -> list[Case]:
@@ -151,19 +145,19 @@ class _Criteria:
                             source.but(script=s.with_steps([*s.steps, *telling])) for s in pair
                         ]
             if not cases:
-                raise Skip("no observer told the pair apart in the specification")
+                raise Skip("no observer in_words the pair apart in the specification")
             return cases
 
-        def expect(source: Run, *runs: Run) -> Comparison:
+        def expect(source: Run, *runs: Run) -> Asking[Comparison]:
             for pair in zip(runs[::2], runs[1::2], strict=True):
                 first, second = (run.output for run in pair)
-                if self.referee.judge.difference(first, second) is None:
-                    self.referee.require_steady(first, second)
+                if self.traces.comparer.difference(first, second) is None:
+                    yield from self.traces.require_steady(*pair)
                     return self.indistinct(first, second)
             return HOLDS
 
-        self.referee.passed = "every pair was told apart"
-        return {"follow": follow, "expect": expect, "rounds": 3}
+        self.traces.passed = "every pair was in_words apart"
+        return self.traces.completed(relation, rounds=3, follow=follow, expect=expect)
 
     def telling(self, pair: Sequence[Script], probes: Sequence[Call]) -> list[Call]:
         """The observations whose values the specification gives, and gives differently."""
@@ -172,7 +166,7 @@ class _Criteria:
             probe
             for probe, one, other in zip(probes, first, second, strict=False)
             if not isinstance(one, Undefined) and not isinstance(other, Undefined)
-            if not self.referee.judge.alike(probe, _as_outcome(one), _as_outcome(other))
+            if not self.traces.comparer.alike(probe, _as_outcome(one), _as_outcome(other))
             if not (isinstance(one, Raises) and isinstance(other, Raises))
         ]
 
@@ -188,46 +182,43 @@ class _Criteria:
             for t, at in views
         )
         text = (
-            f"in the specification, {probe!r} {told(one)} after the first history and "
-            f"{told(other)} after the second. On {first.player.name} it {told(found)} after both."
+            f"in the specification, {probe!r} {in_words(one)} after the first history and "
+            f"{in_words(other)} after the second. "
+            f"On {first.player.name} it {in_words(found)} after both."
         )
         return Comparison(False, text, exhibits=[paste(*views)])
 
-    def values(self) -> Parts:
-        def follow(source: Run) -> list[Case]:
-            # Only a persistent class can be asked for an earlier version of an object.
-            is_sound = SWAP not in source.output.script.steps or _is_persistent(source.output)
-            return [] if is_sound else [source.but(script=self.plain(source))]
+    def values(self, relation: Relation) -> Relation:
+        """Each observer gives the value that the specification does."""
 
-        def expect(*runs: Run) -> Comparison:
-            trace, checked = runs[-1].output, 0
+        def expect(run: Run) -> Asking[Comparison]:
+            # Only a persistent class can be asked for an earlier version of an object.
+            if SWAP in run.output.script.steps and not _is_persistent(run.output):
+                (run,) = yield [run.but(script=self.plain(run))]
+            trace, checked = run.output, 0
             for moment in self.moments(trace.script):
                 step, wanted, found = moment.step, moment.result, trace.outcomes[moment.at]
                 if not isinstance(step, Call) or isinstance(wanted, Node | Undefined):
                     continue
                 checked += 1
                 if not self.agrees(step, wanted, found):
-                    self.referee.require_steady(trace)
+                    yield from self.traces.require_steady(run)
                     text = (
-                        f"{step!r} {told(found)}, but in the specification it "
-                        f"{told(_as_outcome(wanted))}, as the object is {moment.before!r}."
+                        f"{step!r} {in_words(found)}, but in the specification it "
+                        f"{in_words(_as_outcome(wanted))}, as the object is {moment.before!r}."
                     )
                     return Comparison(False, text, exhibits=[paste((trace, moment.at))])
             if not checked:
                 raise Skip("the specification gave no observation a value")
             return HOLDS
 
-        findings = attrs.asdict(self.analysis, recurse=False).items()
-        self.referee.remark = (
-            "In the specification, "
-            + ", ".join(
-                f"{name} is {one.status}"
-                + f" ({one.reason.rstrip('.')})" * (one.status == "refuted")
-                for name, one in findings
-            )
-            + "."
-        )
-        return {"follow": follow, "expect": expect}
+        findings = [
+            f"{name} is {one.status}"
+            + (f" ({one.reason.rstrip('.')})" if one.status == "refuted" else "")
+            for name, one in attrs.asdict(self.analysis, recurse=False).items()
+        ]
+        self.traces.remark = f"In the specification, {', '.join(findings)}."
+        return self.traces.completed(relation, follow=None, expect=expect)
 
     def agrees(self, step: Call, wanted: Any, found: Outcome) -> bool:
         if isinstance(wanted, Raises):
@@ -235,7 +226,7 @@ class _Criteria:
         expected = _as_outcome(wanted)
         if type(found.value) is Items and type(expected.value) is tuple:
             expected = Outcome(list(expected.value))
-        return self.referee.judge.alike(step, found, attrs.evolve(expected, owner=found.owner))
+        return self.traces.comparer.alike(step, found, attrs.evolve(expected, owner=found.owner))
 
 
 def _is_persistent(trace: Trace) -> bool:
@@ -252,5 +243,5 @@ def _spelled(start: Sequence[Any], calls: Sequence[Call]) -> list[Any]:
 
 def _as_outcome(value: Any) -> Outcome:
     return Outcome(
-        Raised(value.kind.__name__) if isinstance(value, Raises) else snapshot(fresh(value))
+        Raised(value.kind.__name__) if isinstance(value, Raises) else snapshot(copy_for_call(value))
     )

@@ -6,15 +6,15 @@ import dataclasses
 import functools
 import inspect
 import re
-import types
 import typing
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import attrs
 from hypothesis import strategies as st
 
-from morph._errors import Skip
+from morph.extend import Skip
+from morph.extend.sources import hint_of, strategy_for
 from morph.objects._scripts import TAKES_AWAY
 from morph.objects._state import attributes
 
@@ -49,7 +49,7 @@ class Guessed:
         except (ValueError, AssertionError, ZeroDivisionError) as error:
             raise Skip(f"the constructor raised {type(error).__name__}") from None
 
-    def _morph_code_(self, applied: Callable[..., str], arguments: list[str]) -> str:
+    def as_code(self, applied: Callable[..., str], arguments: list[str]) -> str:
         return applied(self.constructor, arguments)
 
 
@@ -69,41 +69,25 @@ def strategies_for(
     found = []
     for parameter in parameters:
         try:
-            if parameter.annotation is parameter.empty or parameter.kind is parameter.KEYWORD_ONLY:
-                raise TypeError("it has no hint, or cannot be passed by position")
-            found.append(_strategy(_resolved(parameter.annotation, function, owner), owner))
+            if parameter.kind is parameter.KEYWORD_ONLY:
+                raise TypeError("it cannot be passed by position")
+            hint = hint_of(function, parameter, owner)
+            found.append(strategy_for(hint, lambda part: _small(part, owner), max_size=5))
             found[-1].validate()
         except Exception as error:
             raise LookupError(parameter.name) from error
     return found
 
 
-def _resolved(hint: Any, function: Any, owner: type | None) -> Any:
-    scope = vars(inspect.getmodule(function) or typing) | getattr(function, "__globals__", {})
-    scope |= {one.__name__: one for one in getattr(owner, "__type_params__", ())}
-    scope |= {owner.__name__: owner} if owner else {}
-    holder = type("Hint", (), {"__annotations__": {"hint": hint}})
-    return typing.get_type_hints(holder, scope, scope, include_extras=True)["hint"]
-
-
-def _strategy(hint: Any, owner: type | None) -> st.SearchStrategy[Any]:
+def _small(hint: Any, owner: type | None) -> st.SearchStrategy[Any] | None:
+    """Return a strategy of small values for a number, text, or a hint that allows anything."""
     if hint is owner or hint is typing.Self:
         raise TypeError("another object of the class would need a history of its own")
     if isinstance(hint, typing.TypeVar):
         bound = hint.__bound__ or next(iter(hint.__constraints__), int)
         hint = bound if isinstance(bound, type) and not isinstance(0, _runtime(bound)) else int
-    if hint in (Any, object, Hashable, typing.Hashable):
-        hint = int
-    origin, parts = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
-        return st.one_of([_strategy(part, owner) for part in parts])
-    if origin in (list, Iterable, Sequence) and parts:
-        return st.lists(_strategy(parts[0], owner), max_size=5)
-    if origin is dict and parts:
-        return st.dictionaries(*(_strategy(part, owner) for part in parts), max_size=5)
-    if origin is tuple and ... not in parts:
-        return st.tuples(*(_strategy(part, owner) for part in parts))
-    return _BY_TYPE[hint] if hint in _BY_TYPE else st.from_type(hint)
+        return strategy_for(hint, lambda part: _small(part, owner), max_size=5)
+    return _BY_TYPE.get(int if hint in (Any, object, Hashable, typing.Hashable) else hint)
 
 
 def _runtime(bound: type) -> type:
@@ -141,7 +125,10 @@ def infer(sample: Any) -> Inferred:
 
 
 def _changes(name: str, method: Callable[..., Any], kind: type) -> bool:
-    """A wrong guess costs some power, and never a false alarm: both sorts are compared."""
+    """Guess whether a method is an operation.
+
+    A wrong guess costs some power, and never a false alarm: both sorts are compared.
+    """
     hint = inspect.signature(method).return_annotation
     if hint is inspect.Signature.empty:
         return not name.startswith("__") or name in ("__setitem__", "__delitem__")

@@ -2,36 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 from hypothesis import strategies as st
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import Comparator, Comparison
-from morph._errors import Skip, UsageError
-from morph._values.describe import describe, name_of
+from morph import Case, Comparison, Engine, Relation, Run, UsageError, scripts
+from morph.extend import Asking, Comparator, Skip, options, run_cases
+from morph.extend.text import describe, label, name_of
 from morph.objects._arguments import Domain
 from morph.objects._inference import Guessed, infer, required, strategies_for
-from morph.objects._judging import Difference, Judge, Referee
+from morph.objects._judging import Difference, Model, OutcomeComparer
 from morph.objects._levels import Pair
+from morph.objects._matching import matching
 from morph.objects._outcomes import Raised
 from morph.objects._playing import Player, Target, Trace
-from morph.objects._recording import spelled, written_steps
-from morph.objects._scripts import Member, Vocabulary, scripts, simpler
-from morph.objects._source import label
+from morph.objects._scripts import Member, Vocabulary, generated, simpler
+from morph.objects._splicing import Splicer
 from morph.objects._starts import Given, given_objects, itself
-from morph.objects._state import same_state
-from morph.objects._steps import Script, quietly
+from morph.objects._state import replica, same_state
+from morph.objects._steps import MARK, AnyStep, Call, Script, as_call, quietly
 
 Members = Mapping[Any, Sequence[st.SearchStrategy[Any]]] | Sequence[Target]
 
 _MOST_STEPS = 20_000
 
 
-class Interface:
+class Interface(scripts.Scripted):
     """A class, described by its operations and observers. It is a subject for `morph.check`.
 
     start: a function that makes a new object, or a strategy of starting objects.
@@ -41,6 +40,8 @@ class Interface:
     by: the comparator for results, or a dict of them by name. By default, `morph.close()`.
     max_steps: the most operations in a script.
     """
+
+    has_plain_inputs = False
 
     def __init__(
         self,
@@ -52,7 +53,7 @@ class Interface:
         max_steps: int = 300,
     ) -> None:
         factory, domains = _starting(start)
-        self._remark = ""
+        remark = ""
         if observers is None:
             inferred = infer(_sample(factory, domains))
             observers = inferred.observers
@@ -60,18 +61,18 @@ class Interface:
                 operations = inferred.operations
                 if inferred.left_out:
                     names = ", ".join(inferred.left_out)
-                    self._remark = f"Left out for want of usable type hints: {names}."
+                    remark = f"Left out for want of usable type hints: {names}."
         targets: dict[str, Target] = {}
         changing = _members(operations or {}, "operations", targets)
         watching = _members(observers, "observers", targets)
         name = name_of(start) if not domains else type(_sample(factory, domains)).__name__
         name = label(start) if name == "<lambda>" else name
-        self._set_up(name, factory, targets, Vocabulary(domains, changing, watching, max_steps), by)
+        vocabulary = Vocabulary(domains, changing, watching, max_steps)
+        self._set_up(name, factory, targets, vocabulary, by, remark)
 
     @classmethod
     def _of(cls, *parts: Any) -> Interface:
         interface = cls.__new__(cls)
-        interface._remark = ""
         interface._set_up(*parts)
         return interface
 
@@ -82,6 +83,7 @@ class Interface:
         targets: Mapping[str, Target],
         vocabulary: Vocabulary,
         by: Any,
+        remark: str = "",
     ) -> None:
         if type(vocabulary.max_steps) is not int or not 0 < vocabulary.max_steps <= _MOST_STEPS:
             raise UsageError(
@@ -91,93 +93,126 @@ class Interface:
         if not vocabulary.observers:
             raise UsageError(
                 f"the interface of {name} has no observer, so it could see no difference. "
-                f'Name some, as in observers={{"get": [keys]}}. {self._remark}'.strip()
+                f'Name some, as in observers={{"get": [keys]}}. {remark}'.strip()
             )
         table = by if isinstance(by, Mapping) else dict.fromkeys(targets if by else (), by)
         for unknown in table.keys() - targets.keys():
             raise UsageError(f"`by` names {unknown!r}, but {name} has only {list(targets)}.")
-        close = comparators.close()
         plain = tuple(one.name for one in vocabulary.observers if not one.domains)
+        table = {key: options.comparator("Interface", one) for key, one in table.items()}
         self.__name__ = name
-        self._vocabulary = vocabulary
         self._player = Player(name, factory, targets, plain)
-        self._judge = Judge(
-            {k: comparators._checked(v, "Interface", close) for k, v in table.items()}, targets
-        )
+        comparer = OutcomeComparer({key: one for key, one in table.items() if one}, targets)
+        self._model = Model(self._player, vocabulary, comparer, remark)
 
     def __call__(self, script: Script) -> Trace:
-        if not isinstance(script, Script):
-            raise UsageError(
-                f"an Interface runs scripts, not {describe(script, 80)}. Leave the source to the "
-                "interface, or make one with interface.script(lambda it: it.push(1))."
-            )
-        return self._player(script)
+        return self._player(script if isinstance(script, Script) else self.script(script))
 
-    def script(self, sequence: Callable[[Any], Any], /, *start: Any) -> Script:
+    def script(self, sequence: Any, /, *start: Any) -> Script:
         """The calls that `sequence` makes on a new object, as in `lambda doc: doc.cut().paste()`.
 
         `start` is the starting object, or the constructor's arguments, if those are drawn.
         A `|` between calls marks where a clone or a law's calls go.
         """
-        if len(start) != len(self._vocabulary.start):
+        vocabulary = self._model.vocabulary
+        if len(start) != len(vocabulary.start):
             raise UsageError(
-                f"a script of {self.__name__} takes {len(self._vocabulary.start)} starting "
+                f"a script of {self.__name__} takes {len(vocabulary.start)} starting "
                 f"value(s) after its sequence, but got {len(start)}."
             )
         is_drawn = self._player.factory is itself
-        observers = {member.name for member in self._vocabulary.observers}
-        observers -= {member.name for member in self._vocabulary.operations}
-        steps = written_steps(sequence, observers)
+        observers = {member.name for member in vocabulary.observers}
+        observers -= {member.name for member in vocabulary.operations}
+        steps: list[AnyStep] = [
+            MARK
+            if step is scripts.MARK
+            else as_call(step, observes=getattr(step, "name", "") in observers)
+            for step in scripts.steps_of(sequence)
+        ]
         return Script(tuple(map(Given, start)) if is_drawn else start, steps, is_written=True)
 
     def identical(self, first: Any, second: Any) -> Comparison:
         """Whether two objects or scripts store the same, private attributes included."""
         pair = self._pair(first, second)
-        return same_state(*map(pair.player.build, pair.scripts))
+        run_cases(_refuse_misuse(pair), self)
+        return same_state(*map(Player.build, pair.players, pair.scripts))
 
-    def attribute_equivalent(self, first: Any, second: Any) -> Comparison:
+    def attribute_equivalent(
+        self, first: Any, second: Any, *, engine: Engine | None = None
+    ) -> Comparison:
         """Whether each observer, called once, shows the same on two objects or scripts."""
-        pair = self._pair(first, second)
-        return self._verdict(pair, pair.by_attributes())
+        return run_cases(self._search(self._pair(first, second), Pair.by_attributes), self, engine)
 
-    def observationally_equivalent(self, first: Any, second: Any) -> Comparison:
-        """Whether no sequence of calls within the bounds tells two objects or scripts apart."""
-        pair = self._pair(first, second)
-        return self._verdict(pair, pair.by_observation())
+    def observationally_equivalent(
+        self, first: Any, second: Any, *, engine: Engine | None = None
+    ) -> Comparison:
+        """Whether no sequence of calls within the bounds tells two objects or scripts apart.
+
+        An `engine` brings its options, such as a time-out.
+        """
+        return run_cases(self._search(self._pair(first, second), Pair.by_observation), self, engine)
 
     def _pair(self, *sides: Any) -> Pair:
-        player = self._player
+        for_objects = attrs.evolve(self._player, factory=itself)
+        players = [self._player if isinstance(side, Script) else for_objects for side in sides]
         # Only the objects that two scripts leave are compared, not what their calls gave.
-        sides = tuple(s.with_steps(quietly(s.steps)) if isinstance(s, Script) else s for s in sides)
-        for script in (side for side in sides if isinstance(side, Script)):
-            _refuse_misuse(player(script))
-        if not all(isinstance(side, Script) for side in sides):
-            built = [player.build(side) if isinstance(side, Script) else side for side in sides]
-            sides = tuple(Script([Given(one)], ()) for one in built)
-            player = attrs.evolve(player, factory=itself)
-        return Pair(player, self._vocabulary, self._judge, *sides)
+        quiet = [
+            side.with_steps(quietly(side.steps))
+            if isinstance(side, Script)
+            else Script([Given(side)], ())
+            for side in sides
+        ]
+        return Pair(players, quiet, self._model.vocabulary, self._model.comparer)
 
-    def _verdict(self, pair: Pair, found: Difference | None) -> Comparison:
-        referee = Referee(self._judge)
-        try:
-            referee.require_steady(*(trace for trace, _ in (found.views if found else ())))
-        except Skip:
-            assert referee.unsteady is not None
-            return Comparison(False, referee.unsteady[1])
-        for call in pair.calls(self._vocabulary.observers, 1) if found is None else ():
-            script = pair.scripts[0]
-            _refuse_misuse(pair.player(script.with_steps([*script.steps, call])))
-        return pair.verdict(found)
+    def _search(
+        self, pair: Pair, search: Callable[[Pair], Asking[Difference | None]]
+    ) -> Asking[Comparison]:
+        yield from _refuse_misuse(pair)
+        found = yield from search(pair)
+        if found is None:
+            for call in pair.calls(self._model.vocabulary.observers, 1):
+                yield from _refuse_misuse(pair, call)
+            return pair.verdict(None)
+        traces = self._model.trace_check()
+        with contextlib.suppress(Skip):
+            yield from traces.require_steady(*pair.differing)
+        return Comparison(False, traces.unsteady[1]) if traces.unsteady else pair.verdict(found)
 
-    def _morph_sources_(self) -> dict[str, st.SearchStrategy[Script]]:
-        return {"script": scripts(self._vocabulary)}
+    def sources(self) -> dict[str, st.SearchStrategy[Script]]:
+        return {"script": generated(self._model.vocabulary)}
 
-    def _morph_simpler_(self, run: Run) -> Iterator[Case]:
+    def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        script = inputs["script"]
+        return inputs if isinstance(script, Script) else {"script": self.script(script)}
+
+    def simpler(self, run: Run) -> Iterator[Case]:
         ran = run.output.script if run.error is None else None
-        return (run.but(script=one) for one in simpler(run["script"], ran, self._vocabulary))
+        return (run.but(script=one) for one in simpler(run["script"], ran, self._model.vocabulary))
 
-    def _morph_spelled_(self, script: Script, write: Callable[[Any], str]) -> str:
-        return spelled(script, write)
+    def spell(self, value: Any, write: Callable[[Any], str], name: str) -> str:
+        chains = ["it"]
+        for step in value.steps:
+            if step == MARK:
+                chains.append("it")
+            elif isinstance(step, Call) and step.name.isidentifier():
+                named = (f"{key}={write(one)}" for key, one in step.named.items())
+                chains[-1] += f".{step.name}({', '.join([*map(write, step.args), *named])})"
+            else:
+                raise LookupError(step)
+        start = (
+            write(replica(one.value) if isinstance(one, Given) else one) for one in value.start
+        )
+        sequence = f"lambda it: {' | '.join(chains)}"
+        return f"{name}.script({', '.join([sequence, *start])})"
+
+    def matches(
+        self, other: Any, by: Comparator | None, view: Callable[[Any], Any] | None
+    ) -> Relation:
+        factory = other._player.factory if isinstance(other, Interface) else other
+        return matching(self._model, Relation("matches", follow=list), factory, by, view)
+
+    def complete(self, law: scripts.Law, relation: Relation) -> Relation:
+        return Splicer(self._model, law).equivalence(relation)
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker only runs scripts, and some strategies cannot be pickled.
@@ -186,15 +221,17 @@ class Interface:
     def __repr__(self) -> str:
         operations, observers = (
             [member.name for member in members]
-            for members in (self._vocabulary.operations, self._vocabulary.observers)
+            for members in (self._model.vocabulary.operations, self._model.vocabulary.observers)
         )
         return f"Interface({self.__name__}, {operations=}, {observers=})"
 
 
-def _refuse_misuse(trace: Trace) -> None:
-    for step, found in zip(trace.script.steps, trace.outcomes, strict=True):
-        if found is not None and isinstance(found.value, Raised) and found.value.is_misuse:
-            raise UsageError(f"{step!r} cannot be called: {found.value.message}.")
+def _refuse_misuse(pair: Pair, *calls: Call) -> Asking[None]:
+    """Raise `UsageError` if a step of either script, or one of `calls`, misses the object."""
+    for run in (yield [pair.case(0, calls), pair.case(1, ())]):
+        for step, found in zip(run.output.script.steps, run.output.outcomes, strict=True):
+            if found is not None and isinstance(found.value, Raised) and found.value.is_misuse:
+                raise UsageError(f"{step!r} cannot be called: {found.value.message}.")
 
 
 def _starting(start: Any) -> tuple[Callable[..., Any], tuple[Domain, ...]]:

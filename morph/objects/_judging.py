@@ -9,15 +9,18 @@ from typing import Any
 
 import attrs
 
-from morph import comparators
-from morph._comparison import HOLDS, Comparator, Comparison
-from morph._errors import Skip, UsageError
-from morph._results import Trial
-from morph._values.describe import plural
+from morph import Comparison, Relation, Run, Trial, UsageError, comparators
+from morph.extend import HOLDS, Asking, Comparator, Cost, Policy, Skip, extra
+from morph.extend.options import function
+from morph.extend.text import plural
 from morph.objects._outcomes import Items, Outcome, Raised, alike, is_arbitrary, same_items
 from morph.objects._pasting import paste
-from morph.objects._playing import Target, Trace
+from morph.objects._playing import Player, Target, Trace
+from morph.objects._scripts import Vocabulary
 from morph.objects._steps import Call, calls_only
+
+# The one call that is compared under `view=`.
+VIEW = Call("[view]", observes=True, gives="value")
 
 _REPEATS = 5
 _PLAIN = frozenset({int, bool, float, str, type(None), list, tuple, dict, set, Items})
@@ -34,28 +37,29 @@ class Difference:
 
     def explained(self, first: str, second: str, advice: str = "") -> Comparison:
         one, other = self.outcomes
-        text = f"{self.call!r} {told(one)} {first}, but {told(other)} {second}."
+        text = f"{self.call!r} {in_words(one)} {first}, but {in_words(other)} {second}."
         if all(isinstance(side.value, list) for side in (one, other)):
-            text += " Only the order differs." * same_items(one.value, other.value)
+            text += " Only the order differs." if same_items(one.value, other.value) else ""
         if "..." in text and type(one.value) is type(other.value) in (list, Items, tuple, dict):
             with contextlib.suppress(TypeError):  # the values are cut short, so say where
                 text += f" In detail: {_CLOSE(one.value, other.value).explanation}."
         return Comparison(False, f"{text} {advice}".strip(), exhibits=[paste(*self.views)])
 
 
-def told(found: Outcome) -> str:
+def in_words(found: Outcome) -> str:
     return repr(found) if isinstance(found.value, Raised) else f"gives {found!r}"
 
 
 @attrs.frozen
-class Judge:
+class OutcomeComparer:
     """Compares outcomes, each by the comparator for its name."""
 
     by: Mapping[str, Comparator]
     targets: Mapping[str, Target]
+    default: Comparator | None = None
 
     def alike(self, call: Call, first: Outcome, second: Outcome) -> bool:
-        by = self.by.get(call.name)
+        by = self.by.get(call.name, self.default)
         if by is None and _are_equal(first.value, second.value):
             return True
         target = self.targets.get(call.name, call.name)
@@ -83,51 +87,60 @@ def _are_equal(one: Any, other: Any) -> bool:
         return False
 
 
-class Referee:
-    """Judges the trials of one relation in one check."""
+class TraceCheck(Policy):
+    """Compares the traces of one relation in one check, and tallies how far it got."""
 
-    def __init__(self, judge: Judge, remark: str = "") -> None:
-        self.judge = judge
+    def __init__(self, comparer: OutcomeComparer, remark: str = "") -> None:
+        self.comparer = comparer
         self.remark = remark
         self.passed = "no difference"
         # The length of the shortest script that differed from itself, and what it showed.
         self.unsteady: tuple[int, str] | None = None
 
     def compare(
-        self, first: Trace, second: Trace, explain: Callable[[Difference], Comparison]
-    ) -> Comparison:
-        difference = self.judge.difference(first, second)
+        self, first: Run, second: Run, explain: Callable[[Difference], Comparison]
+    ) -> Asking[Comparison]:
+        """Return whether two runs showed the same, or else the explained difference."""
+        difference = self.comparer.difference(first.output, second.output)
         if difference is None:
             return HOLDS
-        self.require_steady(first, second)
+        yield from self.require_steady(first, second)
         return explain(difference)
 
-    def require_steady(self, *traces: Trace, repeats: int = _REPEATS) -> None:
-        """Before a difference counts as a fault, each script must agree with itself."""
-        for trace in traces * (repeats if self.unsteady is None else 1):
-            if (found := self.judge.difference(trace, trace.player(trace.script))) is not None:
+    def require_steady(self, *runs: Run, repeats: int = _REPEATS) -> Asking[None]:
+        """Raise `Skip` unless each script shows the same when it runs again."""
+        runs *= repeats if self.unsteady is None else 1
+        repeated = yield [extra(run.but(script=run.output.script)) for run in runs]
+        for run, again in zip(runs, repeated, strict=True):
+            trace = run.output
+            if (found := self.comparer.difference(trace, again.output)) is not None:
                 steps = trace.script.steps[: found.views[0][1] + 1]
                 one, other = found.outcomes
                 text = (
                     f"{trace.player.name} is nondeterministic: in two runs of the script "
-                    f"{trace.script.with_steps(calls_only(steps))!r}, the last call {told(one)} "
-                    f"and then {told(other)}. Fix its clock or seed in the factory, see whether "
-                    f"instances share state, or leave {found.call.name} out."
+                    f"{trace.script.with_steps(calls_only(steps))!r}, the last call "
+                    f"{in_words(one)} and then {in_words(other)}. Fix its clock or seed in the "
+                    f"factory, see whether instances share state, or leave {found.call.name} out."
                 )
                 self.unsteady = min(self.unsteady or (len(steps), text), (len(steps), text))
                 break
         if self.unsteady is not None:
             raise Skip("the class is nondeterministic")
 
-    def tally(self) -> Any:
+    def completed(self, relation: Relation, *, rounds: int = 1, **parts: Any) -> Relation:
+        """Return the relation with these parts, and with this check to tally its trials."""
+        cost = Cost(rounds=rounds, weight=3, copies=False)
+        return relation.but(policies=[*relation.policies, self, cost], **parts)
+
+    def tally(self) -> _Bounds:
         return _Bounds(self)
 
 
 class _Bounds:
     """Says how far the search went, and notices a search that reached nothing."""
 
-    def __init__(self, referee: Referee) -> None:
-        self.referee = referee
+    def __init__(self, traces: TraceCheck) -> None:
+        self.traces = traces
         self.scripts = self.longest = 0
         self.has_failed = False
         self.calls: Counter[str] = Counter()
@@ -173,8 +186,8 @@ class _Bounds:
                     f"every call of {name!r} failed before it reached the object ({message}). "
                     "Check its name, and give one strategy per argument, or in a law one value."
                 )
-        if self.referee.unsteady is not None:
-            raise Skip(self.referee.unsteady[1])
+        if self.traces.unsteady is not None:
+            raise Skip(self.traces.unsteady[1])
         failing = [name for name, count in self.calls.items() if self.errors[name] == count]
         # With no drawn start, operations that all raise leave only a new object to look at.
         operations = set() if self.has_start else self.calls.keys() - self.observers
@@ -183,9 +196,32 @@ class _Bounds:
                 name = min(names)
                 raise Skip(f"every {role} always raised, as {name} did with {self.messages[name]}")
         text = (
-            f"{self.referee.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
+            f"{self.traces.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
             f"{plural(self.longest, 'operation')}, {plural(self.calls.total(), 'call')} in all."
         )
         if failing:
             text += f" These always raised: {', '.join(failing)}."
-        return Comparison(True, f"{text} {self.referee.remark}".strip())
+        return Comparison(True, f"{text} {self.traces.remark}".strip())
+
+
+@attrs.frozen
+class Model:
+    """All that a relation needs of an interface."""
+
+    player: Player
+    vocabulary: Vocabulary
+    comparer: OutcomeComparer
+    # What the interface leaves out.
+    remark: str = ""
+
+    def trace_check(self, by: Comparator | None = None) -> TraceCheck:
+        """Return a new check of traces. `by` compares every result, if it is given."""
+        comparer = self.comparer if by is None else attrs.evolve(self.comparer, by={}, default=by)
+        return TraceCheck(comparer, self.remark)
+
+    def with_view(self, view: Any) -> Model:
+        """Return the model in which the step `VIEW` calls this function of the object."""
+        if view is None:
+            return self
+        targets = {**self.player.targets, VIEW.name: function("a law", "view=", view)}
+        return attrs.evolve(self, player=attrs.evolve(self.player, targets=targets))

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 from typing import Any
 
-from morph._comparison import Comparison
-from morph._values.describe import describe, plural
+from morph import Case, Comparison, Run
+from morph.extend import Asking, extra
+from morph.extend.text import describe, plural
 from morph.objects._arguments import Domain, leaves
-from morph.objects._judging import Difference, Judge
+from morph.objects._judging import Difference, OutcomeComparer
 from morph.objects._playing import Player
 from morph.objects._scripts import Member, Vocabulary, Writer, simpler
 from morph.objects._starts import Given
 from morph.objects._state import attributes
-from morph.objects._steps import AnyStep, Call, Result, Script, calls_only
+from morph.objects._steps import AnyStep, Call, Script, calls_only
+from morph.scripts import Result
 
 _MOST_CALLS = 30_000  # for all the short sequences together, histories included
 _LONG_SEQUENCES = 30
@@ -26,18 +28,33 @@ class Pair:
     """Two scripts, and the ways to tell apart the objects that they leave."""
 
     def __init__(
-        self, player: Player, vocabulary: Vocabulary, judge: Judge, first: Script, second: Script
+        self,
+        players: Sequence[Player],
+        scripts: Sequence[Script],
+        vocabulary: Vocabulary,
+        comparer: OutcomeComparer,
     ) -> None:
-        self.player, self.vocabulary, self.judge = player, vocabulary, judge
-        self.scripts = first, second
+        self.players, self.scripts = players, scripts
+        self.vocabulary, self.comparer = vocabulary, comparer
         self.searched = ""
+        # The two runs that last showed a difference.
+        self.differing: list[Run] = []
         self._values: dict[Any, list[Any]] = {}
 
-    def after(self, sequence: Sequence[AnyStep]) -> Difference | None:
-        first, second = (
-            self.player(one.with_steps([*one.steps, *sequence])) for one in self.scripts
-        )
-        return self.judge.difference(first, second)
+    def case(self, side: int, sequence: Sequence[AnyStep], *, is_draft: bool = False) -> Case:
+        """Return the case that plays one side's script, and then the sequence."""
+        own = self.scripts[side]
+        script = Script(own.start, [*own.steps, *sequence], is_draft)
+        return extra(Case({"script": script}, subject=self.players[side]))
+
+    def first_difference(self, sequences: Iterable[Sequence[AnyStep]]) -> Asking[Difference | None]:
+        """Play each sequence after both scripts, until one shows a difference."""
+        for sequence in sequences:
+            first, second = yield [self.case(0, sequence), self.case(1, sequence)]
+            if (found := self.comparer.difference(first.output, second.output)) is not None:
+                self.differing = [first, second]
+                return found
+        return None
 
     def values(self, domain: Domain) -> list[Any]:
         """Arguments to try: those that the two have met, last first, and some simple ones."""
@@ -71,15 +88,15 @@ class Pair:
             for args in {describe(args): args for args in itertools.product(*choices)}.values():
                 yield Call(member.name, args, observes=member.observes)
 
-    def by_attributes(self) -> Difference | None:
-        """Each observer gets objects of its own, as it may change them."""
+    def by_attributes(self) -> Asking[Difference | None]:
+        """Call each observer once, on objects of its own, as it may change them."""
         calls = list(self.calls(self.vocabulary.observers, 100))
         self.searched = plural(len(calls), "observation")
-        return next(filter(None, (self.after([call]) for call in calls)), None)
+        return (yield from self.first_difference([call] for call in calls))
 
-    def by_observation(self) -> Difference | None:
+    def by_observation(self) -> Asking[Difference | None]:
         """Try sequences in order of length while the budget lasts, and then long random ones."""
-        if (found := self.by_attributes()) is not None:
+        if (found := (yield from self.by_attributes())) is not None:
             return found
         vocabulary = self.vocabulary
         calls = list(self.calls([*vocabulary.observers, *vocabulary.operations], 3))
@@ -91,29 +108,28 @@ class Pair:
                 break
             depth += 1
             sequences = itertools.product(calls, repeat=depth)
-            if (found := next(filter(None, map(self.after, sequences)), None)) is not None:
+            if (found := (yield from self.first_difference(sequences))) is not None:
                 return found
         random, longest = Random(0), 0
         for _ in range(_LONG_SEQUENCES):
             steps = Writer(vocabulary, random, lambda one: random.choice(self.values(one))).write()
-            first = self.scripts[0]
-            draft = Script(first.start, [*first.steps, *calls_only(steps)], True)
-            sequence = self.player(draft).script.steps[len(first.steps) :]
+            (draft,) = yield [self.case(0, calls_only(steps), is_draft=True)]
+            sequence = draft.output.script.steps[len(self.scripts[0].steps) :]
             longest = max(longest, len(sequence))
-            if (found := self.after(sequence)) is not None:
-                return self._shortest(Script((), sequence), found)
+            if (found := (yield from self.first_difference([sequence]))) is not None:
+                return (yield from self._shortest(Script((), sequence), found))
         self.searched = (
             f"every sequence of up to {depth} of {plural(len(calls), 'sample call')}, and "
             f"{_LONG_SEQUENCES} random sequences of up to {plural(longest, 'call')}"
         )
         return None
 
-    def _shortest(self, sequence: Script, found: Difference) -> Difference:
+    def _shortest(self, sequence: Script, found: Difference) -> Asking[Difference]:
         candidates = simpler(sequence, None, self.vocabulary)
         for _ in range(_MOST_SHRINKS):
             if (candidate := next(candidates, None)) is None:
                 break
-            if (smaller := self.after(candidate.steps)) is not None:
+            if (smaller := (yield from self.first_difference([candidate.steps]))) is not None:
                 found, candidates = smaller, simpler(candidate, None, self.vocabulary)
         return found
 

@@ -8,10 +8,9 @@ from typing import Any, NoReturn
 
 from hypothesis import strategies as st
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe, label
 from morph.objects._arguments import Domain
-from morph.objects._source import label
 from morph.objects._terms import NEW, Applied, Computed, Constant, Signature, Term, Variable
 
 

@@ -12,10 +12,9 @@ from typing import Any
 import attrs
 
 from morph import comparators
-from morph._comparison import Comparator, as_comparison
-from morph._values.copying import kept
-from morph._values.describe import describe
-from morph._values.kinds import ATOMS, compares_by_identity, declared_fields, is_a
+from morph.extend import Comparator, as_comparison
+from morph.extend.text import describe
+from morph.extend.values import ATOMS, compares_by_identity, copied, declared_fields, is_a
 from morph.objects._state import attributes
 
 _MOST_ITEMS = 10_000
@@ -84,7 +83,7 @@ class Items(list[Any]):
 
 
 @attrs.frozen(repr=False)
-class Kin:
+class ObjectView:
     """An object of the class under test, as its observers show it."""
 
     seen: dict[str, Any]
@@ -133,7 +132,7 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     if isinstance(value, tuple):
         return tuple(each(value))
     if hasattr(kind, "__array__") or isinstance(value, bytearray | memoryview):
-        return kept(value)
+        return copied(value)
     if isinstance(value, Mapping):
         pairs = list(value.items())
         table = OrderedDict if isinstance(value, OrderedDict) else dict
@@ -153,7 +152,7 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     if callable(value) and hasattr(value, "__qualname__"):
         return Token(value.__qualname__)
     if not compares_by_identity(value) and declared_fields(value) is None:
-        return value if kind.__hash__ is not None else kept(value)
+        return value if kind.__hash__ is not None else copied(value)
     # A node or a handle: what it keeps private may differ between equivalent objects.
     fields = declared_fields(value) or attributes(value)
     public = {name: item for name, item in fields.items() if not name.startswith("_")}
@@ -243,8 +242,8 @@ def alike(name: str, first: Outcome, second: Outcome, by: Comparator) -> bool:
         return isinstance(one, moves) and isinstance(other, moves)
     if isinstance(one, Raised | Token) or isinstance(other, Raised | Token):
         return type(one) is type(other) and bool(one == other)
-    if isinstance(one, Kin) or isinstance(other, Kin):
-        return _kin_alike(first, second, by)
+    if isinstance(one, ObjectView) or isinstance(other, ObjectView):
+        return _objects_alike(first, second, by)
     if first.owner != second.owner and name in ("__hash__", "hash"):
         return True
     if first.owner != second.owner and name in ("__repr__", "__str__", "repr", "str"):
@@ -262,9 +261,9 @@ def same_items(one: Any, other: Any) -> bool:
     return comparators.unordered(comparators.close())(list(one), list(other)).holds
 
 
-def _kin_alike(first: Outcome, second: Outcome, by: Comparator) -> bool:
+def _objects_alike(first: Outcome, second: Outcome, by: Comparator) -> bool:
     one, other = first.value, second.value
-    if not (isinstance(one, Kin) and isinstance(other, Kin)):
+    if not (isinstance(one, ObjectView) and isinstance(other, ObjectView)):
         return False
     if type(one.value) is type(other.value) and not comparators.close()(one.value, other.value):
         return False

@@ -6,14 +6,15 @@ import itertools
 import keyword
 from typing import Any
 
-from morph._values.describe import harmless, shortened
 from morph.exhibits import Code
-from morph.objects._outcomes import ITSELF, NEW, Items, Kin, Outcome, Raised
+from morph.extend.text import harmless, shortened
+from morph.objects._outcomes import ITSELF, NEW, Items, ObjectView, Outcome, Raised
 from morph.objects._playing import Trace
 from morph.objects._protocols import PROTOCOLS
 from morph.objects._source import Namespace
 from morph.objects._starts import Given, itself
-from morph.objects._steps import KEEP, SWAP, Aside, Call, Clone, Result
+from morph.objects._steps import KEEP, SWAP, Call, Clone, TwinCall
+from morph.scripts import Result
 
 
 def paste(*views: tuple[Trace, int]) -> Code:
@@ -53,15 +54,15 @@ class _Writer:
                 is_shown = at == last and not step.quiet
                 lines.append(self.shown(step, found) if is_shown else self.made(at, at in needed))
                 self.called.append(at)
-            elif isinstance(step, Aside) and found is not None:
+            elif isinstance(step, TwinCall) and found is not None:
                 lines.append(self.guarded(self.expression(self.twin, step.call), found))
             elif isinstance(step, Clone):
-                lines.append(self.cloned(step, found, Aside in map(type, steps[at:])))
+                lines.append(self.cloned(step, found, TwinCall in map(type, steps[at:])))
             elif step == KEEP and SWAP in steps[at:]:
                 lines.append(f"{self.old} = {self.it}")
             elif step == SWAP and has_old:
                 lines.append(f"{self.it}, {self.old} = {self.old}, {self.it}")
-            if not isinstance(step, Call | Aside) and step != SWAP:
+            if not isinstance(step, Call | TwinCall) and step != SWAP:
                 has_old = step == KEEP
         return [line for text, run in itertools.groupby(lines) for line in _repeated(text, [*run])]
 
@@ -76,18 +77,20 @@ class _Writer:
     def applied(self, factory: Any, arguments: list[str]) -> str:
         if factory is itself:
             return arguments[0]
-        if hasattr(factory, "_morph_code_"):
-            return str(factory._morph_code_(self.applied, arguments))
+        if hasattr(factory, "as_code"):
+            return str(factory.as_code(self.applied, arguments))
         return self.names.call(factory, arguments)
 
-    def cloned(self, step: Clone, found: Outcome | None, has_asides: bool) -> str:
+    def cloned(self, step: Clone, found: Outcome | None, has_twin_calls: bool) -> str:
         clone = self.names.call(step.function, [self.it])
         if found is not None:
             return self.printed(clone, found)
         if not step.follows:
             return f"{self.twin} = {clone}"
         return (
-            f"{self.twin}, {self.it} = {self.it}, {clone}" if has_asides else f"{self.it} = {clone}"
+            f"{self.twin}, {self.it} = {self.it}, {clone}"
+            if has_twin_calls
+            else f"{self.it} = {clone}"
         )
 
     def expression(self, owner: str, step: Call) -> str:
@@ -138,7 +141,7 @@ class _Writer:
             code = f"{self.it}.{target}({', '.join(map(self.names.value, step.args))})"
         if type(found.value) is Items:
             code = self.listed(code, found.value)
-        elif isinstance(found.value, Kin) and found.value.value is None:
+        elif isinstance(found.value, ObjectView) and found.value.value is None:
             views = [
                 self.listed(view, seen.value) if type(seen.value) is Items else view
                 for name, seen in found.value.seen.items()

@@ -11,11 +11,12 @@ from typing import Any
 import attrs
 from hypothesis.errors import UnsatisfiedAssumption
 
-from morph._errors import Skip, UsageError
-from morph._values.describe import name_of
-from morph._values.kinds import ATOMS, compares_by_identity
-from morph.objects._arguments import fresh, leaves
-from morph.objects._outcomes import ITSELF, NEW, Kin, Outcome, Raised, outcome, snapshot
+from morph import UsageError, scripts
+from morph.extend import Skip
+from morph.extend.text import name_of
+from morph.extend.values import ATOMS, compares_by_identity
+from morph.objects._arguments import copy_for_call, leaves
+from morph.objects._outcomes import ITSELF, NEW, ObjectView, Outcome, Raised, outcome, snapshot
 from morph.objects._protocols import Missing, invoke
 from morph.objects._starts import Given
 from morph.objects._state import attributes, bulk
@@ -23,15 +24,16 @@ from morph.objects._steps import (
     KEEP,
     SWAP,
     AnyStep,
-    Aside,
     Call,
     Clone,
     Earlier,
     Gives,
-    Result,
     Script,
+    TwinCall,
     abridged,
+    calls_only,
 )
+from morph.scripts import Result
 
 Target = str | Callable[..., Any]
 
@@ -41,7 +43,7 @@ _NOT_OUTCOMES = (Skip, UsageError, UnsatisfiedAssumption)
 
 
 @attrs.frozen(repr=False, eq=False)
-class Trace:
+class Trace(scripts.Trace):
     """A script as it ran, with every argument settled, and the outcome of each step."""
 
     player: Player
@@ -50,6 +52,19 @@ class Trace:
     # The class of the starting object, and the names that turned out to be attributes.
     kind: type
     attributes: frozenset[str]
+
+    @property
+    def steps(self) -> list[Call]:
+        return calls_only(self.script.steps)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """What each observer call since the last operation gave."""
+        seen: dict[str, Any] = {}
+        for step, found in zip(self.script.steps, self.outcomes, strict=True):
+            if isinstance(step, Call) and found is not None:
+                seen = {**seen, repr(step): found.value} if step.observes else {}
+        return seen
 
     def seen(self) -> list[tuple[int, Call, Outcome]]:
         """The calls whose outcomes are to be compared, each with its place."""
@@ -101,7 +116,9 @@ class Player:
 class _Session:
     def __init__(self, player: Player, script: Script) -> None:
         self.player = player
-        start = [one.fresh() if isinstance(one, Given) else fresh(one) for one in script.start]
+        start = [
+            one.fresh() if isinstance(one, Given) else copy_for_call(one) for one in script.start
+        ]
         self.current = player.factory(*start)
         if self.current is None:
             raise UsageError(f"{name_of(player.factory)} returned None. Return the new object.")
@@ -123,7 +140,7 @@ class _Session:
                     break
             elif isinstance(step, Clone):
                 found = self.clone(step)
-            elif isinstance(step, Aside):
+            elif isinstance(step, TwinCall):
                 for twin in self.twin:
                     found = Outcome(snapshot(self.attempt(twin, step.call)))
             elif step == KEEP:
@@ -198,7 +215,7 @@ class _Session:
     def argument(self, arg: Any) -> Any:
         if type(arg) is Result:
             return self.results[-arg.back]
-        value = fresh(arg)
+        value = copy_for_call(arg)
         if type(value) not in ATOMS and self.kind.__hash__ is None:
             inner = value.values() if type(value) is dict else value
             for part in itertools.chain(
@@ -208,25 +225,25 @@ class _Session:
         return value
 
     def gives(self, step: Call, result: Any) -> Gives:
-        """Whether a result is the object in its next state. An earlier run's word counts."""
+        """Decide whether a result is the object in its next state, as any earlier run did."""
         target = self.player.targets.get(step.name, step.name)
         is_element = isinstance(self.current, list | dict | deque) and target in _GIVE_AN_ELEMENT
         if step.gives == "value" or (step.gives is None and is_element):
             return "value"
-        is_kin = self.is_kin if step.gives is None else self.could_be_kin
-        if step.gives in (None, "object") and is_kin(result):
+        is_own_kind = self.is_own_kind if step.gives is None else self.could_be_own_kind
+        if step.gives in (None, "object") and is_own_kind(result):
             is_plain = type(result).__module__ == "builtins" or not self.player.plain_observers
             is_read = step.observes and (is_plain or hasattr(result, "__next__"))
             return "value" if is_read and step.gives is None else "object"
         if not step.observes and type(result) is tuple and len(result) == 2:
             if step.gives in (0, 1):
-                return step.gives if is_kin(result[step.gives]) else "value"
-            places = [is_kin(part) and type(part).__module__ != "builtins" for part in result]
+                return step.gives if is_own_kind(result[step.gives]) else "value"
+            places = [is_own_kind(part) and type(part).__module__ != "builtins" for part in result]
             if sum(places) == 1:
                 return 0 if places[0] else 1
         return "value"
 
-    def is_kin(self, result: Any) -> bool:
+    def is_own_kind(self, result: Any) -> bool:
         kind = type(result)
         if result is self.current:
             return True
@@ -242,8 +259,8 @@ class _Session:
         has_names = any(isinstance(target, str) for target in self.player.targets.values())
         return is_sibling and (has_names or bool(related)) and self.has_members(result)
 
-    def could_be_kin(self, result: Any) -> bool:
-        return self.is_kin(result) or (type(result) not in ATOMS and self.has_members(result))
+    def could_be_own_kind(self, result: Any) -> bool:
+        return self.is_own_kind(result) or (type(result) not in ATOMS and self.has_members(result))
 
     def has_members(self, result: Any) -> bool:
         stored = attributes(result)
@@ -268,7 +285,7 @@ class _Session:
         self.current = result[gives]
         return Outcome(snapshot(result[1 - gives]), owner=name)
 
-    def observed(self, kin: Any) -> Kin:
+    def observed(self, kin: Any) -> ObjectView:
         seen = {}
         for name in self.player.plain_observers:
             result = self.attempt(kin, Call(name))
@@ -278,4 +295,4 @@ class _Session:
                 with contextlib.suppress(Exception):
                     seen[name] = outcome(kin, name, result, self.kind.__name__)
         is_value = type(kin).__hash__ is not None and not compares_by_identity(kin)
-        return Kin(seen, kin if is_value else None)
+        return ObjectView(seen, kin if is_value else None)

@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections import deque
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from typing import Any
 
-import attrs
-
-from morph._case import Case, Run
-from morph._comparison import HOLDS, Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.describe import describe, name_of, shortened
-from morph.objects._binding import Parts, on_interface
-from morph.objects._inference import Guessed, required
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.extend import HOLDS, Asking, Skip
+from morph.extend.text import describe, label, shortened
+from morph.objects._binding import on_interface
+from morph.objects._inference import required
 from morph.objects._interface import Interface
-from morph.objects._judging import Difference, Referee
-from morph.objects._outcomes import NEW, Raised
+from morph.objects._judging import Difference
+from morph.objects._matching import matching
+from morph.objects._outcomes import Raised
 from morph.objects._pasting import paste
 from morph.objects._playing import Trace
-from morph.objects._source import label
-from morph.objects._starts import itself
-from morph.objects._steps import MARK, SWAP, Aside, Clone, Script
-
-Stages = Generator[Case | list[Case], Any, None]
-
-_BUILT_FROM_ITEMS = (list, tuple, set, frozenset, dict, deque)
+from morph.objects._steps import MARK, Clone, Script, TwinCall
 
 
 def survives(clone: Callable[[Any], Any], *, independent: bool | None = None) -> Relation:
@@ -42,31 +32,34 @@ def survives(clone: Callable[[Any], Any], *, independent: bool | None = None) ->
             f"but got {describe(clone, 80)}."
         )
 
-    def complete(interface: Interface, referee: Referee, declared: Relation) -> Parts:
+    def complete(interface: Interface, relation: Relation) -> Relation:
+        model = interface._model
+        traces = model.trace_check()
+
         def follow(source: Run) -> list[Case]:
             script = source.output.script
             script.require_marks()
             if not source.output.seen():
                 raise Skip("the script has no call after a clone")
             is_shallow = independent is None and _is_shallow(clone, source.output.kind)
-            if is_shallow and interface._vocabulary.operations:
+            if is_shallow and model.vocabulary.operations:
                 note = "Independence was not checked, as the class has no __copy__."
-                referee.remark = f"{interface._remark} {note}".strip()
+                traces.remark = f"{model.remark} {note}".strip()
             if is_shallow or independent is False:
-                steps = (step for step in script.steps if not isinstance(step, Aside))
+                steps = (step for step in script.steps if not isinstance(step, TwinCall))
                 return [source.but(script=_cloning(script.with_steps(steps), clone, True))]
             return [source.but(script=_cloning(script, clone, side)) for side in (True, False)]
 
-        def expect(source: Run, *others: Run) -> Comparison:
+        def expect(source: Run, *others: Run) -> Asking[Comparison]:
             for other in others:
                 result = _cloning_failed(other.output)
                 if result.holds:
-                    result = referee.compare(source.output, other.output, _explain_clone)
+                    result = yield from traces.compare(source, other, _explain_clone)
                 if not result.holds:
                     return result
             return HOLDS
 
-        return {"follow": follow, "expect": expect}
+        return traces.completed(relation, follow=follow, expect=expect)
 
     return on_interface(f"survives({shortened(label(clone), 60)})", complete)
 
@@ -100,7 +93,7 @@ def _explain_clone(found: Difference) -> Comparison:
     steps = trace.script.steps[:at]
     clones = [index for index, step in enumerate(steps) if isinstance(step, Clone)]
     follows = any(isinstance(step, Clone) and step.follows for step in steps)
-    if clones and Aside in map(type, steps[clones[0] :]):
+    if clones and TwinCall in map(type, steps[clones[0] :]):
         changed, seen = ("original", "clone") if follows else ("clone", "original")
         advice = "If the two may share state, write survives(..., independent=False)."
         return found.explained(
@@ -123,47 +116,7 @@ def matches(other: Callable[..., Any]) -> Relation:
             f"{describe(other, 80)}. Write matches(lambda: ...)."
         )
 
-    def complete(interface: Interface, referee: Referee, declared: Relation) -> Parts:
-        player, count = interface._player, len(interface._vocabulary.start)
-        is_drawn = player.factory is itself
-        takes_start = bool(required(other)) or (is_drawn and other in _BUILT_FROM_ITEMS)
-        takes_start |= isinstance(player.factory, Guessed) and isinstance(other, type)
-        if len(required(other)) > count:
-            raise UsageError(
-                f"matches() cannot call {name_of(other)}, which needs the argument "
-                f"{required(other)[count].name!r}. Write matches(lambda: {name_of(other)}(...))."
-            )
-        reference = attrs.evolve(player, name=label(other), factory=other)
-        advice = "The starting object is drawn: give matches() a function of it."
-        advice *= is_drawn and not takes_start
-
-        def cases(source: Run, script: Script) -> tuple[Case, Case]:
-            theirs = script if takes_start else Script((), script.steps)
-            return source.but(script=script), Case({"script": theirs}, subject=reference)
-
-        def follow(source: Run) -> Stages:
-            script = source.output.script
-            run = yield cases(source, script)[1]
-            if SWAP in script.steps and _differ_in_style(source.output, run.output):
-                yield list(cases(source, script.with_steps(s for s in script.steps if s != SWAP)))
-
-        def expect(*runs: Run) -> Comparison:
-            first, second = runs[-2].output, runs[-1].output
-            names = f"on {first.player.name}", f"on {reference.name}"
-            return referee.compare(first, second, lambda found: found.explained(*names, advice))
-
-        return {"follow": follow, "expect": expect}
-
-    return on_interface(f"matches({shortened(label(other), 60)})", complete)
-
-
-def _differ_in_style(first: Trace, second: Trace) -> bool:
-    """Whether one changes in place where the other makes a new object, and so has no past."""
-    pairs = [
-        (one.value, other.value)
-        for one, other in zip(first.outcomes, second.outcomes, strict=True)
-        if one is not None and other is not None
-    ]
-    if any({id(one), id(other)} == {id(NEW), id(None)} for one, other in pairs):
-        return True
-    return any(one is NEW for one, _ in pairs) != any(other is NEW for _, other in pairs)
+    return on_interface(
+        f"matches({shortened(label(other), 60)})",
+        lambda interface, relation: matching(interface._model, relation, other),
+    )

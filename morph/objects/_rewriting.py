@@ -11,14 +11,10 @@ from typing import Any
 
 import attrs
 
-from morph._errors import UsageError
-from morph._script import Step
-from morph._values.copying import fingerprint
-from morph._values.describe import describe
-from morph._values.kinds import ATOMS
-from morph._values.tolerance import EXACT
-from morph._values.walk import compare
-from morph.objects._arguments import fresh
+from morph import UsageError
+from morph.extend.text import describe
+from morph.extend.values import ATOMS, are_equal, fingerprint
+from morph.objects._arguments import copy_for_call
 from morph.objects._steps import abridged
 from morph.objects._terms import (
     Applied,
@@ -31,6 +27,7 @@ from morph.objects._terms import (
     Variable,
     chain,
 )
+from morph.scripts import Step
 
 _MOST_DEPTH = 20_000  # besides some for each operation in the term
 _MOST_REWRITES = 200_000  # for one application
@@ -100,7 +97,7 @@ def same_value(first: Any, second: Any) -> bool:
         if first is second or first.size != second.size:
             return first is second
         first, second = ([(s.name, s.args) for s in one.steps()] for one in (first, second))
-    return compare(first, second, EXACT).holds
+    return are_equal(first, second)
 
 
 class Rewriter:
@@ -199,7 +196,7 @@ class Rewriter:
                 values.append((yield from self._value(part, binding)))
                 if term.sign in ("&", "|") and bool(values[0]) == (term.sign == "|"):
                     return bool(values[0])
-            return term.function(*map(fresh, values))
+            return term.function(*map(copy_for_call, values))
         links = chain(term)
         result = None if links[-1].owner is None else binding[links[-1].owner]  # type: ignore[index]
         for link in reversed(links):

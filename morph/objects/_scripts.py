@@ -14,11 +14,11 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph._engine.internals import Drawing, Tape
-from morph._script import shorter
-from morph._values.describe import describe
+from morph.extend.sources import Drawing, Tape
+from morph.extend.text import describe
 from morph.objects._arguments import Domain
-from morph.objects._steps import KEEP, MARK, SWAP, AnyStep, Aside, Call, Earlier, Script
+from morph.objects._steps import KEEP, MARK, SWAP, AnyStep, Call, Earlier, Script, TwinCall
+from morph.scripts import shorter
 
 # Only a bias: a history gets long and deep if it leaves such operations out for a while.
 TAKES_AWAY = re.compile(
@@ -50,7 +50,7 @@ class Vocabulary:
         return next((one.domains for one in members if one.name == call.name), ())
 
 
-def scripts(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
+def generated(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
     seeds = st.binary(min_size=6, max_size=6)
 
     def draw(tape: Tape) -> Script:
@@ -93,22 +93,24 @@ class Writer:
         marks |= {end for end in ends if random.random() < 0.3}
         looks_back = random.random() < 0.4
         active: Sequence[Member] = ()
-        asides = swap_at = -1
+        twin_calls_until = swap_at = -1
         for done in range(length + 1):
             if done == swap_at:
                 self.look_back()
             if done in marks:
                 self.steps.append(MARK)
-                asides, swap_at = done + random.choice((0, 1, 4)), -1
-            if done <= asides:
+                twin_calls_until, swap_at = done + random.choice((0, 1, 4)), -1
+            if done <= twin_calls_until:
                 for _ in range(random.choice((1, 1, 3)) if operations else 0):
                     member = random.choice(
                         active if active and random.random() < 0.5 else operations
                     )
-                    self.steps.append(Aside(self.call(member)))
+                    self.steps.append(TwinCall(self.call(member)))
             if done == length:
                 break
-            if random.random() < (0.6 if done <= asides or done in ends else watchfulness):
+            if random.random() < (
+                0.6 if done <= twin_calls_until or done in ends else watchfulness
+            ):
                 self.sweep(self.watchers)
             if not active or done in ends:
                 active = self.phase(grows=not active and length > 12)
@@ -249,7 +251,7 @@ def _is_on_boundary(step: AnyStep) -> bool:
 
 def _edits(steps: list[AnyStep], vocabulary: Vocabulary) -> Iterator[list[AnyStep]]:
     def label(step: AnyStep) -> str:
-        return step.name if isinstance(step, Call) else type(step).__name__ * (step != MARK)
+        return step.name if isinstance(step, Call) else "" if step == MARK else type(step).__name__
 
     def is_observer(step: AnyStep) -> bool:
         return isinstance(step, Call) and step.observes
@@ -268,7 +270,7 @@ def _edits(steps: list[AnyStep], vocabulary: Vocabulary) -> Iterator[list[AnySte
 
 def _simpler_values(steps: list[AnyStep], vocabulary: Vocabulary) -> Iterator[list[AnyStep]]:
     """Put a simpler value in every place that one value has, so that collisions last."""
-    calls = [step.call if isinstance(step, Aside) else step for step in steps]
+    calls = [step.call if isinstance(step, TwinCall) else step for step in steps]
     places: dict[tuple[Any, str], list[tuple[int, int, Domain]]] = {}
     for index, call in enumerate(calls):
         for at, domain in enumerate(vocabulary.domains_of(call) if isinstance(call, Call) else ()):
@@ -288,7 +290,7 @@ def _simpler_values(steps: list[AnyStep], vocabulary: Vocabulary) -> Iterator[li
 
 
 def _with_argument(step: AnyStep, at: int, value: Any) -> Any:
-    if isinstance(step, Aside):
-        return Aside(_with_argument(step.call, at, value))
+    if isinstance(step, TwinCall):
+        return TwinCall(_with_argument(step.call, at, value))
     assert isinstance(step, Call)
     return step.but(args=[*step.args[:at], value, *step.args[at + 1 :]], gives=None)

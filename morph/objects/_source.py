@@ -7,12 +7,12 @@ import builtins
 import contextlib
 import functools
 import inspect
-import linecache
 import sys
 import types
 from typing import Any
 
-from morph._values.describe import as_code, describe, name_of
+from morph.extend.text import describe, lambda_node, name_of
+from morph.extend.values import as_code
 from morph.objects._state import attributes, replica, same_state
 
 
@@ -123,7 +123,7 @@ class Namespace:
         return f"{self.function(function)}({', '.join(arguments)})"
 
     def _lambda(self, function: Any) -> ast.Lambda | None:
-        node = _lambda_node(function)
+        node = lambda_node(function)
         if node is None:
             return None
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
@@ -158,44 +158,3 @@ def _public_home(module: str, name: str) -> str:
     found = getattr(sys.modules.get(package), name, None)
     is_exported = found is not None and found is getattr(sys.modules.get(module), name, None)
     return package if is_exported else module
-
-
-@functools.lru_cache(maxsize=16)
-def _lambdas_in(text: str) -> list[ast.Lambda]:
-    try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Lambda)]
-    except (SyntaxError, ValueError):
-        return []
-
-
-def _lambda_node(function: Any) -> ast.Lambda | None:
-    """A lambda's syntax: the smallest one in its file that spans all of its instructions."""
-    if getattr(function, "__name__", "") != "<lambda>":
-        return None
-    code = function.__code__
-    spans = [
-        ((line, column), (end_line, end_column))
-        for line, end_line, column, end_column in code.co_positions()
-        if None not in (line, column) and (column, end_column) != (0, 0)
-    ]
-    found = [
-        node
-        for node in _lambdas_in("".join(linecache.getlines(code.co_filename)))
-        if node.lineno == code.co_firstlineno
-        and all(
-            (node.lineno, node.col_offset) <= start
-            and end <= (node.end_lineno, node.end_col_offset)
-            for start, end in spans
-        )
-    ]
-    if not found or (len(found) > 1 and not spans):
-        return None
-    node = ast.parse(min(map(ast.unparse, found), key=len), mode="eval").body
-    return node if isinstance(node, ast.Lambda) else None
-
-
-def label(function: Any) -> str:
-    """What to call a function in a report: its name or, for a lambda, its body."""
-    if (node := _lambda_node(function)) is not None:
-        return ast.unparse(node.body)
-    return str(getattr(function, "__qualname__", name_of(function))).rpartition("<locals>.")[2]

@@ -8,10 +8,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._comparison import Comparator, Comparison
-from morph._errors import UsageError
-from morph._script import Step
-from morph._values.describe import describe, plural
+from morph import Comparison, UsageError
+from morph.extend import Comparator
+from morph.extend.text import describe, label, plural
 from morph.objects._analysis import Analysis, Analyst
 from morph.objects._arguments import Domain
 from morph.objects._inference import required
@@ -21,7 +20,6 @@ from morph.objects._outcomes import Token
 from morph.objects._playing import Target
 from morph.objects._rewriting import Node, Rewriter, Undefined, same_value
 from morph.objects._scripts import Member, Vocabulary
-from morph.objects._source import label
 from morph.objects._terms import (
     NEW,
     Applied,
@@ -34,6 +32,7 @@ from morph.objects._terms import (
     chain,
     subterms,
 )
+from morph.scripts import Step
 
 Sorts = Sequence[Sort | st.SearchStrategy[Any]]
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._engine.internals import Drawing, Tape, draw_apart
-from morph._errors import UsageError
-from morph._values.describe import describe
-from morph._values.packing import packed
+from morph import UsageError
+from morph.extend.sources import Drawing, Tape, draw_apart
+from morph.extend.text import describe
+from morph.extend.values import packed
 from morph.objects._state import attributes, replica, same_state
 
 

@@ -14,11 +14,10 @@ from collections import OrderedDict, defaultdict, deque
 from enum import Enum
 from typing import Any
 
-from morph._comparison import HOLDS, Comparison
-from morph._values.describe import describe
-from morph._values.kinds import ATOMS, compares_by_identity
-from morph._values.tolerance import EXACT
-from morph._values.walk import compare
+from morph import Comparison
+from morph.extend import HOLDS
+from morph.extend.text import describe
+from morph.extend.values import ATOMS, are_equal, compares_by_identity
 
 _SHARED = (type, Enum, types.FunctionType, types.ModuleType)
 _BOUND = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
@@ -163,7 +162,7 @@ def _pairs_inside(one: Any, other: Any) -> list[tuple[Any, Any, str]] | None:
     if base is object:
         return pairs
     try:
-        return pairs if compare(one, other, EXACT) else None
+        return pairs if are_equal(one, other) else None
     except TypeError:  # a lock or the like, which shows no more than its repr
         return pairs if describe(one) == describe(other) else None
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import attrs
 
-from morph._errors import Skip
-from morph._script import Step, timeline
-from morph._values.describe import describe
-from morph.exhibits import Timeline
-from morph.objects._arguments import Range
-from morph.objects._source import label
+from morph import UsageError
+from morph.exhibits import register
+from morph.extend import Skip
+from morph.extend.sources import Range
+from morph.extend.text import describe, label
+from morph.scripts import Step, timeline
 
 # What a call's result stands for: the object in its next state, a plain value, or a pair
 # with the next state at this index.
@@ -28,7 +28,6 @@ class Call(Step):
     The first run of a script settles `gives`, so that all others read the result alike.
     """
 
-    named: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True)
     observes: bool = attrs.field(default=False, kw_only=True)
     # Its outcome is compared with nothing, as the other script has no such call.
     quiet: bool = attrs.field(default=False, kw_only=True)
@@ -37,10 +36,6 @@ class Call(Step):
     def but(self, **changes: Any) -> Call:
         parts = {"named": self.named, "observes": self.observes, "quiet": self.quiet}
         return Call(self.name, **{"args": self.args, "gives": self.gives, **parts, **changes})
-
-    def __repr__(self) -> str:
-        named = (f"{name}={describe(value, 120)}" for name, value in self.named.items())
-        return f"{self.name}({', '.join([*(describe(arg, 120) for arg in self.args), *named])})"
 
 
 @attrs.frozen(repr=False)
@@ -58,16 +53,6 @@ class Earlier:
 
     def __repr__(self) -> str:
         return "<an earlier result>"
-
-
-@attrs.frozen(repr=False)
-class Result:
-    """An argument that is the result of the call so many calls back."""
-
-    back: int
-
-    def __repr__(self) -> str:
-        return f"<the result {self.back} back>"
 
 
 @attrs.frozen(repr=False)
@@ -97,7 +82,7 @@ class Clone:
 
 
 @attrs.frozen(repr=False)
-class Aside:
+class TwinCall:
     """A call on the twin, if there is one."""
 
     call: Call
@@ -106,7 +91,7 @@ class Aside:
         return f"twin.{self.call!r}"
 
 
-AnyStep = Call | Control | Clone | Aside
+AnyStep = Call | Control | Clone | TwinCall
 
 
 def _as_tuple(items: Iterable[Any]) -> tuple[Any, ...]:
@@ -136,9 +121,6 @@ class Script:
         if not self.marks():
             raise Skip("the script has no | to say where a clone or a law's calls go")
 
-    def _morph_exhibits_(self) -> list[Timeline]:
-        return [timeline("script", self.steps)]
-
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))  # or Hypothesis would spell out every step, and warn of the size
 
@@ -146,14 +128,28 @@ class Script:
         return self  # each call gets its own copy of its arguments
 
     def __repr__(self) -> str:
-        parts = [f"from {', '.join(describe(one, 120) for one in self.start)}"] * bool(self.start)
+        start = ", ".join(describe(one, 120) for one in self.start)
+        parts = [f"from {start}"] if start else []
         return f"<{abridged([*parts, *map(repr, self.steps)])}>"
+
+
+register(Script, lambda script: [timeline("script", script.steps)])
 
 
 def abridged(parts: list[str]) -> str:
     if len(parts) > _MOST_SHOWN:
         parts = [*parts[:4], f"... {len(parts) - 10} more ...", *parts[-6:]]
     return "; ".join(parts)
+
+
+def as_call(step: Any, *, quiet: bool = False, observes: bool = False) -> Call:
+    """Return a step that a user wrote as a call of an object's member."""
+    if not isinstance(step, Step):
+        raise UsageError(
+            f"an Interface runs scripts, not {describe(step, 80)}. Leave the source to the "
+            "interface, or write one such as lambda it: it.push(1)."
+        )
+    return Call(step.name, step.args, named=step.named, quiet=quiet, observes=observes)
 
 
 def quietly(steps: Iterable[AnyStep]) -> list[Any]:

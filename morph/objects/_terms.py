@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from morph._values.describe import describe
+from morph.extend.text import describe
 from morph.objects._arguments import Domain
 
 NEW = "new"  # the operation that creates an object

@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
 from morph.perception._oracle import Oracle, Sample
 
 Distances = NDArray[np.float64]

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation, Setting, Tally
-from morph._results import Status, Trial
-from morph._values.copying import kept
-from morph._values.describe import describe, name_of
+from morph import Case, Comparison, Relation, Run, Status, Trial, UsageError
 from morph.exhibits import Table
+from morph.extend import Asking, Check, Policy, Skip, call
+from morph.extend.options import fraction
+from morph.extend.system import write_file
+from morph.extend.text import describe, name_of
+from morph.extend.values import copied
 from morph.perception._feature import is_finite
-from morph.perception._files import MEGABYTE, FilePath, label, read_file, write_file
+from morph.perception._files import MEGABYTE, FilePath, label, read_file
 from morph.perception._forest import Tree, grow
 
 Subject = Callable[..., Any]
@@ -127,13 +126,12 @@ class Classifier:
         The classifier's stage fails if it rejects more than the share `false_alarms`.
         Each verdict's summary says what share its stage caught.
         """
-        if not is_finite(false_alarms) or not 0 <= false_alarms < 1:
-            raise UsageError(f"false_alarms is a fraction below 1, not {describe(false_alarms)}.")
+        fraction("then", "false_alarms", false_alarms, may_be_zero=True)
         first = Relation(
             "classifier",
             follow=lambda source: Case(source.inputs, subject=self.reference),
             expect=lambda source, reference: self._compare(source, reference),
-            _hooks=Hooks(tolerant=True, tally=lambda: _Share("outputs", false_alarms)),
+            policies=[_Stage("outputs", false_alarms)],
         )
         flat = [
             one for given in relations for one in (given if isinstance(given, list) else [given])
@@ -146,26 +144,7 @@ class Classifier:
     def _behind(self, relation: Relation) -> Relation:
         if not isinstance(relation, Relation):
             raise UsageError(f"then() takes relations, not {describe(relation, 80)}.")
-        hooks, precondition = relation._hooks, relation._callbacks.get("when")
-        if bind := hooks.bind:
-
-            def bound(_: Relation, setting: Setting) -> Relation:
-                made = bind(relation, setting)
-                return self._behind(made.but(_hooks=attrs.evolve(made._hooks, bind=None)))
-
-            return relation.but(_hooks=attrs.evolve(hooks, bind=bound))
-
-        def accepted(*sources: Run, **drawn: Any) -> Any:
-            if not all(self._compare(one, _run(self.reference, one.inputs)) for one in sources):
-                raise Skip("the classifier had rejected the output")
-            return precondition is None or precondition(sources, drawn)
-
-        def tally() -> Tally:
-            return _Share("trials on outputs that the classifier accepted", 0)
-
-        if hooks.tally is None:
-            hooks = attrs.evolve(hooks, tolerant=True, tally=tally)
-        return relation.but(when=accepted, _hooks=hooks)
+        return relation.but(policies=[*relation.policies, _OnAccepted(self)])
 
     def _compare(self, run: Run, reference: Run) -> Comparison:
         usual, found = self.errors(reference), self.errors(run)
@@ -183,6 +162,41 @@ class Classifier:
             residual=2 * vote,
             exhibits=[Table("errors", ["error", "reference", "output"], rows, marked=[(worst, 2)])],
         )
+
+
+@attrs.frozen
+class _OnAccepted(Policy):
+    """Limits a relation to the outputs that a classifier accepts."""
+
+    classifier: Classifier
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        classifier = self.classifier
+
+        def accepted(*sources: Run, **drawn: Any) -> Asking[Any]:
+            references = yield [Case(one.inputs, subject=classifier.reference) for one in sources]
+            if not all(map(classifier._compare, sources, references)):
+                raise Skip("the classifier had rejected the output")
+            answer = relation.when is None or call(relation, "when", sources, drawn)
+            return (yield from answer) if isinstance(answer, Generator) else answer
+
+        policies = list(relation.policies)
+        if not any(policy.tally() for policy in policies):
+            policies.append(_Stage("trials on outputs that the classifier accepted", 0))
+        return relation.but(when=accepted, policies=policies)
+
+
+@attrs.frozen
+class _Stage(Policy):
+    """Runs every trial, so that the summary can say what share of them this stage caught."""
+
+    what: str
+    allowed: float
+
+    tolerant = True
+
+    def tally(self) -> _Share:
+        return _Share(self.what, self.allowed)
 
 
 @attrs.define
@@ -221,7 +235,7 @@ def _learn(bad: Row, slack: float, seed: int) -> list[Tree]:
 
 
 def _run(subject: Subject, inputs: Mapping[str, Any]) -> Run:
-    return Run(Case(inputs), subject(**{name: kept(value) for name, value in inputs.items()}))
+    return Run(Case(inputs), subject(**{name: copied(value) for name, value in inputs.items()}))
 
 
 def _names(errors: Any) -> tuple[str, ...]:

@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from morph._errors import UsageError
-from morph._values.describe import describe, name_of
+from morph import UsageError
+from morph.extend.text import describe, name_of
 from morph.perception import _plugins
 from morph.perception._feature import Feature, is_finite
 from morph.perception._files import MEGABYTE, FilePath, label, read_file

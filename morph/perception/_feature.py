@@ -11,8 +11,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import Skip, UsageError
-from morph._values.describe import describe, name_of
+from morph import UsageError
+from morph.extend import Skip
+from morph.extend.text import describe, name_of
 from morph.perception import _plugins
 from morph.perception._images import Pixels
 from morph.perception._sounds import Audio

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 from typing import Any
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
 from morph.exhibits import Picture, Sound
+from morph.extend.text import describe
 
 MEGABYTE = 2**20
 MOST_MEDIA_BYTES = 256 * MEGABYTE
@@ -57,20 +56,3 @@ def encoded(source: Any) -> bytes | None:
     if data.startswith(b"version https://git-lfs"):
         raise UnreadableError(f"{label(source)}: is a Git LFS pointer. Run `git lfs pull`.")
     return data
-
-
-def write_file(path: FilePath, data: bytes) -> None:
-    """Write all of `data` or nothing."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{target.name}.{os.getpid()}.tmp"
-    try:
-        if target.exists() and not target.is_file():  # a device or a pipe must not be replaced
-            target.write_bytes(data)
-            return
-        try:
-            draft.write_bytes(data)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise UsageError(f"{label(path)}: cannot be written: {error.strerror}.") from None

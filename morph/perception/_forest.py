@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import require
+from morph.extend.system import require
 
 _TREES = 100
 _LEAF = -1

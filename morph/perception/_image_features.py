@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
+from morph import UsageError
+from morph.extend.system import require
 from morph.perception._images import grey, read_image
 
 # Grey levels closer than this are noise, not ink on paper.

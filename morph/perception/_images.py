@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
-from morph._values.kinds import is_a
+from morph import UsageError
 from morph.exhibits import Picture
+from morph.extend.system import require
+from morph.extend.values import is_a
 from morph.perception._files import UnreadableError, encoded, label
 
 MOST_PIXELS = 25_000_000

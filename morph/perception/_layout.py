@@ -11,7 +11,8 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
+from morph import UsageError
+from morph.extend.system import require
 from morph.perception._images import Pixels
 
 Boxes = NDArray[np.intp]

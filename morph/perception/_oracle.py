@@ -10,14 +10,14 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._comparison import Comparison
-from morph._errors import UsageError
-from morph._values.describe import describe, name_of
-from morph._values.kinds import is_a
+from morph import Comparison, UsageError
 from morph.exhibits import Exhibit, Picture, Sound, Table
+from morph.extend.system import write_file
+from morph.extend.text import describe, name_of
+from morph.extend.values import is_a
 from morph.perception import _description, _images, _plugins, _sounds
 from morph.perception._feature import Feature, Found, is_finite
-from morph.perception._files import FilePath, UnreadableError, encoded, label, write_file
+from morph.perception._files import FilePath, UnreadableError, encoded, label
 from morph.perception._parts import parts
 from morph.perception._similarities import euclidean
 from morph.perception._sound_features import utterance

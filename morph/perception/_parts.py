@@ -10,9 +10,10 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
-from morph._values.describe import plural
+from morph import UsageError
 from morph.exhibits import Exhibit
+from morph.extend.system import require
+from morph.extend.text import plural
 from morph.perception._images import Pixels, as_exhibit, grey, read_image
 from morph.perception._layout import Boxes, cut
 

@@ -11,7 +11,7 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import require
+from morph.extend.system import require
 from morph.perception._sounds import Audio, resampled
 
 Frames = NDArray[np.float32]

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import attrs
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.perception import _image_features, _parts, _similarities, _sound_features
 
 Kind = Literal["image", "sound", "similarity"]

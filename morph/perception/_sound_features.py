@@ -9,8 +9,9 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
+from morph import UsageError
 from morph.exhibits import Exhibit
+from morph.extend.system import require
 from morph.perception._phones import HOP, PHONES, Frames, likelihoods, spectrogram
 from morph.perception._sounds import read_sound, resampled
 

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morph._errors import UsageError, require
+from morph import UsageError
 from morph.exhibits import Sound
+from morph.extend.system import require
 from morph.perception._files import UnreadableError, encoded, label
 
 MOST_SECONDS = 600

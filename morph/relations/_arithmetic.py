@@ -14,19 +14,17 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.describe import describe
+from morph import Case, Relation, Run, UsageError, comparators
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator
+from morph.extend.text import describe
+from morph.extend.values import are_equal
 from morph.relations import _numbers
 from morph.relations._expectation import (
     Expectation,
     Output,
     argument_names,
     call_text,
-    comparator,
     expected_output,
 )
 from morph.relations._numbers import exactly, like, mapped
@@ -225,7 +223,7 @@ def _plus(value: Any, offset: Fraction) -> Any:
 
 
 def _sum(first: Any, second: Any, what: str) -> Any:
-    if not _numbers.is_equal(_numbers.form(first), _numbers.form(second)):
+    if not are_equal(_numbers.form(first), _numbers.form(second)):
         raise Skip(f"{what} differ in shape")
     terms = iter(_numbers.leaves(second))
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
 from morph.relations._rounding import MODERATE
 
 _MOST_ELEMENTS = 10_000_000

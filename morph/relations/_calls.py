@@ -1,4 +1,4 @@
-"""Relations between calls: again, backwards, on another function, with another setting."""
+"""Relations between calls: again, backwards, on another function, with another check."""
 
 from __future__ import annotations
 
@@ -9,22 +9,14 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._comparison import Comparator, Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Relation, Same
-from morph._values.describe import describe, name_of
-from morph.comparators import equal
-from morph.relations._expectation import (
-    CLOSE,
-    Expectation,
-    argument_names,
-    call_text,
-    comparator,
-    function,
-)
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.comparators import equal, through
+from morph.extend import Check, Comparator, Same, Skip, Subject
+from morph.extend.options import comparator, function
+from morph.extend.text import describe, name_of
+from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
 from morph.relations._order import is_same
-from morph.relations._rounding import relation
+from morph.relations._rounding import RoundingCheck, relation
 
 
 def idempotent(argument: str, /, *, by: Comparator | None = None) -> Relation:
@@ -73,17 +65,53 @@ def round_trip(
     )
 
 
-def matches(reference: Callable[..., Any], /, *, by: Comparator | None = None) -> Relation:
-    """A reference implementation gives the same output for the same arguments."""
+def matches(
+    reference: Callable[..., Any],
+    /,
+    *,
+    by: Comparator | None = None,
+    view: Any = None,
+) -> Relation:
+    """A reference implementation gives the same output for the same arguments.
+
+    It works on any subject. For a class, a system or a GUI, the reference plays the same script.
+    `view` picks what to compare from each output or state.
+    """
     function("matches", "the reference", reference)
+    by = comparator("matches", by)
     expect = Expectation(
         sides=lambda runs, _: (runs[0].output, runs[1].output),
         claim=f"the output should match that of {name_of(reference)}",
-        by=comparator("matches", by),
+        by=by,
         rounded=(1,),  # the subject's own instability is no excuse
     )
-    name = call_text("matches", [name_of(reference)])
-    return relation(name, lambda source: Case(source.inputs, subject=reference), expect)
+    return Relation(
+        call_text("matches", [name_of(reference)]),
+        follow=lambda source: Case(source.inputs, subject=reference),
+        expect=expect,
+        policies=[_Matching(reference, by, view)],
+    )
+
+
+@attrs.frozen
+class _Matching(RoundingCheck):
+    """Lets the subject say what it means to match it."""
+
+    reference: Callable[..., Any]
+    by: Comparator | None
+    view: Callable[[Any], Any] | None
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        if isinstance(check.subject, Subject):
+            own = check.subject.matches(self.reference, self.by, self.view)
+            if own is not None:
+                kept = {"when": relation.when, "known_failure": relation.known_failure}
+                return check.bind(own.but(name=relation.name, **kept))
+        if self.view is not None and isinstance(relation.expect, Expectation):
+            return relation.but(
+                expect=attrs.evolve(relation.expect, by=through(self.view, self.by))
+            )
+        return relation
 
 
 def deterministic(*, by: Comparator | None = None) -> Relation:

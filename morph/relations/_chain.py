@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip, UsageError
-from morph._relation import Relation, Same
-from morph._values.describe import describe
+from morph import Case, Relation, Run, UsageError
+from morph.extend import Comparator, Same, Skip, call
+from morph.extend.options import comparator, whole_number
+from morph.extend.text import describe
 from morph.relations import _numbers
-from morph.relations._expectation import Expectation, call_text, comparator, whole_number
+from morph.relations._expectation import CLOSE, Expectation, call_text
 from morph.relations._rounding import relation
 from morph.relations._scale import became_floats
 
@@ -45,11 +44,11 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
                 if kind in compounding:
                     continue
                 compounding.add(kind)
-            callbacks = links[name]._callbacks
+            link = links[name]
             try:
-                if "when" not in callbacks or callbacks["when"]([run], drawn):
+                if link.when is None or _applies(link, run, drawn):
                     # Only the last case runs. Until then, the output is taken to be the same.
-                    run = Run(_one_case(name, callbacks["follow"]([run], drawn)), source.output)
+                    run = Run(_one_case(name, call(link, "follow", [run], drawn)), source.output)
             except Skip:
                 continue
         if run is source:
@@ -60,8 +59,8 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
     own = [part for part in parts if isinstance(part, Expectation)]
     names = tuple(dict.fromkeys(name for part in own for name in part.names))
     if by is None:
-        asked = [p.by for p in parts if p.by is not None and repr(p.by) != "close()"]  # type: ignore[attr-defined]
-        if len(set(map(repr, asked))) > 1:
+        asked = [p.by for p in parts if p.by not in (None, CLOSE)]  # type: ignore[attr-defined]
+        if any(one != asked[0] for one in asked):
             raise UsageError("chain() got relations with different comparators. Give it one: by=.")
         by = asked[0] if asked else None
 
@@ -104,6 +103,13 @@ def _compounds(link: Relation) -> str | None:
     if not isinstance(link.expect, Expectation) or link.expect.doubt is None:
         return None
     return "offset" if link.expect.rounds_at else "factor"
+
+
+def _applies(link: Relation, run: Run, drawn: dict[str, Any]) -> bool:
+    answer = call(link, "when", [run], drawn)
+    if isinstance(answer, Generator):
+        raise UsageError(f"chain() cannot use {link.name!r}, whose `when` asks for calls.")
+    return bool(answer)
 
 
 def _one_case(name: str, result: Any) -> Case:

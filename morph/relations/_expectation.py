@@ -7,12 +7,10 @@ from typing import Any, Literal
 
 import attrs
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import Comparator, Comparison, as_comparison
-from morph._errors import UsageError
-from morph._values.describe import describe, name_of
-from morph._values.tolerance import DEFAULTS
+from morph import Case, Comparison, Run, UsageError, comparators
+from morph.extend import Comparator, as_comparison
+from morph.extend.text import describe, name_of
+from morph.extend.values import DEFAULTS
 from morph.relations import _numbers
 
 Output = Literal["same", "alike"] | Callable[[Any], Any]
@@ -86,23 +84,6 @@ def argument_names(factory: str, names: Sequence[Any], least: int = 1) -> tuple[
     if len(set(names)) < len(names):
         raise UsageError(f"{factory}() got one argument's name twice: {describe(list(names))}.")
     return tuple(names)
-
-
-def comparator(factory: str, by: Any) -> Comparator | None:
-    return None if by is None else comparators._checked(by, factory, CLOSE)
-
-
-def function(factory: str, role: str, value: Any) -> Callable[..., Any]:
-    if not callable(value):
-        raise UsageError(f"{factory}() needs a function as {role}, but got {describe(value, 80)}.")
-    return value  # type: ignore[no-any-return]
-
-
-def whole_number(factory: str, role: str, value: Any, least: int | None = None) -> int:
-    if type(value) is not int or (least is not None and value < least):
-        wanted = "a whole number" if least is None else f"a whole number of at least {least}"
-        raise UsageError(f"{factory}({role}=...) must be {wanted}, not {describe(value, 80)}.")
-    return value
 
 
 def call_text(factory: str, names: Sequence[str], **options: Any) -> str:

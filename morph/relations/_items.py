@@ -9,9 +9,9 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from morph._case import Run
-from morph._errors import Skip
-from morph._values.kinds import is_a, is_array, is_sparse
+from morph import Run
+from morph.extend import Skip
+from morph.extend.values import is_a, is_array, is_sparse
 
 _SEQUENCES = (list, tuple, str, bytes, bytearray, deque, range, array.array, set, frozenset)
 

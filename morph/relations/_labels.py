@@ -10,13 +10,12 @@ from enum import Enum
 from random import Random
 from typing import Any
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip
-from morph._relation import Relation
-from morph._values.kinds import is_a, is_array
+from morph import Case, Relation, Run
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator
+from morph.extend.values import is_a, is_array
 from morph.relations import _items
-from morph.relations._expectation import Expectation, argument_names, call_text, comparator
+from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._order import SEEDS
 from morph.relations._rounding import relation
 

@@ -11,19 +11,17 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.describe import describe
-from morph._values.kinds import is_a, is_array
+from morph import Case, Relation, Run, UsageError
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator
+from morph.extend.text import describe
+from morph.extend.values import is_a, is_array
 from morph.relations import _items
 from morph.relations._expectation import (
     Expectation,
     Output,
     argument_names,
     call_text,
-    comparator,
     expected_output,
 )
 from morph.relations._order import SEEDS, changed

@@ -13,10 +13,8 @@ from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from morph._errors import Skip
-from morph._values.kinds import declared_fields, is_a, is_array, is_sparse
-from morph._values.tolerance import EXACT
-from morph._values.walk import compare
+from morph.extend import Skip
+from morph.extend.values import declared_fields, is_a, is_array, is_sparse
 from morph.relations._items import items, rebuilt
 
 EPSILON = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}  # by the bytes in a float
@@ -123,11 +121,6 @@ def sizes(value: Any) -> list[Any]:
 
 def largest(value: Any) -> Any:
     return max(sizes(value), default=0)
-
-
-def is_equal(first: Any, second: Any) -> bool:
-    """For the catalogue's own checks, which `morph.stochastic` must not take for a relation's."""
-    return compare(first, second, EXACT).holds
 
 
 def is_numpy(leaf: Any) -> bool:

@@ -9,20 +9,17 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip
-from morph._relation import Relation
-from morph._values.copying import fingerprint
-from morph.relations import _items, _numbers
+from morph import Case, Relation, Run
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator, whole_number
+from morph.extend.values import are_equal, fingerprint
+from morph.relations import _items
 from morph.relations._expectation import (
     Expectation,
     Output,
     argument_names,
     call_text,
-    comparator,
     expected_output,
-    whole_number,
 )
 from morph.relations._rounding import relation
 
@@ -82,7 +79,7 @@ def is_same(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         first, second = list(first.items()), list(second.items())
     try:
-        return _numbers.is_equal(first, second)
+        return are_equal(first, second)
     except TypeError:  # objects that hide their state
         mark = fingerprint(first)
         return mark is not None and mark == fingerprint(second)

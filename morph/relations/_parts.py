@@ -9,13 +9,11 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import Comparator, Comparison
-from morph._errors import Skip
-from morph._relation import Relation
-from morph._values.describe import name_of
-from morph._values.kinds import is_a, is_array
+from morph import Case, Comparison, Relation, Run, comparators
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator, function, whole_number
+from morph.extend.text import name_of
+from morph.extend.values import are_equal, is_a, is_array
 from morph.relations import _items, _numbers
 from morph.relations._calls import as_strategy
 from morph.relations._expectation import (
@@ -24,10 +22,7 @@ from morph.relations._expectation import (
     Output,
     argument_names,
     call_text,
-    comparator,
     expected_output,
-    function,
-    whole_number,
 )
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
@@ -251,7 +246,7 @@ def _single(like: Any, item: Any, axis: int) -> Any:
         row = np.expand_dims(item, axis) if np.ndim(item) else np.array(item)
         with np.errstate(all="ignore"):
             cast = row.astype(like.dtype)
-        return np.broadcast_to(cast if _numbers.is_equal(row, cast) else row, shape)
+        return np.broadcast_to(cast if are_equal(row, cast) else row, shape)
     if _items.is_table(like) and axis % like.ndim == 0:
         import pandas as pd
 

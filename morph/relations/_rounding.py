@@ -15,13 +15,10 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from morph._case import Case, Run
-from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation, Setting
-from morph._results import Trial
-from morph._values.copying import kept
-from morph._values.describe import name_of
-from morph._values.tolerance import DEFAULTS
+from morph import Case, Relation, Run, Trial, UsageError
+from morph.extend import Check, Policy, Skip, Subject, call
+from morph.extend.text import name_of
+from morph.extend.values import DEFAULTS, are_equal, copied
 from morph.relations import _numbers
 from morph.relations._expectation import CLOSE, SMALL, Expectation
 
@@ -36,6 +33,26 @@ _ROUNDING = "rounding explains the difference"
 _RANGE = "overflow or underflow explains the difference"
 
 
+class RoundingCheck(Policy):
+    """Sets a failed trial aside if the limits of floating point explain it."""
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        if isinstance(check.subject, Subject) and not check.subject.has_plain_inputs:
+            raise UsageError(
+                f"relations.{relation.name} is for functions. For {name_of(check.subject)}, use "
+                "relations.matches(...) or the laws of morph.scripts."
+            )
+        return relation
+
+    def review(self, relation: Relation, trial: Trial) -> Asking:
+        try:
+            yield from _second_look(relation, trial)
+        except (Skip, UsageError):
+            raise
+        except Exception:  # values that cannot be nudged or compared: the failure stands as it is
+            return
+
+
 def relation(
     name: str,
     follow: Callable[..., Any],
@@ -43,33 +60,9 @@ def relation(
     draw: Mapping[str, Any] | None = None,
     **parts: Any,
 ) -> Relation:
-    """A relation whose failed trials get this module's second look."""
-    hooks = Hooks(bind=_for_functions, excuse=_excuse)
-    return Relation(name, follow=follow, expect=expect, draw=draw, _hooks=hooks, **parts)
-
-
-def _for_functions(relation: Relation, setting: Setting) -> Relation:
-    refuse_stateful(setting.subject, f"relations.{relation.name}")
-    return relation
-
-
-def refuse_stateful(subject: Any, user: str) -> None:
-    """An interface's or an application's script is no data for the catalogue to change."""
-    home = type(subject).__module__.split(".")[:2]
-    if home in (["morph", "objects"], ["morph", "gui"]):
-        raise UsageError(
-            f"{user} is for functions. For {name_of(subject)}, use the relations of "
-            f"morph.{home[1]}, such as {home[1]}.matches(...)."
-        )
-
-
-def _excuse(relation: Relation, trial: Trial) -> Asking:
-    try:
-        yield from _second_look(relation, trial)
-    except (Skip, UsageError):
-        raise
-    except Exception:  # values that cannot be nudged or compared: the failure stands as it is
-        return
+    """Return a relation of the catalogue, whose failed trials get the rounding check."""
+    policies = [RoundingCheck()]
+    return Relation(name, follow=follow, expect=expect, draw=draw, policies=policies, **parts)
 
 
 def _second_look(relation: Relation, trial: Trial) -> Asking:
@@ -100,7 +93,7 @@ def _second_look(relation: Relation, trial: Trial) -> Asking:
 
 def _sides(expect: Expectation, runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
     """`expect.sides` on copies, since it may run the user's code."""
-    return expect.sides([Run(run._case, kept(run.output)) for run in runs], drawn)
+    return expect.sides([Run(run.case, copied(run.output)) for run in runs], drawn)
 
 
 def _is_extreme(value: Any, width: int) -> bool:
@@ -132,7 +125,7 @@ def _with_moderate_numbers(
     sources = yield cases
     if any(run.error for run in sources):
         raise Skip(reason)
-    follow_ups = relation._callbacks["follow"](sources, trial.parameters)
+    follow_ups = call(relation, "follow", sources, trial.parameters)
     runs = [*sources, *(yield [follow_ups] if isinstance(follow_ups, Case) else follow_ups)]
     crashes = [any(run.error for run in each) for each in (trial.runs, runs)]
     if crashes[0] != crashes[1]:
@@ -182,7 +175,7 @@ def _with_nudges(
         for _ in nudges:
             moved = {at: next(answers) for at in places}
             if not any(run.error for run in moved.values()):
-                varied = [Run(r._case, moved.get(at, r).output) for at, r in enumerate(runs)]
+                varied = [Run(r.case, moved.get(at, r).output) for at, r in enumerate(runs)]
                 try:
                     found.append(_sides(expect, varied, drawn))
                 except Exception:  # a nudge changed the output's form, so it shows nothing
@@ -198,16 +191,12 @@ def _with_nudges(
         return
     # The nudges show rounding only if the subject repeats itself, and on floats as on integers.
     still = yield from ask([(0, 0)] * 2)
-    if (
-        len(still) == 2
-        and _numbers.is_equal(*still)
-        and _explains(expect, sides, still[0], nudged, width)
-    ):
+    if len(still) == 2 and are_equal(*still) and _explains(expect, sides, still[0], nudged, width):
         raise Skip(_ROUNDING)
 
 
 def _given(expect: Expectation, run: Run) -> dict[str, Any]:
-    return run.inputs if run._case.subject is not None else expect.arguments(run)
+    return run.inputs if run.case.subject is not None else expect.arguments(run)
 
 
 def _nudged(given: Any, seed: int, sign: int, width: int, floor: float) -> Any:

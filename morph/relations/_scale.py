@@ -10,19 +10,14 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.describe import describe
+from morph import Case, Relation, Run, UsageError
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator
+from morph.extend.text import describe
+from morph.extend.values import are_equal
 from morph.relations import _numbers
 from morph.relations._arithmetic import folded, readable, signed_powers, with_numbers
-from morph.relations._expectation import (
-    Expectation,
-    argument_names,
-    call_text,
-    comparator,
-)
+from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._numbers import exactly, like, mapped
 from morph.relations._rounding import relation
 
@@ -142,7 +137,7 @@ def _times(leaf: Any, factor: Fraction) -> Any:
     product = exactly(leaf, lambda one: one * like(leaf, factor))
     if _numbers.is_float(leaf):
         back = exactly(product, lambda one: one / float(factor))
-        if not _numbers.is_equal(back, leaf):
+        if not are_equal(back, leaf):
             raise OverflowError
     return product
 

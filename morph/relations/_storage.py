@@ -5,21 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from morph._case import Case, Run
-from morph._comparison import Comparator
-from morph._errors import Skip, UsageError
-from morph._relation import Relation
-from morph._values.copying import fingerprint
-from morph._values.describe import describe, name_of
-from morph._values.kinds import is_array
+from morph import Case, Relation, Run, UsageError
+from morph.extend import Comparator, Skip
+from morph.extend.options import comparator, function
+from morph.extend.text import describe, name_of
+from morph.extend.values import are_equal, fingerprint, is_array
 from morph.relations import _numbers
-from morph.relations._expectation import (
-    Expectation,
-    argument_names,
-    call_text,
-    comparator,
-    function,
-)
+from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._order import SEEDS
 from morph.relations._rounding import relation
 
@@ -118,7 +110,7 @@ def _exact_cast(leaf: Any, target: Any) -> Any:
         return None
     with np.errstate(all="ignore"):
         twin = leaf.astype(target)
-    return twin if _numbers.is_equal(leaf, twin) else None
+    return twin if are_equal(leaf, twin) else None
 
 
 def _layouts(array: Any) -> Sequence[Any]:

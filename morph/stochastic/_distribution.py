@@ -15,15 +15,11 @@ from typing import Any, overload
 
 import attrs
 
-from morph._case import Run
-from morph._comparison import HOLDS, Comparison
-from morph._engine.ledger import _blank, _differs
-from morph._errors import Skip, UsageError
-from morph._relation import Relation, Setting
-from morph._results import Status, Trial
-from morph._values.describe import describe
-from morph.stochastic._replicates import Asking, Replicator, heard_in
-from morph.stochastic._wrapping import changes, percent, share, stats, wrapped
+from morph import Comparison, Relation, Run, Status, Trial
+from morph.extend import HOLDS, Check, Cost, Policy, Skip, differs
+from morph.extend.options import fraction, refusal
+from morph.stochastic._replicates import Asking, Replicator, compared_in
+from morph.stochastic._wrapping import percent, stats, with_policy
 
 View = Callable[[Any], Any]
 _WEIGHT = 30  # a trial makes about a thousand calls, so shrinking may make more
@@ -73,72 +69,60 @@ def in_distribution(
         ("view", view, view is None or callable(view), "a function of one draw"),
     ):
         if not fits:
-            raise UsageError(
-                f"in_distribution({name}=...) must be {wanted}, not {describe(value, 80)}."
-            )
-    design = Design(draws, sample, seed, view, share("in_distribution", "budget", budget))
-    return wrapped("in_distribution", relation, design, weight=_WEIGHT)
+            raise refusal("in_distribution", name, wanted, value)
+    design = Design(draws, sample, seed, view, fraction("in_distribution", "budget", budget))
+    return with_policy("in_distribution", relation, design)
 
 
 @attrs.frozen
-class Design:
+class Design(Policy):
     draws: int
     sample: bool
     seed: str | None
     view: View | None
     budget: float
 
-    def __call__(self, relation: Relation, setting: Setting) -> Relation:
+    statistical = True
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
         stats()
-        designs = [one for other in setting.relations for one in changes(other, Design)]
+        designs = [p for other in check.relations for p in other.policies if isinstance(p, Design)]
         budget = min(one.budget for one in [self, *designs])
-        sampler = _Sampler(self, relation, setting, budget, max(len(designs), 1))
-        # A tolerated rate keeps its tally. Any other would meet runs that it does not expect.
-        tally = relation._hooks.tally if relation._hooks.tolerant else sampler.tally
-        hooks = attrs.evolve(relation._hooks, excuse=None, tally=tally, weight=_WEIGHT, pure=True)
-        when = relation.when and sampler.when
+        sampler = _Sampler(self, relation, check, budget, max(len(designs), 1))
+        # Any other tally or review would meet runs that it does not expect.
+        earlier = [one for one in relation.policies if one.tolerant or isinstance(one, Cost)]
+        policies = [*earlier, self, sampler, Cost(weight=_WEIGHT, copies=False)]
         return relation.but(
-            follow=sampler.follow, expect=sampler.expect, when=when, repeats=True, _hooks=hooks
+            follow=None, expect=sampler.expect, when=None, repeats=True, policies=policies
         )
 
 
-class _Sampler:
+class _Sampler(Policy):
     def __init__(
-        self, design: Design, relation: Relation, setting: Setting, budget: float, shares: int
+        self, design: Design, relation: Relation, check: Check, budget: float, shares: int
     ) -> None:
-        self._design, self._relation = design, relation
-        self._replicator = Replicator(relation, setting, design.seed)
-        self._examiner = setting.examiner(relation)
+        self._design = design
+        self._replicator = Replicator(relation, check, design.seed)
         self._budget, self._shares = budget, shares
-        self._streams = (Random(f"{setting.seed} {relation.name} {n}") for n in itertools.count())
+        self._streams = (Random(f"{check.seed} {relation.name} {n}") for n in itertools.count())
         self._tests = 0
         self._has_differed = relation.repeats
-        self._blank: str | None = ""
-        self._result = HOLDS
 
-    def when(self, *sources: Run, **drawn: Any) -> Any:
-        return self._relation._callbacks["when"](*self._examiner._private(sources, drawn))
-
-    def follow(self, *sources: Run, **drawn: Any) -> Asking:
+    def expect(self, *sources: Run, **drawn: Any) -> Asking:
+        yield from self._replicator.require_precondition(sources, drawn)
         try:
-            result = yield from self._judge(sources, drawn, next(self._streams))
+            return (yield from self._judge(sources, drawn, next(self._streams)))
         except _Plain as plain:
-            result = plain.comparison
-        self._result = result  # the engine calls `expect` next, before any other trial goes on
-
-    def expect(self, *_: Run) -> Comparison:
-        return self._result
+            return plain.comparison
 
     def tally(self) -> _Sampler:
         return self
 
     def add(self, trial: Trial) -> None:
-        if self._blank is not None:
-            blanks = {_blank(run.output) for run in trial.runs}
-            self._blank = None if None in blanks else max(blanks)  # type: ignore[type-var]
+        """Count nothing: `expect` has seen all that the conclusion needs."""
 
     def conclude(self) -> Comparison:
-        if not self._has_differed and self._blank is None:
+        if not self._has_differed:
             raise Skip("no follow-up ever differed from its source, except by chance")
         return Comparison(True, f"in distribution; false-alarm budget {percent(self._budget)}")
 
@@ -147,15 +131,15 @@ class _Sampler:
 
         # The relation's own follow-ups come first, so that a report shows them.
         (first,) = yield from self._replicator.trials([list(sources)], drawn)
-        self._heard([first])
+        self._compared([first])
         self._has_differed = self._has_differed or any(
-            all(_differs(source, other) for source in sources)
+            all(differs(source, other) for source in sources)
             for other in first.runs[len(sources) :]
         )
 
         def take(calls: int) -> Asking:
             trials = yield from self._replicator.fresh(sources, drawn, calls, random)
-            return self._heard(trials)
+            return self._compared(trials)
 
         samples = Samples(take, self._design.sample, self._design.view, random)
         for place, suspect in (yield from samples.suspects(self._design.draws)):
@@ -165,15 +149,15 @@ class _Sampler:
                 return found
         return HOLDS
 
-    def _heard(self, trials: list[Trial]) -> list[Any]:
+    def _compared(self, trials: list[Trial]) -> list[Any]:
         for trial in trials:
             if trial.status is Status.violated and trial.comparison is not None:
                 raise _Plain(trial.comparison)
-        heard = [one for one in map(heard_in, trials) if one is not None]
-        if 2 * len(heard) < len(trials):
+        compared = [one for one in map(compared_in, trials) if one is not None]
+        if 2 * len(compared) < len(trials):
             reasons = [t.comparison for t in trials if t.status is Status.vacuous]
             raise Skip(reasons[0].explanation if reasons[0] is not None else "skipped")
-        return heard
+        return compared
 
 
 class _Plain(Exception):

@@ -11,9 +11,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from morph._errors import UsageError
-from morph._values.describe import describe
-from morph._values.kinds import compares_by_identity, declared_fields, is_a, is_sparse, state
+from morph import UsageError
+from morph.extend.text import describe
+from morph.extend.values import compares_by_identity, declared_fields, is_a, is_sparse, state
 
 Path = tuple[Any, ...]
 _MOST_PARTS = 2048  # of one draw. A larger array is thinned evenly.

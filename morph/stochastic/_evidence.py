@@ -10,12 +10,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._values.describe import describe, name_of
+from morph import Comparison, UsageError
 from morph.exhibits import Exhibit, Plot, Table
+from morph.extend import Skip
+from morph.extend.text import describe, name_of
 from morph.stochastic._draws import Draws, members, tabulate
-from morph.stochastic._replicates import Asking, Heard
+from morph.stochastic._replicates import Asking, Compared
 from morph.stochastic._suspects import Range, Suspect, likeliest
 from morph.stochastic._wrapping import percent, stats
 
@@ -45,25 +45,27 @@ class Samples:
     def suspects(self, draws: int) -> Asking:
         """For each comparison that `expect` makes, its place and its likeliest event, if any."""
         self.calls = _FIRST_CALLS if self.are_whole else draws
-        heard = yield from self.take(self.calls)
+        compared = yield from self.take(self.calls)
         if self.are_whole:
-            size = sum(min(len(members(side)) for side in one[0][:2]) for one in heard) / len(heard)
+            size = sum(min(len(members(side)) for side in one[0][:2]) for one in compared) / len(
+                compared
+            )
             if not size:
                 raise Skip("the samples were empty")
             if (lacking := math.ceil(draws / max(size, 1)) - self.calls) > 0:
-                heard += yield from self.take(lacking)
-            self.calls = max(len(heard), _CALLS_IN_A_BATCH)
+                compared += yield from self.take(lacking)
+            self.calls = max(len(compared), _CALLS_IN_A_BATCH)
         found = []
-        for place in range(min(map(len, heard))):
-            pairs, tolerance = self.pairs(heard, place), heard[0][place][2]
+        for place in range(min(map(len, compared))):
+            pairs, tolerance = self.pairs(compared, place), compared[0][place][2]
             if suspect := likeliest(pairs.first, pairs.second, tolerance, self.random):
                 found.append((place, suspect))
         return sorted(found, key=lambda one: -one[1].score)
 
-    def pairs(self, heard: list[Heard], place: int) -> Pairs:
+    def pairs(self, compared: list[Compared], place: int) -> Pairs:
         sides: tuple[list[Any], list[Any]] = [], []
         calls = []
-        for call, one in enumerate(heard):
+        for call, one in enumerate(compared):
             if place >= len(one):
                 continue
             both = [members(side) if self.are_whole else [side] for side in one[place][:2]]

@@ -7,12 +7,11 @@ from typing import Any, Literal, overload
 
 import attrs
 
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Relation, Setting, Tally
-from morph._results import Status, Trial
-from morph._values.describe import describe, plural
-from morph.stochastic._wrapping import percent, share, stats, wrapped
+from morph import Comparison, Relation, Status, Trial, UsageError
+from morph.extend import Policy, Skip
+from morph.extend.options import fraction
+from morph.extend.text import describe, plural
+from morph.stochastic._wrapping import percent, stats, with_policy
 
 Bound = Literal["lower", "upper"] | None
 
@@ -34,9 +33,9 @@ def tolerate(relation: Any, *, rate: float, confidence: float = 0.95, bound: Bou
     """
     if bound not in (None, "lower", "upper"):
         raise UsageError(f'tolerate(bound=...) is "lower" or "upper", not {describe(bound, 80)}.')
-    rate = share("tolerate", "rate", rate, may_be_zero=True)
-    allowance = _Allowance(rate, share("tolerate", "confidence", confidence), bound)
-    return wrapped("tolerate", relation, allowance, tolerant=True)
+    rate = fraction("tolerate", "rate", rate, may_be_zero=True)
+    allowance = _Allowance(rate, fraction("tolerate", "confidence", confidence), bound)
+    return with_policy("tolerate", relation, allowance)
 
 
 @attrs.frozen
@@ -48,32 +47,27 @@ class Rate(Comparison):
 
 
 @attrs.frozen
-class _Allowance:
+class _Allowance(Policy):
     rate: float
     confidence: float
     bound: Bound
 
-    def __call__(self, relation: Relation, _: Setting) -> Relation:
+    tolerant = True
+
+    def tally(self) -> _Count:
         stats()
-        inner = relation._hooks.tally
-        hooks = attrs.evolve(
-            relation._hooks, tolerant=True, tally=lambda: _Count(self, inner() if inner else None)
-        )
-        return relation.but(_hooks=hooks)
+        return _Count(self)
 
 
 @attrs.define
 class _Count:
     allowance: _Allowance
-    inner: Tally | None
     trials: int = 0
     violations: int = 0
     sources: int = 0
     last_source: Any = None
 
     def add(self, trial: Trial) -> None:
-        if self.inner is not None:
-            self.inner.add(trial)
         if trial.status in (Status.held, Status.violated):
             self.trials += 1
             self.violations += trial.status is Status.violated
@@ -81,8 +75,6 @@ class _Count:
             self.last_source = trial.runs[0]
 
     def conclude(self) -> Comparison:
-        if self.inner is not None and not (earlier := self.inner.conclude()):
-            return earlier
         if not self.trials:
             raise Skip("no trial was completed")
         allowed, bound = self.allowance.rate, self.allowance.bound

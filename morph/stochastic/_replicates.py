@@ -8,76 +8,79 @@ from typing import Any
 
 import attrs
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import Comparison, as_comparison
-from morph._engine.subject import Subject
-from morph._errors import UsageError
-from morph._relation import Relation, Setting
-from morph._results import Status, Trial
-from morph._values.kinds import is_a
-from morph._values.tolerance import Tolerance
+from morph import Case, Comparison, Relation, Run, Status, Trial, UsageError
+from morph.extend import (
+    Check,
+    Cost,
+    Skip,
+    accepts,
+    as_comparison,
+    call,
+    recorded_comparisons,
+    together,
+)
+from morph.extend.text import name_of
+from morph.extend.values import Tolerance, is_a
 
-Heard = list[tuple[Any, Any, Tolerance]]
+Compared = list[tuple[Any, Any, Tolerance]]
 Asking = Generator[list[Case], list[Run], Any]
 
 _SEED_NAMES = ("seed", "random_seed", "random_state", "rng")
 
 
 @attrs.frozen
-class _Overheard(Comparison):
-    heard: Heard = attrs.field(kw_only=True)
+class _Recorded(Comparison):
+    compared: Compared = attrs.field(kw_only=True)
 
 
 class Replicator:
-    def __init__(self, relation: Relation, setting: Setting, seed: str | None) -> None:
+    def __init__(self, relation: Relation, check: Check, seed: str | None) -> None:
         self._relation = relation
-        hooks = attrs.evolve(relation._hooks, excuse=None)
-        # `when` was asked once already. To ask it of each replicate would bias the sample.
-        self._examiner = setting.examiner(
-            relation.but(expect=self._listen, when=None, _hooks=hooks)
-        )
+        self._check = check
+        copying = [one for one in relation.policies if isinstance(one, Cost)]
+        self._precondition = relation.but(follow=None, expect=lambda *_: True, policies=copying)
+        # `when` is asked only once. To ask it of each replicate would bias the sample.
+        self._replicate = relation.but(expect=self._record, when=None, policies=copying)
         self._seed = seed
-        self._added = {*_SEED_NAMES, seed or ""} - set(setting.arguments)
-        subject = self._examiner.subject
-        self._defaults = subject.fixed
-        if seed is not None and subject.unknown([seed]):
+        self._added = {*_SEED_NAMES, seed or ""} - set(check.arguments)
+        if seed not in (None, *check.arguments) and not accepts(check.subject, str(seed)):
             raise UsageError(
-                f"relation {relation.name!r} has seed={seed!r}, but {subject} has no such argument."
+                f"relation {relation.name!r} has seed={seed!r}, but {name_of(check.subject)} has "
+                "no such argument."
             )
 
-    def _listen(self, *runs: Run, **drawn: Any) -> Comparison:
-        heard: Heard = []
-        token = comparators._overheard.set(heard)
-        try:
-            answer = self._relation._callbacks["expect"](runs, drawn)
-        finally:
-            comparators._overheard.reset(token)
-        if not as_comparison(answer, "`expect`") and heard:
+    def require_precondition(self, sources: Sequence[Run], drawn: dict[str, Any]) -> Asking:
+        """Raise `Skip` unless the relation's `when` is true of these sources."""
+        trial = yield from self._check.trial(self._precondition, sources, drawn)
+        _raise_if_broken(trial)
+        if not trial.holds and trial.comparison is not None:
+            raise Skip(trial.comparison.explanation)
+
+    def _record(self, *runs: Run, **drawn: Any) -> Comparison:
+        with recorded_comparisons() as compared:
+            answer = call(self._relation, "expect", runs, drawn)
+        if isinstance(answer, Generator):
+            answer, compared = True, []
+        if not as_comparison(answer, "`expect`") and compared:
             return as_comparison(answer, "`expect`")
-        if not heard:
+        if not compared:
             raise UsageError(
                 f"relation {self._relation.name!r} cannot be checked in distribution, since its "
                 "`expect` calls no comparator. Write it as in morph.close()(2 * source.output, "
                 "follow_up.output), or as morph.same()."
             )
-        return _Overheard(True, heard=heard)
+        return _Recorded(True, compared=compared)
 
     def trials(self, sources: Sequence[list[Run]], drawn: dict[str, Any]) -> Asking:
         """One trial for each list of source runs, advanced in step so that calls can be batched."""
-        steps = [self._examiner.steps(runs, drawn) for runs in sources]
-        done: list[Any] = [None] * len(steps)
-        replies: dict[int, Any] = dict.fromkeys(range(len(steps)))
-        while replies:
-            wanted = {}
-            for at, reply in replies.items():
-                try:
-                    wanted[at] = steps[at].send(reply)
-                except StopIteration as end:
-                    done[at] = end.value
-            runs = iter((yield [self._fitted(case) for cases in wanted.values() for case in cases]))
-            replies = {at: [next(runs) for _ in cases] for at, cases in wanted.items()}
-        return done
+        asker = together([self._check.trial(self._replicate, runs, drawn) for runs in sources])
+        reply: Any = None
+        while True:
+            try:
+                cases = asker.send(reply)
+            except StopIteration as end:
+                return end.value
+            reply = yield [self._fitted(case) for case in cases]
 
     def fresh(
         self, sources: Sequence[Run], drawn: dict[str, Any], count: int, random: Random
@@ -97,16 +100,15 @@ class Replicator:
         """A reference implementation need not take the seed that the subject got."""
         if case.subject is None:
             return case
-        strangers = set(Subject(case.subject).unknown(self._added))
+        strangers = {name for name in self._added if not accepts(case.subject, name)}
         inputs = {name: value for name, value in case.inputs.items() if name not in strangers}
-        return Case(inputs, subject=case.subject, _fixed=case._fixed)
+        return Case(inputs, subject=case.subject)
 
     def _seeds(self, source: Run) -> dict[str, Any]:
         """The arguments that decide the subject's random numbers."""
-        values = {**self._defaults, **source.inputs}
         found = {name: value for name, value in source.inputs.items() if _is_generator(value)}
         for name in _SEED_NAMES if self._seed is None else [self._seed]:
-            value = values.get(name, ...)
+            value = source[name] if name in source.case else ...
             # `rng=None` may stand for either kind of generator, and is random as it is.
             is_seed = isinstance(value, int) or (value is None and name != "rng")
             if is_seed or is_a(value, "numpy", "integer") or _is_generator(value) or self._seed:
@@ -114,11 +116,15 @@ class Replicator:
         return found
 
 
-def heard_in(trial: Trial) -> Heard | None:
-    """What a replicate compared, or `None` if it was skipped."""
+def _raise_if_broken(trial: Trial) -> None:
     if trial.status is Status.broken and trial.error is not None:
         raise trial.error.exception or RuntimeError(str(trial.error))
-    return trial.comparison.heard if isinstance(trial.comparison, _Overheard) else None
+
+
+def compared_in(trial: Trial) -> Compared | None:
+    """Return what a replicate compared, or `None` if it was skipped."""
+    _raise_if_broken(trial)
+    return trial.comparison.compared if isinstance(trial.comparison, _Recorded) else None
 
 
 def _is_generator(value: Any) -> bool:

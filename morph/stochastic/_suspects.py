@@ -16,8 +16,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from morph._values.describe import describe
-from morph._values.tolerance import Tolerance
+from morph.extend.text import describe
+from morph.extend.values import Tolerance
 from morph.stochastic._draws import JOINT, LENGTH, MISSING, Draws, Path, spelled
 
 _MOST_COLUMNS = 12

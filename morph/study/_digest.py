@@ -13,6 +13,8 @@ from hypothesis.strategies import SearchStrategy
 from morph._values.copying import fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, is_array, state
+from morph.comparators import close
+from morph.scripts import Scripted
 
 
 def digest(*values: Any) -> str:
@@ -58,7 +60,7 @@ def _contents(value: Any) -> list[Any]:
         return [value.__qualname__, *(one.__code__ for one in members if type(one) is FunctionType)]
     if isinstance(value, SearchStrategy):  # what it gave is part of each test
         return []
-    if hasattr(value, "_morph_sources_"):  # a domain's subject, which holds live resources
+    if isinstance(value, Scripted):  # it may hold live resources
         return [getattr(value, "__name__", "")]
     return [state(value) or describe(value, 10_000)]
 
@@ -73,7 +75,7 @@ def _of_function(function: FunctionType) -> list[Any]:
     # Its constants and helpers, but no variable that a run may change, and no other package.
     for value in map(function.__globals__.get, function.__code__.co_names):
         module = getattr(value, "__module__", None) or ""
-        is_helper = callable(value) and module in (function.__module__, "morph.comparators")
+        is_helper = callable(value) and module in (function.__module__, close.__module__)
         if type(value) in ATOMS or is_helper:
             contents.append(value)
     return contents

@@ -9,9 +9,9 @@ from typing import Any
 
 import attrs
 
+from morph._core.errors import UsageError
 from morph._engine.options import Options
 from morph._engine.sources import Each
-from morph._errors import UsageError
 from morph._values.describe import describe
 from morph.gui import App, Crash, Oracle, Trace, rip
 from morph.study._digest import digest

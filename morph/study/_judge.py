@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from types import CodeType
 from typing import Any, Protocol
 
 import attrs
 
+from morph._core.subject import Subject, in_session
 from morph.study._patching import Key, LiveCode
 from morph.study._store import Cell
 
@@ -62,7 +64,7 @@ class Version:
     subject: Any = None
 
 
-class Judge:
+class Judge(Subject):
     """The engine's subject during a study, so that its workers and time-outs serve here too."""
 
     def __init__(self, subject: Any, oracles: Oracles, file: tuple[str, str | None, int] | None):
@@ -72,6 +74,13 @@ class Judge:
         self._file = file
         self._live: LiveCode | None = None
         self._applied: str | None = None
+        self._session = ExitStack()
+
+    @contextmanager
+    def session(self) -> Iterator[None]:
+        self._applied = None
+        with self._session:
+            yield
 
     def __call__(self, version: Version | None, test: Any) -> Reference | list[Cell] | None:
         if self._live is None and self._file is not None:
@@ -85,14 +94,16 @@ class Judge:
             return self._oracles.row(subject, test)
 
     def _switch_to(self, version: Version) -> None:
-        if self._live is None:
-            return
         if version.name != self._applied:
-            self._live.apply(version.patch)
+            self._session.close()
+            if self._live is not None:
+                self._live.apply(version.patch)
             self._applied = version.name
-            # This tells a domain's subject that a check begins, so a GUI forks anew.
-            getattr(self._subject, "_morph_sources_", dict)()
-        self._live.forget()
+            # One session for each version, so that a GUI forks anew with the changed code.
+            subject = self._subject if version.subject is None else version.subject
+            self._session.enter_context(in_session(subject))
+        if self._live is not None:
+            self._live.forget()
 
     def _reference(self, test: Any) -> Reference | None:
         started = time.perf_counter()

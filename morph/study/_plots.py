@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import io
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from morph._errors import require
-from morph.study._result import Result
+from morph._core.errors import require
 from morph.study._tables import by_length
+
+if TYPE_CHECKING:
+    from morph.study._result import Result
 
 _PER_ROW = 3
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case, Failure
+from morph._core.case import Failure, together
+from morph._core.errors import UsageError
+from morph._core.relation import Relation
+from morph._core.results import Status, Trial
+from morph._engine.callee import Callee
 from morph._engine.ledger import Job
 from morph._engine.options import Options
 from morph._engine.plan import make_plan
 from morph._engine.runners import Runner
 from morph._engine.search import search
-from morph._engine.subject import Subject
 from morph._engine.trial import Examiner, drive
-from morph._errors import UsageError
-from morph._relation import Relation
-from morph._results import Status, Trial
 from morph.study._judge import Reference, crash_cell
 from morph.study._store import Cell
 
@@ -60,25 +60,25 @@ class Relations:
         return row
 
     def _trials(self, function: Any, test: _Test) -> list[Trial]:
-        subject = Subject(function)
+        subject = Callee(function)
         subject.adopt(test.sources[0])
         with Runner(subject, self.options) as runner:
-            runs = runner.run([Case(inputs, _fixed=subject.fixed) for inputs in test.sources])
+            runs = runner.run([subject.case(inputs) for inputs in test.sources])
             examiners = [Examiner(relation, subject, self.options) for relation in self.oracles]
             steps = [
                 examiners[at].steps(runs[: self.oracles[at].sources], drawn)
                 for at, drawn in test.trials
             ]
-            return drive(steps, runner)
+            return drive(together(steps), runner)
 
 
 def relations_and_tests(
     subject: Any, relations: Sequence[Any], sources: Mapping[str, Any], options: Options
 ) -> tuple[Relations, list[_Test]]:
     """The tests are the trials of an ordinary check, which the correct subject must pass."""
-    plan = make_plan(Subject(subject), relations, sources, options)
+    plan = make_plan(Callee(subject), relations, sources, options)
     for relation in plan.relations:
-        if relation._hooks.tolerant or relation.known_failure:
+        if any(policy.tolerant for policy in relation.policies) or relation.known_failure:
             raise UsageError(
                 f"relation {relation.name!r} may fail on the correct subject, so one failing test "
                 "says nothing of a fault. Leave it out of the study."

@@ -10,12 +10,12 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case
+from morph._core.case import Case
+from morph._core.errors import UsageError, require
+from morph._engine.callee import Callee
 from morph._engine.engine import Engine
 from morph._engine.options import Options
 from morph._engine.runners import Runner
-from morph._engine.subject import Subject
-from morph._errors import UsageError, require
 from morph._report.progress import Progress
 from morph._values.describe import describe, name_of, plural
 from morph._values.kinds import is_a
@@ -121,7 +121,7 @@ class Study:
             timeout=timeout,
             uncopied=("version", "test"),
         )
-        return Runner(Subject(judge), options)
+        return Runner(Callee(judge), options)
 
     def _references(self, judge: Judge, tests: Sequence[Any]) -> dict[str, Reference]:
         """By digest, the tests that pass on the correct subject, with the lines they reach."""

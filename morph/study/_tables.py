@@ -6,12 +6,15 @@ import itertools
 import statistics
 import warnings
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from morph._comparison import Comparison
-from morph._errors import require
+from morph._core.comparison import Comparison
+from morph._core.errors import require
 from morph._values.describe import plural
 from morph.exhibits import Code, Exhibit, Table
-from morph.study._result import Result
+
+if TYPE_CHECKING:
+    from morph.study._result import Result
 
 _PAPER_GROUPS = ["L1 L2 L3", "L4 L5 L6", "L1 L4", "L2 L5", "L3 L6"]
 _MOST_DIFFS = 20

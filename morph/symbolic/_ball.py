@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from morph._errors import Skip
+from morph.extend import Skip
 
 EPSILON = 2.0**-52
 # A bound above this share of a value says nothing about the value.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from morph._errors import Skip
+from morph.extend import Skip
 from morph.symbolic._ball import Ball, evaluate
 
 # The names of drawn parameters inside a claim, which no argument can have.

@@ -12,9 +12,8 @@ import sys
 from numbers import Real
 from typing import Any
 
-from morph._errors import UsageError
-from morph._relation import Relation
-from morph._values.describe import describe, shortened
+from morph import Relation, UsageError
+from morph.extend.text import describe, shortened
 from morph.symbolic._claims import Invariance
 from morph.symbolic._derived import Target, invariant, monotonic
 from morph.symbolic._numbers import Slack

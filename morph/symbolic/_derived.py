@@ -10,10 +10,8 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
-from morph._errors import Skip
-from morph._relation import Relation
+from morph import Case, Comparison, Relation, Run
+from morph.extend import Skip
 from morph.symbolic import _numbers
 from morph.symbolic._ball import EXACT_FUNCTIONS, ILL_CONDITIONED, TOO_SENSITIVE, Ball, evaluate
 from morph.symbolic._claims import FACTOR, TURNS, Invariance, Monotonicity, Point, Reference

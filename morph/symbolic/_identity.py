@@ -10,12 +10,9 @@ from typing import Any
 
 import attrs
 
-from morph._case import Case, Run
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._relation import Hooks, Relation
-from morph._results import Status, Trial
-from morph._values.describe import describe
+from morph import Case, Comparison, Relation, Run, Status, Trial, UsageError
+from morph.extend import Policy, Skip
+from morph.extend.text import describe
 from morph.symbolic import _numbers
 from morph.symbolic._ball import ILL_CONDITIONED, OVERFLOW, TOO_SENSITIVE, Ball, evaluate
 from morph.symbolic._numbers import PER_OPERATION, PER_OUTPUT, Slack, ball_of, epsilon_of, output_of
@@ -53,19 +50,30 @@ def identity(
     def expect(*runs: Run, **drawn: Any) -> Any:
         return statement.replay(runs, drawn)
 
-    def excuse(_: Relation, trial: Trial) -> Steps:
-        if trial.status is Status.crashed:
-            statement.replay(trial.runs, trial.parameters)
-        yield from ()
+    def check_source(*sources: Run, **drawn: Any) -> Steps:
+        return (yield from statement.check(sources, drawn))
 
+    needs_follow_ups = statement.calls != [statement.plain]
     return Relation(
         statement.text,
         sources=statement.sources,
         draw=draw,
-        follow=follow,
-        expect=expect,
-        _hooks=Hooks(alone=statement.calls == [statement.plain], excuse=excuse),
+        follow=follow if needs_follow_ups else None,
+        expect=expect if needs_follow_ups else check_source,
+        policies=[_ProbeCheck(statement)],
     )
+
+
+@attrs.frozen
+class _ProbeCheck(Policy):
+    """Sets a trial aside if only a probe of the rounding crashed."""
+
+    statement: _Statement
+
+    def review(self, relation: Relation, trial: Trial) -> Steps:
+        if trial.status is Status.crashed:
+            self.statement.replay(trial.runs, trial.parameters)
+        yield from ()
 
 
 @attrs.frozen

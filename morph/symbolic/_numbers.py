@@ -11,11 +11,10 @@ from typing import Any
 import attrs
 import numpy as np
 
-from morph._case import Run
-from morph._comparison import Comparison
-from morph._errors import Skip, UsageError
-from morph._values.describe import describe
+from morph import Comparison, Run, UsageError
 from morph.comparators import close
+from morph.extend import Skip
+from morph.extend.text import describe
 from morph.symbolic._ball import EPSILON, Ball
 
 # The error of one careful operation, and of a whole function's output, in epsilons.

@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy
 
-from morph._errors import Skip
+from morph.extend import Skip
 from morph.symbolic._ball import EPSILON, ILL_CONDITIONED, Ball, evaluate
 from morph.symbolic._claims import FACTOR, TURNS, Invariance, Point
 from morph.symbolic._numbers import admits

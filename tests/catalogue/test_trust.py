@@ -162,6 +162,6 @@ def test_an_output_whose_numbers_are_out_of_reach_gets_no_verdict(relation):
 
 def test_an_interface_is_sent_to_its_own_relations():
     stack = morph.objects.Interface(list, operations={"append": [st.none()]}, observers=["__len__"])
-    for misuse in (lambda: morph.check(stack, r.matches(list)), lambda: morph.discover(stack)):
-        with pytest.raises(morph.UsageError, match=r"objects\.matches"):
+    for misuse in (lambda: morph.check(stack, r.permute("script")), lambda: morph.discover(stack)):
+        with pytest.raises(morph.UsageError, match=r"relations\.matches"):
             misuse()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import morph
 from morph import Engine, Relation, check
-from morph._errors import Skip
+from morph.extend import Skip, Subject
 
 numbers = st.integers(-1000, 1000)
 negated = Relation("negated", follow=lambda run: run.but(x=-run["x"]))
@@ -95,11 +95,16 @@ def test_a_determinism_check_really_repeats_its_calls_while_shrinking():
 
 
 def test_a_subjects_own_simpler_cases_are_tried_on_the_first_source():
-    def subject(x):
-        return x
+    class Halving(Subject):
+        shrinks_itself = True
 
-    subject._morph_shrinks_itself_ = True
-    subject._morph_simpler_ = lambda run: [run.but(x=run["x"] // 2)] if run["x"] > 1 else []
+        def __call__(self, x):
+            return x
+
+        def simpler(self, run):
+            return [run.but(x=run["x"] // 2)] if run["x"] > 1 else []
+
+    subject = Halving()
     pair = Relation("pair", sources=2, follow=lambda a, b: a.but(x=-1))
     runs = check(subject, pair, x=st.integers(500, 1000))["pair"].witness.runs
     assert [run["x"] for run in runs] == [1, 500, -1]

@@ -34,7 +34,7 @@ MISUSES = {
     "st.data() cannot be replayed": lambda: check(sine, zero, x=st.data()),
     "needs a source for 'x'": lambda: check(sine, zero),
     "has no source to vary": lambda: holds(zero)(lambda: 1)(),
-    "wrap a class in objects.Interface": lambda: check(dict, zero),
+    "describe the class as a subject": lambda: check(dict, zero),
     "2 relations are named 'zero'": lambda: check(sine, zero, zero, x=xs),
     "no relation to check": lambda: check(sine, x=xs),
     "integers() is not a relation": lambda: check(sine, zero, xs),

@@ -15,7 +15,7 @@ from PIL import Image
 
 import morph
 from morph import exhibits
-from morph._script import Step
+from morph.scripts import Step
 
 ENGINE = morph.Engine(max_examples=1, seed=0)
 SCRIPT = "<script>window.hit=1</script><img src=x onerror='window.hit=1'>\"$x$&amp;"
@@ -153,8 +153,10 @@ def test_a_registered_view_serves_subclasses_and_may_return_an_array():
 
 def test_a_faulty_view_does_not_hide_the_violation():
     class Shy(int):
-        def _morph_exhibits_(self):
+        def view(self):
             raise RuntimeError("no view")
+
+    exhibits.register(Shy, Shy.view)
 
     page = report_of(Shy(1), Shy(2))._repr_html_()
     assert "1 vs 2" in page and "no view" in page

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph._survey import Survey
+from morph._core.survey import Survey
 
 MIRROR = morph.Relation("mirror", follow=lambda run: run.but(x=-run["x"]))
 ENGINE = morph.Engine(survey=True, seed=0, max_examples=150)

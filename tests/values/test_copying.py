@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import morph
-from morph._values.copying import clone, fingerprint, kept
+from morph._values.copying import clone, copied, fingerprint
 from morph._values.describe import as_code, describe
 from morph._values.packing import packed
 
@@ -82,7 +82,7 @@ def test_a_hashable_value_with_a_mutable_member_is_copied():
 @pytest.mark.parametrize("view", [dict.keys, dict.items, types.MappingProxyType])
 def test_a_view_of_a_dict_is_kept_as_it_was(view):
     table = {1: 2}
-    twin = kept(view(table))
+    twin = copied(view(table))
     table.clear()
     assert twin == view({1: 2})
 
@@ -90,7 +90,7 @@ def test_a_view_of_a_dict_is_kept_as_it_was(view):
 def test_an_uncopyable_part_leaves_the_rest_copied():
     lock, buffer, memo = threading.Lock(), np.zeros(1), {}
     output = {"parts": [buffer, lock]}
-    twins = [kept(output, memo), kept(output, memo)]
+    twins = [copied(output, memo), copied(output, memo)]
     buffer[0] = 1
     assert [twin["parts"] for twin in twins] == [[0, lock]] * 2
 

@@ -12,7 +12,7 @@ from PySide6 import QtCore, QtGui
 from PySide6.QtCore import QSettings, QThread, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._crash import own_frames
 from morph.gui._event import Event
 from morph.gui._qt.clock import Clock

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QKeyEvent, QKeySeq
 from PySide6.QtTest import QTest
 from shiboken6 import isValid
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._event import Event
 from morph.gui._qt.items import index_at
 from morph.gui._qt.reading import COLOURS

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 
-from morph._errors import UsageError
+from morph import UsageError
 
 _ATTEMPTS = 3  # a display number may be taken
 _X_PORTS = range(6000, 6064)

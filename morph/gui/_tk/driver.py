@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from morph._errors import UsageError
-from morph._values.describe import name_of
+from morph import UsageError
+from morph.extend.text import name_of
 from morph.gui._conventions import LONG, SOON, numbered
 from morph.gui._event import Event
 from morph.gui._state import State

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._tk.widget import Widget
 
 Point = tuple[int, int]

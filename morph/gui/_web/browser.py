@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from morph._errors import UsageError
+from morph import UsageError
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, Playwright

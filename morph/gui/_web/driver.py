@@ -9,7 +9,7 @@ from typing import Any
 
 from playwright.async_api import async_playwright
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._conventions import LONG, SOON, name_from, numbered
 from morph.gui._event import Event
 from morph.gui._state import State

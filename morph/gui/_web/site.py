@@ -13,8 +13,8 @@ from urllib.request import url2pathname
 
 import attrs
 
-from morph._errors import UsageError
-from morph._values.describe import describe
+from morph import UsageError
+from morph.extend.text import describe
 from morph.gui._conventions import MOST_TIMERS
 
 PATIENCE = 4  # seconds to wait for a request, which may be a long poll that never ends

@@ -12,7 +12,7 @@ from typing import Any
 
 from playwright.async_api import BrowserContext, CDPSession, Dialog, Error, Page, Request
 
-from morph._errors import UsageError
+from morph import UsageError
 from morph.gui._web.site import PATIENCE, Site
 
 _KEYS = {"Ctrl": "Control", **{way: f"Arrow{way}" for way in ("Left", "Right", "Up", "Down")}}

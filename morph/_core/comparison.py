@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from morph.exhibits import Exhibit, _Shown
+from morph._core.exhibits import Exhibit, _Shown
 
 
 @attrs.frozen
@@ -16,12 +16,14 @@ class Comparison(_Shown):
 
     `residual` is the worst difference as a multiple of its tolerance, so that
     anything above 1 fails. It guides the search and fills a survey's plot.
+    `remarks` are sentences for the verdict: what this comparison left out or could not see.
     """
 
     holds: bool = attrs.field(converter=bool)
     explanation: str = ""
     residual: float | None = attrs.field(default=None, kw_only=True)
     exhibits: Sequence[Exhibit] = attrs.field(default=(), kw_only=True, repr=False)
+    remarks: Sequence[str] = attrs.field(default=(), kw_only=True, repr=False)
 
     def __bool__(self) -> bool:
         return self.holds

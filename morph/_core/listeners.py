@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from morph._results import Report
+    from morph._core.results import Report
 
 # Each is called with every finished report.
 listeners: list[Callable[[Report], None]] = []

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from morph._case import Failure, Run
-from morph._comparison import Comparison
-from morph._errors import UsageError, Violation
-from morph.exhibits import _Shown
+from morph._core.case import Failure, Run
+from morph._core.comparison import Comparison
+from morph._core.errors import UsageError, Violation
+from morph._core.exhibits import _Shown
 
 if TYPE_CHECKING:
-    from morph._survey import Survey
+    from morph._core.survey import Survey
 
 __unittest = True  # hides this module's frames from unittest's tracebacks
 
@@ -127,6 +127,12 @@ class Verdict(_Displayed):
     known_failure: str | None = None
     # Filled under `Engine(survey=True)`.
     survey: Survey | None = None
+    # Sentences on what a reader of this verdict should doubt.
+    remarks: tuple[str, ...] = ()
+    # When the relation fails, such as "len(xs) is even", if something simple says so.
+    condition: str | None = None
+    # The (file, line) pairs that may hold the fault, the likeliest first.
+    suspects: tuple[tuple[str, int], ...] = ()
 
     @property
     def skipped(self) -> int:

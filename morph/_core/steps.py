@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 
+from morph._core.exhibits import Timeline
 from morph._values.describe import describe
-from morph.exhibits import Timeline
 
 T = TypeVar("T")
 
@@ -19,12 +19,15 @@ class Step:
 
     name: str
     args: tuple[Any, ...] = attrs.field(default=(), converter=tuple)
+    named: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, hash=False)
 
     def __repr__(self) -> str:
-        return f"{self.name}({', '.join(describe(arg, 120) for arg in self.args)})"
+        named = (f"{name}={describe(value, 120)}" for name, value in self.named.items())
+        return f"{self.name}({', '.join([*(describe(arg, 120) for arg in self.args), *named])})"
 
 
 def timeline(title: str, steps: Iterable[Any], marked: Sequence[int] = ()) -> Timeline:
+    """Return an exhibit of the steps."""
     return Timeline(title, [describe(step) for step in steps], marked=marked)
 
 

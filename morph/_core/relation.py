@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Generator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 import attrs
 from hypothesis.strategies import SearchStrategy
 
-from morph import comparators
-from morph._case import Case, Run
-from morph._comparison import HOLDS, Comparator, Comparison, as_comparison
-from morph._errors import UsageError
+from morph._core import comparators
+from morph._core.case import Run
+from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
+from morph._core.errors import UsageError
+from morph._core.policy import Policy
 from morph._values.describe import describe, name_of
-
-if TYPE_CHECKING:
-    from morph._results import Trial
 
 
 @attrs.frozen(repr=False)
@@ -26,7 +24,7 @@ class Same:
     @property
     def is_pure(self) -> bool:
         """Whether it runs no code of the user's, which might change an output."""
-        return getattr(self.by, "is_pure", False)
+        return comparators.tolerance_of(self.by) is not None
 
     def __call__(self, first: Run, /, *others: Run) -> Comparison:
         worst = HOLDS
@@ -45,53 +43,7 @@ class Same:
 
 def same(by: Comparator | None = None) -> Callable[..., Comparison]:
     """An `expect` under which every output matches the first, by `close()` by default."""
-    return Same(comparators._checked(by, "same", comparators.close()))
-
-
-@attrs.frozen
-class Setting:
-    """What a relation may need to know of the check that it is part of."""
-
-    subject: Callable[..., Any]
-    arguments: Sequence[str]
-    relations: Sequence[Relation]
-    max_examples: int
-    seed: int
-    # Gives the engine's `Examiner` of another relation on this subject.
-    examiner: Callable[[Relation], Any]
-
-
-class Tally(Protocol):
-    """Sees each checked trial of one search, and has the last word on it."""
-
-    def add(self, trial: Trial) -> None: ...
-
-    def conclude(self) -> Comparison:
-        """Becomes `Verdict.summary`, and a false one is a violation. May raise `Skip`."""
-
-
-@attrs.frozen(kw_only=True)
-class Hooks:
-    """How morph's own domains extend a relation. Not public."""
-
-    # Returns the relation to run, once the subject is known.
-    bind: Callable[[Relation, Setting], Relation] | None = None
-    tally: Callable[[], Tally] | None = None
-    # Sees a trial whose follow-up was violated or crashed, and may raise `Skip` to set it aside.
-    # It yields cases and is sent their runs, errors included. No trial shows those runs.
-    excuse: Callable[[Relation, Trial], Generator[list[Case], list[Run], None]] | None = None
-    # A violated trial does not end the search: the tally judges how many there were.
-    tolerant: bool = False
-    # `follow` may return no case, as when a source is checked against a stored baseline.
-    alone: bool = False
-    # The callbacks change no run, so they get no private copies.
-    pure: bool = False
-    # Under `holds`, the test function returns the subject and not an output.
-    builds_subject: bool = False
-    # Most batches of `max_examples` sources to draw while most trials are skipped.
-    rounds: int = 5
-    # How many calls count as one against the budget for shrinking.
-    weight: int = 1
+    return Same(comparators.checked_comparator("same", by) or comparators.close())
 
 
 @attrs.frozen
@@ -112,24 +64,28 @@ class Relation:
     """If follow-up inputs relate to source inputs by `follow`, outputs must meet `expect`.
 
     follow: `(*source_runs, **drawn)`, returning a `Case` or a list of them. It may also
-        be a generator that yields those, and is sent their runs.
+        be a generator that yields those, and is sent their runs. With `None`, there is no
+        follow-up, and `expect` judges the sources alone.
     expect: `(*all_runs, **drawn)`, returning a truth value or a `Comparison`.
     draw: maps a parameter's name to a strategy, or to `lambda *source_cases: strategy`.
     sources: how many source cases one trial takes.
     when: `(*source_runs, **drawn)`. A trial for which it is false is skipped and counted.
     repeats: follow-ups repeat a call on purpose, as in a check of determinism.
     known_failure: why this relation is expected to fail. It then fails a test by holding.
+    policies: see `morph.extend.Policy`.
+
+    `expect` and `when` may also yield cases before they return.
     """
 
     name: str
-    follow: Callable[..., Any] = attrs.field(kw_only=True)
+    follow: Callable[..., Any] | None = attrs.field(kw_only=True)
     expect: Callable[..., Any] = attrs.field(kw_only=True, default=same())
     draw: Mapping[str, Any] | None = attrs.field(kw_only=True, default=None)
     sources: int = attrs.field(kw_only=True, default=1)
     when: Callable[..., Any] | None = attrs.field(kw_only=True, default=None)
     repeats: bool = attrs.field(kw_only=True, default=False)
     known_failure: str | None = attrs.field(kw_only=True, default=None)
-    _hooks: Hooks = attrs.field(kw_only=True, default=Hooks(), alias="_hooks")
+    policies: Sequence[Policy] = attrs.field(kw_only=True, default=())
     _callbacks: dict[str, Callback] = attrs.field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
@@ -153,16 +109,23 @@ class Relation:
                 )
         if self.expect is same:
             raise self._misuse("expect=same. Call it: same()")
-        if isinstance(self.expect, comparators._Comparator):
+        if isinstance(self.expect, comparators.NamedComparator):
             raise self._misuse(f"expect={self.expect!r}. Write same({self.expect!r})")
-        for role in ("follow", "expect", *(["when"] if self.when is not None else [])):
-            self._callbacks[role] = self._callback(role)
+        if not isinstance(self.policies, Sequence) or not all(
+            isinstance(policy, Policy) for policy in self.policies
+        ):
+            raise self._misuse(f"policies={describe(self.policies)}. Give a list of policies")
+        if self.follow is None and type(self.expect) is Same and self.sources == 1:
+            raise self._misuse("follow=None, so same() has nothing to compare. Give an `expect`")
+        for role in ("follow", "expect", "when"):
+            if role == "expect" or getattr(self, role) is not None:
+                self._callbacks[role] = self._callback(role)
 
     def but(self, **changes: Any) -> Relation:
         """This relation with some parts changed, such as its `name`, `when` or `expect`."""
         known = [str(field.alias) for field in attrs.fields(Relation) if field.init]
         for part in changes.keys() - set(known):
-            raise self._misuse(f"no part {part!r}. Its parts are {', '.join(known[:-1])}")
+            raise self._misuse(f"no part {part!r}. Its parts are {', '.join(known)}")
         return attrs.evolve(self, **changes)
 
     def __repr__(self) -> str:
@@ -194,6 +157,16 @@ class Relation:
                     f"source run(s) and then only drawn parameters {list(self.draw or ())}: {error}"
                 ) from None
         return Callback(function, names)
+
+
+def call(
+    relation: Relation,
+    role: Literal["follow", "expect", "when"],
+    runs: Sequence[Run],
+    drawn: Mapping[str, Any],
+) -> Any:
+    """Call one of a relation's functions with the drawn parameters that it names."""
+    return relation._callbacks[role](runs, drawn)
 
 
 def makes_strategy(value: Any) -> bool:

@@ -7,13 +7,16 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import Parameter
 from typing import Any
 
-from morph._errors import UsageError
+from morph._core.case import Case
+from morph._core.errors import UsageError
+from morph._core.subject import Subject
 from morph._values.describe import describe, name_of
 
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+_PLAIN = Subject()
 
 
-class Subject:
+class Callee:
     """A function under test. `given` holds arguments that every call gets, such as fixtures."""
 
     def __init__(self, function: Any, given: Mapping[str, Any] | None = None) -> None:
@@ -25,6 +28,8 @@ class Subject:
         self.function: Callable[..., Any] = function
         self.name = name_of(function)
         self.given = dict(given or {})
+        # What the function knows of itself. The base class answers for a plain function.
+        self.domain = function if isinstance(function, Subject) else _PLAIN
         try:
             self.parameters = dict(inspect.signature(function).parameters)
         except (TypeError, ValueError):  # some built-in functions
@@ -42,12 +47,23 @@ class Subject:
         self._leading = [n for n, p in self.parameters.items() if p.kind is p.POSITIONAL_ONLY]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Subject, (self.function, self.given)
+        return Callee, (self.function, self.given)
 
     def __str__(self) -> str:
         stars = {Parameter.VAR_POSITIONAL: "*", Parameter.VAR_KEYWORD: "**"}
         names = (stars.get(p.kind, "") + name for name, p in self.parameters.items())  # type: ignore[call-overload]
         return f"{self.name}({', '.join(names)})"
+
+    def case(self, inputs: dict[str, Any]) -> Case:
+        """Return the source case with these inputs."""
+        aliases = dict(self.domain.aliases) if self.domain.aliases else None
+        return Case(self.domain.prepare(inputs), _fixed=self.fixed, _aliases=aliases)
+
+    def without_aliases(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        for alias, name in self.domain.aliases.items():
+            if alias in given and name in given:
+                raise UsageError(f"{alias}= and {name}= are one argument of {self.name}. Give one.")
+        return {self.domain.aliases.get(name, name): value for name, value in given.items()}
 
     def adopt(self, names: Collection[str]) -> None:
         """Let sources name a built-in's positional arguments, whose own names vary by release."""
@@ -96,3 +112,8 @@ class Subject:
                 else:
                     pending.append(self.defaults.get(name))
         return positional, named
+
+
+def accepts(function: Callable[..., Any], argument: str) -> bool:
+    """Return whether a case of this function may have an argument of this name."""
+    return not Callee(function).unknown([argument])

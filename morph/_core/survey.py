@@ -11,12 +11,12 @@ from numbers import Real
 from random import Random
 from typing import Any
 
-from morph._comparison import Comparison
-from morph._errors import require
-from morph._results import Status, Trial
+from morph._core.comparison import Comparison
+from morph._core.errors import require
+from morph._core.exhibits import _Shown
+from morph._core.results import Status, Trial
 from morph._values.describe import describe, plural
 from morph._values.kinds import ATOMS, is_a, is_array, state
-from morph.exhibits import _Shown
 
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]

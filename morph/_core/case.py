@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, TypeVar
 
 import attrs
 
-from morph._errors import UnknownArgument
+from morph._core.errors import UnknownArgument
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS
+
+T = TypeVar("T")
 
 _MACHINERY = ("morph", "hypothesis", "asyncio", "concurrent", "threading", "contextlib")
 
@@ -27,6 +29,11 @@ class Case:
     subject: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
     # Fixtures and defaults: readable by relations, but never copied or shown.
     _fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, eq=False, alias="_fixed")
+    # Other names for arguments, from `Subject.aliases`.
+    _aliases: Mapping[str, str] | None = attrs.field(
+        default=None, kw_only=True, eq=False, alias="_aliases"
+    )
+    _is_extra: bool = attrs.field(default=False, kw_only=True, eq=False, alias="_is_extra")
 
     @property
     def inputs(self) -> dict[str, Any]:
@@ -41,14 +48,36 @@ class Case:
             return self._inputs[name]
         if name in self._fixed:
             return self._fixed[name]
+        if self._aliases and name in self._aliases:
+            return self[self._aliases[name]]
         raise UnknownArgument(name)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._inputs or name in self._fixed or name in (self._aliases or ())
 
     def but(self, /, **changes: Any) -> Case:
         """This case with some arguments changed."""
-        return Case({**self._inputs, **changes}, subject=self.subject, _fixed=self._fixed)
+        if self._aliases:
+            changes = {self._aliases.get(name, name): value for name, value in changes.items()}
+        return self._with({**self._inputs, **changes})
+
+    def _with(self, inputs: Mapping[str, Any], *, is_extra: bool = False) -> Case:
+        fixed, aliases = self._fixed, self._aliases
+        return Case(
+            inputs, subject=self.subject, _fixed=fixed, _aliases=aliases, _is_extra=is_extra
+        )
 
     def __repr__(self) -> str:
         return f"Case({describe(self.inputs)})"
+
+
+def extra(case: Case) -> Case:
+    """Mark a case as a call on the side, such as a repeat or one step of a search.
+
+    It always runs afresh. A trial shows it only if it crashes, and it does not count against
+    `shrink_calls`.
+    """
+    return case._with(case._inputs, is_extra=True)
 
 
 @attrs.frozen
@@ -89,6 +118,10 @@ class Run:
     _original: tuple[Any, bytes] | None = attrs.field(default=None, alias="_original")
 
     @property
+    def case(self) -> Case:
+        return self._case
+
+    @property
     def inputs(self) -> dict[str, Any]:
         return self._case.inputs
 
@@ -102,3 +135,28 @@ class Run:
     def __repr__(self) -> str:
         result = f"raised {self.error}" if self.error else describe(self.output)
         return f"Run({describe(self.inputs)} -> {result})"
+
+
+# A generator that needs calls of a subject. It yields cases, is sent their runs, and returns a T.
+Asking = Generator[list[Case], list[Run], T]
+
+
+def together(askers: list[Asking[T]]) -> Asking[list[T]]:
+    """Advance generators in step, so that the cases of each stage can run as one batch."""
+    results: list[Any] = [None] * len(askers)
+    replies: list[tuple[int, Any]] = [(at, None) for at in range(len(askers))]
+    while True:
+        cases: list[Case] = []
+        waiting = []
+        for at, reply in replies:
+            try:
+                wanted = askers[at].send(reply)
+            except StopIteration as end:
+                results[at] = end.value
+            else:
+                waiting.append((at, len(cases), len(cases) + len(wanted)))
+                cases += wanted
+        if not waiting:
+            return results
+        runs = yield cases
+        replies = [(at, runs[start:stop]) for at, start, stop in waiting]

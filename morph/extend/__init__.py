@@ -1,0 +1,40 @@
+"""All that a domain needs from the core. morph's own domains use nothing else.
+
+A `Subject` knows its sources, resources and simpler inputs. A `Policy` takes part in checking a
+relation. Neither calls a subject: they yield a `Case`, and are sent its run.
+
+The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
+"""
+
+from morph._core.case import Asking, extra, together
+from morph._core.comparators import recorded_comparisons, tolerance_of
+from morph._core.comparison import HOLDS, Comparator, as_comparison
+from morph._core.errors import Skip
+from morph._core.policy import Check, Cost, Policy, Tally
+from morph._core.relation import Same, call
+from morph._core.subject import Subject
+from morph._engine.callee import accepts
+from morph._engine.engine import run_cases
+from morph._engine.ledger import differs
+
+__all__ = [
+    "HOLDS",
+    "Asking",
+    "Check",
+    "Comparator",
+    "Cost",
+    "Policy",
+    "Same",
+    "Skip",
+    "Subject",
+    "Tally",
+    "accepts",
+    "as_comparison",
+    "call",
+    "differs",
+    "extra",
+    "recorded_comparisons",
+    "run_cases",
+    "together",
+    "tolerance_of",
+]
