@@ -76,12 +76,13 @@ def oracles_and_tests(
     names = [str(name) for name, _ in named]
     if not names or len(set(names)) < len(names):
         raise UsageError(f"the oracles are named {names}. Give a dict with a name for each.")
-    if sources.keys() - {"events"} or not all(isinstance(one, Each) for one in sources.values()):
-        raise UsageError(
-            f"a study of GUI oracles takes events=morph.each(sequences), not {describe(sources)}."
-        )
     if sources:
-        tests = [list(events) for events in sources["events"].items]
+        (name, scripts), *others = sources.items()
+        if others or name not in ("script", "events") or not isinstance(scripts, Each):
+            raise UsageError(
+                f"a study of GUI oracles takes script=morph.each(scripts), not {describe(sources)}."
+            )
+        tests = [list(app.prepare({"events": script})["events"]) for script in scripts.items]
     else:
         count, seed = options.max_examples or 100, int(digest(options.seed), 16)
         lengths = _LENGTHS[:count]

@@ -84,3 +84,10 @@ def test_no_other_module_touches_private_names():
     )
     files = Path(morph.__file__).parent.rglob("*.py")
     assert [file.name for file in files if private.search(file.read_text())] == ["internals.py"]
+
+
+def test_the_range_of_a_plain_strategy_is_read():
+    ranges = [st.integers(2, 900), st.floats(-1, 3), st.text(min_size=1, max_size=4)]
+    found = [internals.range_of(one) for one in ranges]
+    assert [(one.low, one.high) for one in found] == [(2, 900), (-1, 3), (1, 4)]
+    assert internals.range_of(st.integers().map(abs)) is None

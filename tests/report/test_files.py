@@ -145,11 +145,10 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     with pytest.raises(morph.UsageError, match=r"\.html or \.json"):
         report.save(tmp_path / "report.pdf")
 
-    def fill_the_disk(path, text, encoding):
-        path.write_bytes(b"half")
+    def fill_the_disk(descriptor):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(morph.UsageError, match="No space left"):
         report.save(file)
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == "old"

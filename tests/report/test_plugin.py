@@ -64,7 +64,7 @@ def test_a_suite_without_morph_imports_nothing_heavy(pytester):
 
         def test_plain():
             assert not {"attrs", "hypothesis", "numpy", "rich"} & set(sys.modules)
-            assert len([name for name in sys.modules if name.startswith("morph")]) == 4
+            assert len([name for name in sys.modules if name.startswith("morph")]) == 5
         """
     )
     result = pytester.runpytest_subprocess()

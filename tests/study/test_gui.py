@@ -33,7 +33,7 @@ def counter(tmp_path_factory):
 
 def test_every_oracle_is_judged_from_one_run(counter):
     suite = morph.each([[RESET], [RESET, UP], [UP, RESET]])
-    result = Study(counter.up).run(gui.qt(counter), gui.XIE_MEMON, events=suite)
+    result = Study(counter.up).run(gui.qt(counter), gui.XIE_MEMON, script=suite)
     assert len(result.faults) == 4 and result._runs == 4 * 2
     # Only the label changes, and a reset closes the window of opportunity.
     assert result.detected == {"L1": 0, "L2": 4, "L3": 4, "L4": 0, "L5": 2, "L6": 2}
