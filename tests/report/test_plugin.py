@@ -67,7 +67,7 @@ def test_a_suite_without_morph_imports_nothing_heavy(pytester):
             assert len([name for name in sys.modules if name.startswith("morph")]) == 5
         """
     )
-    result = pytester.runpytest_subprocess()
+    result = pytester.runpytest_subprocess("-p", "no:anyio")  # it imports attrs
     result.assert_outcomes(passed=1)
     result.stdout.no_fnmatch_line("*= morph =*")
 
