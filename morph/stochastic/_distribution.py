@@ -142,10 +142,10 @@ class _Sampler(Policy):
             return self._compared(trials)
 
         samples = Samples(take, self._design.sample, self._design.view, random)
-        for place, suspect in (yield from samples.suspects(self._design.draws)):
+        for place, candidate in (yield from samples.candidates(self._design.draws)):
             self._tests += 1
             level = self._budget / self._shares / (self._tests * (self._tests + 1))
-            if (found := (yield from confirmed(samples, place, suspect, level))) is not None:
+            if (found := (yield from confirmed(samples, place, candidate, level))) is not None:
                 return found
         return HOLDS
 

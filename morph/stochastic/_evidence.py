@@ -1,4 +1,4 @@
-"""Gather pairs of draws, and test one suspect event on fresh ones."""
+"""Gather pairs of draws, and test one candidate event on fresh ones."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from morph import Comparison, UsageError
 from morph.exhibits import Exhibit, Plot, Table
 from morph.extend import Skip
 from morph.extend.text import describe, name_of
+from morph.stochastic._candidates import Candidate, Range, likeliest
 from morph.stochastic._draws import Draws, members, tabulate
 from morph.stochastic._replicates import Asking, Compared
-from morph.stochastic._suspects import Range, Suspect, likeliest
 from morph.stochastic._wrapping import percent, stats
 
 # Each look at the evidence: how many batches it adds, and the score below which it gives up.
@@ -42,7 +42,7 @@ class Samples:
     random: Random
     calls: int = 0  # in one batch
 
-    def suspects(self, draws: int) -> Asking:
+    def candidates(self, draws: int) -> Asking:
         """For each comparison that `expect` makes, its place and its likeliest event, if any."""
         self.calls = _FIRST_CALLS if self.are_whole else draws
         compared = yield from self.take(self.calls)
@@ -58,8 +58,8 @@ class Samples:
         found = []
         for place in range(min(map(len, compared))):
             pairs, tolerance = self.pairs(compared, place), compared[0][place][2]
-            if suspect := likeliest(pairs.first, pairs.second, tolerance, self.random):
-                found.append((place, suspect))
+            if candidate := likeliest(pairs.first, pairs.second, tolerance, self.random):
+                found.append((place, candidate))
         return sorted(found, key=lambda one: -one[1].score)
 
     def pairs(self, compared: list[Compared], place: int) -> Pairs:
@@ -91,7 +91,7 @@ class Samples:
         return seen
 
 
-def confirmed(samples: Samples, place: int, suspect: Suspect, level: float) -> Asking:
+def confirmed(samples: Samples, place: int, candidate: Candidate, level: float) -> Asking:
     """A failed comparison, or `None`. If all is well, the first has a chance below `level`."""
     draws, calls = np.zeros(2, int), np.zeros(2, int)  # how many spoke for and against
     seen: list[Pairs] = []
@@ -100,7 +100,7 @@ def confirmed(samples: Samples, place: int, suspect: Suspect, level: float) -> A
         if not pairs.calls:
             return None
         seen.append(pairs)
-        excess = suspect.excess(pairs.first, pairs.second)
+        excess = candidate.excess(pairs.first, pairs.second)
         # Rounding at random keeps the mean, and leaves a sign for the exact test.
         chances = np.array([samples.random.random() for _ in excess])
         draws += _signs(excess * (chances < np.abs(excess)))
@@ -108,7 +108,7 @@ def confirmed(samples: Samples, place: int, suspect: Suspect, level: float) -> A
         # Draws within one sample may depend on each other, so whole calls must agree too.
         counts = [draws, calls] if samples.are_whole else [draws]
         if (chance := max(map(_sign_test, counts))) <= level / len(_LOOKS):
-            return _explained(suspect, seen, chance)
+            return _explained(candidate, seen, chance)
         if draws[0] - draws[1] <= least * math.sqrt(draws.sum()):
             return None
     return None
@@ -125,8 +125,8 @@ def _sign_test(counts: Any) -> float:
     return float(stats().binomtest(int(counts[0]), int(counts.sum()), alternative="greater").pvalue)
 
 
-def _explained(suspect: Suspect, seen: list[Pairs], chance: float) -> Comparison:
-    event = suspect.event
+def _explained(candidate: Candidate, seen: list[Pairs], chance: float) -> Comparison:
+    event = candidate.event
     sides = [pairs.first for pairs in seen], [pairs.second for pairs in seen]
     hits = [np.concatenate([event.hits(draws) for draws in side]) for side in sides]
     text = (

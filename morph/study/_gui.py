@@ -15,7 +15,7 @@ from morph._engine.sources import Each
 from morph._values.describe import describe
 from morph.gui import App, Crash, Oracle, Trace, rip
 from morph.study._digest import digest
-from morph.study._judge import Reference, crash_cell
+from morph.study._running import Reference, crash_cell
 from morph.study._store import Cell
 
 _LENGTHS = range(1, 21)

@@ -18,7 +18,7 @@ from morph._engine.plan import make_plan
 from morph._engine.runners import Runner
 from morph._engine.search import search
 from morph._engine.trial import Examiner, drive
-from morph.study._judge import Reference, crash_cell
+from morph.study._running import Reference, crash_cell
 from morph.study._store import Cell
 
 

@@ -20,9 +20,9 @@ from morph._report.progress import Progress
 from morph._values.describe import describe, name_of, plural
 from morph._values.kinds import is_a
 from morph.study._digest import digest
-from morph.study._judge import Judge, Oracles, Reference, Version, crash_cell
 from morph.study._relations import relations_and_tests
 from morph.study._result import Result
+from morph.study._running import Oracles, Reference, Version, VersionedSubject, crash_cell
 from morph.study._seeding import SourceFile, filename_of, shuffled
 from morph.study._store import Cell, Store
 
@@ -83,8 +83,8 @@ class Study:
         file = None if self.code is None else _one_file(targets)
         judged, tests = _oracles_and_tests(subject, oracles, sources, options)
         place = None if file is None else (file.filename, file.module, len(file.lines))
-        judge = Judge(subject, judged, place)
-        references = self._references(judge, tests)
+        versioned = VersionedSubject(subject, judged, place)
+        references = self._references(versioned, tests)
         notes = []
         if dropped := len(tests) - len(references):
             notes.append(
@@ -110,10 +110,10 @@ class Study:
             "faults": [self._entry(one, list(references.values())) for one in faulty],
         }
         store.begin(plan)
-        self._fill(store, judge, faulty, list(references.values()))
+        self._fill(store, versioned, faulty, list(references.values()))
         return Result(store)
 
-    def _runner(self, judge: Judge, timeout: float) -> Runner:
+    def _runner(self, versioned: VersionedSubject, timeout: float) -> Runner:
         engine = self.engine
         options = Options(
             workers=engine.workers,
@@ -121,14 +121,16 @@ class Study:
             timeout=timeout,
             uncopied=("version", "test"),
         )
-        return Runner(Callee(judge), options)
+        return Runner(Callee(versioned), options)
 
-    def _references(self, judge: Judge, tests: Sequence[Any]) -> dict[str, Reference]:
+    def _references(
+        self, versioned: VersionedSubject, tests: Sequence[Any]
+    ) -> dict[str, Reference]:
         """By digest, the tests that pass on the correct subject, with the lines they reach."""
         references = {}
         failure = None
         progress = Progress("running the correct version", len(tests))
-        with self._runner(judge, _REFERENCE_TIMEOUT) as runner, progress:
+        with self._runner(versioned, _REFERENCE_TIMEOUT) as runner, progress:
             for places in _chunks(range(len(tests)), runner.lanes):
                 runs = runner.run([Case({"version": None, "test": tests[at]}) for at in places])
                 for at, run in zip(places, runs, strict=True):
@@ -194,14 +196,18 @@ class Study:
         }
 
     def _fill(
-        self, store: Store, judge: Judge, faulty: list[_Faulty], tests: list[Reference]
+        self,
+        store: Store,
+        versioned: VersionedSubject,
+        faulty: list[_Faulty],
+        tests: list[Reference],
     ) -> None:
         plan: Any = store.plan
         ids = [test["id"] for test in plan["tests"]]
         width = len(plan["oracles"])
         timeout = self.engine.timeout or max(_LEAST_TIMEOUT, 10 * max(t.seconds for t in tests))
         progress = Progress("running faulty versions", sum(len(f["tests"]) for f in plan["faults"]))
-        with self._runner(judge, timeout) as runner, progress:
+        with self._runner(versioned, timeout) as runner, progress:
             for one, entry in zip(faulty, plan["faults"], strict=True):
                 known = store.rows.get(entry["id"], {})
                 hangs = 0

@@ -89,7 +89,7 @@ class Among:
 
 
 @attrs.frozen
-class Suspect:
+class Candidate:
     event: Range | Among
     # +1 if the event seems more frequent on the first side, and -1 if on the second.
     direction: int
@@ -101,17 +101,19 @@ class Suspect:
         return self.event.hits(more, -1) - self.event.hits(less, +1)
 
 
-def likeliest(first: Draws, second: Draws, tolerance: Tolerance, random: Random) -> Suspect | None:
+def likeliest(
+    first: Draws, second: Draws, tolerance: Tolerance, random: Random
+) -> Candidate | None:
     """The event that stands out most, if it stands out enough to be worth fresh samples."""
     with np.errstate(all="ignore"):
-        suspects = [
+        candidates = [
             _best_range(measure, slack, first, second, tolerance)
             for measure, slack in _measures(first, second, tolerance, random)
         ]
         if not tolerance.sign:
-            suspects += _label_suspects(first, second, tolerance, random)
-    best = max(suspects, key=lambda one: one.score, default=None)
-    return best if best and best.score**2 > 5 + 2 * math.log(len(suspects)) else None
+            candidates += _label_candidates(first, second, tolerance, random)
+    best = max(candidates, key=lambda one: one.score, default=None)
+    return best if best and best.score**2 > 5 + 2 * math.log(len(candidates)) else None
 
 
 def _within(values: Any, low: Any, high: Any) -> Any:
@@ -169,11 +171,11 @@ def _spread(column: Any) -> float:
 
 def _best_range(
     measure: Measure, slack: float, first: Draws, second: Draws, tolerance: Tolerance
-) -> Suspect:
+) -> Candidate:
     values = measure.of(first), measure.of(second)
     gaps = np.isnan(values[0]).mean(axis=1) - np.isnan(values[1]).mean(axis=1)
     score = float(_scores(gaps))
-    best = Suspect(Range(measure, math.nan, math.nan, 0), 1 if score > 0 else -1, abs(score))
+    best = Candidate(Range(measure, math.nan, math.nan, 0), 1 if score > 0 else -1, abs(score))
     pooled = np.concatenate(values, axis=None)
     pooled = np.sort(pooled[~np.isnan(pooled)])
     if not pooled.size:
@@ -194,13 +196,13 @@ def _best_range(
         scores = _scores(excess)
         if scores[k := int(scores.argmax())] > best.score:
             event = Range(measure, float(bounds[k][0]), float(bounds[k][1]), slack)
-            best = Suspect(event, direction, float(scores[k]))
+            best = Candidate(event, direction, float(scores[k]))
     return best
 
 
-def _label_suspects(
+def _label_candidates(
     first: Draws, second: Draws, tolerance: Tolerance, random: Random
-) -> Iterator[Suspect]:
+) -> Iterator[Candidate]:
     numeric = {*first.numbers, *second.numbers}
     paths = list({**first.labels, **second.labels})
     # Whole numbers are labels too, unless they may differ or meet floats on the other side.
@@ -219,11 +221,11 @@ def _label_suspects(
             lead = {one: (n - less[one]) / math.sqrt(n + less[one]) for one, n in more.items()}
             ranked = sorted((one for one in lead if lead[one] > 0), key=lambda one: -lead[one])
             for size in {1, len(ranked)} if ranked else ():
-                suspect = Suspect(Among(group, tuple(ranked[:size])), direction, 0)
-                score = float(_scores(suspect.excess(first, second)))
+                candidate = Candidate(Among(group, tuple(ranked[:size])), direction, 0)
+                score = float(_scores(candidate.excess(first, second)))
                 # Picking many labels by their lead flatters the score by about this much.
                 luck = 1.1 * (math.sqrt(size) - 1)
-                yield attrs.evolve(suspect, score=max(score - luck, 0))
+                yield attrs.evolve(candidate, score=max(score - luck, 0))
 
 
 def _has_floats(draws: Draws, path: Path) -> bool:

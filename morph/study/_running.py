@@ -64,7 +64,7 @@ class Version:
     subject: Any = None
 
 
-class Judge(Subject):
+class VersionedSubject(Subject):
     """The engine's subject during a study, so that its workers and time-outs serve here too."""
 
     def __init__(self, subject: Any, oracles: Oracles, file: tuple[str, str | None, int] | None):
