@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
     from morph._discovery import discover
+    from morph._engine.around import around
     from morph._engine.decorator import as_given
     from morph._engine.engine import Engine, check, holds
     from morph._engine.sources import each
@@ -29,6 +30,7 @@ __all__ = [
     "UsageError",
     "Verdict",
     "Violation",
+    "around",
     "as_given",
     "check",
     "close",
@@ -44,6 +46,7 @@ _HOMES = {
     "_core.case": ("Case", "Run"),
     "_core.comparison": ("Comparison",),
     "_discovery": ("discover",),
+    "_engine.around": ("around",),
     "_engine.decorator": ("as_given",),
     "_engine.engine": ("Engine", "check", "holds"),
     "_engine.sources": ("each",),

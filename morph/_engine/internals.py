@@ -32,6 +32,7 @@ T = TypeVar("T")
 Choices = tuple[Any, ...]
 RESIDUAL = "morph residual"  # the one label of `target` that counts
 
+_NEARLY_ALWAYS = 0.999
 _unwrapped: Callable[[Any], Any] = lazy.unwrap_strategies
 _CONTEXT_OPTIONS: dict[str, Any] = (
     {"wrapped_test": lambda: None}
@@ -81,6 +82,14 @@ class Tape:
                 "y=lambda x: st.integers(0, x) for a source, or draw={...} in a relation."
             )
         return value
+
+    def is_kept(self) -> bool:
+        """Draw a flag that is nearly always true, and shrinks to false."""
+        return self._data.draw_boolean(_NEARLY_ALWAYS)
+
+    def up_to(self, most: int) -> int:
+        """Draw a number that is nearly always `most`, and shrinks towards 0."""
+        return self._data.draw_integer(0, most, weights={most: _NEARLY_ALWAYS})
 
     def cut(self) -> Choices:
         """The choices made since the last cut."""

@@ -99,6 +99,10 @@ class _Search:
                 for window in self.windows(drive(plan.subject.domain.first_inputs(), self.runner)):
                     self.repeat(window, 1, place=None)
                 self.flush()
+            for window in self.windows(plan.sources.examples()):
+                if not self.is_over():
+                    self.repeat(window, 1, place=None)
+            self.flush()
             self.generate()
         for ledger in self.ledgers if Phase.target in self.phases else ():
             if (start := ledger.near_miss()) is not None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from random import Random
 
 import attrs
@@ -16,7 +17,7 @@ from morph._core.errors import Skip
 from morph._core.results import Trial
 from morph._core.subject import Subject
 from morph._engine.explore import Enough, Interesting, explore, reseed
-from morph._engine.internals import RESIDUAL, Tape
+from morph._engine.internals import RESIDUAL, Tape, draw_apart
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runs
@@ -58,7 +59,8 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
     # A subject may know simpler inputs that no strategy can reach in one step.
     has_candidates = type(domain).simpler is not Subject.simpler
     began = memo.cost, time.monotonic()
-    share = 1 / 4 if has_candidates else 1  # of the budget, so that those get their turn
+    is_staged = has_candidates or bool(plan.sources.around)
+    share = 1 / 4 if is_staged else 1  # of the budget, so that those get their turn
 
     def still_fails(job: Job) -> bool:
         cost = (memo.cost - began[0]) / ledger.weight
@@ -96,8 +98,25 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
             )
             if not any(map(still_fails, candidates)):
                 break
+        while plan.sources.around and any(map(still_fails, _simpler(plan, ledger.failure[0]))):
+            pass
     except Enough:
         pass
+
+
+def _simpler(plan: Plan, job: Job) -> Iterator[Job]:
+    """Yield the job with simpler values from `around`. Its choices stay, to be saved."""
+    relation, random = job.ledger.relation, Random(plan.seed)
+    for at, source in enumerate(job.sources):
+        for case in plan.sources.simpler(source.case):
+            sources = [*job.sources[:at], attrs.evolve(source, case=case), *job.sources[at + 1 :]]
+            cases = [one.case for one in sources]
+            draw = functools.partial(draw_parameters, relation, plan.subject, cases)
+            # Parameters may depend on the source, as a permutation does on its length.
+            for choices in (job.drawn_choices, random, random)[: 3 if relation.draw else 1]:
+                with contextlib.suppress(Skip):
+                    if (drawn := draw_apart(draw, choices)) is not None:
+                        yield attrs.evolve(job, sources=sources, drawn=drawn)
 
 
 def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:

@@ -15,6 +15,7 @@ from morph._core.case import Case, Failure
 from morph._core.errors import Skip, UnknownArgument, UsageError
 from morph._core.hints import hint_of
 from morph._core.relation import Relation, makes_strategy
+from morph._engine.around import Around, constants_of
 from morph._engine.callee import Callee
 from morph._engine.calling import ends_the_check
 from morph._engine.internals import Tape
@@ -92,6 +93,7 @@ class Sources:
         self.names = [*(n for n in subject.parameters if n in sources)]
         self.names += [name for name in sources if name not in self.names]
         self.data_sets = {n: s.items for n, s in sources.items() if isinstance(s, Each)}
+        self.around: dict[str, Around] = {}
         self._makers: dict[str, tuple[Any, list[str]]] = {}
         for name in self.names:
             self._add(name, sources, ())
@@ -104,6 +106,9 @@ class Sources:
             return
         source = self._inferred(name) if sources[name] is ... else sources[name]
         needs = []
+        if isinstance(source, Around):
+            constants = constants_of(self.subject.function)
+            source = self.around[name] = Around(source.examples, constants)
         if isinstance(source, st.SearchStrategy):
             try:
                 source.validate()
@@ -142,6 +147,21 @@ class Sources:
         for item in first:
             for others in rest:
                 yield dict(zip(names, (item, *others), strict=True))
+
+    def examples(self) -> Iterator[Pins]:
+        """Yield each example of the `around` sources once, those of several sources in step."""
+        for index in range(max((len(one.examples) for one in self.around.values()), default=0)):
+            yield {
+                name: copied(one.examples[index % len(one.examples)])
+                for name, one in self.around.items()
+            }
+
+    def simpler(self, case: Case) -> Iterator[Case]:
+        """Yield the case with simpler values from `around`, where no other source reads them."""
+        read = {name for _, needs in self._makers.values() for name in needs}
+        for name, source in self.around.items():
+            for value in () if name in read else source.variations.simpler(case[name]):
+                yield case.but(**{name: value})
 
     def count(self) -> int | None:
         """How many items there are, if the data sets say."""
