@@ -14,6 +14,7 @@ from morph._values.kinds import ATOMS
 
 T = TypeVar("T")
 
+_NO_CHANGES: Mapping[str, str] = {}
 _MACHINERY = ("morph", "hypothesis", "asyncio", "concurrent", "threading", "contextlib")
 
 
@@ -116,6 +117,8 @@ class Run:
     error: Failure | None = None
     # The returned object and its fingerprint, when its `==` rests on identity.
     _original: tuple[Any, bytes] | None = attrs.field(default=None, alias="_original")
+    # What the call left in the arguments that it changed, as text, if a policy asked for that.
+    _changes: Mapping[str, str] = attrs.field(default=_NO_CHANGES, alias="_changes")
 
     @property
     def case(self) -> Case:

@@ -7,7 +7,20 @@ from typing import Any
 
 import attrs
 
+from morph._core.errors import UsageError
 from morph._core.exhibits import Exhibit, _Shown
+
+
+def _truth(value: Any) -> bool:
+    if value is True or value is False:
+        return value
+    try:
+        return as_comparison(value, "it").holds
+    except (TypeError, ValueError):
+        raise UsageError(
+            f"Comparison() takes a truth value first, but got a {type(value).__name__}. "
+            "Write Comparison(a == b, explanation), with all(...) around several."
+        ) from None
 
 
 @attrs.frozen
@@ -17,9 +30,10 @@ class Comparison(_Shown):
     `residual` is the worst difference as a multiple of its tolerance, so that
     anything above 1 fails. It guides the search and fills a survey's plot.
     `remarks` are sentences for the verdict: what this comparison left out or could not see.
+    A verdict shows each once, whether the trial held or not.
     """
 
-    holds: bool = attrs.field(converter=bool)
+    holds: bool = attrs.field(converter=_truth)
     explanation: str = ""
     residual: float | None = attrs.field(default=None, kw_only=True)
     exhibits: Sequence[Exhibit] = attrs.field(default=(), kw_only=True, repr=False)

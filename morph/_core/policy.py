@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
-from morph._core.case import Asking, Run
+from morph._core.case import Asking, Failure, Run
 from morph._core.comparison import Comparison
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ class Policy:
     statistical = False
     # The relation is for a `Subject`, which a test under `holds` therefore returns.
     needs_subject = False
+    # Two runs get the same arguments, so the verdict says if they changed them differently.
+    watches_arguments = False
 
     def bind(self, relation: Relation, check: Check) -> Relation:
         """Return the relation to run in this check, or raise `UsageError`.
@@ -41,10 +43,18 @@ class Policy:
         """
         return relation
 
+    def judges_error(self, error: Failure, is_invalid: bool) -> bool:
+        """Return whether a run that raised this goes on to `follow` and `expect`.
+
+        They find it in `run.error`. `is_invalid` says if it is one of `Engine(invalid=)`.
+        """
+        return False
+
     def review(self, relation: Relation, trial: Trial) -> Asking[None]:
         """Look again at a trial that was violated or whose follow-up crashed.
 
-        Raise `Skip` to set it aside. Yielded cases are run, errors and all, and are not shown.
+        Raise `Skip` to set it aside, which the verdict remarks on. Yielded cases are run, errors
+        and all, and are not shown.
         """
         yield from ()
 

@@ -28,14 +28,16 @@ class Same:
 
     def __call__(self, first: Run, /, *others: Run) -> Comparison:
         worst = HOLDS
+        remarks: list[str] = []
         for number, other in enumerate(others, start=2):
             result = as_comparison(self.by(first.output, other.output), "the comparator")
+            remarks += result.remarks
             if not result.holds and len(others) > 1:
                 text = f"run 1 against run {number}: {result.explanation}"
-                return attrs.evolve(result, explanation=text)
+                return attrs.evolve(result, explanation=text, remarks=remarks)
             if not result.holds or (result.residual or 0) >= (worst.residual or 0):
                 worst = result
-        return worst
+        return attrs.evolve(worst, remarks=remarks) if remarks else worst
 
     def __repr__(self) -> str:
         return f"same({self.by!r})"

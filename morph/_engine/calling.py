@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import AsyncIterator, Awaitable, Mapping
-from contextlib import ExitStack
+import traceback
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import attrs
@@ -18,9 +19,10 @@ from morph._engine.callee import Callee
 from morph._values.copying import MAX_YIELDED, clone, copied, drained, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
+from morph._values.walk import are_equal
 
-# The fields of a `Run` after its case: output, error and original.
-Outcome = tuple[Any, Failure | None, tuple[Any, bytes] | None]
+# The fields of a `Run` after its case: output, error, original and, if there are any, changes.
+Outcome = tuple[Any, Failure | None, *tuple[Any, ...]]
 Inputs = Mapping[str, Any]
 
 
@@ -42,6 +44,10 @@ def timed_out(seconds: float) -> Outcome:
 
 def ends_the_check(error: BaseException) -> bool:
     """Whether this is no fault of the code that raised it: Ctrl-C, misuse, or a skipped test."""
+    if isinstance(error, BaseExceptionGroup):
+        return any(map(ends_the_check, error.exceptions))
+    if _is_alarm(error):
+        return True
     if isinstance(error, UsageError) or is_a(error, "unittest", "SkipTest"):
         return True
     if is_a(error, "_pytest.outcomes", "Exit"):
@@ -49,6 +55,18 @@ def ends_the_check(error: BaseException) -> bool:
     is_fault = isinstance(error, Exception | SystemExit) or is_a(error, "asyncio", "CancelledError")
     # These two come from pytest.fail, and from a panic in a Rust extension.
     return not is_fault and type(error).__name__ not in ("Failed", "PanicException")
+
+
+def skips_the_test(error: BaseException) -> bool:
+    """Return whether this asks the test runner to report a skip or an expected failure."""
+    is_unittest = is_a(error, "unittest", "SkipTest")
+    return is_unittest or is_a(error, "_pytest.outcomes", "Skipped", "XFailed")
+
+
+def _is_alarm(error: BaseException) -> bool:
+    """Return whether pytest-timeout raised this, in whatever code happened to run."""
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(frame.f_globals.get("__name__") == "pytest_timeout" for frame, _ in frames)
 
 
 @attrs.define
@@ -62,6 +80,8 @@ class Caller:
     concurrency: int = 1
     # A call that takes longer has crashed. Only a worker's parent can cut it short.
     deadline: float | None = None
+    # Whether to note what each call leaves in its arguments.
+    watches_arguments: bool = False
     _loop: Any = attrs.field(init=False, default=None)
     _session: ExitStack | None = attrs.field(init=False, default=None)
 
@@ -109,13 +129,15 @@ class Caller:
 
     def _start(self, inputs: Inputs) -> Any:
         """The outcome or, for an async subject, a coroutine that will give it."""
-        positional, named = self.subject.arguments(self._copied(inputs))
+        copies = self._copied(inputs)
+        positional, named = self.subject.arguments(copies)
         started = time.perf_counter()
         try:
             output = self.subject.function(*positional, **named)
             if type(output) not in ATOMS and isinstance(output, Awaitable | AsyncIterator):
                 return self._awaited(output, inputs)
-            return self._returned(output, inputs, started)
+            outcome = self._returned(output, inputs, started)
+            return (*outcome, _changes(inputs, copies)) if self.watches_arguments else outcome
         except BaseException as error:
             return self._raised(error)
 
@@ -181,7 +203,7 @@ class Caller:
         }
         whole = attrs.evolve(self, batch=None, uncopied=tuple(names))
         whole._loop, whole._session = self._loop, self._session
-        outputs, error, _ = whole.call([columns])[0]
+        outputs, error, *_ = whole.call([columns])[0]
         self._loop = whole._loop
         if error is None:
             return [(output, None, None) for output in self._rows(outputs, len(cases))]
@@ -204,6 +226,17 @@ class Caller:
                 f"return one output per item. For {count} it returned {describe(outputs, 80)}."
             )
         return list(outputs)
+
+
+def _changes(before: Inputs, after: Inputs) -> dict[str, str]:
+    """Return the text of each argument that a call changed."""
+    changes = {}
+    for name, value in after.items():
+        if value is not before[name] and not isinstance(value, Iterator):
+            with suppress(Exception):  # a value that cannot be compared shows no change
+                if not compares_by_identity(value) and not are_equal(before[name], value):
+                    changes[name] = describe(value, 200)
+    return changes
 
 
 def _is_buffer(value: Any) -> bool:

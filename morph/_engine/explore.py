@@ -17,6 +17,7 @@ from hypothesis.errors import Flaky, Unsatisfiable, UnsatisfiedAssumption
 
 from morph._engine import internals
 from morph._engine.internals import Choices, Tape
+from morph._values.kinds import is_a
 
 T = TypeVar("T")
 
@@ -72,7 +73,10 @@ def explore(
             body(internals.watching_global_random(draw, tape) if is_watched else draw(tape))
         except (Interesting, UnsatisfiedAssumption):
             raise
-        except Exception as error:  # not a finding, so keep Hypothesis from shrinking it
+        except BaseException as error:  # not a finding, so keep Hypothesis from shrinking it
+            # Hypothesis takes pytest's outcomes for failures, though they are no `Exception`.
+            if not isinstance(error, Exception | BaseExceptionGroup) and not is_outcome(error):
+                raise
             escaped.append(error)
             raise Enough from None
 
@@ -96,6 +100,11 @@ def explore(
         wrapped()
     if escaped:
         raise escaped[0]
+
+
+def is_outcome(error: BaseException) -> bool:
+    """Return whether this comes from pytest's `skip`, `xfail` or `fail`."""
+    return is_a(error, "_pytest.outcomes", "OutcomeException")
 
 
 def plain_test(body: Callable[..., None]) -> Any:

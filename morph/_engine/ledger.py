@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections import Counter, deque
+from collections import deque
+from collections.abc import Iterable
 from random import Random
 from typing import Any
 
@@ -17,15 +18,17 @@ from morph._core.policy import total_cost
 from morph._core.results import Status, Trial, Verdict
 from morph._core.survey import Survey
 from morph._engine.internals import Choices
+from morph._engine.outputs import OutputWatch
 from morph._engine.runners import Runs
+from morph._engine.skips import NoFollowUp, Skips
 from morph._engine.sources import Pins
 from morph._engine.trial import Examiner
-from morph._values.copying import clone, copied, fingerprint
+from morph._values.copying import copied, fingerprint
 from morph._values.describe import plural
-from morph._values.kinds import is_a
 
-_MOST_SKIP_REASONS = 20
 _MOST_REMARKS = 20
+# These mostly come from a slip in the test, so a known failure must name one to cover it.
+_SLIPS = ("NameError", "ImportError", "ModuleNotFoundError")
 
 
 @attrs.define(eq=False)
@@ -71,13 +74,11 @@ class Ledger:
         self.trials = 0
         self.quota = math.inf
         self.closed = False
-        self.skips: Counter[str] = Counter()
+        self._skips = Skips()
         self.failure: tuple[Job, Trial] | None = None
         self._example: Trial | None = None
         self._has_differed = relation.repeats or relation.follow is None
-        self._blank: str | None = ""  # what every output so far was, if that says nothing
-        # Holds the one object that every call so far returned, for as long as there is one.
-        self._only_output: list[Any] | None = []
+        self._outputs = OutputWatch(has_plain_values=examiner.subject.domain.has_plain_inputs)
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
         self._tallies = [one for policy in relation.policies if (one := policy.tally()) is not None]
@@ -89,47 +90,60 @@ class Ledger:
         return not self.closed and self.trials < self.quota
 
     def skip(self, reason: str) -> None:
-        is_new = reason not in self.skips and len(self.skips) >= _MOST_SKIP_REASONS
-        self.skips["other reasons" if is_new else reason] += 1
+        """Count a trial for which no parameters could be drawn."""
+        self._skips.add(NoFollowUp(False, reason))
+
+    def remark(self, sentences: Iterable[str]) -> None:
+        """Keep sentences for the verdict, each once."""
+        for sentence in sentences:
+            if len(self._remarks) < _MOST_REMARKS:
+                self._remarks[sentence] = None
 
     def add(self, job: Job, trial: Trial) -> None:
+        if trial.comparison is not None and trial.comparison.remarks:
+            self.remark(trial.comparison.remarks)
         if trial.status is Status.vacuous:
             assert trial.comparison is not None
-            self.skip(trial.comparison.explanation)
+            self._skips.add(trial.comparison)
             return
         self.trials += 1
-        for tally in self._tallies:
-            tally.add(trial)
-        if trial.comparison is not None and trial.comparison.remarks:
-            self._add_remarks(trial.comparison)
-        if self._survey is not None:
-            self._survey._add(trial)
         if trial.status is Status.held:
             self._note_substance(trial)
             self._note_residual(job, trial)
-            return
+        else:  # first, so that an error in a tally cannot lose it
+            self._note_failure(job, trial)
+        for tally in self._tallies:
+            tally.add(trial)
+        if self._survey is not None:
+            self._survey._add(trial)
+
+    def _note_failure(self, job: Job, trial: Trial) -> None:
         tolerated = self.is_tolerant and trial.status is Status.violated
         if self.failure is None or (self._is_tolerated() and not tolerated):
             self.failure = job, trial
         self.closed = not tolerated and (self._survey is None or trial.status is Status.broken)
-        self._has_differed, self._blank, self._only_output = True, None, None
+        self._has_differed = True
+        self._outputs.add_failure()
 
-    def _add_remarks(self, comparison: Comparison) -> None:
-        if len(self._remarks) < _MOST_REMARKS:
-            self._remarks |= dict.fromkeys(comparison.remarks)
+    @property
+    def has_finding(self) -> bool:
+        """Whether a trial failed that fails the check, whatever the other trials do."""
+        return self.failure is not None and not self._is_tolerated() and not self._known_failure()
+
+    def _known_failure(self) -> str | None:
+        """Return the relation's known failure, unless what failed is a slip in the test."""
+        reason = self.relation.known_failure
+        error = self.failure[1].error if self.failure else None
+        if reason and error is not None and error.kind in _SLIPS and error.kind not in reason:
+            return None
+        return reason
 
     def _is_tolerated(self) -> bool:
         violated = self.failure is not None and self.failure[1].status is Status.violated
         return violated and self.is_tolerant
 
     def _note_substance(self, trial: Trial) -> None:
-        if self._blank is not None:
-            blanks = {_blank(run.output) for run in trial.runs} | ({self._blank} - {""})
-            self._blank = None if None in blanks else max(blanks)  # type: ignore[type-var]
-        if self._only_output is not None and len(trial.runs) > 1:
-            only = self._only_output = self._only_output or [trial.runs[0].output]
-            if any(run.output is not only[0] for run in trial.runs):
-                self._only_output = None
+        self._outputs.add(trial)
         if not self._has_differed:
             sources, follow_ups = trial.runs[: trial.sources], trial.runs[trial.sources :]
             self._has_differed = any(
@@ -160,17 +174,18 @@ class Ledger:
             try:
                 if (conclusion := tally.conclude()) is not None:
                     conclusions.append(conclusion)
-                    self._add_remarks(conclusion)
+                    self.remark(conclusion.remarks)
             except Skip as skip:
                 self._cause = self._cause or str(skip)
         self._summary = _joined(conclusions)
         if self._is_tolerated() and (self._summary is None or self._summary.holds):
             self.failure = None
 
-    def verdict(self, *, interrupted: bool = False) -> Verdict:
+    def verdict(self, *, cut_short: str | None = None) -> Verdict:
+        """Return the verdict. `cut_short` says why the search did not end, if it did not."""
         witness = self.failure[1] if self.failure else None
         summary = self._summary
-        cause = "the search was interrupted" if interrupted else self._cause
+        cause = cut_short or self._cause
         if witness is not None:
             status = witness.status
         elif cause:
@@ -181,32 +196,34 @@ class Ledger:
             relation=self.relation.name,
             status=status,
             trials=self.trials,
-            skips=dict(self.skips),
+            skips=dict(self._skips.counts),
             witness=witness,
             example=self._example,
             summary=summary,
-            known_failure=self.relation.known_failure,
+            known_failure=self._known_failure(),
             survey=self._survey,
-            remarks=tuple(self._remarks),
+            remarks=self._all_remarks(status),
         )
 
+    def _all_remarks(self, status: Status) -> tuple[str, ...]:
+        remarks = list(self._remarks)
+        if status is Status.held:
+            remarks += self._outputs.remarks()
+        if self.failure is None:
+            remarks += self._skips.remarks(self.trials)
+        elif self.relation.known_failure != self._known_failure():
+            remarks.append("A known failure covers this kind of error only if its reason names it.")
+        return tuple(remarks)
+
     def _vacuity(self) -> str | None:
-        if not self.trials and self.skips:
-            reasons = "; ".join(f"{why} ({count:,})" for why, count in self.skips.most_common(3))
-            return f"all of {plural(self.skips.total(), 'trial')} skipped: {reasons}"
+        if not self.trials and (skipped := self._skips.counts.total()):
+            return f"all of {plural(skipped, 'trial')} skipped: {self._skips.commonest()}"
         if not self.trials:
             return (
                 "the sources gave no case: a data set is empty or used up, or a filter too strict"
             )
-        if self._blank == "None":
-            return "every output was None. Does the subject lack a `return`?"
-        if self._blank:
-            return "every output was NaN"
-        if self._only_output and _may_change(self._only_output[0]):
-            return (
-                "every call returned the very same object, a fixture or one that cannot be "
-                "copied, so it was compared with itself. Return the data that it holds."
-            )
+        if cause := self._outputs.vacuity():
+            return cause
         if not self._has_differed:
             return (
                 "no follow-up ever differed from its source. If this checks determinism, "
@@ -224,23 +241,6 @@ def _joined(conclusions: list[Comparison]) -> Comparison | None:
         return None
     texts = [one.explanation for one in reversed(conclusions) if one.explanation]
     return attrs.evolve(conclusions[-1], explanation="\n".join(texts))
-
-
-def _blank(output: Any) -> str | None:
-    if output is None:
-        return "None"
-    if isinstance(output, float):
-        return "NaN" if output != output else None
-    if is_a(output, "numpy", "ndarray", "generic") and output.dtype.kind == "f" and output.size:
-        return "NaN" if (output != output).all() else None
-    return None
-
-
-def _may_change(output: Any) -> bool:
-    try:
-        return clone(output) is not output
-    except Exception:
-        return True
 
 
 def differs(source: Run, follow_up: Run) -> bool:

@@ -23,7 +23,15 @@ class Runs(Protocol):
 class Runner:
     """Runs cases on the subject, or on the function that a case names."""
 
-    def __init__(self, subject: Callee, options: Options, deadline: float | None = None) -> None:
+    def __init__(
+        self,
+        subject: Callee,
+        options: Options,
+        deadline: float | None = None,
+        *,
+        watches_arguments: bool = False,
+    ) -> None:
+        self._watches_arguments = watches_arguments
         self._callers: dict[int, Caller] = {}
         self._options = options
         self._deadline = min(filter(None, (deadline, options.timeout)), default=None)
@@ -61,7 +69,13 @@ class Runner:
     def _caller(self, subject: Callee, batch: int | None) -> Caller:
         options = self._options
         return Caller(
-            subject, options.invalid, options.uncopied, batch, options.concurrency, self._deadline
+            subject,
+            options.invalid,
+            options.uncopied,
+            batch,
+            options.concurrency,
+            self._deadline,
+            self._watches_arguments,
         )
 
     def _call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
@@ -101,9 +115,14 @@ class Memo:
     def _keep(self, key: Any, run: Run) -> None:
         self._runs[key] = run
         values = itertools.chain([run.output], run.inputs.values())
-        self._bytes += sum(getattr(v, "nbytes", None) or sys.getsizeof(v) for v in values)
+        self._bytes += sum(map(_size, values))
         if self._bytes > _MEMO_BYTES:
             self._runs, self._bytes = {key: run}, 0
+
+
+def _size(value: Any) -> int:
+    size = getattr(value, "nbytes", None)
+    return size if isinstance(size, int) else sys.getsizeof(value)
 
 
 def _key(case: Case) -> tuple[int, bytes] | None:

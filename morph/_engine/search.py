@@ -17,11 +17,12 @@ from typing import Any
 
 from hypothesis import Phase
 
-from morph._core.case import together
+from morph._core.case import Asking, Failure, together
 from morph._core.errors import Skip
 from morph._core.listeners import listeners
 from morph._core.results import Report, Status, Trial
 from morph._engine import internals
+from morph._engine.calling import skips_the_test
 from morph._engine.explore import Enough, explore, reseed, restored_generators
 from morph._engine.internals import Choices, Tape
 from morph._engine.ledger import Job, Ledger, Source
@@ -41,15 +42,22 @@ _ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come
 
 
 def search(plan: Plan, observe: Callable[[Job, Trial], None] | None = None) -> Report:
-    with Runner(plan.subject, plan.options, plan.deadline) as runner:
+    watches = any(policy.watches_arguments for one in plan.relations for policy in one.policies)
+    with Runner(plan.subject, plan.options, plan.deadline, watches_arguments=watches) as runner:
         internals.ignore_own_constants()
         state = _Search(plan, runner, observe)
         try:
             with state.progress, internals.test_context():
-                state.find()
+                state.find_until_skipped()
                 state.refine()
         except KeyboardInterrupt:
-            print(f"\nInterrupted. {state.report(interrupted=True)}", file=sys.stderr)
+            state.cut_short("the search was interrupted")
+            print(f"\nInterrupted. {state.report()}", file=sys.stderr)
+            raise
+        except BaseException as error:
+            if state.has_finding():
+                state.cut_short(f"the search was ended by {type(error).__name__}")
+                error.add_note(f"\nBefore this error, morph found:\n{state.report()}")
             raise
         finally:
             state.save()
@@ -73,6 +81,7 @@ class _Search:
         self.entropies = Random(f"{plan.seed} global")
         self.entropy = 0
         self.is_searching = True
+        self.why_cut_short: str | None = None
         total = plan.sources.count() if plan.sources.data_sets else plan.max_examples
         self.progress = Progress(plan.subject.name, total)
         self.pending: list[Job] = []
@@ -83,6 +92,23 @@ class _Search:
         for ledger in self.ledgers if Phase.reuse in self.phases else ():
             for place, choices in plan.saved(ledger.relation).load():
                 self.saved.setdefault(place, []).append((ledger, choices))
+
+    def has_finding(self) -> bool:
+        return any(ledger.has_finding for ledger in self.ledgers)
+
+    def cut_short(self, why: str) -> None:
+        """Keep relations that have not failed yet from passing, if the search had not ended."""
+        if self.is_searching:
+            self.why_cut_short = why
+
+    def find_until_skipped(self) -> None:
+        """Search. A test that skips itself for one input still fails for an earlier one."""
+        try:
+            self.find()
+        except BaseException as error:
+            if not (skips_the_test(error) and self.has_finding()):
+                raise
+            self.cut_short(f"the search was ended by {Failure.of(error)}")
 
     def find(self) -> None:
         plan = self.plan
@@ -116,7 +142,10 @@ class _Search:
         for ledger in self.ledgers:
             if ledger.failure is not None and Phase.shrink in self.phases:
                 self.progress.describe(f"shrinking {ledger.relation.name}")
-                shrink(self.plan, ledger, memo)
+                try:
+                    shrink(self.plan, ledger, memo)
+                except Exception as error:
+                    ledger.remark([f"Shrinking stopped early at {Failure.of(error)}"])
 
     def save(self) -> None:
         for ledger in self.ledgers:
@@ -126,12 +155,12 @@ class _Search:
                 if job.place is not None and job.choices and not ledger.is_tolerant:
                     self.plan.saved(ledger.relation).save(job.place, job.choices)
 
-    def report(self, *, interrupted: bool = False) -> Report:
+    def report(self) -> Report:
         verdicts = {}
         for ledger in self.ledgers:
             if self.is_searching:
                 ledger.settle()
-            verdict = ledger.verdict(interrupted=interrupted and self.is_searching)
+            verdict = ledger.verdict(cut_short=self.why_cut_short)
             verdicts[ledger.relation.name] = verdict
         return Report(verdicts, subject=self.plan.subject.name, seed=self.plan.seed)
 
@@ -161,8 +190,7 @@ class _Search:
         for number in itertools.count(1):
             drawn = self.generate_round(self.random.getrandbits(64))
             if drawn is not None:  # Hypothesis ran out, so spend the rest on parameters
-                for window, shared in drawn:
-                    self.repeat(window, -(-wanted // len(drawn)) - 1, -1, shared, again=True)
+                self.draw_again(drawn, wanted)
                 self.flush()
             for ledger in self.ledgers:
                 is_short = ledger.quota - ledger.trials > wanted / 2
@@ -171,10 +199,17 @@ class _Search:
             if drawn is not None or self.is_over():
                 return
 
-    def generate_round(self, seed: int) -> list[Window] | None:
-        """Try one batch of sources. If the strategies have but few, return them all."""
+    def draw_again(self, few: list[Choices], wanted: int) -> None:
+        """Try further parameters on each of a few sources."""
+        draw = functools.partial(self.drawn, [{}] * self.most_sources)
+        for choices in few:
+            if (window := internals.draw_apart(draw, choices)) is not None:
+                self.repeat(window[0], -(-wanted // len(few)) - 1, -1, window[1], again=True)
+
+    def generate_round(self, seed: int) -> list[Choices] | None:
+        """Try one batch of sources. If the strategies have but few, return the choices of all."""
         wanted = self.plan.max_examples
-        few: list[Window] = []
+        few: list[Choices] = []  # not the sources themselves, which hold their outputs
         waiting: list[Window] = []
         count = 0
 
@@ -182,7 +217,7 @@ class _Search:
             nonlocal count
             count += 1
             if count <= _FEW:
-                few.append(drawn)
+                few.append(tuple(choice for source in drawn[0] for choice in source.choices))
             waiting.append(drawn)
             # Several cases in a row run twice as fast as each between two of Hypothesis's
             # steps. Only atoms wait: other values may not outlive their test case.
@@ -319,12 +354,17 @@ class _Search:
         if new:
             for source, run in zip(new, self.runner.run([s.case for s in new]), strict=True):
                 source.run = run
-        steps = [
-            job.ledger.examiner.steps([source.run for source in job.sources], job.drawn)  # type: ignore[misc]
-            for job in jobs
-        ]
-        for job, trial in zip(jobs, drive(together(steps), self.runner), strict=True):
-            if job.ledger.is_open:
-                job.ledger.add(job, trial)
-                if self.observe is not None:
-                    self.observe(job, trial)
+        trials: dict[int, Trial] = {}
+
+        def examined(at: int, job: Job) -> Asking[None]:
+            runs: list[Any] = [source.run for source in job.sources]
+            trials[at] = yield from job.ledger.examiner.steps(runs, job.drawn)
+
+        try:
+            drive(together([examined(at, job) for at, job in enumerate(jobs)]), self.runner)
+        finally:  # an error in one trial must not lose those that ended before it
+            for at, job in enumerate(jobs):
+                if at in trials and job.ledger.is_open:
+                    job.ledger.add(job, trials[at])
+                    if self.observe is not None:
+                        self.observe(job, trials[at])

@@ -16,6 +16,7 @@ from hypothesis import Phase
 from morph._core.errors import Skip
 from morph._core.results import Trial
 from morph._core.subject import Subject
+from morph._engine.calling import skips_the_test
 from morph._engine.explore import Enough, Interesting, explore, reseed
 from morph._engine.internals import RESIDUAL, Tape, draw_apart
 from morph._engine.ledger import Job, Ledger, Source
@@ -67,7 +68,12 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         seconds = time.monotonic() - began[1]
         if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
-        trial = job.run(memo)
+        try:
+            trial = job.run(memo)
+        except BaseException as error:
+            if skips_the_test(error):  # for this simpler input, and not for the one that failed
+                return False
+            raise
         if _kind(trial) == _kind(witness):
             ledger.failure = attrs.evolve(job, place=first.place), trial
         return _kind(trial) == _kind(witness)

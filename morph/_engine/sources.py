@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import itertools
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -27,6 +28,10 @@ from morph._values.kinds import is_a
 Pins = Mapping[str, Any]  # arguments that are given and not drawn
 
 
+# The iterators that checks began to read last. Most kinds allow no weak reference.
+_begun: deque[Iterator[Any]] = deque(maxlen=16)
+
+
 @attrs.frozen
 class Each:
     items: Iterable[Any]
@@ -41,6 +46,23 @@ def each(items: Iterable[Any]) -> Any:
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
         raise UsageError(f"each() takes a collection or an iterator, not {describe(items)}.")
     return Each(items)
+
+
+def _from_the_start(name: str, items: Iterable[Any]) -> Iterable[Any]:
+    """Return a data set's items, or raise `UsageError` if some of them are already gone."""
+    if not isinstance(items, Iterator):
+        return items
+    is_started = inspect.isgenerator(items) and inspect.getgeneratorstate(items) != "GEN_CREATED"
+    if not is_started and not any(items is other for other in _begun):
+        _begun.append(items)
+        for first in items:
+            return itertools.chain([first], items)
+        if inspect.isgenerator(items):  # it was fresh, so the data set is merely empty
+            return ()
+    raise UsageError(
+        f"the source for {name!r} is an iterator that was read before, or is empty, so this check "
+        "would miss items. Give each() a list, or a new iterator for every check."
+    )
 
 
 def check_sources(subject: Callee, sources: Mapping[str, Any]) -> None:
@@ -138,7 +160,8 @@ class Sources:
         # A stream may refill one buffer while earlier items still wait to run.
         first, *later = (
             items if isinstance(items, Collection) or name in uncopied else map(copied, items)
-            for name, items in self.data_sets.items()
+            for name, given in self.data_sets.items()
+            for items in [_from_the_start(name, given)]
         )
         if not later:
             yield from ({names[0]: item} for item in first)

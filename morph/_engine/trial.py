@@ -16,15 +16,18 @@ from morph._core.policy import total_cost
 from morph._core.relation import Relation, Same
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
-from morph._engine.calling import Invalid, Rejected, ends_the_check
+from morph._engine.calling import Invalid, Lost, Rejected, ends_the_check
 from morph._engine.internals import test_context
 from morph._engine.options import Options
 from morph._engine.runners import Runner, Runs
+from morph._engine.skips import NoFollowUp, SetAside
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe
-from morph._values.kinds import ATOMS
+from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
+
+_NO_OUTPUT = "the source raised, so `when` had no output to read"
 
 
 class _FollowUpFailed(Exception):
@@ -57,7 +60,7 @@ class Examiner:
                 for policy in self.relation.policies:
                     yield from policy.review(self.relation, trial)
             except Skip as skip:
-                reason = Comparison(False, str(skip))
+                reason = SetAside(False, str(skip), failed=trial)
                 return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
         return trial
 
@@ -66,9 +69,10 @@ class Examiner:
         if isinstance(drawn, Failure):
             return self._trial(Status.broken, runs, {}, error=drawn)
         for run in sources:
-            if run.error is not None:
+            if run.error is not None and not self._is_judged(run.error):
                 return self._after_error(runs, drawn)
         callbacks = self.relation._callbacks
+        stage = "when"
         try:
             if "when" in callbacks:
                 applies = callbacks["when"](*self._private(sources, drawn))
@@ -77,14 +81,16 @@ class Examiner:
                 if not applies:
                     raise Skip("`when` was false")
             if "follow" in callbacks:
+                stage = "follow"
                 result = callbacks["follow"](*self._private(sources, drawn))
                 if isinstance(result, Generator):
                     result = yield from self._answered(result, runs)
                     result = () if result is None else result
                 if cases := self._cases(result):
-                    _extend(runs, (yield cases))
+                    self._extend(runs, (yield cases))
                 if len(runs) == len(sources):
                     raise Skip("`follow` gave no case")
+            stage = "expect"
             if type(expect := self.relation.expect) is Same and expect.is_pure:
                 answer = expect(*runs)
             else:
@@ -94,15 +100,23 @@ class Examiner:
             comparison = as_comparison(answer, "`expect`")
         except _FollowUpFailed:
             return self._after_error(runs, drawn)
-        except (Skip, UnsatisfiedAssumption) as skip:
-            reason = str(skip) if isinstance(skip, Skip) else "assume() was false"
-            return self._trial(Status.vacuous, runs, drawn, Comparison(False, reason))
+        except Skip as skip:
+            kind = NoFollowUp if stage == "follow" and len(runs) == len(sources) else Comparison
+            return self._trial(Status.vacuous, runs, drawn, kind(False, str(skip)))
+        except UnsatisfiedAssumption:
+            return self._trial(Status.vacuous, runs, drawn, Comparison(False, "assume() was false"))
         except UnknownArgument as error:
             raise self._no_such_argument("reads", error.args[0]) from None
         except BaseException as error:
             if ends_the_check(error):
                 raise
-            return self._trial(Status.broken, runs, drawn, error=Failure.of(error))
+            failure = Failure.of(error)
+            if stage == "expect" and _is_failed_assertion(error):
+                found = Comparison(False, failure.message.strip() or "an assertion failed")
+                return self._trial(Status.violated, runs, drawn, found, failure)
+            if stage == "when" and any(run.error for run in sources):  # it needs their outputs
+                return self._trial(Status.vacuous, runs, drawn, Comparison(False, _NO_OUTPUT))
+            return self._trial(Status.broken, runs, drawn, error=failure)
         status = Status.held if comparison.holds else Status.violated
         return self._trial(status, runs, drawn, comparison)
 
@@ -147,9 +161,26 @@ class Examiner:
                 memo: dict[int, Any] = {}
                 cases = [self._copy_case(case, memo) for case in cases]
             done = (yield cases) if cases else []
-            _extend(runs, done)
+            self._extend(runs, done)
             copies = self._private(done, {})[0]
             reply = copies[0] if isinstance(wanted, Case) else copies
+
+    def _extend(self, runs: list[Run], follow_ups: list[Run]) -> None:
+        """Add the runs that a trial shows, and end the trial if one of them raised."""
+        has_failed = False
+        for run in follow_ups:
+            has_failed |= run.error is not None and not self._is_judged(run.error)
+            if run.error is not None or not run._case._is_extra:
+                runs.append(run)
+        if has_failed:
+            raise _FollowUpFailed
+
+    def _is_judged(self, error: Failure) -> bool:
+        """Return whether the relation itself judges a run with this error."""
+        if isinstance(error, Rejected | Lost):
+            return False
+        is_invalid = isinstance(error, Invalid)
+        return any(policy.judges_error(error, is_invalid) for policy in self.relation.policies)
 
     def _cases(self, result: Any) -> list[Case]:
         is_many = type(result) is not Case and isinstance(result, Iterable)
@@ -185,14 +216,14 @@ class Examiner:
         # A copy would break `is` and `==` on such an output, so use the original while it lasts.
         if run._original is not None and fingerprint(run._original[0]) == run._original[1]:
             return Run(case, run._original[0])
-        return Run(case, copied(run.output, memo))
+        return Run(case, copied(run.output, memo), run.error)
 
     def _after_error(self, runs: list[Run], drawn: Mapping[str, Any]) -> Trial:
         errors = [(at, run.error) for at, run in enumerate(runs) if run.error is not None]
         for _, error in errors:
-            if not isinstance(error, Rejected | Invalid):
+            if not isinstance(error, Rejected | Invalid) and not self._is_judged(error):
                 return self._trial(Status.crashed, runs, drawn, error=error)
-        at, error = errors[0]
+        at, error = next(one for one in errors if not self._is_judged(one[1]))
         if isinstance(error, Rejected):
             return self._trial(Status.vacuous, runs, drawn, Comparison(False, error.message))
         if at < self.relation.sources:
@@ -232,15 +263,8 @@ class _Stand(Callee):
         return self._other.unknown(names)
 
 
-def _extend(runs: list[Run], follow_ups: list[Run]) -> None:
-    """Add the runs that a trial shows, and end the trial if one of them raised."""
-    has_failed = False
-    for run in follow_ups:
-        has_failed |= run.error is not None
-        if run.error is not None or not run._case._is_extra:
-            runs.append(run)
-    if has_failed:
-        raise _FollowUpFailed
+def _is_failed_assertion(error: BaseException) -> bool:
+    return isinstance(error, AssertionError) or is_a(error, "_pytest.outcomes", "Failed")
 
 
 def _asks(answer: Any) -> bool:

@@ -133,8 +133,8 @@ def answer(caller: Caller, cases: list[Inputs]) -> bytes:
     except BaseException as error:
         return packed(_portable(error) or UsageError(f"{type(error).__name__}: {error}"))
     plain = [
-        (output, error and attrs.evolve(error, exception=_portable(error.exception)), None)
-        for output, error, _ in outcomes
+        (output, error and attrs.evolve(error, exception=_portable(error.exception)), None, *rest)
+        for output, error, _, *rest in outcomes
     ]
     try:
         return packed(plain)
