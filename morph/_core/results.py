@@ -133,6 +133,8 @@ class Verdict(_Displayed):
     condition: str | None = None
     # The (file, line) pairs that may hold the fault, the likeliest first.
     suspects: tuple[tuple[str, int], ...] = ()
+    # The text of each of those lines, as it was when the check ran.
+    _suspect_code: tuple[str, ...] = attrs.field(default=(), alias="_suspect_code")
 
     @property
     def skipped(self) -> int:

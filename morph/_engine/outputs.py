@@ -24,6 +24,7 @@ class OutputWatch:
         self._has_plain_values = has_plain_values
         # "None" and "NaN", for as long as no output held anything else.
         self._blanks: set[str] | None = set()
+        self._keys: list[Any] | None = None
         # The one object that every call returned, for as long as there is one.
         self._only_object: list[Any] | None = []
         self._is_constant = True
@@ -79,7 +80,10 @@ class OutputWatch:
         assert self._blanks is not None
         for run in trial.runs:
             blanks = _blanks(run.output)
-            if not blanks:
+            keys = list(run.output) if isinstance(run.output, Mapping) else []
+            self._keys = keys if self._keys is None else self._keys
+            # Keys tell something, unless they are the same names every time.
+            if not blanks or not all(isinstance(key, str) for key in keys) or keys != self._keys:
                 self._blanks = None
                 return
             self._blanks |= blanks

@@ -16,7 +16,7 @@ from morph._report import html, records
 from morph._values.describe import describe
 
 FORMAT = "morph-report"
-VERSION = 1
+VERSION = 2
 _MOST_BYTES = 500_000_000
 
 
@@ -56,10 +56,10 @@ def load(path: Any) -> Report:
         raise UsageError(f"{name} is not JSON ({describe(str(error), 100)}). {origin}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise UsageError(f"{name} is not a morph report. {origin}")
-    if (version := document.get("version")) != VERSION:
+    if (version := document.get("version")) not in range(1, VERSION + 1):
         raise UsageError(
             f"{name} is a report of version {describe(version, 20)}, and this morph reads "
-            f"version {VERSION}. Upgrade morph-testing."
+            f"versions up to {VERSION}. Upgrade morph-testing."
         )
     try:
         reports = [records.to_report(one) for one in records._list(document, "checks", dict)]

@@ -133,8 +133,13 @@ def _summary(verdicts: Sequence[Verdict]) -> Html:
             remarks.append(repr(verdict.survey))
         if verdict.summary is not None:
             remarks.append(shortened(verdict.summary.explanation, 3000))
+        remarks += [shortened(remark, 1000) for remark in verdict.remarks]
         reasons = Counter(verdict.skips).most_common(3) if verdict.trials else []
-        remarks += [f"{count:,} skipped: {shortened(why, 200)}" for why, count in reasons]
+        remarks += [
+            f"{count:,} skipped: {shortened(why, 200)}"
+            for why, count in reasons
+            if not any(why in remark for remark in verdict.remarks)
+        ]
         return [
             tag("td", _badge(verdict.status, verdict), style=CELL),
             tag("td", shortened(verdict.relation, 300), style=CELL + "white-space:pre-wrap;"),
@@ -160,6 +165,10 @@ def _verdict(verdict: Verdict) -> Iterator[Html]:
 def _evidence(verdict: Verdict) -> Iterator[Html]:
     if verdict.witness is not None:
         yield _trial(verdict.witness)
+    if verdict.condition:
+        yield tag("div", wording.condition(verdict), style=f"margin:6px 0;font-weight:bold;{WRAP}")
+    if suspects := wording.suspects(verdict):
+        yield joined([note("suspect lines"), markup.block("\n".join(suspects))])
     if verdict.summary is not None:
         yield from map(markup.exhibit, stills.of_comparison(verdict.summary).exhibits)
     if verdict.survey is not None and verdict.survey.failures:

@@ -37,6 +37,8 @@ def of_report(report: Report, *, examples: bool = True) -> Record:
 def to_report(record: Record) -> Report:
     """Raises `ValueError`, which names the field, if this is not a report's record."""
     verdicts = [_to_verdict(one) for one in _list(record, "verdicts", dict)]
+    if not verdicts:  # it would pass
+        raise ValueError("a check has no 'verdicts'")
     by_name = {verdict.relation: verdict for verdict in verdicts}
     if len(by_name) < len(verdicts):
         raise ValueError("two verdicts of one check have the same 'relation'")
@@ -106,10 +108,18 @@ def _of_verdict(verdict: Verdict, examples: bool) -> Record:
         "witness": _maybe(_of_trial, verdict.witness),
         "example": _maybe(_of_trial, verdict.example if has_example else None),
         "survey": _maybe(_of_survey, verdict.survey),
+        "remarks": list(verdict.remarks),
+        "condition": verdict.condition,
+        "suspects": [
+            {"file": file, "line": line, "code": "".join(verdict._suspect_code[at : at + 1])}
+            for at, (file, line) in enumerate(verdict.suspects)
+        ],
     }
 
 
 def _to_verdict(record: Record) -> Verdict:
+    record = {"remarks": [], "suspects": [], **record}  # version 1 has neither
+    suspects = _list(record, "suspects", dict)
     return Verdict(
         relation=_get(record, "relation", str),
         status=Status(_get(record, "status", str)),
@@ -120,6 +130,10 @@ def _to_verdict(record: Record) -> Verdict:
         witness=_part(record, "witness", _to_trial),
         example=_part(record, "example", _to_trial),
         survey=_part(record, "survey", _to_survey),
+        remarks=tuple(_list(record, "remarks", str)),
+        condition=_get(record, "condition", str | None),
+        suspects=tuple((_get(one, "file", str), _get(one, "line", int)) for one in suspects),
+        _suspect_code=tuple(_get(one, "code", str) for one in suspects),
     )
 
 

@@ -35,7 +35,7 @@ def write(file: Path, kind: str, checks: list[Record]) -> None:
 
 
 def summary(checks: list[Record], *, in_full: bool) -> Iterator[tuple[str, list[str]]]:
-    """Lines, each with its terminal styles. Failed tests come first, then known failures."""
+    """Lines, each with its terminal styles. Failed tests come first, then doubtful ones."""
     tests: dict[str, list[Report]] = {}
     failed = {check["test"] for check in checks if check["test_failed"]}
     for check in checks:
@@ -43,7 +43,7 @@ def summary(checks: list[Record], *, in_full: bool) -> Iterator[tuple[str, list[
     rows = {test: _merged(reports) for test, reports in tests.items()}
 
     def urgency(test: str) -> tuple[bool, bool]:
-        return test not in failed, not any(verdict.known_failure for verdict in rows[test])
+        return test not in failed, not any(one.known_failure or one.remarks for one in rows[test])
 
     left_out = listed = 0
     for test in sorted(rows, key=urgency):
@@ -61,11 +61,18 @@ def summary(checks: list[Record], *, in_full: bool) -> Iterator[tuple[str, list[
             is_plain = verdict.ok and not verdict.known_failure
             colour = "green" if is_plain else "yellow" if verdict.ok or is_tolerated else "red"
             yield f"  {verdict.status:10}{text}", [colour]
+            notes = [wording.condition(verdict)]
+            notes += [f"suspect: {line}" for line in wording.suspects(verdict)[:1]]
+            notes += [f"remark: {remark}" for remark in verdict.remarks]
+            for note in filter(None, notes):
+                yield f"{'':12}{_one_line(note)}", ["yellow"]
     if left_out:
         yield f"({left_out:,} more; list them with --morph-summary=all)", []
     verdicts = [verdict for row in rows.values() for verdict in row]
     counts = wording.counted(Counter(verdict.status for verdict in verdicts))
     trials = plural(sum(verdict.trials for verdict in verdicts), "trial")
+    if doubtful := sum(bool(verdict.remarks) for verdict in verdicts):
+        counts += f" ({doubtful:,} with remarks)"
     yield f"{plural(len(verdicts), 'relation')} in {trials}: {counts}", ["bold"]
 
 
@@ -82,9 +89,11 @@ def _merged(reports: list[Report]) -> list[Verdict]:
             name = f"{name} on {report.subject}" if has_several else name
             key = name, verdict.status, verdict.known_failure
             trials, skips = verdict.trials, Counter(verdict.skips)
+            remarks = verdict.remarks
             if key in merged:
                 trials, skips = trials + merged[key].trials, skips + Counter(merged[key].skips)
+                remarks = tuple(dict.fromkeys(merged[key].remarks + remarks))
             merged[key] = attrs.evolve(
-                verdict, relation=name, trials=trials, skips=skips, survey=None
+                verdict, relation=name, trials=trials, skips=skips, survey=None, remarks=remarks
             )
     return list(merged.values())

@@ -44,6 +44,7 @@ def _lines(result: Report | Verdict | Trial | Comparison) -> Iterator[Line]:
         yield from _verdict(result, 0)
         if result.witness is not None:
             yield from _trial(result.witness)
+            yield from _account(result)
     else:
         yield from _report(result)
 
@@ -60,10 +61,13 @@ def _report(report: Report) -> Iterator[Line]:
     for verdict in report.values():
         yield from _verdict(verdict, 2)
     witnesses = [verdict.witness for verdict in report.values() if verdict.witness is not None]
-    for witness in witnesses:
+    for verdict in report.values():
+        if (witness := verdict.witness) is None:
+            continue
         yield []
         yield from _status(witness.status, witness.relation, "", 0)
         yield from _trial(witness)
+        yield from _account(verdict)
         if pin := wording.pin(witness):
             yield (
                 [("  pin its source: ", "dim"), (pin, "")]
@@ -101,6 +105,17 @@ def _verdict(verdict: Verdict, indent: int) -> Iterator[Line]:
     yield from _status(verdict.status, verdict.relation, wording.effort(verdict), indent)
     if verdict.summary is not None:
         yield from _comparison(verdict.summary, indent + 10, "")
+    for remark in verdict.remarks:
+        yield from _wrapped(f"remark: {shortened(remark, 1000)}", indent + 10, "yellow")
+
+
+def _account(verdict: Verdict) -> Iterator[Line]:
+    """Yield when and where a relation fails."""
+    yield from _wrapped(wording.condition(verdict), 2, "bold")
+    if suspects := wording.suspects(verdict):
+        yield [("  suspect lines", "bold")]
+        for suspect in suspects:
+            yield [("    " + harmless(suspect), "")]
 
 
 def _trial(trial: Trial) -> Iterator[Line]:

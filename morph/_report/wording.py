@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import difflib
+import itertools
+import os
 import re
 from collections import Counter
 from typing import Any
@@ -11,9 +13,10 @@ from morph._core.case import Run
 from morph._core.results import Report, Status, Trial, Verdict
 from morph._report.literals import literal
 from morph._values.copying import fingerprint
-from morph._values.describe import describe, name_of, plural
+from morph._values.describe import describe, name_of, plural, shortened
 
 _TOKEN = re.compile(r"-?[\w.]+(?:e[+-]\d+)?|\s+|.", re.DOTALL)
+_SUSPECTS_SHOWN = 3
 
 
 def headline(report: Report) -> str:
@@ -39,6 +42,23 @@ def effort(verdict: Verdict) -> str:
     if verdict.known_failure:
         text += f" ({known_failure(verdict)})"
     return text
+
+
+def condition(verdict: Verdict) -> str:
+    return f"It fails when {verdict.condition}." if verdict.condition else ""
+
+
+def suspects(verdict: Verdict) -> list[str]:
+    """Return the first suspects, each as its place and its code."""
+    lines = itertools.zip_longest(verdict.suspects, verdict._suspect_code, fillvalue="")
+    return [
+        f"{_short_path(place[0])}:{place[1]}  {shortened(code, 120)}".rstrip()
+        for place, code in itertools.islice(lines, min(len(verdict.suspects), _SUSPECTS_SHOWN))
+    ]
+
+
+def _short_path(file: str) -> str:
+    return file.removeprefix(os.getcwd() + os.sep).rpartition(f"site-packages{os.sep}")[2]
 
 
 def run_label(trial: Trial, index: int) -> str:

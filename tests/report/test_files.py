@@ -127,7 +127,7 @@ def test_a_damaged_report_is_refused_or_shown(tmp_path_factory, random, junk):
         (b"\x80\x04K\x01.", "is not JSON"),
         (b"[" * 100_000, "is not JSON"),
         (b"[1]", "not a morph report"),
-        (b'{"format": "morph-report", "version": 2}', "version 2.*Upgrade"),
+        (b'{"format": "morph-report", "version": 3}', "version 3.*Upgrade"),
         (b'{"format": "morph-report", "version": 1}', "'checks' is missing"),
         (b'{"format": "morph-report", "version": 1, "checks": []}', "holds no check"),
     ],

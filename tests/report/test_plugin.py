@@ -32,12 +32,14 @@ SUMMARY = [
     "test_suite.py::test_fails",
     "  violated  <b>shift: 1 trial",
     "  held      even: 7 trials, 3 skipped",
+    "            remark: Skipped 3 of 10 trials: `when` was false (3).",
     "test_suite.py::test_known",
     "  held      even: 7 trials, 3 skipped",
+    "            remark: Skipped 3 of 10 trials: `when` was false (3).",
     "  violated  <b>shift: 1 trial (known failure: ties unsorted)",
     "test_suite.py::test_repeats (the test did not fail)",
     "  violated  <b>shift: 3 trials",
-    "5 relations in 19 trials: 2 held, 3 violated",
+    "5 relations in 19 trials: 2 held, 3 violated (2 with remarks)",
 ]
 
 
