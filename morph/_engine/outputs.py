@@ -56,6 +56,8 @@ class OutputWatch:
         """Return why the outputs checked nothing, if that is so."""
         if self._blanks == {"None"}:
             return "every output was None. Does the subject lack a `return`?"
+        if self._blanks and "error" in self._blanks:
+            return "every call raised an exception or returned nothing"
         if self._blanks:
             return "every output was NaN"
         if self._only_object and _may_change(self._only_object[0]):
@@ -79,7 +81,7 @@ class OutputWatch:
     def _note_blanks(self, trial: Trial) -> None:
         assert self._blanks is not None
         for run in trial.runs:
-            blanks = _blanks(run.output)
+            blanks = {"error"} if run.error else _blanks(run.output)
             keys = list(run.output) if isinstance(run.output, Mapping) else []
             self._keys = keys if self._keys is None else self._keys
             # Keys tell something, unless they are the same names every time.

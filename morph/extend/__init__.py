@@ -6,7 +6,7 @@ relation. Neither calls a subject: they yield a `Case`, and are sent its run.
 The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
 """
 
-from morph._core.case import Asking, extra, together
+from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.comparison import HOLDS, Comparator, as_comparison
 from morph._core.errors import Skip
@@ -23,6 +23,7 @@ __all__ = [
     "Check",
     "Comparator",
     "Cost",
+    "Failure",
     "Policy",
     "Same",
     "Skip",

@@ -9,9 +9,9 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph import Case, Comparison, Relation, Run, UsageError
+from morph import Case, Comparison, Relation, Run, Trial, UsageError
 from morph.comparators import equal, through
-from morph.extend import Check, Comparator, Same, Skip, Subject
+from morph.extend import Check, Comparator, Failure, Policy, Same, Skip, Subject
 from morph.extend.options import comparator, function
 from morph.extend.text import describe, name_of
 from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
@@ -27,7 +27,9 @@ def idempotent(argument: str, /, *, by: Comparator | None = None) -> Relation:
         claim="a second application should change nothing",
         by=comparator("idempotent", by),
     )
-    return relation(call_text("idempotent", [argument]), _fed_back(argument), expect)
+    return relation(
+        call_text("idempotent", [argument]), _fed_back(argument), expect, when=_has_output(argument)
+    )
 
 
 def involution(argument: str, /, *, by: Comparator | None = None) -> Relation:
@@ -39,7 +41,9 @@ def involution(argument: str, /, *, by: Comparator | None = None) -> Relation:
         by=comparator("involution", by),
         rounded=(1,),
     )
-    return relation(call_text("involution", [argument]), _fed_back(argument), expect)
+    return relation(
+        call_text("involution", [argument]), _fed_back(argument), expect, when=_has_output(argument)
+    )
 
 
 def round_trip(
@@ -71,15 +75,18 @@ def matches(
     *,
     by: Comparator | None = None,
     view: Any = None,
+    same_errors: bool = False,
 ) -> Relation:
     """A reference implementation gives the same output for the same arguments.
 
     It works on any subject. For a class, a system or a GUI, the reference plays the same script.
-    `view` picks what to compare from each output or state.
+    `view` picks what to compare from each output or state. With `same_errors`, two functions
+    that raise the same kind of exception agree.
     """
     function("matches", "the reference", reference)
     by = comparator("matches", by)
-    expect = Expectation(
+    expect = _Match(
+        same_errors=same_errors,
         sides=lambda runs, _: (runs[0].output, runs[1].output),
         claim=f"the output should match that of {name_of(reference)}",
         by=by,
@@ -89,8 +96,50 @@ def matches(
         call_text("matches", [name_of(reference)]),
         follow=lambda source: Case(source.inputs, subject=reference),
         expect=expect,
-        policies=[_Matching(reference, by, view)],
+        policies=[_Matching(reference, by, view, same_errors)],
     )
+
+
+@attrs.frozen(kw_only=True)
+class _Match(Expectation):
+    same_errors: bool
+
+    def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
+        own, other = (run.error for run in runs)
+        if own is None and other is None:
+            return Expectation.__call__(self, *runs, **drawn)
+        if own and other and not self.same_errors:
+            raise Skip(f"the source was invalid ({own.kind})")
+        if own and other and own.kind == other.kind:
+            return Comparison(True)
+        did = [f"raised {error.kind}" if error else "accepted this input" for error in (own, other)]
+        return Comparison(False, f"the subject {did[0]}, but the reference {did[1]}")
+
+
+@attrs.frozen
+class _JudgesErrors(Policy):
+    """Lets `_Match` see a refusal, since the other side may accept what one calls invalid."""
+
+    all_kinds: bool
+    watches_arguments = True
+
+    def judges_error(self, error: Failure, is_invalid: bool) -> bool:
+        return is_invalid or self.all_kinds
+
+
+@attrs.frozen
+class _OwnReference(Policy):
+    """Says so if a function is matched against itself."""
+
+    def tally(self) -> _OwnReference:
+        return self
+
+    def add(self, trial: Trial) -> None:
+        pass
+
+    def conclude(self) -> Comparison:
+        remark = "The subject is its own reference, so this shows only that it repeats itself."
+        return Comparison(True, remarks=[remark])
 
 
 @attrs.frozen
@@ -100,6 +149,7 @@ class _Matching(RoundingCheck):
     reference: Callable[..., Any]
     by: Comparator | None
     view: Callable[[Any], Any] | None
+    same_errors: bool
 
     def bind(self, relation: Relation, check: Check) -> Relation:
         if isinstance(check.subject, Subject):
@@ -107,11 +157,14 @@ class _Matching(RoundingCheck):
             if own is not None:
                 kept = {"when": relation.when, "known_failure": relation.known_failure}
                 return check.bind(own.but(name=relation.name, **kept))
-        if self.view is not None and isinstance(relation.expect, Expectation):
-            return relation.but(
-                expect=attrs.evolve(relation.expect, by=through(self.view, self.by))
-            )
-        return relation
+        expect, policies = relation.expect, list(relation.policies)
+        if self.reference == check.subject:
+            policies.append(_OwnReference())
+        if isinstance(expect, _Match):
+            policies.append(_JudgesErrors(self.same_errors))
+            if self.view is not None:
+                expect = attrs.evolve(expect, by=through(self.view, self.by))
+        return relation.but(expect=expect, policies=policies)
 
 
 def deterministic(*, by: Comparator | None = None) -> Relation:
@@ -171,12 +224,16 @@ class _RoundTrip(Expectation):
 
 
 def _fed_back(argument: str) -> Callable[[Run], Case]:
-    def follow(source: Run) -> Case:
+    return lambda source: source.but(**{argument: source.output})
+
+
+def _has_output(argument: str) -> Callable[[Run], bool]:
+    def when(source: Run) -> bool:
         if source.output is None and source[argument] is not None:
             raise Skip("the output was None. Does the subject lack a `return`?")
-        return source.but(**{argument: source.output})
+        return True
 
-    return follow
+    return when
 
 
 def _first_parameter(decode: Callable[..., Any]) -> str:

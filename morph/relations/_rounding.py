@@ -1,34 +1,41 @@
 """Tell a fault from the limits of floating point, by asking the subject itself.
 
-No fixed tolerance fits `sum([1e16, 1.0, -1e16])`. So when a trial fails, its inputs are moved
-by a few units in the last place. If that moves the output about as far as the follow-up did,
-the trial says nothing and is skipped. A trial with extreme numbers, where overflow and
-underflow are to be expected, must also fail with moderate ones.
+No fixed tolerance fits `sum([1e16, 1.0, -1e16])`. So when a trial fails, its inputs are nudged,
+and each element of the output is judged by how far the nudges move that element.
+
+1. If its slope times a rounding error covers the difference, that is rounding.
+2. If it jumps under a nudge of the last bits, that is rounding only on inputs whose arithmetic
+   is not exact, and only if the failure is gone on exact inputs beside them.
+
+A trial with extreme numbers, where overflow and underflow are to be expected, must also fail
+with moderate ones.
 """
 
 from __future__ import annotations
 
 import math
-import sys
-from collections.abc import Callable, Generator, Mapping, Sequence
-from fractions import Fraction
-from random import Random
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
+import attrs
+
 from morph import Case, Relation, Run, Trial, UsageError
-from morph.extend import Check, Policy, Skip, Subject, call
+from morph.extend import Asking, Check, Policy, Skip, Subject, call, extra
 from morph.extend.text import name_of
 from morph.extend.values import DEFAULTS, are_equal, copied
-from morph.relations import _numbers
+from morph.relations import _nudging, _numbers
 from morph.relations._expectation import CLOSE, SMALL, Expectation
 
-Asking = Generator[list[Case], list[Run], Any]
+Pair = tuple[Any, Any]  # the two values that a relation compares
 
 # All by the bytes in a float.
 MODERATE = {2: 4, 4: 16, 8: 56}  # the largest binary exponent of a moderate number
 _MOST_EXPONENT = {2: 15, 4: 127, 8: 1023}
-_MARGIN = {2: 4, 4: 64, 8: 1024}  # how far rounding may exceed the effect of a nudge
-_NUDGES = [(seed, sign) for seed in range(3) for sign in (1, -1)]
+_MARGIN = {2: 4, 4: 64, 8: 1024}  # how far rounding may exceed the effect of the last bits
+_LEVER = {2: 2**4, 4: 2**10, 8: 2**20}  # how much larger a nudge measures the slope
+_SLIGHT = {2: 0.1, 4: 1e-2, 8: 1e-6}  # about the root of the precision, as `acos` near 1 loses
+_NUDGES = 6
 _ROUNDING = "rounding explains the difference"
 _RANGE = "overflow or underflow explains the difference"
 
@@ -44,7 +51,7 @@ class RoundingCheck(Policy):
             )
         return relation
 
-    def review(self, relation: Relation, trial: Trial) -> Asking:
+    def review(self, relation: Relation, trial: Trial) -> Asking[None]:
         try:
             yield from _second_look(relation, trial)
         except (Skip, UsageError):
@@ -65,7 +72,7 @@ def relation(
     return Relation(name, follow=follow, expect=expect, draw=draw, policies=policies, **parts)
 
 
-def _second_look(relation: Relation, trial: Trial) -> Asking:
+def _second_look(relation: Relation, trial: Trial) -> Asking[None]:
     expect = relation.expect
     if not isinstance(expect, Expectation):  # replaced through `Relation.but`
         return
@@ -76,24 +83,247 @@ def _second_look(relation: Relation, trial: Trial) -> Asking:
         yield from expect.inquiry(runs)
     if not expect.allows_rounding(runs):
         return
-    crashed = any(run.error for run in runs)
     results = [run.output for run in runs]
     given = [expect.arguments(run) for run in runs[: trial.sources]]
     if not (_numbers.has_floats(given) or _numbers.has_floats(results)):
         return
     width = _numbers.width([given, results, runs[-1].inputs])
-    if not crashed and _is_out_of_range(given, results, width):
+    failed = _Runs(relation, expect, runs, trial.parameters, width)
+    if not failed.has_error and _is_out_of_range(given, results, width):
         raise Skip(_RANGE)
-    is_slight = not crashed and expect.default(*_sides(expect, runs, trial.parameters))
-    if is_slight or _is_extreme(given, width):
-        runs = yield from _with_moderate_numbers(relation, expect, trial, width, bool(is_slight))
-    if expect.rounded and not any(run.error for run in runs):
-        yield from _with_nudges(expect, runs, trial.parameters, width)
+    is_tiny = failed.holds()  # it failed only by the tolerance for tiny inputs
+    if is_tiny or _is_extreme(given, width):
+        like = yield from failed.remade(lambda one: _moderated(one, width, is_tiny))
+        if like is None or like.errors != failed.errors or like.holds():
+            raise Skip(_ROUNDING if is_tiny else _RANGE)
+        if expect.doubt is not None:
+            expect.doubt(like.runs)
+        failed = like
+    if expect.rounded and not failed.has_error and (yield from _is_rounding(failed)):
+        raise Skip(_ROUNDING)
 
 
-def _sides(expect: Expectation, runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
-    """`expect.sides` on copies, since it may run the user's code."""
-    return expect.sides([Run(run.case, copied(run.output)) for run in runs], drawn)
+def _is_rounding(failed: _Runs) -> Asking[bool]:
+    if (yield from failed.is_within_slope()):
+        return (yield from failed.repeats_itself())
+    if failed.is_exact() or not (yield from failed.is_within_jump()):
+        return False
+    exact = yield from failed.remade(lambda one: _nudging.made_exact(one, failed.width))
+    still_fails = exact is not None and not (exact.has_error or exact.holds())
+    if exact and still_fails and exact.is_exact() and not (yield from exact.is_within_slope()):
+        return False
+    return (yield from failed.repeats_itself())
+
+
+@attrs.frozen
+class _Runs:
+    """The runs of one trial, and the questions that the rounding check asks of them."""
+
+    relation: Relation
+    expect: Expectation
+    runs: Sequence[Run]
+    drawn: Mapping[str, Any]
+    width: int
+
+    @property
+    def errors(self) -> list[bool]:
+        return [run.error is not None for run in self.runs]
+
+    @property
+    def has_error(self) -> bool:
+        return any(self.errors)
+
+    def holds(self) -> bool:
+        return not self.has_error and bool(self.expect.default(*self._pair({})))
+
+    def remade(self, change: Callable[[Any], Any]) -> Asking[_Runs | None]:
+        """Return the same trial on changed sources, or `None` if they have no follow-up."""
+        own = self.runs[: self.relation.sources]
+        sources = yield [extra(run.but(**change(self.expect.arguments(run)))) for run in own]
+        if [run.error is not None for run in sources] != self.errors[: len(own)]:
+            return None
+        try:
+            cases = call(self.relation, "follow", sources, self.drawn)
+        except Skip:
+            return None
+        follow_ups = yield list(map(extra, [cases] if isinstance(cases, Case) else cases))
+        return attrs.evolve(self, runs=[*sources, *follow_ups])
+
+    def is_exact(self) -> bool:
+        given = [self._given(run) for run in self.runs]
+        if _nudging.is_as_written(given):
+            return True
+        is_small = _nudging.is_small(given[: self.relation.sources], self.width)
+        return is_small and all(_nudging.is_exact(one, self.width) for one in given)
+
+    def is_within_slope(self) -> Asking[bool]:
+        """Return whether each element that differs is that sensitive to its inputs."""
+        import numpy as np
+
+        lever, margin = _LEVER[self.width], _MARGIN[self.width]
+        everywhere = range(len(self.runs))
+        still, *moved = yield from self._nudge(lever, everywhere, keeps_ties=False)
+        if not moved or (found := _Elements.of(self._pair({}), self.width)) is None:
+            return False
+        pairs = [self._pairs(moved, self.expect.rounded), self._pairs(moved, everywhere)]
+        slope, noise = (found.moves(self._pair(still), one) for one in pairs)
+        # Each run's own noise counts only while it is slight, or no unstable formula would fail.
+        unit = min(1, _nudging.sizes(self._given(self.runs[0])).max(initial=0))
+        slight = max(_SLIGHT[self.width], margin * self._lost_share())
+        allowed = np.minimum(8 * noise, slight * np.maximum(found.sizes, unit))
+        is_covered = found.distances <= np.maximum(slope * margin / lever, allowed)
+        return bool((is_covered | found.is_pole(pairs[1], margin)).all())
+
+    def is_within_jump(self) -> Asking[bool]:
+        """Return whether the last bits of the inputs matter as much as the follow-up did."""
+        import numpy as np
+
+        # Ties are kept, or every fault in the handling of ties would pass for rounding.
+        still, *moved = yield from self._nudge(1, self.expect.rounded, keeps_ties=True)
+        before, pairs = self._pair(still), self._pairs(moved, self.expect.rounded)
+        # For an output such as a label, the only evidence is a nudge that mends the trial.
+        if not self.expect.default(*before) and any(self.expect.default(*one) for one in pairs):
+            return True
+        if (found := _Elements.of(self._pair({}), self.width)) is None:
+            return False
+        moves = found.moves(before, pairs)
+        is_measure = found.are_floats | (moves < found.sizes / 10**6)
+        counts = np.where(moves <= _nudging.as_vector(self.runs[0].inputs)[0].size, moves, 0)
+        allowed = np.where(is_measure, moves * _MARGIN[self.width], counts)
+        return bool((found.distances <= allowed).all())
+
+    def repeats_itself(self) -> Asking[bool]:
+        """Return whether the same inputs give the same outputs, or else nudges show nothing."""
+        again = yield [extra(run.but()) for run in self.runs]
+        if any(run.error for run in again):
+            return False
+        # Sums in threads, or over other addresses, may round otherwise each time.
+        pairs = zip(self.runs, again, strict=True)
+        return all(CLOSE(one.output, other.output) for one, other in pairs)
+
+    def _given(self, run: Run) -> dict[str, Any]:
+        return run.inputs if run.case.subject is not None else self.expect.arguments(run)
+
+    def _floor(self) -> float:
+        return self.expect.rounds_at(self.runs) if self.expect.rounds_at else 0.0
+
+    def _lost_share(self) -> float:
+        """Return how much of the range of the source's numbers the follow-up's rounding takes."""
+        import numpy as np
+
+        numbers = _nudging.as_vector(self._given(self.runs[0]))[0]
+        numbers = numbers[np.isfinite(numbers)]
+        spread = np.abs(numbers - numbers[:1]).max(initial=0)
+        return float(_numbers.EPSILON[self.width] * self._floor() / spread) if spread else 0.0
+
+    def _nudge(
+        self, lever: float, places: Sequence[int], *, keeps_ties: bool
+    ) -> Asking[list[dict[int, Any]]]:
+        """Return outputs by run: first on the inputs as floats, then for each nudge that ran."""
+        step, floor = lever * _numbers.EPSILON[self.width], self._floor()
+        originals = {at % len(self.runs): self._given(self.runs[at]) for at in places}
+        given = {at: _nudging.with_floats(one) for at, one in originals.items()}
+        rounds = [{at: one for at, one in given.items() if one is not originals[at]}]
+        for number in range(_NUDGES):
+            seed, signed = number // 2, step * (-1) ** number
+            rounds.append(
+                {
+                    at: _nudging.nudged(one, signed, seed, floor=floor, keeps_ties=keeps_ties)
+                    for at, one in given.items()
+                }
+            )
+        cases = [extra(self.runs[at].but(**one[at])) for one in rounds for at in one]
+        answers = iter((yield cases))
+        runs = [{at: next(answers) for at in one} for one in rounds]
+        if any(run.error for run in runs[0].values()):  # the subject takes no floats
+            return [{}]
+        return [
+            {at: run.output for at, run in one.items()}
+            for one in runs
+            if not any(run.error for run in one.values())
+        ]
+
+    def _pair(self, outputs: Mapping[int, Any]) -> Pair:
+        """Return what the relation compares, with these outputs in place of those of its runs."""
+        # On copies, since `sides` may run the user's code.
+        runs = [Run(r.case, copied(outputs.get(at, r.output))) for at, r in enumerate(self.runs)]
+        return self.expect.sides(runs, self.drawn)
+
+    def _pairs(self, moved: Sequence[Mapping[int, Any]], places: Sequence[int]) -> list[Pair]:
+        wanted = {at % len(self.runs) for at in places}
+        pairs = []
+        for outputs in moved:
+            with suppress(Exception):  # a nudge changed the output's form, so it shows nothing
+                pairs.append(self._pair({at: outputs[at] for at in wanted}))
+        return pairs
+
+
+@attrs.frozen
+class _Elements:
+    """The numbers in which two values differ by more than the default tolerance."""
+
+    form: Any
+    places: Any
+    distances: Any
+    # The smaller of the two in size.
+    sizes: Any
+    are_floats: Any
+
+    @classmethod
+    def of(cls, pair: Pair, width: int) -> _Elements | None:
+        """Return `None` if the values differ in more than the sizes of their numbers."""
+        import numpy as np
+
+        form = _numbers.form(pair[0])
+        (first, is_float), (second, other_is_float) = map(_nudging.as_vector, pair)
+        if first.shape != second.shape or not CLOSE(form, _numbers.form(pair[1])):
+            return None
+        rel, abs_ = DEFAULTS[width]
+        are_floats = is_float | other_is_float
+        distances, sizes = _distances(first, second), np.fmin(abs(first), abs(second))
+        places = distances > np.where(are_floats, np.fmax(abs_, rel * np.nan_to_num(sizes)), 0)
+        if not places.any():
+            return None
+        return cls(form, places, distances[places], sizes[places], are_floats[places])
+
+    def moves(self, before: Pair, pairs: Sequence[Pair]) -> Any:
+        """Return the furthest that each element gets from `before`, on both sides together."""
+        import numpy as np
+
+        moves = np.zeros(self.distances.size)
+        for start in self._vectors([before]):
+            for other in self._vectors(pairs):
+                move = _distances(start[0], other[0]) + _distances(start[1], other[1])
+                moves = np.maximum(moves, np.where(move < math.inf, move, 0))
+        return moves
+
+    def is_pole(self, pairs: Sequence[Pair], margin: float) -> Any:
+        """Return which are far larger than under any nudge, as from dividing by a rounded zero."""
+        import numpy as np
+
+        beside = np.abs(self._vectors(pairs))
+        if not beside.size:
+            return False
+        return (beside.min(axis=(0, 1)) > 0) & (self.sizes > margin * beside.max(axis=(0, 1)))
+
+    def _vectors(self, pairs: Sequence[Pair]) -> list[list[Any]]:
+        found = []
+        for pair in pairs:
+            vectors = [_nudging.as_vector(side)[0] for side in pair]
+            fits = all(one.shape == self.places.shape for one in vectors)
+            if fits and all(are_equal(self.form, _numbers.form(side)) for side in pair):
+                found.append([one[self.places] for one in vectors])
+        return found
+
+
+def _distances(first: Any, second: Any) -> Any:
+    import numpy as np
+
+    with np.errstate(all="ignore"):
+        distances = np.abs(first - second)
+    distances[np.isnan(distances)] = math.inf
+    distances[(first == second) | (np.isnan(first) & np.isnan(second))] = 0
+    return distances
 
 
 def _is_extreme(value: Any, width: int) -> bool:
@@ -111,30 +341,6 @@ def _is_out_of_range(given: Any, results: Any, width: int) -> bool:
     if any(not abs(number) < math.inf for number in floats):
         return sum(one for one in exponents if one > 0) > most
     return 0 in floats and sum(one for one in exponents if one < 0) < -most
-
-
-def _with_moderate_numbers(
-    relation: Relation, expect: Expectation, trial: Trial, width: int, magnify: bool
-) -> Asking:
-    """The runs of a like trial with moderate inputs. Skips unless that one fails too."""
-    reason = _ROUNDING if magnify else _RANGE
-    cases = []
-    for source in trial.runs[: trial.sources]:
-        given = expect.arguments(source)
-        cases.append(source.but(**_moderated(given, width, magnify)))
-    sources = yield cases
-    if any(run.error for run in sources):
-        raise Skip(reason)
-    follow_ups = call(relation, "follow", sources, trial.parameters)
-    runs = [*sources, *(yield [follow_ups] if isinstance(follow_ups, Case) else follow_ups)]
-    crashes = [any(run.error for run in each) for each in (trial.runs, runs)]
-    if crashes[0] != crashes[1]:
-        raise Skip(reason)
-    if not crashes[1] and expect.default(*_sides(expect, runs, trial.parameters)):
-        raise Skip(reason)
-    if expect.doubt is not None:
-        expect.doubt(runs)
-    return runs
 
 
 def _moderated(given: Any, width: int, magnify: bool) -> Any:
@@ -155,129 +361,3 @@ def _moderated(given: Any, width: int, magnify: bool) -> Any:
         return type(number)(size if number > 0 else -size)
 
     return _numbers.mapped(given, lambda leaf: _numbers.each(leaf, moderate))
-
-
-def _with_nudges(
-    expect: Expectation, runs: Sequence[Run], drawn: Mapping[str, Any], width: int
-) -> Asking:
-    """Skips if the last digits of the inputs matter as much as the follow-up did."""
-    places = sorted({at % len(runs) for at in expect.rounded})
-    floor = expect.rounds_at(runs) if expect.rounds_at else 0.0
-
-    def ask(nudges: Sequence[tuple[int, int]]) -> Asking:
-        cases = [
-            runs[at].but(**_nudged(_given(expect, runs[at]), seed, sign, width, floor))
-            for seed, sign in nudges
-            for at in places
-        ]
-        answers = iter((yield cases))
-        found = []
-        for _ in nudges:
-            moved = {at: next(answers) for at in places}
-            if not any(run.error for run in moved.values()):
-                varied = [Run(r.case, moved.get(at, r).output) for at, r in enumerate(runs)]
-                try:
-                    found.append(_sides(expect, varied, drawn))
-                except Exception:  # a nudge changed the output's form, so it shows nothing
-                    continue
-        return found
-
-    sides = _sides(expect, runs, drawn)
-    given = expect.arguments(runs[0])
-    if not _numbers.has_floats(given) and not _is_slight_for_integers(sides, given):
-        return
-    nudged = yield from ask(_NUDGES)
-    if not _explains(expect, sides, sides, nudged, width):
-        return
-    # The nudges show rounding only if the subject repeats itself, and on floats as on integers.
-    still = yield from ask([(0, 0)] * 2)
-    if len(still) == 2 and are_equal(*still) and _explains(expect, sides, still[0], nudged, width):
-        raise Skip(_ROUNDING)
-
-
-def _given(expect: Expectation, run: Run) -> dict[str, Any]:
-    return run.inputs if run.case.subject is not None else expect.arguments(run)
-
-
-def _nudged(given: Any, seed: int, sign: int, width: int, floor: float) -> Any:
-    step = sign * _numbers.EPSILON[width]
-    anyhow = Random(seed)
-
-    def nudge(number: Any) -> Any:
-        if isinstance(number, complex):
-            return complex(nudge(number.real), nudge(number.imag))
-        if not isinstance(number, float) or not math.isfinite(number):
-            return number
-        # Ties are kept, or every fault in the handling of ties would pass for rounding.
-        random = anyhow if floor else Random(f"{seed} {number}")
-        return number + random.choice((-step, step)) * random.uniform(1, 8) * max(
-            abs(number), floor
-        )
-
-    try:
-        return _numbers.mapped(given, lambda leaf: _numbers.each(_numbers.as_float(leaf), nudge))
-    except OverflowError:
-        raise Skip(_RANGE) from None
-
-
-def _is_slight_for_integers(sides: tuple[Any, Any], given: Any) -> bool:
-    """Code for integers may jump at any nudge, so only a small difference can be rounding."""
-    first, second = map(_numbers.flat, sides)
-    if len(first) != len(second):
-        return False
-    allowed = Fraction(max(_numbers.largest(given), 100)) ** 3 / 10**12
-    if _numbers.width(sides) < 8:
-        allowed *= 10**4
-    distances = [_distance(one, other) for one, other in zip(first, second, strict=True)]
-    size = _numbers.largest(sides)  # a huge output comes from dividing by a rounded zero
-    return size > 1e12 or max(distances, default=0) <= max(allowed, size * 1e-6)
-
-
-def _explains(
-    expect: Expectation,
-    sides: tuple[Any, Any],
-    still: tuple[Any, Any],
-    nudged: Sequence[tuple[Any, Any]],
-    width: int,
-) -> bool:
-    # A nudge that makes the relation hold is the only evidence for an output such as a label.
-    if not expect.default(*still) and any(expect.default(*pair) for pair in nudged):
-        return True
-    form = _numbers.form(sides[0])
-    pairs = [
-        pair for pair in (sides, still, *nudged) if all(CLOSE(form, _numbers.form(s)) for s in pair)
-    ]
-    if len(pairs) < 3 or pairs[0] is not sides or pairs[1] is not still:
-        return False
-    numbers = [[_numbers.flat(side) for side in pair] for pair in pairs]
-    if len({len(side) for pair in numbers for side in pair}) > 1:
-        return False
-    rel, abs_ = DEFAULTS[width]
-    # One element of a result may carry the rounding error of the largest.
-    shared = _numbers.EPSILON[width] * min(_numbers.largest(sides), sys.float_info.max)
-    columns = zip(*(zip(*pair, strict=True) for pair in numbers), strict=True)
-    for (first, second), before, *afters in columns:
-        distance = _distance(first, second)
-        is_float = isinstance(first, float | complex) or isinstance(second, float | complex)
-        if distance == 0 or (is_float and distance <= max(abs_, rel * abs(first)) < math.inf):
-            continue
-        moves = [_distance(before[0], one) + _distance(before[1], other) for one, other in afters]
-        move = max((one for one in moves if one < math.inf), default=0.0)
-        if is_float or move < abs(first) / 10**6:
-            move = max(move, shared if _numbers.has_floats(sides[0]) else 0) * _MARGIN[width]
-        elif move > 1:  # a hash, say
-            move = 0
-        if distance > move:
-            return False
-    return True
-
-
-def _distance(first: Any, second: Any) -> float:
-    if first == second or (first != first and second != second):
-        return 0.0
-    try:
-        exact = isinstance(first, int) and isinstance(second, int)
-        distance = float(abs(first - second if exact else complex(first) - complex(second)))
-    except OverflowError:
-        return math.inf
-    return distance if distance == distance else math.inf
