@@ -35,6 +35,8 @@ class Policy:
     needs_subject = False
     # Two runs get the same arguments, so the verdict says if they changed them differently.
     watches_arguments = False
+    # Added to the relation's name if another in the check has the same, as in "converges(nx)".
+    qualifier = ""
 
     def bind(self, relation: Relation, check: Check) -> Relation:
         """Return the relation to run in this check, or raise `UsageError`.

@@ -71,12 +71,21 @@ def checked_relations(relations: Sequence[Any]) -> list[Relation]:
                 f"{describe(item, 80)} is not a relation. Relations come first, as in "
                 'relations.permute("xs"), and then sources by name, as in xs=st.lists(...).'
             )
+    names = Counter(relation.name for relation in flat)
+    flat = [_qualified(relation) if names[relation.name] > 1 else relation for relation in flat]
     for name, count in Counter(relation.name for relation in flat).items():
         if count > 1:
             raise UsageError(
                 f"{count} relations are named {name!r}. Rename one: relation.but(name=...)."
             )
     return flat
+
+
+def _qualified(relation: Relation) -> Relation:
+    for policy in relation.policies:
+        if policy.qualifier:
+            return relation.but(name=f"{relation.name}({policy.qualifier})")
+    return relation
 
 
 def make_plan(

@@ -11,7 +11,8 @@ from morph import Comparison, Relation, Run
 from morph.exhibits import Plot, Table
 from morph.extend import Cost
 from morph.numerics._meshes import Array, Ladder, at_least
-from morph.numerics._rate import Decay, OrderWatch, Slack, order_cell, passed, residual
+from morph.numerics._orders import Converged, OrderWatch
+from morph.numerics._rate import Decay, Slack, observed, order_cell, passed, residual
 
 
 def converges(
@@ -51,7 +52,10 @@ def converges(
         "converges",
         follow=ladder.follow,
         expect=expect,
-        policies=[OrderWatch(), Cost(copies=view is not None or refine is not None)],
+        policies=[
+            OrderWatch(order, ", ".join(arguments)),
+            Cost(copies=view is not None or refine is not None),
+        ],
     )
 
 
@@ -107,7 +111,9 @@ def _explained(
         text = passed(steps)
     plot = Plot("Convergence", lines, x_label="relative mesh width", y_label="difference", log=True)
     exhibits = meshes, ladder.table(runs, values, cells), plot
-    return Comparison(not failed, text, residual=residual(steps), exhibits=exhibits)
+    return Converged(
+        not failed, text, residual=residual(steps), exhibits=exhibits, orders=observed(steps)
+    )
 
 
 def _richardson(values: Array, widths: Sequence[float], level: int, order: float | None) -> str:

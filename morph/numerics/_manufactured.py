@@ -12,7 +12,8 @@ from morph import Comparison, Relation, Run, UsageError
 from morph.exhibits import Plot, Table
 from morph.extend.text import describe
 from morph.numerics._meshes import Array, Ladder, at_least, flat
-from morph.numerics._rate import Decay, OrderWatch, Slack, order_cell, passed, residual
+from morph.numerics._orders import Converged, OrderWatch
+from morph.numerics._rate import Decay, Slack, observed, order_cell, passed, residual
 
 
 class _Field:
@@ -135,7 +136,7 @@ class Manufactured:
             "converges to the manufactured solution",
             follow=ladder.follow,
             expect=expect,
-            policies=[OrderWatch()],
+            policies=[OrderWatch(order, ", ".join(arguments))],
         )
 
     def _exact(self, points: Any) -> Array:
@@ -193,4 +194,5 @@ def _explained(ladder: Ladder, runs: Sequence[Run], decay: Decay, order: float) 
         )
     plot = Plot("Convergence", lines, x_label="relative mesh width", y_label="error", log=True)
     worst = residual(list(steps.values()))
-    return Comparison(not failed, text, residual=worst, exhibits=[table, plot])
+    orders = observed(steps.values())
+    return Converged(not failed, text, residual=worst, exhibits=[table, plot], orders=orders)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
-from morph import Comparison, Trial
-from morph.extend import Policy
 from morph.extend.values import Tolerance
 from morph.numerics._meshes import Array, at_least
 
@@ -164,37 +162,16 @@ def order_cell(step: Step) -> str:
     return "-" if step.order is None else f"{round(step.order, 2) + 0:.2f}"
 
 
-NO_ORDER = "No order can be seen, since the finer meshes are within the slack."
-
-
 def passed(steps: Sequence[Step]) -> str:
     """What to say of steps that all hold."""
     orders = [step for step in steps if step.order is not None]
     if not orders:
-        return NO_ORDER
-    excuse = " Two shrinking error terms cancel on a coarser mesh."
+        return "No order can be seen, since the finer meshes are within the slack."
     text = f"The last observed order is {order_cell(orders[-1])}."
-    return text + excuse * any(step.is_excused for step in steps)
+    if any(step.is_excused for step in steps):
+        text += " Two shrinking error terms cancel on a coarser mesh."
+    return text
 
 
-class OrderWatch(Policy):
-    """Says so if no trial showed an order, which is also how an ignored mesh size looks."""
-
-    def tally(self) -> _Orders:
-        return _Orders()
-
-
-class _Orders:
-    def __init__(self) -> None:
-        self._is_blind = True
-
-    def add(self, trial: Trial) -> None:
-        said = trial.comparison.explanation if trial.comparison is not None else ""
-        self._is_blind &= trial.holds and said == NO_ORDER
-
-    def conclude(self) -> Comparison:
-        note = (
-            "No trial showed an order: the results are exact or within the slack, "
-            "or the subject ignores the mesh size."
-        )
-        return Comparison(True, note if self._is_blind else "")
+def observed(steps: Iterable[Step]) -> list[float]:
+    return [step.order for step in steps if step.order is not None]

@@ -150,6 +150,8 @@ class _Bounds:
         self.has_written = self.has_start = False
         self.messages: dict[str, str] = {}
         self.observers: set[str] = set()
+        # The first outcome of each call, until some call shows another.
+        self.unvaried: dict[str, Outcome] | None = {}
 
     def add(self, trial: Trial) -> None:
         self.scripts += 1
@@ -162,6 +164,7 @@ class _Bounds:
                 if isinstance(step, Call):
                     operations += not step.observes and not step.quiet
                     self.note(step, found.value)
+                    self.note_variety(step, found)
             self.longest = max(self.longest, operations)
 
     def note(self, step: Call, value: Any) -> None:
@@ -176,6 +179,12 @@ class _Bounds:
             self.misuses.setdefault(shape, self.messages[step.name])
         else:
             self.misuses[shape] = None
+
+    def note_variety(self, step: Call, found: Outcome) -> None:
+        if self.unvaried is not None and not step.quiet:
+            first = self.unvaried.setdefault(step.name, found)
+            if not self.traces.comparer.alike(step, first, found):
+                self.unvaried = None
 
     def conclude(self) -> Comparison | None:
         if self.has_failed:
@@ -199,9 +208,12 @@ class _Bounds:
             f"{self.traces.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
             f"{plural(self.longest, 'operation')}, {plural(self.calls.total(), 'call')} in all."
         )
-        if failing:
-            text += f" These always raised: {', '.join(failing)}."
-        return Comparison(True, f"{text} {self.traces.remark}".strip())
+        remarks = [f"Every call of {name} raised {self.messages[name]}" for name in failing]
+        if self.unvaried is not None and not self.has_written:
+            if failing:
+                raise Skip(f"nothing ever changed what the object shows. {remarks[0]}")
+            remarks.append("No operation ever changed what the object shows.")
+        return Comparison(True, f"{text} {self.traces.remark}".strip(), remarks=remarks)
 
 
 @attrs.frozen

@@ -18,6 +18,7 @@ from morph.perception._files import UnreadableError, encoded, label
 MOST_PIXELS = 25_000_000
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "ICO", "AVIF")
+_WIDENED = (("I", "PNG"), ("I", "PPM"))
 
 Pixels = NDArray[np.uint8]
 
@@ -80,10 +81,12 @@ def _decode(data: bytes, name: str) -> Pixels:
 
 def _from_pillow(image: Any, name: str) -> Pixels:
     _check_size(image.width, image.height, name)
+    # Pillow widens the 16 bits of these formats to 32.
+    is_16_bit = image.mode.startswith("I;16") or (image.mode, image.format) in _WIDENED
     image = require("PIL.ImageOps", extra="perception").exif_transpose(image)
     if image.mode.startswith(("I", "F")):  # convert() would clip these
         values = np.asarray(image)
-        if image.mode.startswith("I;16"):
+        if is_16_bit:
             values = np.where(values == image.info.get("transparency", -1), 65535, values)
             values = values.astype(np.uint16)
         return _from_array(values, name)

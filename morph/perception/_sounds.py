@@ -21,6 +21,9 @@ MOST_SAMPLES = 64_000_000
 _RATES = 4_000, 384_000
 # Programs that write to a pipe cannot know the length, and declare about 2 or 4 GB.
 _STREAMED = 0x7FFF0000
+_UNKNOWN_LENGTH = 2**63 - 1
+# How libsndfile logs a length that the file does not have, in WAV, AIFF, AU, RF64 and W64.
+_CUT_SHORT = re.compile(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 
 Audio = tuple[NDArray[np.float32], int]
 
@@ -71,16 +74,23 @@ def as_exhibit(title: str, audio: Audio) -> Sound:
 
 def _decode(data: bytes, name: str) -> Audio:
     soundfile = require("soundfile", extra="perception")
+
+    class Stream(soundfile.SoundFile):  # type: ignore[name-defined,misc]
+        def seekable(self) -> bool:
+            return False  # soundfile seeks after a read, which a FLAC of unknown length refuses
+
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
-            cut = re.search(r"(?:data|SSND) *: (\d+) \(should be (\d+)\)", file.extra_info)
+        with Stream(io.BytesIO(data)) as file:
+            cut = _CUT_SHORT.search(file.extra_info)
             if cut and int(cut[2]) + 1 < int(cut[1]) < _STREAMED:
                 raise UnreadableError(
-                    f"{name}: is cut short: it declares {int(cut[1]):,} bytes of sound "
+                    f"{name}: is cut short: it declares {int(cut[1]):,} bytes "
                     f"and holds {int(cut[2]):,}."
                 )
-            _check_size(file.frames, file.frames * file.channels, file.samplerate, name)
-            samples = file.read(file.frames, dtype="float32")
+            if file.frames != _UNKNOWN_LENGTH:
+                _check_size(file.frames, file.frames * file.channels, file.samplerate, name)
+            most = min(file.frames, MOST_SAMPLES // file.channels + 1)
+            samples = file.read(most, dtype="float32")
             _check_size(len(samples), samples.size, file.samplerate, name)
             return samples, file.samplerate
     except soundfile.SoundFileError as error:

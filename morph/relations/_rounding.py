@@ -168,9 +168,10 @@ class _Runs:
         pairs = [self._pairs(moved, self.expect.rounded), self._pairs(moved, everywhere)]
         slope, noise = (found.moves(self._pair(still), one) for one in pairs)
         # Each run's own noise counts only while it is slight, or no unstable formula would fail.
-        unit = min(1, _nudging.sizes(self._given(self.runs[0])).max(initial=0))
-        slight = max(_SLIGHT[self.width], margin * self._lost_share())
-        allowed = np.minimum(8 * noise, slight * np.maximum(found.sizes, unit))
+        largest = _nudging.sizes([self._given(run) for run in self.runs]).max(initial=0)
+        share = max(_SLIGHT[self.width], margin * self._lost_share())
+        slight = share * np.maximum(found.sizes, min(largest, 1))
+        allowed = np.minimum(8 * noise, slight + margin * _numbers.EPSILON[self.width] * largest)
         is_covered = found.distances <= np.maximum(slope * margin / lever, allowed)
         return bool((is_covered | found.is_pole(pairs[1], margin)).all())
 

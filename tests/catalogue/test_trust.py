@@ -165,3 +165,70 @@ def test_an_interface_is_sent_to_its_own_relations():
     for misuse in (lambda: morph.check(stack, r.permute("script")), lambda: morph.discover(stack)):
         with pytest.raises(morph.UsageError, match=r"relations\.matches"):
             misuse()
+
+
+@pytest.mark.parametrize("big", [2**63 - 1, 1e18])
+def test_a_big_number_excuses_none_of_its_neighbours(big):
+    found = verdict(lambda xs: {"t": big, "min": xs[0]}, r.permute("xs"), [0.1, 0.7])
+    assert found.status == "violated"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "xs"),
+    [
+        (lambda xs: xs[0] >= 50, lambda xs: xs[0] > 50, [50.0]),
+        (lambda xs: xs[0] >= 4.99, lambda xs: xs[0] > 4.99, [4.99]),
+        (lambda xs: 2.5 * (xs[0] >= 50), lambda xs: 2.5 * (xs[0] > 50), [50.0, 0.3717]),
+        (lambda xs: np.ceil(xs).sum(), lambda xs: (np.floor(xs) + 1).sum(), [1.0, 2.0, 3.0, 0.1]),
+    ],
+)
+def test_a_fault_at_a_boundary_is_not_rounding(right, wrong, xs):
+    assert verdict(wrong, r.matches(right), xs).status == "violated"
+
+
+def test_a_shift_excuses_a_stable_formula_and_not_an_unstable_one():
+    from scipy.stats import skew
+
+    def one_pass(xs):
+        return np.mean(np.square(xs)) - np.mean(xs) ** 2
+
+    assert verdict(skew, r.shift("xs"), [0.0, 51.998084118496905], seed=0).ok
+    assert verdict(one_pass, r.shift("xs"), [0.0, 51.998084118496905], seed=0).status == "violated"
+
+
+def refuses(limit, error=ValueError):
+    def function(xs):
+        if xs < limit:
+            raise error
+        return xs
+
+    return function
+
+
+@pytest.mark.parametrize(("own", "other"), [(0, -5), (-5, 0)])
+def test_one_side_may_not_refuse_what_the_other_accepts(own, other):
+    found = verdict(refuses(own), r.matches(refuses(other)), st.integers(-9, 9), invalid=ValueError)
+    assert found.status == "violated" and "raised ValueError" in str(found)
+
+
+def test_what_both_sides_refuse_is_skipped_or_agrees():
+    xs = st.integers(-9, 9)
+    assert verdict(refuses(0), r.matches(refuses(0)), xs, invalid=ValueError).skipped == 9
+    agreed = verdict(refuses(0), r.matches(refuses(0), same_errors=True), xs)
+    assert agreed.ok and not agreed.skipped
+    other_kind = r.matches(refuses(0, TypeError), same_errors=True)
+    assert verdict(refuses(0), other_kind, xs).status == "violated"
+    assert verdict(refuses(99), r.matches(refuses(99), same_errors=True), xs).status == "vacuous"
+
+
+def test_a_match_remarks_on_its_own_reference_and_on_changed_arguments():
+    def in_place(xs):
+        xs.sort()
+        return xs[0]
+
+    def remarks(subject, reference):
+        (found,) = morph.check(subject, r.matches(reference), xs=morph.each([[2, 1]])).values()
+        return found.remarks
+
+    assert "its own reference" in remarks(in_place, in_place)[0]
+    assert "changed their argument xs" in remarks(in_place, lambda xs: min(xs))[0]

@@ -99,7 +99,7 @@ def test_counts_grow_and_steps_shrink(name, coarsest, options, sizes):
 
 
 def test_an_exact_result_holds_and_says_that_it_shows_no_order():
-    assert "ignores the mesh size" in verdict(lambda n: 0.5).summary.explanation
+    assert "ignores the refinement" in verdict(lambda n: 0.5).remarks[0]
     assert verdict(lambda n: 0.5).ok
     assert not verdict(second_order).summary.explanation
 
@@ -174,3 +174,48 @@ def test_uneven_convergence_is_told_from_slow_convergence(values, is_erratic):
     found = verdict(lambda n: by_mesh[n], numerics.converges("n", order=2))
     assert found.status == "violated"
     assert ("unevenly" in found.witness.comparison.explanation) == is_erratic
+
+
+def test_a_pass_shows_its_orders_and_doubts_those_that_fall():
+    def check(first_order_part):
+        report = morph.check(
+            lambda n: n**-2.0 + first_order_part / n,
+            numerics.converges("n", order=2),
+            n=morph.each([4]),
+        )
+        return report["converges"]
+
+    assert "2.00, 2.00, 2.00" in check(0).summary.explanation and not check(0).remarks
+    assert check(0.02).ok and "falls steadily below 2" in check(0.02).remarks[0]
+
+
+def test_results_below_the_slack_are_remarked():
+    report = morph.check(lambda n: 1e-19 * n**2, numerics.converges("n"), n=morph.each([4]))
+    assert "No trial showed an order" in report["converges"].remarks[0]
+
+
+def test_two_ladders_stand_in_one_check():
+    four = morph.each([4])
+    both = numerics.converges("nx"), numerics.converges("ny")
+    report = morph.check(lambda nx, ny: 1 / nx + ny, both, nx=four, ny=four)
+    assert report["converges(nx)"].ok and not report["converges(ny)"].ok
+
+
+@pytest.mark.parametrize("method", ["RK45", "DOP853", "Radau", "LSODA"])
+def test_adaptive_solvers_hold_and_one_that_stalls_does_not(method):
+    from scipy.integrate import solve_ivp
+
+    def solve(tol, mu, floor=0.0):
+        tol += floor * (1.5 + np.sin(1 / tol))
+
+        def van_der_pol(t, y):
+            return [y[1], mu * (1 - y[0] ** 2) * y[1] - y[0]]
+
+        return solve_ivp(van_der_pol, (0, 3), [2, 0], method, rtol=tol, atol=tol).y[:, -1]
+
+    engine = morph.Engine(seed=0, max_examples=6, shrink_calls=0)
+    sources = {"tol": st.just(1e-3), "mu": st.floats(0, 4)}
+    relation = numerics.converges_adaptive("tol")
+    (verdict,) = engine.check(solve, relation, **sources).values()
+    assert verdict.ok and not verdict.remarks, verdict
+    assert not engine.check(solve, relation, floor=st.just(1e-3), **sources).ok

@@ -183,7 +183,7 @@ def test_a_fluent_class_matches_a_persistent_one():
 
 
 def test_exceptions_are_compared_by_type():
-    assert status(Interface(st.builds(list), ["pop"], [len]), matches(deque), QUICK) == "held"
+    assert status(Interface(st.lists(st.none()), ["pop"], [len]), matches(deque), QUICK) == "held"
     assert status(Interface(list, ["pop"], [len]), matches(set)) == "violated"
 
 
@@ -231,3 +231,20 @@ def test_a_worker_runs_scripts():
     engine = morph.Engine(seed=0, max_examples=10, workers=1, shrink_calls=0)
     report = engine.check(fractions, survives(pickled), survives(lambda x: Fraction(x) + 1))
     assert [verdict.status for verdict in report.values()] == ["held", "violated"]
+
+
+def test_a_law_is_vacuous_if_the_only_operation_that_adds_data_always_raises():
+    def put(it, x):
+        it.apend(x)
+
+    def check(**operations):
+        operations |= {"reverse": [], "clear": []}
+        interface = Interface(
+            list, operations={put: [st.integers()], **operations}, observers=["__iter__"]
+        )
+        law = morph.scripts.idempotent(lambda it: it.clear(), name="clear")
+        return morph.Engine(max_examples=20, seed=0).check(interface, law)["clear"]
+
+    assert check().status == "vacuous" and "apend" in check().summary.explanation
+    working = check(append=[st.integers()])
+    assert working.ok and "Every call of put raised AttributeError" in working.remarks[0]

@@ -129,3 +129,29 @@ def test_a_changed_byte_never_changes_a_png_silently():
         except UsageError:
             continue
         assert np.array_equal(pixels[..., 0], GREYS)
+
+
+@pytest.mark.parametrize("kind", ["PNG", "PPM", "TIFF"])
+def test_a_dark_16_bit_file_stays_dark(kind):
+    file = io.BytesIO()
+    Image.fromarray(np.array([[0, 100], [200, 255]], np.uint16)).save(file, kind)
+    assert read_image(file.getvalue()).max() == 0
+
+
+def a_tone(kind):
+    file = io.BytesIO()
+    soundfile.write(file, np.sin(np.arange(8000) * 0.2) / 2, 8000, format=kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("kind", ["RF64", "W64", "AU"])
+def test_a_sound_that_is_cut_short_is_refused(kind):
+    assert len(read_sound(a_tone(kind))[0]) == 8000
+    with pytest.raises(UsageError, match="cut short"):
+        read_sound(a_tone(kind)[:9000])
+
+
+def test_a_flac_of_unknown_length_is_read_whole():
+    data = bytearray(a_tone("FLAC"))
+    data[22:26] = bytes(4)  # the count of samples, which an encoder in a pipe leaves at zero
+    assert len(read_sound(bytes(data))[0]) == 8000
