@@ -47,7 +47,7 @@ def is_exact(value: Any, width: int) -> bool:
 def is_as_written(value: Any) -> bool:
     """Return whether there is just one number, and that a short decimal such as 4.99."""
     found = sizes(value)
-    return found.size == 1 and float(f"{found[0]:.{_WRITTEN_DIGITS}g}") == found[0]
+    return bool(found.size == 1 and float(f"{found[0]:.{_WRITTEN_DIGITS}g}") == found[0])
 
 
 def is_small(value: Any, width: int) -> bool:

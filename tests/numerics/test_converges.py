@@ -101,7 +101,7 @@ def test_counts_grow_and_steps_shrink(name, coarsest, options, sizes):
 def test_an_exact_result_holds_and_says_that_it_shows_no_order():
     assert "ignores the refinement" in verdict(lambda n: 0.5).remarks[0]
     assert verdict(lambda n: 0.5).ok
-    assert not verdict(second_order).summary.explanation
+    assert not verdict(second_order).remarks
 
 
 def test_an_input_that_is_nan_is_skipped():
