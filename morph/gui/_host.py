@@ -27,10 +27,10 @@ from typing import Any, NoReturn
 import attrs
 
 from morph import UsageError
+from morph.extend.system import guard
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event
-from morph.gui._guard import watch
 from morph.gui._player import Player, Rules
 from morph.gui._state import Trace
 from morph.gui._walk import Walk
@@ -243,7 +243,7 @@ class _Server:
         def play() -> None:
             random.seed(0)
             player = Player(self.driver, self.rules, walk, screenshots, str(self.home), send)
-            watch([str(self.folder), tempfile.gettempdir()], player.stop_at)
+            guard([str(self.folder), tempfile.gettempdir(), "/dev"], player.stop_at)
             player.play()
 
         if (pid := _fork()) == 0:
