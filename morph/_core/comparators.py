@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from numbers import Real
@@ -14,10 +14,9 @@ import attrs
 from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._core.errors import UsageError
 from morph._values.describe import describe, name_of
-from morph._values.kinds import is_a
-from morph._values.matching import unmatched
 from morph._values.tolerance import EXACT, Tolerance
-from morph._values.walk import compare, one_sided
+from morph._values.unordered import compare_unordered
+from morph._values.walk import compare
 
 Compared = list[tuple[Any, Any, Tolerance]]
 
@@ -89,17 +88,17 @@ def descending(
 
 def unordered(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Both collections have the same items, as often, in any order. Items match by `equal`."""
-    return _paired("unordered", by, first_may_have_more=False, second_may_have_more=False)
+    return _paired("unordered", by, larger=None)
 
 
 def subset(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Every item of the first collection is in the second, at least as often."""
-    return _paired("subset", by, first_may_have_more=False, second_may_have_more=True)
+    return _paired("subset", by, larger=1)
 
 
 def superset(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Every item of the second collection is in the first, at least as often."""
-    return _paired("superset", by, first_may_have_more=True, second_may_have_more=False)
+    return _paired("superset", by, larger=0)
 
 
 def through(
@@ -154,9 +153,7 @@ def _within(name: str, rel: Any, abs: Any, *, sign: int) -> NamedComparator:
     return _elementwise(text, tolerance)
 
 
-def _paired(
-    name: str, by: Comparator | None, *, first_may_have_more: bool, second_may_have_more: bool
-) -> NamedComparator:
+def _paired(name: str, by: Comparator | None, *, larger: int | None) -> NamedComparator:
     inner = checked_comparator(name, by) or equal()
 
     def alike(one: Any, other: Any) -> bool:
@@ -167,20 +164,6 @@ def _paired(
             raise UsageError(
                 f"{name}() cannot compare distributions. Use through(sorted) or through(len)."
             )
-        if first_may_have_more:  # the side that must be used up goes first
-            right, left = unmatched(_items(second), _items(first), lambda a, b: alike(b, a))
-        else:
-            left, right = unmatched(_items(first), _items(second), alike)
-        left, right = [] if first_may_have_more else left, [] if second_may_have_more else right
-        return Comparison(False, one_sided(left, right)) if left or right else HOLDS
+        return compare_unordered(first, second, alike, tolerance_of(inner), larger)
 
     return NamedComparator(f"{name}({'' if by is None else repr(by)})", judge, (name, inner))
-
-
-def _items(collection: Any) -> list[Any]:
-    if isinstance(collection, Mapping):
-        return list(collection.items())
-    if is_a(collection, "pandas", "DataFrame"):
-        rows = collection.itertuples(index=False, name=None)
-        return [dict(zip(collection.columns, row, strict=True)) for row in rows]
-    return list(collection)

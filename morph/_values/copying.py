@@ -7,11 +7,15 @@ import hashlib
 import io
 import itertools
 import pickle
+from collections import deque
 from collections.abc import Iterator, ValuesView
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Any
 
-from morph._values.kinds import ATOMS, is_a, is_array
+from morph._values.families.containers import Records
+from morph._values.kinds import ATOMS, has_odd_layout, is_a, state
+from morph._values.model import family_of, storage
 
 MAX_YIELDED = 1_000_000
 _KEYS: type = type({}.keys())
@@ -43,13 +47,41 @@ def clone(value: Any, memo: dict[int, Any] | None = None) -> Any:
         twin = kind({clone(key, memo): clone(item, memo) for key, item in value.items()})
     elif kind is memoryview:
         twin = memoryview(bytearray(value)).cast(value.format, value.shape)
-    elif has_odd_layout(value):
-        twin = laid_out(value, value.strides, value.flags.writeable)
-    else:
+    elif (twin := _careful_copy(value, memo)) is None:
+        _copy_what_needs_care(value, memo, depth=4)
         twin = copy.deepcopy(value, memo)
         if _was_copied_wrongly(value, twin):
             twin = memo[id(value)] = value
     return memo.setdefault(id(value), twin)
+
+
+def _careful_copy(value: Any, memo: dict[int, Any]) -> Any:
+    """Return the family's own copy of a value that `deepcopy` would get wrong, and else `None`."""
+
+    def clone_part(part: Any) -> Any:
+        memo.setdefault(id(memo), []).append(part)  # as `deepcopy` does, so that no id is reused
+        return clone(part, memo)
+
+    family = family_of(value)
+    return None if family is None else family._copy(value, clone_part)
+
+
+def _copy_what_needs_care(value: Any, memo: dict[int, Any], depth: int) -> None:
+    """Put careful copies of the arrays and tables inside a value where `deepcopy` finds them."""
+    family = family_of(value)
+    if isinstance(value, dict | list | tuple | deque):
+        inner = list(dict.values(value) if isinstance(value, dict) else value)
+    elif isinstance(family, Records):
+        inner = list(state(value).values())
+    else:
+        inner = [] if callable(value) or family else list(getattr(value, "__dict__", {}).values())
+    for part in inner:
+        if type(part) in ATOMS or id(part) in memo:
+            continue
+        if (twin := _careful_copy(part, memo)) is not None:
+            memo[id(part)] = twin
+        elif depth:
+            _copy_what_needs_care(part, memo, depth - 1)
 
 
 def _was_copied_wrongly(value: Any, twin: Any) -> bool:
@@ -64,27 +96,6 @@ def _was_copied_wrongly(value: Any, twin: Any) -> bool:
         return False
 
 
-def has_odd_layout(value: Any) -> bool:
-    if not is_array(value) or type(value).__name__ != "ndarray":
-        return False
-    flags = value.flags
-    return value.size > 0 and not value.dtype.hasobject and not (flags.forc and flags.writeable)
-
-
-def laid_out(values: Any, strides: tuple[int, ...], writeable: bool) -> Any:
-    import numpy as np
-
-    reaches = [stride * (side - 1) for stride, side in zip(strides, values.shape, strict=True)]
-    size = sum(map(abs, reaches)) + values.itemsize
-    if size > max(64 * values.nbytes, 2**20):  # a thin slice of something huge
-        return np.array(values)
-    offset = -sum(reach for reach in reaches if reach < 0)
-    twin = np.ndarray(values.shape, values.dtype, bytearray(size), offset, strides)
-    twin[...] = values
-    twin.flags.writeable = writeable
-    return twin
-
-
 def drained(value: Any, depth: int = 3) -> Any:
     """The value with its iterators turned into lists, since those can be read only once."""
     kind = type(value)
@@ -94,6 +105,8 @@ def drained(value: Any, depth: int = 3) -> Any:
         return kind([item if type(item) in ATOMS else drained(item, depth - 1) for item in value])
     if kind is dict and depth:
         return {key: drained(item, depth - 1) for key, item in value.items()}
+    if is_a(value, "polars", "LazyFrame"):  # its errors and its time are the subject's
+        return value.collect().lazy()
     if isinstance(value, Iterator | ValuesView) and not isinstance(value, io.IOBase):
         # Each item is copied at once: a generator may yield one buffer again and again.
         items = [copied(drained(item, depth)) for item in itertools.islice(value, MAX_YIELDED + 1)]
@@ -118,6 +131,12 @@ def copied(output: Any, memo: dict[int, Any] | None = None, depth: int = 3) -> A
         return type(output)([copied(item, memo, depth - 1) for item in output])
     if type(output) is dict and depth:
         return {key: copied(item, memo, depth - 1) for key, item in output.items()}
+    if isinstance(family := family_of(output), Records) and depth:
+        fields = {
+            name: copied(part, memo, depth - 1) for name, part in family.parts(output).items()
+        }
+        with suppress(Exception):
+            return family.replace(output, fields)
     return output
 
 
@@ -127,6 +146,16 @@ class _Fingerprinter(pickle.Pickler):
             return NotImplemented
         if has_odd_layout(value):
             return tuple, ((value.copy(), value.strides, value.flags.writeable),)
+        if is_a(value, "torch", "Tensor"):  # its own pickle holds an address
+            family: Any = family_of(value)
+            return tuple, ((family.array(value), family._details(value), storage(value)),)
+        if is_a(value, "polars", "DataFrame", "LazyFrame", "Series"):
+            if storage(value) is None:
+                raise ValueError("its layout is unknown")
+            frame = value.to_frame() if hasattr(value, "to_frame") else value.lazy().collect()
+            return tuple, ((type(value), frame.serialize(), storage(value)),)
+        if is_a(value, "pandas", "DataFrame", "Series"):
+            return tuple, ((value.__reduce_ex__(5), storage(value)),)
         if isinstance(value, type) or is_a(value, "types", "FunctionType", "ModuleType"):
             return tuple, ((id(value), getattr(value, "__qualname__", "")),)
         return NotImplemented

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import itertools
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from morph._values.kinds import declared_fields, is_a, is_array, is_sparse, state
@@ -115,57 +114,4 @@ def _array_text(array: Any, limit: int) -> str:
         text = f"{text[:-1]}, shape={array.shape})"
     if not array.flags.c_contiguous:
         text += " in Fortran order" if array.flags.f_contiguous else f" at strides {array.strides}"
-    return text
-
-
-def as_code(value: Any, limit: int = 2000) -> str | None:
-    """Python that rebuilds the value (with numpy as `np`), or `None` if none is known."""
-    try:
-        code = _code(value, _Allowance(limit))
-        ast.parse(code, mode="eval")
-    except (ValueError, SyntaxError, RecursionError):
-        return None
-    return code if len(code) <= limit else None
-
-
-class _Allowance:
-    """Stops the walk over a huge value early."""
-
-    def __init__(self, size: int) -> None:
-        self.left = size
-
-    def spend(self, size: int) -> None:
-        self.left -= size
-        if self.left < 0:
-            raise ValueError("too long")
-
-
-def _code(value: Any, allowance: _Allowance) -> str:
-    kind = type(value)
-    allowance.spend(len(value) if kind in (str, bytes) else 1)
-    inner: Callable[[Any], str] = lambda item: _code(item, allowance)  # noqa: E731
-    if kind is float and not math.isfinite(value):
-        return f'float("{value}")'
-    if kind is complex:
-        return f"complex({inner(value.real)}, {inner(value.imag)})"
-    if kind is dict:
-        return "{" + ", ".join(f"{inner(k)}: {inner(v)}" for k, v in value.items()) + "}"
-    if kind in _BRACKETS and value:
-        comma = "," if kind is tuple and len(value) == 1 else ""
-        return _BRACKETS[kind].format(", ".join(map(inner, value)) + comma)
-    if is_a(value, "numpy", "ndarray", "generic"):
-        allowance.spend(value.size)
-        if value.dtype.kind not in "biufcU" or kind.__name__ == "MaskedArray":
-            raise ValueError("no literal")
-        order = ', order="F"' if value.ndim > 1 and value.flags.fnc else ""
-        code = f'np.array({inner(value.tolist())}, dtype="{value.dtype}"{order})'
-        if not is_array(value):
-            return f"{code}[()]"
-        return code if value.size else f"{code}.reshape({value.shape})"
-    try:
-        text = repr(value)
-    except Exception as error:
-        raise ValueError("no repr") from error
-    if harmless(text) != text or "\n" in text or ("..." in text and kind not in (str, bytes)):
-        raise ValueError("not code")
     return text

@@ -22,10 +22,25 @@ def is_array(value: Any) -> bool:
     return is_a(value, "numpy", "ndarray")
 
 
-def is_array_like(value: Any) -> bool:
-    if is_array(value) or is_a(value, "PIL.Image", "Image"):
-        return is_array(value) or value.mode != "P"
-    return hasattr(type(value), "__array__") and not isinstance(value, str | bytes)
+def has_odd_layout(value: Any) -> bool:
+    if not is_array(value) or type(value).__name__ != "ndarray":
+        return False
+    flags = value.flags
+    return value.size > 0 and not value.dtype.hasobject and not (flags.forc and flags.writeable)
+
+
+def laid_out(values: Any, strides: tuple[int, ...], writeable: bool) -> Any:
+    import numpy as np
+
+    reaches = [stride * (side - 1) for stride, side in zip(strides, values.shape, strict=True)]
+    size = sum(map(abs, reaches)) + values.itemsize
+    if size > max(64 * values.nbytes, 2**20):  # a thin slice of something huge
+        return np.array(values)
+    offset = -sum(reach for reach in reaches if reach < 0)
+    twin = np.ndarray(values.shape, values.dtype, bytearray(size), offset, strides)
+    twin[...] = values
+    twin.flags.writeable = writeable
+    return twin
 
 
 def python_scalar(value: Any) -> Any:
@@ -43,7 +58,7 @@ def compares_by_identity(value: Any) -> bool:
 
 
 def declared_fields(value: Any) -> dict[str, Any] | None:
-    """The compared fields of a dataclass or attrs instance."""
+    """Return the compared fields of a dataclass, attrs or pydantic instance."""
     kind = type(value)
     if dataclasses.is_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind) if field.compare]
@@ -54,6 +69,8 @@ def declared_fields(value: Any) -> dict[str, Any] | None:
             name: key(getattr(value, name)) if key else getattr(value, name, None)
             for name, key in (keys or dict.fromkeys(field.name for field in fields)).items()
         }
+    elif is_a(value, "pydantic", "BaseModel"):
+        names = [*kind.model_fields, *(value.model_extra or ())]
     else:
         return None
     return {name: getattr(value, name, None) for name in names}

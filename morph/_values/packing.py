@@ -12,8 +12,7 @@ from typing import Any
 
 import cloudpickle
 
-from morph._values.copying import has_odd_layout, laid_out
-from morph._values.kinds import is_array
+from morph._values.kinds import has_odd_layout, is_array, laid_out
 
 # A bare `object()` is nothing but its identity, so it travels as a label: its module and
 # name, or else a random one.

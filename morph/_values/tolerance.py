@@ -11,9 +11,18 @@ from typing import Any
 
 import attrs
 
+from morph._values.family import marked
+
 # (rel, abs) by the bytes in a float. They allow for rounding that builds up over many steps.
-DEFAULTS: dict[float, tuple[float, float]] = {2: (1e-2, 1e-3), 4: (1e-4, 1e-6), 8: (1e-9, 1e-12)}
+# bfloat16 counts as one byte, since it has only eight binary digits.
+DEFAULTS: dict[float, tuple[float, float]] = {
+    1: (4e-2, 1e-2),
+    2: (1e-2, 1e-3),
+    4: (1e-4, 1e-6),
+    8: (1e-9, 1e-12),
+}
 _LAST_EXACT_FLOAT = 2**53
+_BLOCK = 16_384  # so many numbers stay in the processor's cache
 
 
 @attrs.frozen
@@ -63,6 +72,32 @@ class Tolerance:
             return math.nextafter(rounded[1], math.inf), rounded[1]
         return rounded
 
+    def share_used(self, first: Any, second: Any) -> float | None:
+        """Return the largest share of the tolerance that two flat arrays of floats use, or `None`.
+
+        This is the quick way for arrays that agree. After `None`, ask `gaps`.
+        """
+        np = sys.modules["numpy"]
+        if self.sign or first.dtype.kind + second.dtype.kind != "ff":
+            return None
+        rel, abs_ = self.bounds(first, second)
+        wide, worst = np.result_type(first.dtype, second.dtype, np.float64), 0.0
+        with np.errstate(all="ignore"):
+            for at in range(0, first.size, _BLOCK):
+                left, right = first[at : at + _BLOCK], second[at : at + _BLOCK]
+                distance = np.abs(np.subtract(left, right, dtype=wide))
+                if not distance.any():
+                    continue
+                allowed = np.maximum(np.abs(left), np.abs(right), dtype=wide)
+                allowed *= rel
+                distance /= np.maximum(allowed, abs_, out=allowed)
+                if not (share := distance.max()) < 1:
+                    distance[(left == right) | (np.isnan(left) & np.isnan(right))] = 0
+                    if not (share := distance.max()) < 1:
+                        return None
+                worst = max(worst, float(share))
+        return worst
+
     def gaps(self, first: Any, second: Any) -> tuple[Any, Any]:
         """`gap` for each element of two flat numeric arrays."""
         np = sys.modules["numpy"]
@@ -99,6 +134,8 @@ def _float_size(number: Any) -> float:
         return 8 if isinstance(number, float | complex | Decimal) else math.inf
     if dtype.kind not in "fc":
         return math.inf
+    if marked(number, "bfloat16"):
+        return 1
     return int(min(dtype.itemsize // (2 if dtype.kind == "c" else 1), 8))
 
 

@@ -2,37 +2,35 @@
 
 from __future__ import annotations
 
-import array
-import math
-from collections import OrderedDict, UserList, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+import functools
+from collections import ChainMap, OrderedDict
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Set
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from types import SimpleNamespace
 from typing import Any
 
+import attrs
+
 from morph._core.comparison import HOLDS, Comparison
-from morph._values.arrays import visitor_for
-from morph._values.describe import describe
+from morph._values.differences import Differences, Pair, Path
+from morph._values.families import containers
+from morph._values.family import Block, Family, Table
 from morph._values.kinds import (
     compares_by_identity,
     declared_fields,
     is_a,
-    is_array_like,
+    is_array,
     python_scalar,
     state,
 )
 from morph._values.matching import unmatched
+from morph._values.model import family_of, leaves
 from morph._values.tolerance import EXACT, Tolerance
 
 _NUMBERS = (int, float, complex, Fraction, Decimal)
-_SEQUENCES = (list, tuple, deque, UserList, array.array)
 _WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
-
-# A path is a chain of (parent, template, key), spelled out only when it is reported.
-Path = tuple[Any, str, Any] | None
-Pair = tuple[Any, Any, Path]
+_PLAIN_EQUALITIES: list[Any] = [kind.__eq__ for kind in containers.PLAIN_EQUALITY]
 
 
 def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
@@ -43,54 +41,38 @@ def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
         distance, allowed = tolerance.gap(first, second, tolerance.for_floats)
         if 0 < distance <= allowed:
             return Comparison(True, residual=distance / allowed)
-    walk = Walk(tolerance)
-    pending: list[Iterator[Pair]] = [iter([(first, second, None)])]
-    while pending:
-        if (pair := next(pending[-1], None)) is None:
-            pending.pop()
-        elif (children := walk.visit(*pair)) is not None:
-            pending.append(iter(children))
-    return walk.result()
+    return Walk(tolerance).through([(first, second, None)]).result()
 
 
-def _spelled(path: Path) -> str:
-    steps = []
-    while path is not None:
-        path, template, key = path
-        steps.append(template.format(describe(key, 40) if template == "[{}]" else key))
-    return "".join(reversed(steps))
+def are_equal(first: Any, second: Any) -> bool:
+    """Return whether `morph.equal()` holds. This is never recorded as a relation's comparison."""
+    return compare(first, second, EXACT).holds
 
 
-class Walk:
+class Walk(Differences):
     def __init__(self, tolerance: Tolerance) -> None:
-        self.tolerance = tolerance
-        self.seen: dict[tuple[int, int], Pair] = {}
-        self.count = self.differing = 0
-        self.residual = 0.0
-        self.worst: tuple[tuple[float, float], Path, Callable[[], str]] | None = None
+        super().__init__(tolerance, compare)
+        self.seen: MutableMapping[tuple[int, int], Pair] = {}
 
-    def result(self) -> Comparison:
-        if self.worst is None:
-            return Comparison(True, residual=self.residual) if self.residual else HOLDS
-        _, path, explain = self.worst
-        text = f"at {_spelled(path)}: {explain()}" if path else explain()
-        if self.count > 1:
-            verb = "differs" if self.differing == 1 else "differ, the worst"
-            text = f"{self.differing:,} of {self.count:,} elements {verb} {text}"
-        return Comparison(False, text, residual=self.residual or None)
+    def through(self, pairs: Iterable[Pair]) -> Walk:
+        pending: list[Iterator[Pair]] = [iter(pairs)]
+        while pending:
+            if (pair := next(pending[-1], None)) is None:
+                pending.pop()
+            elif (children := self.visit(*pair)) is not None:
+                pending.append(iter(children))
+        return self
 
-    def differ(
-        self, path: Path, explain: Callable[[], str], rank: tuple[float, float] = (math.inf,) * 2
-    ) -> None:
-        self.differing += 1
-        if self.worst is None or rank > self.worst[0]:
-            self.worst = rank, path, explain
+    def apart(self, tolerance: Tolerance, pairs: Callable[[Differences], Iterable[Pair]]) -> Walk:
+        """Return a walk of its own over the pairs that a function gives."""
+        walk = Walk(tolerance)
+        walk.seen = ChainMap({}, self.seen)  # a value may hold itself
+        return walk.through(pairs(walk))
 
-    def require(self, alike: bool, first: Any, second: Any, path: Path, what: str = "") -> bool:
-        if not alike:
-            self.count += 1
-            self.differ(path, lambda: f"{what}{describe(first, 90)} vs {describe(second, 90)}")
-        return alike
+    def tables(self, first: Any, second: Any) -> Any:
+        from morph._values.rows import Tables
+
+        return Tables(first, second, self, self.apart)
 
     def visit(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         """Judge a leaf, or return the pairs inside a container."""
@@ -105,59 +87,137 @@ class Walk:
         if (id(first), id(second)) in self.seen:
             return None
         self.seen[id(first), id(second)] = first, second, path  # keeps both ids in use
-        if visit_arrays := visitor_for(first, second):
-            return visit_arrays(self, first, second, path)
-        if isinstance(first, Mapping) and isinstance(second, Mapping):
-            return self.mappings(first, second, path)
-        if isinstance(first, Set) and isinstance(second, Set):
-            return self.sets(first, second, path)
-        if any(isinstance(first, kind) and isinstance(second, kind) for kind in _SEQUENCES):
+        kind = type(first)
+        if kind is type(second) and kind in (list, tuple):
             return self.sequences(first, second, path)
-        if type(first) is type(second):
-            return self.objects(first, second, path)
-        return self.leaf(first, second, path)
+        if kind is type(second) is dict:
+            return self.mappings(first, second, path)
+        own = _own_equality(first, second)
+        if own and declared_fields(first) is not None:
+            return None
+        if own is False:
+            return self.unequal(first, second, path)
+        return self.inside(first, second, path)
+
+    def unequal(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        """Believe their own `==`, which said no, unless rounding or NaN explains it."""
+        exact = self.apart(EXACT, lambda walk: Walk.inside(walk, first, second, path) or ())  # type: ignore[arg-type]
+        if exact.worst is not None:
+            return self.inside(first, second, path)
+        if not any(map(_has_nan, leaves(first))):
+            self.require(False, first, second, path, "their own == is false: ")
+        return None
+
+    def inside(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        families = family_of(first), family_of(second)
+        if is_a(first, "pint", "Quantity") or is_a(second, "pint", "Quantity"):
+            return self.quantities(first, second, path)
+        if any(isinstance(family, Table) for family in families):
+            return self.with_table(first, second, path)
+        family = families[0] if families[0] is families[1] else None
+        if family is not None and not self.share_labels(family, first, second, path):
+            return None
+        if any(isinstance(family, Block) for family in families) or is_a(first, "numpy", "void"):
+            return self.arrays(first, second, path)
+        if isinstance(family, containers.Sets):
+            return self.sets(first, second, path)
+        if isinstance(family, containers.Mappings):
+            return [*self.mappings(first, second, path), *self.fields(first, second, path)]
+        if any(isinstance(first, k) and isinstance(second, k) for k in containers.SEQUENCES):
+            return [*self.sequences(first, second, path), *self.fields(first, second, path)]
+        if type(first) is not type(second) or type(first) is range:
+            return self.leaf(first, second, path)
+        if isinstance(family, containers.Records) and declared_fields(first) is not None:
+            return self.mappings(declared_fields(first), declared_fields(second), path, ".{}")
+        if family is not None and (parts := family.parts(first)) is not None:
+            return self.mappings(parts, family.parts(second), path, family._step)
+        return self.objects(first, second, path)
 
     def leaf(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         sign = self.tolerance.sign
-        alike = first is second or (not is_array_like(second) and _is_true(first == second))
+        if is_a(first, "numpy", "datetime64", "timedelta64") or is_a(
+            second, "numpy", "timedelta64"
+        ):
+            # numpy finds five seconds equal to 5, and a missing time unequal to itself.
+            is_bare = _is_number(first) or _is_number(second)
+            alike = not is_bare and (
+                _is_true(first == second) or (first != first and second != second)
+            )
+        else:
+            families = filter(None, map(family_of, (first, second)))
+            is_many = any(one._is_elementwise or isinstance(one, Block) for one in families)
+            alike = first is second or (not is_many and _is_true(first == second))
         if sign and not alike:
             alike = bool(first < second if sign > 0 else first > second)
         if self.require(alike, first, second, path):
             self.count += 1
         return None
 
-    def require_labels(self, first: Any, second: Any, path: Path, tolerance: Tolerance) -> bool:
-        """Labels count as one difference, however many of them differ."""
-        labels = compare(first, second, tolerance)
-        if not labels:
-            self.differ(path, lambda: labels.explanation)
-        return labels.holds
+    def share_labels(self, family: Family, first: Any, second: Any, path: Path) -> bool:
+        labels = family.labels(first), family.labels(second)
+        if not labels[0] and not labels[1]:
+            return True
+        unsigned = attrs.evolve(self.tolerance, sign=0)
+        for name in {**labels[0], **labels[1]}:
+            one, other = (side.get(name) for side in labels)
+            is_unnamed = name == "name" and (one is None or other is None)
+            if not is_unnamed and not self.require_labels(
+                one, other, (path, ".{}", name), unsigned
+            ):
+                return False
+        return True
 
-    def measure(self, first: Any, second: Any, distance: float, allowed: float, path: Path) -> None:
-        ratio = distance / allowed if allowed else math.inf if distance else 0.0
-        self.residual = max(self.residual, ratio)
-        if distance <= allowed:
-            return
-
-        def explain() -> str:
-            text = f"{describe(first)} vs {describe(second)}"
-            if self.tolerance.sign:
-                text += f" {'falls' if self.tolerance.sign > 0 else 'rises'}"
-            if distance == math.inf:
-                return text
-            text += f" by {distance:.3g}" if self.tolerance.sign else f", {distance:.3g} apart"
-            return f"{text} (tolerance {allowed:.3g})" if allowed else text
-
-        self.differ(path, explain, (ratio, distance))
-
-    def sequences(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
-        if not self.require(len(first) == len(second), len(first), len(second), path, "length "):
+    def with_table(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        sides = [(family_of(side), side) for side in (first, second)]
+        tables = [(family, side) for family, side in sides if isinstance(family, Table)]
+        if len(tables) == 2:
+            self.tables(first, second).compare(path)
             return None
+        ((family, table),) = tables
+        if family.is_frame(table) or type(table).__module__.startswith("pandas"):
+            self.require(False, type(first).__name__, type(second).__name__, path, "type ")
+            return None
+        # A column without an index is no more than its cells.
+        other = second if table is first else first
+        cells = family._items(table) if isinstance(other, list) else family.cells(table)
+        return [(cells, second, path) if table is first else (first, cells, path)]
+
+    def arrays(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        from morph._values import elements
+
+        for side in (first, second):
+            is_bare = isinstance(family_of(side), Block | containers.Sequences | None)
+            if not is_bare or (is_a(side, "PIL.Image", "Image") and side.mode == "P"):
+                is_alike = type(first) is type(second) and first == second
+                self.require(is_alike, first, second, path)
+                return None
+        return elements.arrays(self, first, second, path)
+
+    def quantities(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        """Compare pint's values in the first one's units. As bare arrays, 1 m would equal 1 km."""
+        has_units = all(hasattr(side, "units") for side in (first, second))
+        if not self.require(has_units and first.is_compatible_with(second), first, second, path):
+            return None
+        return [(first.magnitude, second.m_as(first.units), path)]
+
+    def sequences(self, first: Any, second: Any, path: Path) -> Iterable[Pair]:
+        if not self.require(len(first) == len(second), len(first), len(second), path, "length "):
+            return ()
         names = getattr(first, "_fields", None)
         return (
             (left, right, (path, ".{}", names[at]) if names else (path, "[{}]", at))
             for at, (left, right) in enumerate(zip(first, second, strict=True))
         )
+
+    def fields(self, first: Any, second: Any, path: Path) -> Iterable[Pair]:
+        """Return the pairs of attributes that a subclass adds to a container."""
+        if type(first) is not type(second):
+            return ()
+        own = (
+            {f.name: part for f, part in containers.fields_of(side).items()}
+            for side in (first, second)
+        )
+        return self.mappings(next(own), next(own), path, ".{}")
 
     def mappings(self, first: Any, second: Any, path: Path, step: str = "[{}]") -> Iterable[Pair]:
         # Keys that no lookup finds (NaN, objects without `==`) are paired by their contents.
@@ -178,43 +238,58 @@ class Walk:
             self.require(bool(left or right or compare(*order, EXACT)), *order, path, "key order ")
         return pairs
 
-    def sets(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+    def sets(self, first: Set[Any], second: Set[Any], path: Path) -> Iterable[Pair]:
         def alike(left: Any, right: Any) -> bool:
             return compare(left, right, self.tolerance).holds
 
-        self.leftovers(*unmatched(list(first), list(second), alike), path, "")
-        return None
-
-    def leftovers(self, left: list[Any], right: list[Any], path: Path, what: str) -> None:
-        if left or right:
-            self.count += 1
-            self.differ(path, lambda: what + one_sided(left, right))
+        own, other = list(first), list(second)
+        left, right = unmatched(own, other, alike, self.tolerance)
+        self.leftovers([own[at] for at in left], [other[at] for at in right], path)
+        return self.fields(first, second, path)
 
     def objects(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        """Compare two objects of one class that no family reads."""
         kind = type(first)
         if isinstance(first, BaseException):
-            return [(first.args, second.args, (path, ".{}", "args"))]
-        if (fields := declared_fields(first)) is not None:
-            if _has_own_equality(kind) and _equals(first, second):
-                return None
-            return self.mappings(fields, declared_fields(second), path, ".{}")
-        if not compares_by_identity(first) and not isinstance(first, SimpleNamespace):
+            public = ({n: v for n, v in vars(e).items() if n[0] != "_"} for e in (first, second))
+            args = first.args, second.args, (path, ".{}", "args")
+            return [args, *self.mappings(next(public), next(public), path, ".{}")]
+        if not compares_by_identity(first):
             if _equals(first, second) is not None:
                 return self.leaf(first, second, path)
         elif kind is object or is_a(first, "types", "FunctionType", "ModuleType"):
             return self.leaf(first, second, path)
-        if isinstance(first, SimpleNamespace) or _keeps_state_in_attributes(kind):
-            return self.mappings(state(first), state(second), path, ".{}")
-        raise TypeError(
-            f"cannot compare two {kind.__name__} objects: they have no usable == and their "
-            "state is hidden. Compare a view of them with morph.comparators.through(view)."
-        )
+        if not _keeps_state_in_attributes(kind):
+            raise TypeError(
+                f"cannot compare two {kind.__name__} objects: they have no usable == and their "
+                "state is hidden. Compare a view of them with morph.comparators.through(view)."
+            )
+        # A cached property can also be assigned, and then it is state like any other.
+        names = {**getattr(first, "__dict__", {}), **getattr(second, "__dict__", {})}
+        cached = [n for n in names if isinstance(getattr(kind, n, 0), functools.cached_property)]
+        states = (state(side) | {n: getattr(side, n) for n in cached} for side in (first, second))
+        return self.mappings(next(states), next(states), path, ".{}")
 
 
-def one_sided(left: list[Any], right: list[Any]) -> str:
-    """Say which items only one side has."""
-    sides = [(left, "first"), (right, "second")]
-    return "; ".join(f"only in the {name}: {describe(got, 120)}" for got, name in sides if got)
+def _own_equality(first: Any, second: Any) -> bool | None:
+    """Return what `==` says, if a class that is compared part by part has one of its own."""
+    method = type(first).__eq__
+    if type(first) is not type(second) or method in _PLAIN_EQUALITIES:
+        return None
+    code = getattr(method, "__code__", None)
+    family = family_of(first)
+    if code is None or code.co_filename.startswith("<") or family is None or family._is_elementwise:
+        return None
+    try:
+        answer = first == second
+    except (ValueError, TypeError, RuntimeError):  # it met an array inside
+        return None
+    return answer if isinstance(answer, bool) else None
+
+
+def _has_nan(leaf: Any) -> bool:
+    differs = leaf != leaf
+    return bool(differs.any()) if is_array(differs) else _is_true(differs)
 
 
 def _is_number(value: Any) -> bool:
@@ -231,13 +306,8 @@ def _equals(first: Any, second: Any) -> bool | None:
     """`==`, or `None` where it has no answer, as when it meets an array inside."""
     try:
         return bool(first == second)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RuntimeError):
         return None
-
-
-def _has_own_equality(kind: type) -> bool:
-    code = getattr(kind.__eq__, "__code__", None)
-    return code is not None and not code.co_filename.startswith("<")
 
 
 def _keeps_state_in_attributes(kind: type) -> bool:
@@ -248,8 +318,3 @@ def _keeps_state_in_attributes(kind: type) -> bool:
         and type(vars(base).get("__init__")).__name__ != "wrapper_descriptor"
         for base in kind.__mro__[:-1]
     ) and (kind.__dictoffset__ != 0 or hasattr(kind, "__slots__"))
-
-
-def are_equal(first: Any, second: Any) -> bool:
-    """Return whether `morph.equal()` holds. This is never recorded as a relation's comparison."""
-    return compare(first, second, EXACT).holds

@@ -1,7 +1,8 @@
-"""Recognise, copy and spell values as the core does."""
+"""The model of values: compare, copy, take apart and rebuild any value as the core does."""
 
+from morph._values.code import literal
 from morph._values.copying import clone, copied, fingerprint
-from morph._values.describe import as_code
+from morph._values.family import Family
 from morph._values.kinds import (
     ATOMS,
     compares_by_identity,
@@ -11,6 +12,22 @@ from morph._values.kinds import (
     is_sparse,
     state,
 )
+from morph._values.model import (
+    as_array,
+    from_array,
+    from_items,
+    is_table,
+    items,
+    joined,
+    layouts,
+    leaves,
+    mapped,
+    parts,
+    register_family,
+    replaced,
+    shape,
+    take,
+)
 from morph._values.packing import packed
 from morph._values.spelling import register_spelling
 from morph._values.tolerance import DEFAULTS, Tolerance
@@ -19,18 +36,33 @@ from morph._values.walk import are_equal
 __all__ = [
     "ATOMS",
     "DEFAULTS",
+    "Family",
     "Tolerance",
     "are_equal",
-    "as_code",
+    "as_array",
     "clone",
     "compares_by_identity",
     "copied",
     "declared_fields",
     "fingerprint",
+    "from_array",
+    "from_items",
     "is_a",
     "is_array",
     "is_sparse",
+    "is_table",
+    "items",
+    "joined",
+    "layouts",
+    "leaves",
+    "literal",
+    "mapped",
     "packed",
+    "parts",
+    "register_family",
     "register_spelling",
+    "replaced",
+    "shape",
     "state",
+    "take",
 ]

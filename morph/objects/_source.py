@@ -12,8 +12,10 @@ import types
 from typing import Any
 
 from morph.extend.text import describe, lambda_node, name_of
-from morph.extend.values import as_code
+from morph.extend.values import literal
 from morph.objects._state import attributes, replica, same_state
+
+_MOST_CODE = 2000
 
 
 class Namespace:
@@ -41,16 +43,20 @@ class Namespace:
                 return "{" + ", ".join(map(": ".join, pairs)) + "}"
             items = ", ".join(self.value(item, depth - 1) for item in value)
             return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
-        if (code := as_code(value)) is None:
+        if (written := literal(value, _MOST_CODE)) is None:
             return self._from_state(value, depth)
-        if kind.__module__ != "builtins":
-            self._import_names_in(code, kind)
-        return code
+        for name, thing in written.names.items():
+            if isinstance(thing, types.ModuleType):
+                self._bind(name, thing)
+            else:
+                self.function(thing)
+        return written.code
 
     def instance(self, value: Any) -> str:
         """An object under test, whose repr is used only if it leaves nothing out."""
         with contextlib.suppress(Exception):
-            call = ast.parse(as_code(replica(value)) or "", mode="eval").body
+            written = literal(replica(value), _MOST_CODE)
+            call = ast.parse(written.code if written else "", mode="eval").body
             if isinstance(call, ast.Call) and ast.unparse(call.func) == type(value).__name__:
                 named = {str(one.arg): ast.literal_eval(one.value) for one in call.keywords}
                 if same_state(type(value)(*map(ast.literal_eval, call.args), **named), value):
@@ -70,17 +76,6 @@ class Namespace:
             "    return new"
         )
         return f"restored({self.function(type(value))}, {self.value(state, depth - 1)})"
-
-    def _import_names_in(self, code: str, kind: type) -> None:
-        package = kind.__module__.partition(".")[0]
-        homes = [sys.modules.get(name) for name in (package, kind.__module__)]
-        for name in _free_names(ast.parse(code)):
-            if name == "np":
-                self.need("import numpy as np")
-            elif name == package and f"{name}." in code:
-                self.need(f"import {name}")
-            elif home := next((one for one in homes if hasattr(one, name)), None):
-                self._bind(name, getattr(home, name))
 
     def function(self, function: Any) -> str:
         if type(function) is functools.partial:

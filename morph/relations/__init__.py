@@ -5,11 +5,12 @@ from morph.relations._arrays import arrays
 from morph.relations._calls import deterministic, idempotent, involution, matches, round_trip, vary
 from morph.relations._chain import chain
 from morph.relations._labels import relabel
-from morph.relations._media import brightness, flip, noise, normal_form, recase, rotate, whitespace
+from morph.relations._media import brightness, flip, noise, rotate
 from morph.relations._order import permute, reverse, swap
 from morph.relations._parts import batch, insert, repeat, split, subset, weights
 from morph.relations._scale import scale
 from morph.relations._storage import convert, dtype, layout
+from morph.relations._text import normal_form, recase, replace, typo, whitespace
 
 __all__ = [
     "additive",
@@ -34,6 +35,7 @@ __all__ = [
     "recase",
     "relabel",
     "repeat",
+    "replace",
     "reverse",
     "rotate",
     "round_trip",
@@ -42,6 +44,7 @@ __all__ = [
     "split",
     "subset",
     "swap",
+    "typo",
     "vary",
     "weights",
     "whitespace",

@@ -15,11 +15,12 @@ from typing import Any
 from hypothesis import strategies as st
 
 from morph import Case, Relation, Run, UsageError, comparators
-from morph.extend import Comparator, Skip
+from morph.extend import Comparator, Skip, values
 from morph.extend.options import comparator
 from morph.extend.text import describe
-from morph.extend.values import are_equal
+from morph.extend.values import are_equal, is_table
 from morph.relations import _numbers
+from morph.relations._arguments import Columns, checked_columns, kept, selected
 from morph.relations._expectation import (
     Expectation,
     Output,
@@ -44,23 +45,28 @@ def signed_powers(factory: str, most: int) -> st.SearchStrategy[int]:
 
 def readable(output: Any) -> Any:
     """The output, unless it is an object whose numbers a relation cannot reach to change them."""
-    is_plain = output is None or isinstance(output, Collection | Number | Enum)
-    if not is_plain and not hasattr(output, "dtype") and not _numbers.leaves(output):
+    is_plain = output is None or isinstance(output, str | bytes | Number | Enum)
+    if not is_plain and not _numbers.is_numpy(output) and values.parts(output) is None:
         raise Skip(f"the output is a {type(output).__name__}: return its numbers instead")
     return output
 
 
 def shift(
-    *arguments: str, output: Output = "same", max_power: int = 24, by: Comparator | None = None
+    *arguments: str,
+    output: Output = "same",
+    max_power: int = 24,
+    columns: Columns = None,
+    by: Comparator | None = None,
 ) -> Relation:
     """Adding one offset to every number leaves the output as it is or, with "alike", shifts it.
 
     Offsets range from about the size of the data to `2 ** max_power` times that.
     """
     names = argument_names("shift", arguments)
+    picked = checked_columns("shift", columns)
 
     def offset_for(source: Run, step: int) -> Fraction:
-        given = [source[name] for name in names]
+        given = _numbers.numeric(source, names, picked)
         leaves = _numbers.leaves(given)
         power = (
             abs(folded(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
@@ -82,104 +88,122 @@ def shift(
         raise Skip("no offset fits the numbers' type")
 
     def follow(source: Run, step: int) -> Case:
-        given = {name: source[name] for name in names}
+        given = _numbers.numeric(source, names, picked)
         if not _numbers.flat(given):
             raise Skip(f"there is no number in {' or '.join(names)}")
         return changed(source, _plus(given, offset_for(source, step)))
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         offset = offset_for(runs[0], drawn["step"])
-        return _in_range(lambda: _plus(readable(runs[0].output), offset)), runs[1].output
+        keep = kept(expect.arguments(runs[0]))
+        return _in_range(lambda: _plus(readable(runs[0].output), offset, keep)), runs[1].output
 
     def doubt(runs: Sequence[Run]) -> None:
-        before, after = (len(set(_finite([run[name] for name in names]))) for run in runs)
+        before, after = (len(set(_finite(expect.arguments(run)))) for run in runs)
         if after < before:
             raise Skip("the offset rounded different numbers to one")
 
     expect = Expectation(
         names=names,
+        columns=picked,
         by=comparator("shift", by),
         doubt=doubt,
-        rounds_at=lambda runs: float(_numbers.largest([runs[1][name] for name in names])),
+        rounds_at=lambda runs: float(_numbers.largest(selected(runs[1], names, picked))),
         **expected_output("shift", output, alike, "plus the same offset"),
     )
-    name = call_text("shift", names, output=output)
+    name = call_text("shift", names, output=output, columns=picked)
     return relation(name, follow, expect, {"step": signed_powers("shift", max_power)})
 
 
-def negate(*arguments: str, output: Output = "same", by: Comparator | None = None) -> Relation:
+def negate(
+    *arguments: str, output: Output = "same", columns: Columns = None, by: Comparator | None = None
+) -> Relation:
     """Negating every number leaves the output as it is or, with "alike", negates it."""
     names = argument_names("negate", arguments)
+    picked = checked_columns("negate", columns)
 
-    def negated(value: Any) -> Any:
-        return _in_range(lambda: mapped(value, lambda leaf: exactly(leaf, lambda one: -one)))
+    def negated(value: Any, keep: Collection[Any] = ()) -> Any:
+        return _in_range(lambda: mapped(value, lambda leaf: exactly(leaf, lambda one: -one), keep))
 
     def follow(source: Run) -> Case:
-        return changed(source, negated({name: source[name] for name in names}))
+        return changed(source, negated(_numbers.numeric(source, names, picked)))
 
     def alike(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        return negated(readable(runs[0].output)), runs[1].output
+        return negated(readable(runs[0].output), kept(expect.arguments(runs[0]))), runs[1].output
 
     parts = expected_output("negate", output, alike, "negated")
-    expect = Expectation(names=names, by=comparator("negate", by), **parts)
-    return relation(call_text("negate", names, output=output), follow, expect)
+    expect = Expectation(names=names, columns=picked, by=comparator("negate", by), **parts)
+    return relation(call_text("negate", names, output=output, columns=picked), follow, expect)
 
 
-def additive(*arguments: str, by: Comparator | None = None) -> Relation:
+def additive(*arguments: str, columns: Columns = None, by: Comparator | None = None) -> Relation:
     """Superposition: adding two sources' arguments, number by number, adds their outputs.
 
     Other arguments keep the first source's values. With `scale`, this is linearity.
     """
     names = argument_names("additive", arguments)
+    picked = checked_columns("additive", columns)
 
     def follow(first: Run, second: Run) -> list[Case]:
-        own, other = ({name: run[name] for name in names} for run in (first, second))
-        with_numbers(second, names)
+        own, other = _numbers.numeric(first, names, picked), with_numbers(second, names, picked)
+        if picked is not None:  # the other columns keep the first source's values too
+            other = _with_numbers_of(other, own)
         total = first.but(**_sum(own, other, "the sources"))
-        return [total] if first.inputs.keys() <= set(names) else [first.but(**other), total]
+        is_whole = picked is None and first.inputs.keys() <= set(names)
+        return [total] if is_whole else [first.but(**other), total]
 
     def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        return _sum(readable(runs[0].output), runs[-2].output, "the outputs"), runs[-1].output
+        keep = kept(expect.arguments(runs[0]))
+        return _sum(readable(runs[0].output), runs[-2].output, "the outputs", keep), runs[-1].output
 
     expect = Expectation(
         names=names,
+        columns=picked,
         sides=sides,
         claim="the last output should be the sum of the outputs for its two terms",
         by=comparator("additive", by),
         rounded=(0, -2, -1),
     )
-    return relation(call_text("additive", names), follow, expect, sources=2)
+    return relation(call_text("additive", names, columns=picked), follow, expect, sources=2)
 
 
-def monotone(*arguments: str, decreasing: bool = False, by: Comparator | None = None) -> Relation:
+def monotone(
+    *arguments: str, decreasing: bool = False, columns: Columns = None, by: Comparator | None = None
+) -> Relation:
     """Raising some of the numbers lowers no output or, with `decreasing`, raises none.
 
     A number is raised at most to the one in a second source, so it stays within the
     strategy's bounds.
     """
     names = argument_names("monotone", arguments)
+    picked = checked_columns("monotone", columns)
 
     def follow(first: Run, second: Run, choice: int) -> Case:
         random = Random(choice)
-        changes = {}
+        keep, changes = kept(_numbers.numeric(first, names, picked)), {}
         for name in names:
-            own, other = (_numbers.flat(run[name]) for run in (first, second))
-            pool = [one for one in own + other if isinstance(one, Real) and one == one]
-            changes[name] = _raised(first[name], pool, random)
+            own, other = (_numbers.leaves(run[name], keep) for run in (first, second))
+            # Each column has a range of its own.
+            is_paired = is_table(first[name]) and len(own) == len(other)
+            groups = zip(own, other, strict=True) if is_paired else [(own, other)]
+            raised = [_raised(one, _numbers.flat([one, more]), random) for one, more in groups]
+            changes[name] = _with_leaves(first[name], raised if is_paired else raised[0], keep)
         return changed(first, changes)
 
     expect = Expectation(
         names=names,
+        columns=picked,
         claim=f"the output should not {'rise' if decreasing else 'fall'}",
         by=comparator("monotone", by),
         default=comparators.descending() if decreasing else comparators.ascending(),
     )
-    name = call_text("monotone", names, decreasing=decreasing or None)
+    name = call_text("monotone", names, decreasing=decreasing or None, columns=picked)
     return relation(name, follow, expect, {"choice": SEEDS}, sources=2)
 
 
 def _raised(value: Any, pool: list[Any], random: Random) -> Any:
     own = _numbers.flat(value)
+    pool = [one for one in pool if isinstance(one, Real) and one == one]
     top = max(pool, default=0)
     low = [at for at, number in enumerate(own) if isinstance(number, Real) and number < top]
     chosen = set(random.sample(low, random.choice([1, random.randint(1, len(low))])) if low else ())
@@ -201,8 +225,22 @@ def _raised(value: Any, pool: list[Any], random: Random) -> Any:
     return _in_range(lambda: mapped(value, lambda leaf: _numbers.each(leaf, lift)))
 
 
-def with_numbers(source: Run, names: Sequence[str]) -> dict[str, Any]:
-    given = {name: source[name] for name in names}
+def _with_leaves(value: Any, leaves: list[Any], keep: Collection[Any] = ()) -> Any:
+    new = iter(leaves)
+    return mapped(value, lambda _: next(new), keep)
+
+
+def _with_numbers_of(donor: Any, value: Any) -> Any:
+    leaves = _numbers.leaves(donor)
+    if not are_equal(_numbers.form(leaves), _numbers.form(_numbers.leaves(value))):
+        raise Skip("the sources differ in shape")
+    return _with_leaves(value, leaves)
+
+
+def with_numbers(
+    source: Run, names: Sequence[str], columns: Sequence[Any] | None
+) -> dict[str, Any]:
+    given = _numbers.numeric(source, names, columns)
     if not _numbers.largest(given):
         raise Skip(f"there is no finite number but zero in {' or '.join(names)}")
     return given
@@ -213,19 +251,19 @@ def folded(power: int, most: int) -> int:
     return (1 + (abs(power) - 1) % most) * (1 if power > 0 else -1)
 
 
-def _plus(value: Any, offset: Fraction) -> Any:
+def _plus(value: Any, offset: Fraction, keep: Collection[Any] = ()) -> Any:
     def add(leaf: Any) -> Any:
         if offset.denominator > 1:
             leaf = _numbers.as_float(leaf)
         return exactly(leaf, lambda one: one + like(leaf, offset))
 
-    return mapped(value, add)
+    return mapped(value, add, keep)
 
 
-def _sum(first: Any, second: Any, what: str) -> Any:
-    if not are_equal(_numbers.form(first), _numbers.form(second)):
+def _sum(first: Any, second: Any, what: str, keep: Collection[Any] = ()) -> Any:
+    if not are_equal(_numbers.form(first, keep), _numbers.form(second, keep)):
         raise Skip(f"{what} differ in shape")
-    terms = iter(_numbers.leaves(second))
+    terms = iter(_numbers.leaves(second, keep))
 
     def add(leaf: Any) -> Any:
         term = next(terms)
@@ -238,7 +276,7 @@ def _sum(first: Any, second: Any, what: str) -> Any:
             raise OverflowError
         return total
 
-    return _in_range(lambda: mapped(first, add))
+    return _in_range(lambda: mapped(first, add, keep))
 
 
 def _finite(value: Any) -> list[Any]:

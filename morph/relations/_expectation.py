@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import attrs
 
 from morph import Case, Comparison, Run, UsageError, comparators
-from morph.extend import Comparator, as_comparison
+from morph.extend import Comparator, Skip, as_comparison
 from morph.extend.text import describe, name_of
 from morph.extend.values import DEFAULTS
 from morph.relations import _numbers
+from morph.relations._arguments import selected
 
 Output = Literal["same", "alike"] | Callable[[Any], Any]
 # From a trial's runs and drawn parameters to the two values that must match.
@@ -25,12 +27,27 @@ def outputs(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
     return runs[0].output, runs[-1].output
 
 
+class WrongShape(Exception):
+    """Raised by `sides` for an output that the relation cannot hold of, whatever its numbers."""
+
+
+@contextmanager
+def of_output() -> Iterator[None]:
+    """Make a violation of what would skip an input, since a subject may not pick its trials."""
+    try:
+        yield
+    except (Skip, UsageError) as error:
+        raise WrongShape(str(error)) from None
+
+
 @attrs.frozen(kw_only=True)
 class Expectation:
     """Compares two values that it takes from a trial, and says what it expected of them."""
 
     # The arguments that the relation changes. With none named, all of them.
     names: Sequence[str] = ()
+    # The columns of those arguments that it changes, if not all.
+    columns: Sequence[Any] | None = None
     sides: Sides = outputs
     claim: str | Callable[[Sequence[Run]], str] = "the output should not change"
     # The user's comparator, which has the last word: no rounding is excused under it.
@@ -53,10 +70,13 @@ class Expectation:
         return self.by is None
 
     def arguments(self, run: Run) -> dict[str, Any]:
-        return {name: run[name] for name in self.names} or run.inputs
+        return selected(run, self.names, self.columns) or run.inputs
 
     def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
-        first, second = self.sides(runs, drawn)
+        try:
+            first, second = self.sides(runs, drawn)
+        except WrongShape as error:
+            return Comparison(False, f"the output has the wrong shape: {error}")
         result = as_comparison((self.by or self.default)(first, second), "the comparator")
         if result and result.residual and self.by is None and self.default is CLOSE:
             result = self._in_proportion(runs[0], first, second) and result

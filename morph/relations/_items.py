@@ -1,50 +1,45 @@
-"""Pick and join the items of a collection, and keep its type."""
+"""Count, pick and join the items of an argument along an axis, also in lists of lists."""
 
 from __future__ import annotations
 
-import array
-import copy
-import sys
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from morph import Run
-from morph.extend import Skip
-from morph.extend.values import is_a, is_array, is_sparse
-
-_SEQUENCES = (list, tuple, str, bytes, bytearray, deque, range, array.array, set, frozenset)
-
-
-def is_table(value: Any) -> bool:
-    return is_a(value, "pandas", "Series", "DataFrame")
+from morph.extend import Skip, values
+from morph.extend.values import from_items, is_a
+from morph.relations._arguments import refusal
 
 
 def is_shaped(value: Any) -> bool:
-    return is_array(value) or is_table(value) or is_sparse(value) or is_a(value, "pandas", "Index")
+    """Return whether a value knows its own axes, as an array, a table or a graph does."""
+    has_axes = len(values.shape(value)) > 1 or values.is_table(value)
+    return has_axes or (is_collection(value) and hasattr(value, "dtype"))
 
 
 def is_collection(value: Any) -> bool:
-    return value.ndim > 0 if is_shaped(value) else isinstance(value, (*_SEQUENCES, Mapping))
+    return bool(values.shape(value))
 
 
 def size(value: Any, axis: int = 0) -> int:
-    """How many items lie along the axis."""
-    if not is_collection(value):
+    """Return how many items lie along the axis."""
+    if _is_in_rows(value, axis):
+        sizes = {size(row, _inner(axis)) for row in value}
+        if len(sizes) > 1:
+            raise Skip("the rows differ in length")
+        return max(sizes, default=0)
+    if not (shape := values.shape(value)):
         raise Skip(f"a value of type {type(value).__name__} has no items")
-    if is_shaped(value):
-        if not -value.ndim <= axis < value.ndim:
-            raise Skip(f"the value has no axis {axis}")
-        return int(value.shape[axis])
-    if axis == 0 or (axis == -1 and not any(map(_is_row, value))):
-        return len(value)
-    sizes = {size(row, _inner(axis)) for row in value}
-    if len(sizes) > 1:
-        raise Skip("the rows differ in length")
-    return max(sizes, default=0)
+    if not -len(shape) <= axis < len(shape):
+        raise Skip(f"the value has no axis {axis}")
+    return int(shape[axis])
 
 
 def common_size(run: Run, names: Sequence[str], axis: int) -> int:
+    for name in names:
+        if not is_collection(run[name]):
+            raise refusal(name, run[name], "has no items")
     sizes = {size(run[name], axis) for name in names}
     if len(sizes) > 1:
         raise Skip(f"{' and '.join(names)} differ in length")
@@ -52,73 +47,37 @@ def common_size(run: Run, names: Sequence[str], axis: int) -> int:
 
 
 def take(value: Any, places: Sequence[int], axis: int = 0) -> Any:
-    """The items at these places, in this order."""
-    if is_sparse(value):
-        rows = value.tocsr()
-        return (rows[:, list(places)] if axis % 2 else rows[list(places), :]).asformat(value.format)
-    if is_shaped(value):
-        return value.take(sys.modules["numpy"].array(places, dtype=int), axis=axis)
-    if axis > 0 or (axis < 0 and any(map(_is_row, value))):
-        return rebuilt(value, [take(row, places, _inner(axis)) for row in value])
-    every = items(value)
-    return rebuilt(value, [every[at] for at in places])
-
-
-def items(value: Any) -> list[Any]:
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=repr)  # a copy of a set may iterate in another order
-    return list(value.items() if isinstance(value, Mapping) else value)
-
-
-def rebuilt(like: Any, contents: list[Any]) -> Any:
-    """A collection of the same type as `like`. A mapping's contents are pairs."""
-    kind: Any = type(like)
-    if isinstance(like, str):
-        return "".join(contents)
-    if isinstance(like, array.array):
-        return array.array(like.typecode, contents)
-    try:
-        if isinstance(like, dict):
-            twin = copy.copy(like)  # keeps a default factory, say
-            twin.clear()
-            for key, item in contents:
-                twin[key] = item
-            return twin
-        if isinstance(like, Mapping):
-            return kind(dict(contents))
-        return kind(*contents) if hasattr(like, "_fields") else kind(contents)
-    except (TypeError, ValueError):  # a range, or a subclass that is built in its own way
-        if isinstance(like, Mapping):
-            return dict(contents)
-        return tuple(contents) if isinstance(like, tuple) else contents
+    """Return the items at these places, in this order."""
+    if _is_in_rows(value, axis):
+        return from_items(value, [take(row, places, _inner(axis)) for row in value])
+    return values.take(value, places, axis)
 
 
 def joined(parts: Sequence[Any], axis: int = 0) -> Any:
-    """The parts, one after another."""
-    first = parts[0]
-    if is_table(first):
-        return sys.modules["pandas"].concat(parts, axis=axis % first.ndim)
-    if is_sparse(first):
-        sparse = sys.modules["scipy.sparse"]
-        return (sparse.hstack if axis % 2 else sparse.vstack)(parts, format=first.format)
-    if is_a(first, "numpy.ma", "MaskedArray"):
-        return sys.modules["numpy.ma"].concatenate(parts, axis=axis)
-    if is_array(first):
-        return sys.modules["numpy"].concatenate(parts, axis=axis)
-    if axis > 0 or (axis < 0 and any(map(_is_row, first))):
-        return rebuilt(first, [joined(rows, _inner(axis)) for rows in zip(*parts, strict=True)])
-    return rebuilt(first, [item for part in parts for item in items(part)])
+    """Return the parts, one after another."""
+    if _is_in_rows(parts[0], axis):
+        return from_items(parts[0], [joined(row, _inner(axis)) for row in zip(*parts, strict=True)])
+    return values.joined(parts, axis)
+
+
+def axis_of(output: Any, axis: int) -> int:
+    """Return the output's axis that stands for this one of the input: its only one, or the same."""
+    return 0 if is_shaped(output) and len(values.shape(output)) == 1 else axis
 
 
 def renumbered(value: Any, like: Any) -> Any:
-    """A table whose rows were repeated gets unique numbers again, if `like` had them."""
-    if is_table(value) and is_a(like.index, "pandas", "RangeIndex"):
-        return value.reset_index(drop=True)
-    return value
+    """Number the rows of a pandas table from zero again, if those of `like` are numbered so."""
+    if not all(is_a(one, "pandas", "Series", "DataFrame") for one in (value, like)):
+        return value
+    is_numbered = like.index.name is None and like.index.equals(like.reset_index(drop=True).index)
+    return value.reset_index(drop=True) if is_numbered else value
 
 
-def _is_row(item: Any) -> bool:
-    return isinstance(item, list | tuple) or is_array(item)
+def _is_in_rows(value: Any, axis: int) -> bool:
+    """Return whether the axis runs through the rows of a list, and not along the list."""
+    if not axis or not isinstance(value, list | tuple | deque):
+        return False
+    return axis > 0 or any(isinstance(row, list | tuple) or is_shaped(row) for row in value)
 
 
 def _inner(axis: int) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
@@ -13,8 +12,8 @@ from typing import Any
 from morph import Case, Relation, Run
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator
-from morph.extend.values import is_a, is_array
-from morph.relations import _items
+from morph.extend.values import from_items, is_a, is_array, mapped, parts, replaced, shape
+from morph.relations._arguments import Columns, checked_columns, refusal, selected
 from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._order import SEEDS
 from morph.relations._rounding import relation
@@ -22,7 +21,9 @@ from morph.relations._rounding import relation
 _FIRST = 100_003  # new labels lie far from any count or index, so an output's are recognisable
 
 
-def relabel(*arguments: str, keep_order: bool = False, by: Comparator | None = None) -> Relation:
+def relabel(
+    *arguments: str, keep_order: bool = False, columns: Columns = None, by: Comparator | None = None
+) -> Relation:
     """Renaming the labels renames those in the output, and changes nothing else.
 
     Labels are the integers and strings in the arguments, a mapping's keys, or a graph's nodes.
@@ -30,9 +31,21 @@ def relabel(*arguments: str, keep_order: bool = False, by: Comparator | None = N
     With `keep_order`, the new names sort as the old ones do.
     """
     names = argument_names("relabel", arguments)
+    picked = checked_columns("relabel", columns)
+
+    def walked(source: Run, rename: Callable[[Any], Any]) -> Any:
+        given = selected(source, names, picked)
+        if picked is not None:
+            return mapped(given, lambda leaf: _walk(leaf, rename, is_input=True))
+        for name, value in given.items():
+            if not isinstance(value, int | str | None) and not shape(value) and not parts(value):
+                raise refusal(name, value, "has no labels")
+        return {name: _walk(value, rename, is_input=True) for name, value in given.items()}
 
     def renaming(source: Run, seed: int) -> dict[Any, Any]:
-        old: list[Any] = list(dict.fromkeys(_labels([source[name] for name in names])))
+        seen: dict[Any, Any] = {}
+        walked(source, lambda label: seen.setdefault(label, label))
+        old = list(seen)
         if not old:
             raise Skip(f"there is no integer or string label in {' or '.join(names)}")
         old.sort(key=lambda label: (isinstance(label, str), label))
@@ -42,13 +55,13 @@ def relabel(*arguments: str, keep_order: bool = False, by: Comparator | None = N
         return {label: f"n{n}" if isinstance(label, str) else n for n, label in numbered}
 
     def follow(source: Run, shuffle: int) -> Case:
-        new = renaming(source, shuffle)
-        return source.but(**{name: _renamed(source[name], new, is_input=True) for name in names})
+        return source.but(**walked(source, _renamer(renaming(source, shuffle))))
 
     def sides(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         # Backwards, since only the new names can be told from other numbers.
         old = {new: label for label, new in renaming(runs[0], drawn["shuffle"]).items()}
-        return _in_label_order(runs[0].output), _in_label_order(_renamed(runs[1].output, old))
+        back = _walk(runs[1].output, _renamer(old), is_input=False)
+        return _in_label_order(runs[0].output), _in_label_order(back)
 
     expect = Expectation(
         names=names,
@@ -57,29 +70,18 @@ def relabel(*arguments: str, keep_order: bool = False, by: Comparator | None = N
         by=comparator("relabel", by),
         rounded=(),
     )
-    name = call_text("relabel", names, keep_order=keep_order or None)
+    name = call_text("relabel", names, keep_order=keep_order or None, columns=picked)
     return relation(name, follow, expect, {"shuffle": SEEDS})
 
 
-def _labels(value: Any) -> list[Any]:
-    found: list[Any] = []
-
-    def note(label: Any) -> Any:
-        found.append(label)
-        return label
-
-    _walk(value, note, is_input=True)
-    return found
-
-
-def _renamed(value: Any, new: Mapping[Any, Any], *, is_input: bool = False) -> Any:
+def _renamer(new: Mapping[Any, Any]) -> Callable[[Any], Any]:
     def rename(label: Any) -> Any:
         if label not in new:
             return label
         name = new[label]
         return "".join(list(name)) if isinstance(name, str) else int(str(name))
 
-    return _walk(value, rename, is_input=is_input)
+    return rename
 
 
 def _walk(value: Any, rename: Callable[[Any], Any], *, is_input: bool) -> Any:
@@ -90,23 +92,13 @@ def _walk(value: Any, rename: Callable[[Any], Any], *, is_input: bool) -> Any:
         value = value.item()
     if isinstance(value, int | str):
         return value if isinstance(value, bool | Enum) else rename(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not is_a(value, "xarray", "Dataset"):
         # In an input, a number beside a key is a count or a weight.
         keep = (int, float) if is_input else ()
         pairs = [(inner(k), v if isinstance(v, keep) else inner(v)) for k, v in value.items()]
-        return _items.rebuilt(value, pairs)
-    if isinstance(value, list | tuple | set | frozenset | deque):
-        return _items.rebuilt(value, [inner(item) for item in _items.items(value)])
-    if is_array(value) and value.dtype.kind in "iuUO" and value.size:
-        labels = [inner(item) for item in value.ravel().tolist()]
-        dtype = object if value.dtype.kind == "O" else None
-        return sys.modules["numpy"].array(labels, dtype).reshape(value.shape)
-    if is_a(value, "pandas", "Series"):
-        twin = value.map(inner)
-        return twin if is_input else twin.rename(index=inner)
-    if is_a(value, "pandas", "DataFrame"):
-        twin = value.apply(lambda column: column.map(inner))
-        return twin if is_input else twin.rename(index=inner, columns=inner)
+        return from_items(value, pairs)
+    if is_array(value) and value.dtype.kind in "iuUO":
+        return _renamed_array(value, inner)
     if is_a(value, "networkx", "Graph"):
         graph = type(value)(**value.graph)
         graph.add_nodes_from((inner(node), data) for node, data in value.nodes(data=True))
@@ -115,13 +107,30 @@ def _walk(value: Any, rename: Callable[[Any], Any], *, is_input: bool) -> Any:
             (inner(u), inner(v), *rest) for u, v, *rest in value.edges(data=True, **keys)
         )
         return graph
-    return value
+    twin = replaced(value, {label: inner(part) for label, part in (parts(value) or {}).items()})
+    if not is_input and is_a(value, "pandas", "Series", "DataFrame"):
+        return twin.rename(index=inner, **({"columns": inner} if value.ndim == 2 else {}))
+    return twin
+
+
+def _renamed_array(array: Any, rename: Callable[[Any], Any]) -> Any:
+    """Return the array with new labels, in a wider dtype if its own cannot hold them."""
+    np = sys.modules["numpy"]
+    shown = ~np.ma.getmaskarray(array)
+    labels = [rename(label) for label in np.asarray(array)[shown].tolist()]
+    if not labels:
+        return array
+    new = np.fromiter(labels, object) if array.dtype.kind == "O" else np.array(labels)
+    fits = array.dtype.kind == "O" or np.array_equal(new.astype(array.dtype), new)
+    twin = array.astype(array.dtype if fits else new.dtype)
+    twin[shown] = new
+    return twin
 
 
 def _in_label_order(output: Any) -> Any:
     """pandas sorts groups by label, so their order follows the names."""
     with suppress(TypeError):
-        if _items.is_table(output):
+        if is_a(output, "pandas", "Series", "DataFrame"):
             output = output.sort_index(kind="stable")
             return output.sort_index(axis=1, kind="stable") if output.ndim > 1 else output
     return output

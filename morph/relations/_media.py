@@ -1,12 +1,9 @@
-"""Relations for models of images and of text."""
+"""Relations for models of images."""
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
-from random import Random
 from typing import Any
 
 from hypothesis import strategies as st
@@ -15,19 +12,20 @@ from morph import Case, Relation, Run, UsageError
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator
 from morph.extend.text import describe
-from morph.extend.values import is_a, is_array
-from morph.relations import _items
+from morph.extend.values import as_array, from_array, is_a, parts
+from morph.relations import _numbers
+from morph.relations._arguments import Columns, checked_columns, refusal, selected
 from morph.relations._expectation import (
     Expectation,
     Output,
     argument_names,
     call_text,
     expected_output,
+    of_output,
 )
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
 
-_GAPS = (" ", "  ", "\t", "\n", " \t ", "\r\n")
 _ALPHA_MODES = ("LA", "RGBA")
 _PLAIN_MODES = ("L", "RGB", "I;16", "F", *_ALPHA_MODES)
 
@@ -79,7 +77,9 @@ def brightness(argument: str, /, *, amount: float = 0.1, by: Comparator | None =
     return _moving("brightness", name, argument, lit, draw, "same", by)
 
 
-def noise(argument: str, /, *, amount: float = 0.01, by: Comparator | None = None) -> Relation:
+def noise(
+    argument: str, /, *, amount: float = 0.01, columns: Columns = None, by: Comparator | None = None
+) -> Relation:
     """Gaussian noise, whose deviation is this share of full scale, leaves the output as it is."""
     _check_amount("noise", amount)
 
@@ -89,48 +89,9 @@ def noise(argument: str, /, *, amount: float = 0.01, by: Comparator | None = Non
         random = np.random.default_rng(pattern)
         return _retouched(image, lambda pixels, top: random.normal(pixels, amount * top))
 
-    name = call_text("noise", argument_names("noise", [argument]), amount=amount)
-    return _moving("noise", name, argument, noisy, {"pattern": SEEDS}, "same", by)
-
-
-def recase(argument: str, /, *, by: Comparator | None = None) -> Relation:
-    """Upper, lower or mixed case gives the same output. Letters such as ß and İ are left alone."""
-
-    def variants(text: str, random: Random) -> list[str]:
-        return [
-            "".join(map(_other_case, text)),
-            "".join(_other_case(one) if one.islower() else one for one in text),
-            "".join(_other_case(one) if one.isupper() else one for one in text),
-            "".join(_other_case(one) if random.random() < 0.5 else one for one in text),
-        ]
-
-    return _rewriting("recase", argument, variants, by)
-
-
-def whitespace(argument: str, /, *, by: Comparator | None = None) -> Relation:
-    """Other spaces, tabs and line ends between words, or more at the ends, change nothing."""
-
-    def variants(text: str, random: Random) -> list[str]:
-        respaced = re.sub(r"[ \t\r\n]+", lambda _: random.choice(_GAPS), text)
-        before, after = random.choices(_GAPS, k=2)
-        return [
-            text.replace(" ", "  "),
-            before + text,
-            text + after,
-            respaced,
-            before + respaced + after,
-        ]
-
-    return _rewriting("whitespace", argument, variants, by)
-
-
-def normal_form(argument: str, /, *, by: Comparator | None = None) -> Relation:
-    """Canonically equivalent Unicode, composed (NFC) or decomposed (NFD), gives the same output."""
-
-    def variants(text: str, _: Random) -> list[str]:
-        return [unicodedata.normalize("NFD", text), unicodedata.normalize("NFC", text)]
-
-    return _rewriting("normal_form", argument, variants, by)
+    picked = checked_columns("noise", columns)
+    name = call_text("noise", argument_names("noise", [argument]), amount=amount, columns=picked)
+    return _moving("noise", name, argument, noisy, {"pattern": SEEDS}, "same", by, picked)
 
 
 def _moving(
@@ -141,30 +102,45 @@ def _moving(
     draw: Mapping[str, Any],
     output: Output,
     by: Any,
+    columns: list[Any] | None = None,
 ) -> Relation:
     def follow(source: Run, **drawn: Any) -> Case:
-        return changed(source, {argument: change(source[argument], **drawn)})
+        if columns is not None:
+            return changed(source, change(selected(source, [argument], columns), **drawn))
+        value = source[argument]
+        is_image = isinstance(value, list | tuple) or as_array(value) is not None
+        if not is_image and (factory in ("flip", "rotate") or parts(value) is None):
+            raise refusal(argument, value, "has no pixels")
+        return changed(source, {argument: change(value, **drawn)})
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
-        return change(runs[0].output, **drawn), runs[1].output
+        with of_output():
+            return change(runs[0].output, **drawn), runs[1].output
 
-    parts = expected_output(factory, output, alike, "moved as the image was")
-    expect = Expectation(names=[argument], by=comparator(factory, by), **parts)
+    expected = expected_output(factory, output, alike, "moved as the image was")
+    expect = Expectation(names=[argument], columns=columns, by=comparator(factory, by), **expected)
     return relation(name, follow, expect, draw)
 
 
 def _on_pixels(image: Any, change: Callable[[Any], Any], least_axes: int = 2) -> Any:
-    """Change an array, or lists of numbers, whose first axes are rows and columns."""
+    """Change an array, or lists of numbers, whose first axes are rows and columns.
+
+    torch puts those axes last.
+    """
     import numpy as np
 
+    array = as_array(image)
     try:
-        pixels = image if is_array(image) else np.array(image)
+        pixels = np.array(image) if array is None else array
     except ValueError:
         raise Skip("the rows differ in length") from None
     if pixels.ndim < least_axes or pixels.dtype.kind not in "biuf":
         raise Skip(f"a {type(image).__name__} of {pixels.ndim} axes is not an image")
-    result = change(pixels).copy()
-    return result if is_array(image) else result.tolist()
+    if is_a(image, "torch", "Tensor") and pixels.ndim > 2:
+        result = np.moveaxis(change(np.moveaxis(pixels, (-2, -1), (0, 1))), (0, 1), (-2, -1))
+    else:
+        result = change(pixels)
+    return result.tolist() if array is None else from_array(image, result.copy())
 
 
 def _retouched(image: Any, change: Callable[[Any, float], Any]) -> Any:
@@ -190,6 +166,15 @@ def _retouched(image: Any, change: Callable[[Any, float], Any]) -> Any:
         result = np.clip(change(pixels.astype(float), top), -ceiling * is_signed, ceiling)
         return (result if pixels.dtype.kind == "f" else result.round()).astype(pixels.dtype)
 
+    def retouch_column(column: Any) -> Any:
+        twin = np.array(column, subok=True)
+        shown = np.isfinite(np.ma.getdata(twin)) & ~np.ma.getmaskarray(twin)
+        if shown.any():
+            twin[shown] = retouch(np.asarray(twin)[shown])
+        return twin if _numbers.is_numpy(column) else twin.item()
+
+    if as_array(image) is None and not isinstance(image, list | tuple):
+        return _numbers.mapped(image, retouch_column)
     if not is_a(image, "PIL.Image", "Image"):
         return _on_pixels(image, retouch, least_axes=1)
     if image.mode not in _PLAIN_MODES:
@@ -208,33 +193,3 @@ def _check_amount(factory: str, amount: Any) -> None:
         raise UsageError(
             f"{factory}(amount=...) must be above 0 and at most 1, not {describe(amount)}."
         )
-
-
-def _rewriting(
-    factory: str, argument: str, variants: Callable[[str, Random], list[str]], by: Any
-) -> Relation:
-    names = argument_names(factory, [argument])
-
-    def rewritten(value: Any, choice: int) -> Any:
-        if isinstance(value, str):
-            others = [one for one in variants(value, Random(choice)) if one != value]
-            return others[choice % len(others)] if others else value
-        if is_a(value, "pandas", "Series"):
-            return value.map(lambda text: rewritten(text, choice))
-        if isinstance(value, list | tuple):
-            return _items.rebuilt(value, [rewritten(item, choice) for item in value])
-        return value
-
-    def follow(source: Run, choice: int) -> Case:
-        return changed(source, {argument: rewritten(source[argument], choice)})
-
-    expect = Expectation(names=names, by=comparator(factory, by), rounded=())
-    return relation(call_text(factory, names), follow, expect, {"choice": SEEDS})
-
-
-def _other_case(letter: str) -> str:
-    """The letter in its other case, where upper, lower and folded forms all agree on the pair."""
-    other = letter.swapcase()
-    forms = (str.lower, str.upper, str.casefold)
-    is_pair = len(other) == 1 and all(form(letter) == form(other) for form in forms)
-    return other if is_pair and letter not in "σΣ" else letter  # Σ lowers by its place in a word

@@ -8,6 +8,7 @@ from random import Random
 from typing import Any
 
 from morph.relations import _numbers
+from morph.relations._arguments import Selection
 
 # By the bytes in a float: numbers of so many bits have exact sums and products.
 _EXACT_BITS = {2: 5, 4: 12, 8: 26}
@@ -87,6 +88,8 @@ def with_floats(given: dict[str, Any]) -> dict[str, Any]:
     """
     if _numbers.has_floats(given):
         return given
+    if isinstance(given, Selection):
+        return _numbers.mapped(given, _numbers.as_float)  # type: ignore[no-any-return]
     data = {name: value for name, value in given.items() if not isinstance(value, int)}
     data = data if _numbers.leaves(data) else given
     return {**given, **_numbers.mapped(data, _numbers.as_float)}

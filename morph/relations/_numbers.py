@@ -2,106 +2,76 @@
 
 from __future__ import annotations
 
-import array
-import copy
 import math
 import sys
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from typing import Any
 
-from morph.extend import Skip
-from morph.extend.values import declared_fields, is_a, is_array, is_sparse
-from morph.relations._items import items, rebuilt
+from morph import Run, UsageError
+from morph.extend import Skip, values
+from morph.extend.values import is_a, is_array
+from morph.relations._arguments import kept, refusal, selected
 
 EPSILON = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}  # by the bytes in a float
 LAST_EXACT_FLOAT = 2**53
-_MOST_CELLS = 10_000_000
 
 
-def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """The value with `change` applied to each number and each numeric array inside it.
+def mapped(value: Any, change: Callable[[Any], Any], keep: Collection[Any] = ()) -> Any:
+    """Return the value with `change` applied to each number and each numeric array inside it.
 
     Truth values, the keys of a mapping and the labels of a table are not numbers.
     """
-    if type(value) in (int, float):
-        return change(value)
-    if isinstance(value, str | bytes | bool | Enum | None):
-        return value
-    if is_a(value, "numpy", "ndarray", "generic"):
-        if value.dtype.kind in "iufc":
-            result = change(value)
-            return sys.modules["numpy"].asanyarray(result) if is_array(value) else result
-        if value.dtype.kind != "O":
-            return value
-        twin = value.copy()
-        for at, item in enumerate(value.flat):
-            twin.flat[at] = mapped(item, change)
-        return twin
-    if isinstance(value, int | float | complex | Fraction | Decimal):
-        return change(value)
-    if isinstance(value, Mapping):
-        # In one order, so that the numbers of two equal mappings line up.
-        changed = {key: mapped(value[key], change) for key in sorted(value, key=repr)}
-        return rebuilt(value, [(key, changed[key]) for key in value])
-    if isinstance(value, list | tuple | set | frozenset | deque | range):
-        return rebuilt(value, [mapped(item, change) for item in items(value)])
-    return _mapped_object(value, change)
+
+    def changed(leaf: Any) -> Any:
+        if not is_number(leaf):
+            return leaf
+        return sys.modules["numpy"].asanyarray(change(leaf)) if is_array(leaf) else change(leaf)
+
+    return values.mapped(value, changed, keep=keep)
 
 
-def _mapped_object(value: Any, change: Callable[[Any], Any]) -> Any:
-    if is_a(value, "pandas", "Series"):
-        return _mapped_column(value, change)
-    if is_a(value, "pandas", "DataFrame"):
-        twin = value.copy()
-        for at in range(value.shape[1]):
-            twin.isetitem(at, _mapped_column(value.iloc[:, at], change).array)
-        return twin
-    if is_sparse(value):
-        if math.prod(value.shape) > _MOST_CELLS:
-            raise Skip(f"a sparse array of more than {_MOST_CELLS:,} cells is too large to change")
-        return type(value)(mapped(value.toarray(), change))  # its zeros are numbers too
-    if isinstance(value, array.array) and value.typecode in "fd":
-        return rebuilt(value, [change(item) for item in value])
-    if fields := declared_fields(value):
-        twin = copy.copy(value)
-        for name in fields:
-            object.__setattr__(twin, name, mapped(getattr(value, name), change))
-        return twin
-    return value
+def leaves(value: Any, keep: Collection[Any] = ()) -> list[Any]:
+    """Return the numbers and numeric arrays inside a value."""
+    return list(filter(is_number, values.leaves(value, keep=keep)))
 
 
-def _mapped_column(column: Any, change: Callable[[Any], Any]) -> Any:
-    pandas = sys.modules["pandas"]
-    if is_a(column.dtype, "numpy", "dtype"):
-        values = mapped(column.to_numpy(), change)
-    elif column.dtype.kind in "iuf" and hasattr(column.dtype, "numpy_dtype"):
-        values = pandas.array(change(column.to_numpy(column.dtype.numpy_dtype, na_value=0)))
-        values[column.isna().to_numpy()] = pandas.NA
-    else:
-        return column
-    return pandas.Series(values, index=column.index, name=column.name, dtype=values.dtype)
+def is_number(leaf: Any) -> bool:
+    if type(leaf) in (int, float):
+        return True
+    if is_numpy(leaf):
+        return bool(leaf.dtype.kind in "iufc")
+    is_label = isinstance(leaf, bool | Enum)
+    return not is_label and isinstance(leaf, int | float | complex | Fraction | Decimal)
 
 
-def leaves(value: Any) -> list[Any]:
-    """The numbers and numeric arrays inside a value."""
-    found: list[Any] = []
+def numeric(run: Run, names: Sequence[str], columns: Sequence[Any] | None = None) -> dict[str, Any]:
+    """Return the arguments whose numbers are to change, if none of them would be left behind."""
+    given = selected(run, names, columns)
+    for name, value in given.items():
+        found = [leaf for leaf in values.leaves(value, keep=kept(given)) if leaf is not None]
+        for leaf in filter(_hides_numbers, found):
+            raise refusal(name, leaf, "has no numbers")
+        if not found or any(map(is_number, found)):
+            continue
+        if len(found) > 1 or found[0] is not value or is_array(value):
+            raise Skip(f"there is no finite number in {name}")
+        if len(names) > 1:
+            raise UsageError(
+                f"the relation names {name}, but a {type(value).__name__} is no number."
+            )
+        raise refusal(name, value, "has no numbers")
+    return given
 
-    def note(leaf: Any) -> Any:
-        found.append(leaf)
-        return leaf
 
-    for item in value if type(value) in (list, tuple) else [value]:
-        if type(item) in (int, float):
-            found.append(item)
-        elif type(item) in (list, tuple):  # the usual case, which needs no rebuilding
-            found += leaves(item)
-        else:
-            mapped(item, note)
-    return found
+def _hides_numbers(leaf: Any) -> bool:
+    if type(leaf) in values.ATOMS or is_numpy(leaf) or isinstance(leaf, Enum) or callable(leaf):
+        return False
+    if hasattr(leaf, "__array__") or values.is_sparse(leaf):
+        return True
+    return values.compares_by_identity(leaf) and bool(leaves(values.state(leaf)))
 
 
 def flat(value: Any) -> list[Any]:
@@ -142,6 +112,8 @@ def has_floats(value: Any) -> bool:
 def width(value: Any) -> int:
     """The bytes in the coarsest float inside a value, or 8 if there is none."""
     dtypes = [leaf.dtype for leaf in leaves(value) if is_numpy(leaf) and is_float(leaf)]
+    if any((one.metadata or {}).get("bfloat16") for one in dtypes):
+        return 2
     return int(min([8, *(one.itemsize // (2 if one.kind == "c" else 1) for one in dtypes)]))
 
 
@@ -161,8 +133,10 @@ def exactly(leaf: Any, change: Callable[[Any], Any]) -> Any:
         with np.errstate(all="ignore"):
             return change(leaf).astype(leaf.dtype)
     result = np.asanyarray(change(np.asanyarray(leaf).astype(object)), dtype=object)
-    limits = np.iinfo(leaf.dtype)
-    if result.size and (result.min() < limits.min or result.max() > limits.max):
+    limits, shown = np.iinfo(leaf.dtype), np.ma.compressed(result)
+    if np.ma.isMA(result):
+        result = np.ma.array(result.filled(0), mask=result.mask)
+    if shown.size and (shown.min() < limits.min or shown.max() > limits.max):
         raise OverflowError(f"{leaf.dtype} cannot hold the result")
     return result.astype(leaf.dtype)[()]
 
@@ -183,15 +157,16 @@ def each(leaf: Any, change: Callable[[Any], Any]) -> Any:
     np = sys.modules["numpy"]
     twin = np.array(leaf, subok=True)
     plain = twin.view(np.ndarray)
+    shown = ~np.ma.getmaskarray(twin)
     with np.errstate(all="ignore"):
-        plain.flat = [change(number) for number in plain.ravel().tolist()]
+        plain[shown] = [change(number) for number in plain[shown].tolist()]
     return twin[()]
 
 
-def form(value: Any) -> Any:
+def form(value: Any, keep: Collection[Any] = ()) -> Any:
     """The value without its numbers."""
 
     def blank(leaf: Any) -> Any:
         return sys.modules["numpy"].zeros(leaf.shape) if is_numpy(leaf) else 0
 
-    return mapped(value, blank)
+    return mapped(value, blank, keep)

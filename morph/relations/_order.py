@@ -12,14 +12,17 @@ from hypothesis import strategies as st
 from morph import Case, Relation, Run
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator, whole_number
-from morph.extend.values import are_equal, fingerprint
+from morph.extend.text import plural
+from morph.extend.values import are_equal, fingerprint, is_a
 from morph.relations import _items
 from morph.relations._expectation import (
     Expectation,
     Output,
+    WrongShape,
     argument_names,
     call_text,
     expected_output,
+    of_output,
 )
 from morph.relations._rounding import relation
 
@@ -78,6 +81,10 @@ def changed(source: Run, changes: Mapping[str, Any]) -> Case:
 def is_same(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         first, second = list(first.items()), list(second.items())
+    elif all(is_a(one, "networkx", "Graph") for one in (first, second)):
+        first, second = (
+            [one, list(one), [*map(list, one.adj.values())]] for one in (first, second)
+        )
     try:
         return are_equal(first, second)
     except TypeError:  # objects that hide their state
@@ -108,10 +115,16 @@ def _reordering(
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         places, result = order(runs[0], drawn), runs[0].output
-        along = 0 if getattr(result, "ndim", None) == 1 else axis
-        if not _items.is_collection(result) or _items.size(result, along) != len(places):
-            raise Skip("the output does not have one item for each of the input's")
-        return _items.take(result, places, along), runs[-1].output
+        along = _items.axis_of(result, axis)
+        with of_output():
+            count = _items.size(result, along)
+        if not drawn:  # an output of any length can be reversed
+            places = list(reversed(range(count)))
+        if count != len(places):
+            raise WrongShape(f"it has {plural(count, 'item')} for the input's {len(places):,}")
+        return _items.renumbered(_items.take(result, places, along), runs[-1].output), runs[
+            -1
+        ].output
 
     expect = Expectation(
         names=names, by=comparator(factory, by), **expected_output(factory, output, alike, done)

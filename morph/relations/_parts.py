@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from random import Random
 from typing import Any
 
 from hypothesis import strategies as st
 
 from morph import Case, Comparison, Relation, Run, comparators
-from morph.extend import Comparator, Skip
+from morph.extend import Comparator, Skip, values
 from morph.extend.options import comparator, function, whole_number
-from morph.extend.text import name_of
-from morph.extend.values import are_equal, is_a, is_array
+from morph.extend.text import name_of, plural
+from morph.extend.values import are_equal, as_array, from_array, from_items, is_a
 from morph.relations import _items, _numbers
 from morph.relations._calls import as_strategy
 from morph.relations._expectation import (
     CLOSE,
     Expectation,
     Output,
+    WrongShape,
     argument_names,
     call_text,
     expected_output,
+    of_output,
 )
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
@@ -40,7 +42,7 @@ def insert(
 
     def follow(source: Run, added: list[Any], places: int) -> Case:
         value, random = source[argument], Random(places)
-        count = _items.size(value, axis)
+        count = _items.common_size(source, names, axis)
         if isinstance(value, Mapping):
             added = [(key, item) for key, item in added if key not in value]
         if not added:
@@ -111,12 +113,15 @@ def split(
         whole, first, second = (run.output for run in runs)
         if merge is not None:
             return whole, merge(first, second)
-        if is_a(first, "collections", "Counter") or not _items.is_collection(first):
-            try:
+        try:
+            if is_a(first, "collections", "Counter") or not _items.is_collection(first):
                 return whole, operator.add(*(_unbounded(one) for one in (first, second)))
-            except TypeError:
+            both = _items.joined([first, second], _items.axis_of(first, axis))
+        except Exception as error:
+            if type(whole) is type(first) is type(second) and not _items.is_collection(first):
                 raise Skip(f"outputs of type {type(first).__name__} need a `merge`") from None
-        return whole, _items.joined([first, second], axis if _is_deep(first) else 0)
+            raise WrongShape(f"those of the parts cannot be put together: {error}") from None
+        return whole, _items.renumbered(both, whole)
 
     expect = Expectation(
         names=names,
@@ -143,10 +148,12 @@ def batch(*arguments: str, axis: int = 0, by: Comparator | None = None) -> Relat
 
     def sides(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         whole, *singles = (run.output for run in runs)
-        along = axis if _is_deep(whole) else 0
+        along = _items.axis_of(whole, axis)
         count = _items.common_size(runs[0], names, axis)
-        if not _items.is_collection(whole) or _items.size(whole, along) != count:
-            raise Skip("the output does not have one item for each of the input's")
+        with of_output():
+            found = _items.size(whole, along)
+        if found != count:
+            raise WrongShape(f"it has {plural(found, 'item')} for the input's {count:,}")
         places = chosen(runs[0], drawn["choice"])
         among = [_items.renumbered(_items.take(whole, [at], along), whole) for at in places]
         alone = [_items.renumbered(one, whole) for one in singles]
@@ -177,7 +184,8 @@ def repeat(
         return changed(source, {name: twice(source[name], axis) for name in names})
 
     def alike(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        return twice(runs[0].output, axis if _is_deep(runs[0].output) else 0), runs[1].output
+        with of_output():
+            return twice(runs[0].output, _items.axis_of(runs[0].output, axis)), runs[1].output
 
     parts = expected_output("repeat", output, alike, "twice over")
     expect = Expectation(names=names, by=comparator("repeat", by), **parts)
@@ -221,11 +229,6 @@ def _with_items(source: Run, names: Sequence[str], places: Sequence[int], axis: 
     return source.but(**{name: _items.take(source[name], places, axis) for name in names})
 
 
-def _is_deep(output: Any) -> bool:
-    """Whether an output has more than one axis, so that the input's axis can apply to it."""
-    return getattr(output, "ndim", 2) > 1
-
-
 def _unbounded(output: Any) -> Any:
     return output.item() if is_a(output, "numpy", "integer") else output
 
@@ -238,28 +241,30 @@ def _single(like: Any, item: Any, axis: int) -> Any:
     """A collection like this one that holds just the item, which may be a row or a fill value."""
     if isinstance(like, str | bytes):
         return item
-    if is_array(like):
+    if (array := as_array(like)) is not None:
         import numpy as np
 
-        shape = list(like.shape)
+        shape = list(array.shape)
         shape[axis] = 1
-        row = np.expand_dims(item, axis) if np.ndim(item) else np.array(item)
+        row = np.array(item, array.dtype if array.dtype.names else None)
+        row = np.expand_dims(row, axis) if row.ndim else row
         with np.errstate(all="ignore"):
-            cast = row.astype(like.dtype)
-        return np.broadcast_to(cast if are_equal(row, cast) else row, shape)
-    if _items.is_table(like) and axis % like.ndim == 0:
-        import pandas as pd
-
-        if like.ndim == 1:
-            return pd.Series([item], name=like.name)
-        is_row = isinstance(item, Mapping | list | tuple)
-        return pd.DataFrame([item if is_row else [item] * like.shape[1]], columns=like.columns)
-    if axis or _items.is_shaped(like):
+            cast = row.astype(array.dtype)
+        return from_array(like, np.broadcast_to(cast if are_equal(row, cast) else row, shape))
+    if _items.is_shaped(like) and type(item) is type(like):
+        return item
+    if axis % len(values.shape(like)) or (axis and not _items.is_shaped(like)):
         raise Skip(f"items cannot be added to a {type(like).__name__} along axis {axis}")
-    return [item]
+    return (
+        from_items(like, [item])
+        if _items.is_shaped(like)
+        else {item[0]: item[1]}
+        if isinstance(like, Mapping)
+        else [item]
+    )
 
 
 def _no_more(whole: Any, part: Any) -> Comparison:
-    if isinstance(whole, Set) or _items.is_collection(whole):
+    if _items.is_collection(whole) and _items.is_collection(part):
         return comparators.superset(CLOSE)(whole, part)
     return comparators.descending()(whole, part)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Collection, Generator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from numbers import Real
@@ -16,6 +16,7 @@ from morph.extend.options import comparator
 from morph.extend.text import describe
 from morph.extend.values import are_equal
 from morph.relations import _numbers
+from morph.relations._arguments import Columns, checked_columns, kept
 from morph.relations._arithmetic import folded, readable, signed_powers, with_numbers
 from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._numbers import exactly, like, mapped
@@ -27,7 +28,11 @@ _ONLY_INTEGERS = "the subject takes only integers"
 
 
 def scale(
-    *arguments: str, degree: float = 1, max_power: int = 44, by: Comparator | None = None
+    *arguments: str,
+    degree: float = 1,
+    max_power: int = 44,
+    columns: Columns = None,
+    by: Comparator | None = None,
 ) -> Relation:
     """Multiplying the arguments by a factor multiplies the output by `factor ** degree`.
 
@@ -35,11 +40,12 @@ def scale(
     Integers may become floats, which raises no alarm if the subject is one for integers only.
     """
     names = argument_names("scale", arguments)
+    picked = checked_columns("scale", columns)
     if isinstance(degree, bool) or not isinstance(degree, Real) or not abs(degree) <= 16:
         raise UsageError(f"scale(degree=...) must be from -16 to 16, not {describe(degree)}.")
 
     def follow(source: Run, power: int) -> Case:
-        given = with_numbers(source, names)
+        given = with_numbers(source, names, picked)
         most = _MOST_POWER.get(_numbers.width([given, source.output]), max_power)
         most = max(int(most / max(abs(degree) / 4, 1)), 1)
         power = folded(power, most)
@@ -49,15 +55,18 @@ def scale(
         return source.but(**_scaled(given, power, degree, is_real=is_real))
 
     def power_of(runs: Sequence[Run]) -> int:
-        before, after = (_numbers.largest([run[name] for name in names]) for run in runs)
+        before, after = (_numbers.largest(expect.arguments(run)) for run in runs)
         return round(math.log2(Fraction(after) / Fraction(before)))
 
     def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
         # At the source's scale, where an absolute tolerance means what its author meant.
         power = power_of(runs) * degree
         factor = Fraction(2) ** int(power) if power == int(power) else Fraction(2.0**power)
-        _check_output_holds(runs, factor)
-        return readable(runs[0].output), mapped(runs[1].output, lambda leaf: _divided(leaf, factor))
+        keep = kept(expect.arguments(runs[0]))
+        _check_output_holds(runs, factor, keep)
+        return readable(runs[0].output), mapped(
+            runs[1].output, lambda leaf: _divided(leaf, factor), keep
+        )
 
     def claim(runs: Sequence[Run]) -> str:
         power = power_of(runs)
@@ -67,14 +76,14 @@ def scale(
         return f"{times}, the output divided by 2**{float(power * degree):g} should be the source's"
 
     def doubt(runs: Sequence[Run]) -> None:
-        before, after = (_numbers.has_floats([run[name] for name in names]) for run in runs)
+        before, after = (_numbers.has_floats(expect.arguments(run)) for run in runs)
         if after and not before and runs[1].error and runs[1].error.kind in _REFUSALS:
             raise Skip(_ONLY_INTEGERS)
 
     def inquiry(runs: Sequence[Run]) -> Generator[list[Case], list[Run], None]:
         """Code for integers fails on any fraction, and on no multiple. A fault differs there."""
         source = runs[0]
-        given = {name: source[name] for name in names}
+        given = expect.arguments(source)
         if not became_floats(runs, names):
             return
         below_one = _scaled(
@@ -88,9 +97,15 @@ def scale(
 
     parts: dict[str, Any] = {"sides": sides} if degree else {}
     expect = Expectation(
-        names=names, claim=claim, doubt=doubt, inquiry=inquiry, by=comparator("scale", by), **parts
+        names=names,
+        columns=picked,
+        claim=claim,
+        doubt=doubt,
+        inquiry=inquiry,
+        by=comparator("scale", by),
+        **parts,
     )
-    name = call_text("scale", names, degree=degree)
+    name = call_text("scale", names, degree=degree, columns=picked)
     return relation(name, follow, expect, {"power": signed_powers("scale", max_power)})
 
 
@@ -153,9 +168,9 @@ def _divided(leaf: Any, factor: Fraction) -> Any:
     return whole * factor.denominator // factor.numerator
 
 
-def _check_output_holds(runs: Sequence[Run], factor: Fraction) -> None:
+def _check_output_holds(runs: Sequence[Run], factor: Fraction, keep: Collection[Any]) -> None:
     """Skip if the output's own type cannot hold the value that is expected of it."""
-    before, after = (_numbers.leaves(run.output) for run in runs)
+    before, after = (_numbers.leaves(run.output, keep) for run in runs)
     for old, new in zip(before, after, strict=False):
         if _numbers.is_numpy(new) and _numbers.is_integer(new) and _numbers.is_integer(old):
             limits = sys.modules["numpy"].iinfo(new.dtype)

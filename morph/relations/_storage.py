@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from random import Random
 from typing import Any
 
 from morph import Case, Relation, Run, UsageError
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator, function
 from morph.extend.text import describe, name_of
-from morph.extend.values import are_equal, fingerprint, is_array
-from morph.relations import _numbers
+from morph.extend.values import are_equal, as_array, is_table, layouts, parts, replaced
+from morph.relations import _items, _numbers
+from morph.relations._arguments import Columns, checked_columns, refusal
 from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._order import SEEDS
 from morph.relations._rounding import relation
@@ -23,7 +25,9 @@ _WIDER = {
 }
 
 
-def dtype(*arguments: str, to: Any = None, by: Comparator | None = None) -> Relation:
+def dtype(
+    *arguments: str, to: Any = None, columns: Columns = None, by: Comparator | None = None
+) -> Relation:
     """The same numbers in a wider type give the same output. Only exact casts are made.
 
     Integers become float64 or int64, and narrow floats float64. `to` names other dtypes.
@@ -31,6 +35,7 @@ def dtype(*arguments: str, to: Any = None, by: Comparator | None = None) -> Rela
     import numpy as np
 
     names = argument_names("dtype", arguments)
+    picked = checked_columns("dtype", columns)
     try:
         wanted = [np.dtype(one) for one in (to if isinstance(to, list | tuple) else [to])]
     except TypeError:
@@ -49,35 +54,45 @@ def dtype(*arguments: str, to: Any = None, by: Comparator | None = None) -> Rela
             casts.append(bool(twins))
             return twins[choice % len(twins)] if twins else leaf
 
-        changes = _numbers.mapped({name: source[name] for name in names}, cast)
+        given = _numbers.numeric(source, names, picked)
+        changes = _numbers.mapped(given, cast)
         if not casts and 0 < _numbers.largest(changes) < _numbers.LAST_EXACT_FLOAT:
             casts += map(_numbers.is_integer, _numbers.leaves(changes))
             changes = _numbers.mapped(changes, _numbers.as_float)
-        if not any(casts):
+        # A library may lack the wider type, as JAX does, and so change nothing or round.
+        dtypes = [
+            [getattr(n, "dtype", type(n)) for n in _numbers.leaves(one)] for one in (given, changes)
+        ]
+        if not any(casts) or dtypes[0] == dtypes[1] or not are_equal(given, changes):
             hint = ", so name narrower ones with to=" if to is None else ""
             raise Skip(f"no {'wider ' * (to is None)}type holds the numbers exactly{hint}")
         return source.but(**changes)
 
-    expect = Expectation(names=names, by=comparator("dtype", by))
-    name = call_text("dtype", names, to=None if to is None else "/".join(map(str, wanted)))
+    expect = Expectation(names=names, columns=picked, by=comparator("dtype", by))
+    name = call_text(
+        "dtype", names, to=None if to is None else "/".join(map(str, wanted)), columns=picked
+    )
     return relation(name, follow, expect, {"choice": SEEDS})
 
 
 def layout(*arguments: str, by: Comparator | None = None) -> Relation:
-    """Equal arrays give the same output in C or Fortran order, strided or stored backwards."""
+    """An equal value with other storage or another history gives the same output.
+
+    An array or a tensor gets other strides. A table is sliced at an offset, cut into chunks or
+    flagged as sorted. A graph has its nodes and edges added in another order.
+    """
     names = argument_names("layout", arguments)
 
     def follow(source: Run, choice: int) -> Case:
-        changes = {}
+        random = Random(choice)
         for name in names:
-            if not is_array(value := source[name]):
-                raise Skip(f"{name} is not a numpy array")
-            others = [one for one in _layouts(value) if fingerprint(one) != fingerprint(value)]
-            if others:
-                choice, at = divmod(choice, len(others))
-                changes[name] = others[at]
-        if not changes:
-            raise Skip("the array has only one layout")
+            if not _items.is_shaped(source[name]) and not _holds_shaped(source[name]):
+                raise refusal(
+                    name, source[name], "is not a numpy array and holds no array, table or graph"
+                )
+        changes = {name: _laid_out(source[name], random) for name in names}
+        if all(value is source[name] for name, value in changes.items()):
+            raise Skip("the value has only one layout")
         return source.but(**changes)
 
     expect = Expectation(names=names, by=comparator("layout", by))
@@ -113,18 +128,18 @@ def _exact_cast(leaf: Any, target: Any) -> Any:
     return twin if are_equal(leaf, twin) else None
 
 
-def _layouts(array: Any) -> Sequence[Any]:
-    import numpy as np
+def _holds_shaped(value: Any) -> bool:
+    return any(_items.is_shaped(one) or _holds_shaped(one) for one in (parts(value) or {}).values())
 
-    if array.size < 2 or type(array) is not np.ndarray or array.dtype.hasobject:
-        return []
-    # The gaps hold other numbers, so that code which ignores strides reads wrong ones.
-    spaced = np.ones((*array.shape[:-1], 2 * array.shape[-1]), array.dtype)[..., ::2]
-    spaced[...] = array
-    return [
-        np.asfortranarray(array),
-        spaced,
-        np.flip(np.flip(array).copy()),
-        np.ascontiguousarray(array),
-        np.moveaxis(np.moveaxis(array, 0, -1).copy(), -1, 0),
-    ]
+
+def _laid_out(value: Any, random: Random) -> Any:
+    """Return another layout of the value, or of all that it holds, or else the value itself."""
+    if others := layouts(value, random):
+        return random.choice(others)
+    if as_array(value) is not None or is_table(value):
+        return value
+    inner = parts(value) or {}
+    changes = {label: _laid_out(part, random) for label, part in inner.items()}
+    return replaced(
+        value, {label: new for label, new in changes.items() if new is not inner[label]}
+    )

@@ -189,6 +189,18 @@ CASES = [
     ),
     (r.noise("a"), lambda a: a.mean() > 20, lambda a: a.argmax(), {"a": grey}),
     (r.recase("s"), lambda s: s.lower().count("a"), lambda s: s.count("a"), {"s": words}),
+    (
+        r.typo("s"),
+        lambda s: [word[0] + word[-1] for word in s.split()],
+        lambda s: "good" in s,
+        {"s": st.sampled_from(["a good film", "a poor film"])},
+    ),
+    (
+        r.replace("s", ["Anna", "Omar", "Mei Lin"], ["he", "she"]),
+        lambda s: s.count("then"),
+        lambda s: s.startswith("She"),
+        {"s": st.sampled_from(["Anna then left", "She met Mei Lin then"])},
+    ),
     (r.whitespace("s"), lambda s: s.split(), lambda s: s.split(" "), {"s": words}),
     (
         r.normal_form("s"),

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import morph
+from morph._values.code import literal
 from morph._values.copying import clone, copied, fingerprint
-from morph._values.describe import as_code, describe
+from morph._values.describe import describe
 from morph._values.packing import packed
 
 grid = np.arange(24.0).reshape(4, 6)
@@ -68,7 +69,7 @@ def test_descriptions_are_short_and_never_raise():
     | hnp.arrays(st.sampled_from(["i1", "f4", "?"]), hnp.array_shapes(min_dims=0, min_side=0))
 )
 def test_generated_code_rebuilds_the_value(value):
-    assert morph.equal()(eval(as_code(value, 10**5), {"np": np}), value)
+    assert morph.equal()(eval(literal(value, 10**5).code, {"np": np}), value)
 
 
 def test_a_hashable_value_with_a_mutable_member_is_copied():

@@ -1,0 +1,157 @@
+"""Arrow tables, record batches and arrays."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from morph._values.family import Family, Table, objects, with_nulls
+
+pa: Any = sys.modules["pyarrow"]
+
+
+def _whole(column: Any) -> Any:
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _chunks(column: Any) -> list[Any]:
+    return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
+
+
+class Arrow(Table):
+    def shape(self, value: Any) -> tuple[int, ...]:
+        return tuple(getattr(value, "shape", [len(value)]))
+
+    def columns(self, value: Any) -> list[tuple[Any, Any]]:
+        if not self.is_frame(value):
+            return [(None, value)]
+        return list(zip(value.schema.names, value.columns, strict=True))
+
+    def cells(self, column: Any) -> Any:
+        kind, types = column.type, pa.types
+        is_time = types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind)
+        if is_time or types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+            column = _whole(column)
+            nulls = column.is_null().to_numpy(zero_copy_only=False)
+            if column.null_count and (types.is_integer(kind) or types.is_boolean(kind)):
+                column = column.fill_null(pa.scalar(0).cast(kind))
+            return with_nulls(column.to_numpy(zero_copy_only=False), nulls)
+        if str(kind).split("<")[0].endswith("list") and kind.value_type == pa.float32():
+            return objects([self.cells(row.values) if row.is_valid else None for row in column])
+        are_labels = types.is_dictionary(kind) or str(kind) in ("string", "large_string")
+        return objects(column.to_pylist(), are_labels=are_labels)
+
+    def column(self, like: Any, cells: Any) -> Any:
+        data = np.ma.getdata(cells)
+        if data.dtype.kind != "O":
+            column = pa.array(data.copy(), mask=np.ma.getmaskarray(cells))
+            return column.cast(like.type) if data.dtype.kind in "mM" else column
+        items = [one.tolist() if hasattr(one, "tolist") else one for one in cells.tolist()]
+        with suppress(pa.ArrowException, OverflowError):
+            typed = pa.array(items, like.type)
+            if any(word in str(like.type) for word in ("float", "double")):
+                return typed
+            if typed.to_pylist() == items:
+                return typed
+        return pa.array(items)
+
+    def assemble(self, like: Any, columns: list[Any]) -> Any:
+        if isinstance(like, pa.ChunkedArray):
+            return pa.chunked_array(_chunks(columns[0]), columns[0].type)
+        if not self.is_frame(like):
+            return _whole(columns[0])
+        fields = [f.with_type(one.type) for f, one in zip(like.schema, columns, strict=True)]
+        columns = columns if isinstance(like, pa.Table) else list(map(_whole, columns))
+        return type(like).from_arrays(columns, schema=pa.schema(fields, like.schema.metadata))
+
+    def are_same(self, first: Any, second: Any) -> bool:
+        return type(first) is type(second) and bool(first.equals(second))
+
+    def has_zone(self, column: Any) -> bool:
+        return getattr(column.type, "tz", None) is not None
+
+    def take(self, value: Any, places: Sequence[int], axis: int) -> Any:
+        return value.select(list(places)) if axis else value.take(np.array(places, "int64"))
+
+    def join(self, values: Sequence[Any], axis: int) -> Any:
+        if axis:
+            names, columns = zip(
+                *(pair for one in values for pair in self.columns(one)), strict=True
+            )
+            return type(values[0]).from_arrays(list(columns), names=list(names))
+        tables = [pa.table(one if self.is_frame(one) else {"": one}) for one in values]
+        whole = pa.concat_tables(tables, promote_options="permissive")
+        return self.assemble(values[0], list(map(_whole, whole.columns)))
+
+    def layouts(self, value: Any, random: Random) -> list[Any]:
+        if not (count := len(value)):
+            return []
+        lead = random.choice([1, 3, 9])
+        sliced = self.take(value, [count - 1] * lead + [*range(count)], 0).slice(lead)
+        others = [sliced, self.take(value, range(count), 0)]
+        if isinstance(value, pa.Table | pa.ChunkedArray):
+            cuts = [(_whole(one), random.randint(0, count)) for _, one in self.columns(value)]
+            chunked = [pa.chunked_array([one[:cut], one[cut:]]) for one, cut in cuts]
+            others.append(self.assemble(value, chunked))
+        return others
+
+    def _details(self, value: Any) -> Any:
+        if self.is_frame(value):
+            return [(str(one.type), one.nullable) for one in value.schema], value.schema.metadata
+        return str(value.type)
+
+    def _storage(self, value: Any) -> Any:
+        return [[(c.offset, len(c)) for c in _chunks(one)] for _, one in self.columns(value)]
+
+    def _code(self, value: Any, writer: Any) -> str | None:
+        writer.module("pyarrow", "pa")
+        writer.spend(len(value))
+        if isinstance(value, pa.ChunkedArray):
+            return str(writer.call("pa.chunked_array", value.chunks, value.type))
+        if not self.is_frame(value):
+            # Python's own times stop at microseconds.
+            is_fine = getattr(value.type, "unit", None) == "ns"
+            cells = (value.cast(pa.int64()) if is_fine else value).to_pylist()
+            return str(writer.call("pa.array", cells, value.type))
+        maker = "pa.table" if isinstance(value, pa.Table) else "pa.record_batch"
+        columns = [one if len(_chunks(one)) > 1 else _whole(one) for one in value.columns]
+        schema = value.schema
+        if not schema.metadata and all(field.nullable for field in schema):
+            return str(writer.call(maker, columns, names=schema.names))
+        spelled = writer.call("pa.schema", list(schema), schema.metadata)
+        return str(writer.call(maker, columns, schema=writer.raw(spelled)))
+
+
+class Types(Family):
+    """Arrow's types and fields, which the code for a table names."""
+
+    def _code(self, value: Any, writer: Any) -> str | None:
+        writer.module("pyarrow", "pa")
+        if isinstance(value, pa.Field):
+            return str(writer.call("pa.field", value.name, value.type, value.nullable))
+        name = str(value).replace("[", "<").replace("(", "<").split("<")[0]
+        if name == "struct":
+            return str(writer.call("pa.struct", list(value)))
+        maker, attributes = _TYPES.get(name, (name, []))
+        return str(writer.call(f"pa.{maker}", *(getattr(value, one) for one in attributes)))
+
+
+_TYPES = {
+    "bool": ("bool_", []),
+    "halffloat": ("float16", []),
+    "float": ("float32", []),
+    "double": ("float64", []),
+    "timestamp": ("timestamp", ["unit", "tz"]),
+    "list": ("list_", ["value_type"]),
+    "large_list": ("large_list", ["value_type"]),
+    "fixed_size_list": ("list_", ["value_type", "list_size"]),
+    "map": ("map_", ["key_type", "item_type"]),
+    "dictionary": ("dictionary", ["index_type", "value_type", "ordered"]),
+    "decimal128": ("decimal128", ["precision", "scale"]),
+    **{name: (name, ["unit"]) for name in ("duration", "time32", "time64")},
+}

@@ -1,0 +1,161 @@
+"""polars frames, lazy frames and series."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from morph._values.family import Table, categories_for, objects, with_nulls
+
+pl: Any = sys.modules["polars"]
+
+
+def _eager(value: Any) -> Any:
+    return value.collect() if isinstance(value, pl.LazyFrame) else value
+
+
+def _as(like: Any, value: Any) -> Any:
+    return value.lazy() if isinstance(like, pl.LazyFrame) else value
+
+
+def _is_number(dtype: Any) -> bool:
+    return bool((dtype.is_integer() and "128" not in str(dtype)) or dtype.is_float())
+
+
+def _flagged(column: Any, flags: dict[str, bool]) -> Any:
+    is_sorted = flags["SORTED_ASC"] or flags["SORTED_DESC"]
+    return column.set_sorted(descending=flags["SORTED_DESC"]) if is_sorted else column
+
+
+class Polars(Table):
+    def is_frame(self, value: Any) -> bool:
+        return not isinstance(value, pl.Series)
+
+    def shape(self, value: Any) -> tuple[int, ...]:
+        return tuple(_eager(value).shape)
+
+    def columns(self, value: Any) -> list[tuple[Any, Any]]:
+        if isinstance(value, pl.Series):
+            return [(value.name or None, value)]
+        return [(column.name, column) for column in _eager(value).get_columns()]
+
+    def cells(self, column: Any) -> Any:
+        dtype = column.dtype
+        if _is_number(dtype) or dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Duration):
+            if not column.null_count():
+                return column.to_numpy()
+            filled = column if dtype.is_temporal() else column.fill_null(strategy="zero")
+            return with_nulls(filled.to_numpy(), column.is_null().to_numpy())
+        if dtype in (pl.List, pl.Array) and dtype.inner == pl.Float32:  # a list would widen them
+            return objects([row if row is None else self.cells(row) for row in column])
+        return objects(column.to_list(), are_labels=dtype in (pl.String, pl.Categorical, pl.Enum))
+
+    def column(self, like: Any, cells: Any) -> Any:
+        dtype, data = like.dtype, np.ma.getdata(cells)
+        if data.dtype.kind != "O":
+            column = pl.Series(like.name, data.copy())
+            column = column.scatter(np.flatnonzero(np.ma.getmaskarray(cells)), None)
+            return column.cast(dtype) if dtype.is_temporal() else column
+        items = [one.tolist() if hasattr(one, "tolist") else one for one in cells.tolist()]
+        if dtype == pl.Enum:
+            dtype = pl.Enum(categories_for(dtype.categories.to_list(), like.to_list(), items))
+        with suppress(TypeError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
+            typed = pl.Series(like.name, items, dtype)
+            if "Float" in str(dtype) or typed.to_list() == items:
+                return typed
+        return pl.Series(like.name, items, strict=False)
+
+    def assemble(self, like: Any, columns: list[Any]) -> Any:
+        return _as(like, pl.DataFrame(columns)) if self.is_frame(like) else columns[0]
+
+    def are_same(self, first: Any, second: Any) -> bool:
+        is_plain = first.dtype == second.dtype and first.dtype != pl.Object
+        return is_plain and bool(first.equals(second))
+
+    def has_zone(self, column: Any) -> bool:
+        return getattr(column.dtype, "time_zone", None) is not None
+
+    def take(self, value: Any, places: Sequence[int], axis: int) -> Any:
+        columns = [column for _, column in self.columns(value)]
+        if axis:
+            return self.assemble(value, [columns[at] for at in places])
+        return self.assemble(value, [column.gather(np.array(places, int)) for column in columns])
+
+    def join(self, values: Sequence[Any], axis: int) -> Any:
+        frames = [_eager(one) if self.is_frame(one) else one.to_frame("") for one in values]
+        whole = pl.concat(frames, how="horizontal" if axis else "vertical_relaxed", rechunk=True)
+        first = values[0]
+        return _as(first, whole) if self.is_frame(first) else whole.to_series().alias(first.name)
+
+    def layouts(self, value: Any, random: Random) -> list[Any]:
+        columns = [column for _, column in self.columns(value)]
+        if not columns or not (count := len(columns[0])):
+            return []
+        cut, lead = random.randint(1, max(count - 1, 1)), random.choice([1, 3, 9])
+
+        def as_sorted(column: Any) -> Any:
+            if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Null):
+                return column
+            orders = itertools.product(random.sample([False, True], 2), [False, True])
+            ways = [column.sort(descending=d, nulls_last=n) for d, n in orders]
+            return next((one for one in ways if one.equals(column)), column)
+
+        changes: list[Callable[[Any], Any]] = [
+            as_sorted,
+            lambda column: column.gather([count - 1] * lead + [*range(count)]).slice(lead),
+            lambda column: pl.concat([column[:cut], column[cut:]], rechunk=False),
+            lambda column: column.gather(np.arange(count)).rechunk(),
+        ]
+        return [self.assemble(value, list(map(change, columns))) for change in changes]
+
+    def _details(self, value: Any) -> Any:
+        return [repr(column.dtype) for _, column in self.columns(value)]
+
+    def _storage(self, value: Any) -> Any:
+        columns = [column for _, column in self.columns(value)]
+        # Nulls and truth values are bits, which start at an offset that polars does not tell.
+        if any(
+            one.null_count() or one.dtype == pl.Boolean or one.dtype.is_nested() for one in columns
+        ):
+            return None
+        return [(one.chunk_lengths(), one.flags) for one in columns]
+
+    def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
+        """`deepcopy` shares objects, and the memory of an array that a column was made from."""
+
+        def copied(column: Any) -> Any:
+            if column.dtype == pl.Object:
+                return pl.Series(column.name, clone(column.to_list()), pl.Object)
+            if column.null_count() or not _is_number(column.dtype):
+                return column.clone()
+            chunks = [pl.Series(one.name, one.to_numpy().copy()) for one in column.get_chunks()]
+            return _flagged(pl.concat(chunks, rechunk=False), column.flags)
+
+        if isinstance(value, pl.LazyFrame):
+            return value.clone()
+        return self.assemble(value, [copied(column) for _, column in self.columns(value)])
+
+    def _code(self, value: Any, writer: Any) -> str | None:
+        writer.module("polars", "pl")
+        if self.is_frame(value):
+            columns = [column for _, column in self.columns(value)]
+            return str(writer.call(f"pl.{type(value).__name__}", columns))
+        writer.spend(len(value))
+        dtype = ast.parse(repr(value.dtype), mode="eval")
+        for node in ast.walk(dtype):
+            if isinstance(node, ast.Name):
+                node.id = f"pl.{node.id}"
+        # Python's own times stop at microseconds.
+        is_fine = getattr(value.dtype, "time_unit", None) == "ns"
+        cells = (value.to_physical() if is_fine else value).to_list()
+        code = str(writer.call("pl.Series", value.name, cells, writer.raw(ast.unparse(dtype))))
+        if len(value) > 1 and (value.flags["SORTED_ASC"] or value.flags["SORTED_DESC"]):
+            code += writer.call(".set_sorted", descending=value.flags["SORTED_DESC"])
+        return code
