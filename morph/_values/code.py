@@ -156,7 +156,7 @@ class Writer:
             raise ValueError("two classes of one name")
         if (home := import_of(kind)) is not None:
             self.result.imports.add("from {} import {}".format(*home))
-        return kind.__name__
+        return str(kind.__name__)
 
     def _through_module(self, maker: Any) -> str:
         """Return a function's name after that of its module, as in `shapes.circle`."""

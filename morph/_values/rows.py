@@ -74,7 +74,11 @@ class Tables:
                 [n for n in one if n not in other] for one, other in (names, names[::-1])
             )
             self.found.leftovers(left, right, where)
-            if left or right or not self.found.require(not is_ordered, names[0], names[1], where, "order "):
+            if (
+                left
+                or right
+                or not self.found.require(not is_ordered, names[0], names[1], where, "order ")
+            ):
                 return False
         else:  # a name such as NaN is found by its place alone
             self.columns[1] = dict(zip(names[0], self.columns[1].values(), strict=True))
@@ -307,7 +311,9 @@ class Tables:
         if self.keys or not all(self.indexes) or any(map(_is_default, self.indexes)):
             return False
         labels = [np.sort(index[0][1].to_numpy()) for index in self.indexes]
-        if not np.array_equal(labels[0], labels[1]) or np.array_equal(labels[0], np.arange(len(labels[0]))):
+        if not np.array_equal(labels[0], labels[1]) or np.array_equal(
+            labels[0], np.arange(len(labels[0]))
+        ):
             return False
         in_order = (value.sort_index(kind="stable") for value in self.values)
         return not self.found.compare(next(in_order), next(in_order), self.found.tolerance)
