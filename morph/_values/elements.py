@@ -61,7 +61,8 @@ def cells(found: Differences, left: Any, right: Any, place: Callable[[int], Path
     if np.ma.isMA(left) or np.ma.isMA(right):
         nulls = np.ma.getmaskarray(left), np.ma.getmaskarray(right)
         if (odd := np.flatnonzero(nulls[0] != nulls[1])).size:
-            found.require(False, *(listed(s[odd[:1]])[0] for s in (left, right)), place(odd[0]))
+            (one,), (other,) = listed(left[odd[:1]]), listed(right[odd[:1]])
+            found.require(False, one, other, place(odd[0]))
             found.differing += odd.size - 1
         shown = np.flatnonzero(~(nulls[0] | nulls[1]))
         found.count += len(left) - shown.size - bool(odd.size)
