@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,3 +35,15 @@ def table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
 def figures(values: Mapping[str, Any]) -> None:
     """The last line of every benchmark."""
     print(json.dumps(values))
+
+
+def faulty_versions(right: Any, seed: int) -> Iterator[tuple[int, str, Any]]:
+    """Yield versions of a function with one fault each: its line, its diff and the function."""
+    from morph.study._seeding import SourceFile, shuffled
+
+    file = SourceFile(right)
+    for site in shuffled(file.sites(right), seed):
+        names: dict[str, Any] = {}
+        text = file.changed(site)
+        exec(compile(text, file.filename, "exec"), names)
+        yield site.node.lineno, file.diff(site, text), names[right.__name__]

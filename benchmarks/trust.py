@@ -11,19 +11,19 @@ import statistics
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import _trust_subjects as subjects
 import numpy as np
-from _harness import figures, parser, table
+from _harness import faulty_versions, figures, parser, table
 from hypothesis import strategies as st
 from scipy import fft, integrate, signal, special, stats
 
 import morph
 from morph import relations as r
 from morph.extend import Skip, call
-from morph.study._seeding import SourceFile, shuffled
 
 Function = Callable[..., Any]
 
@@ -144,15 +144,6 @@ CORRECT: dict[str, tuple[Function, Any, list[morph.Relation]]] = {
 }
 
 
-def faulty_versions(right: Function, seed: int, most: int) -> Iterator[tuple[str, Function]]:
-    file = SourceFile(right)
-    for site in shuffled(file.sites(right), seed)[:most]:
-        names: dict[str, Any] = {}
-        text = file.changed(site)
-        exec(compile(text, file.filename, "exec"), names)
-        yield file.diff(site, text), names[right.__name__]
-
-
 def strict(relation: morph.Relation, right: Function) -> morph.Relation:
     """Return the relation with no excuse, and with no skip that the right function does not get."""
 
@@ -181,7 +172,7 @@ def silent_passes(seed: int, most: int) -> dict[str, Any]:
         for name, (sources, own) in group.items():
             right = getattr(subjects, name)
             relations = [*own, r.matches(right)]
-            for diff, faulty in faulty_versions(right, seed, most):
+            for _, diff, faulty in islice(faulty_versions(right, seed), most):
                 counts["faults"] += 1
                 caught = engine.check(faulty, [strict(one, right) for one in relations], **sources)
                 shipped = engine.check(faulty, relations, **sources)
@@ -238,8 +229,8 @@ def main() -> None:
     flags = parser(__doc__).parse_args()
     warnings.simplefilter("ignore")
     seeds = range(flags.seed * 10, flags.seed * 10 + (1 if flags.quick else 10))
-    found = silent_passes(flags.seed, 2 if flags.quick else 12)
-    found |= false_alarms(seeds, 30 if flags.quick else 100)
+    found = silent_passes(flags.seed, 2 if flags.quick else 16)
+    found |= false_alarms(seeds, 15 if flags.quick else 100)
     figures({**found, "rounding_cost": round(rounding_cost(), 1)})
 
 

@@ -5,6 +5,7 @@ pytest loads this in every suite, so all that is heavy waits until a check has f
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Generator
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from morph._core.errors import UsageError
-from morph._core.listeners import listeners
+from morph._core.listeners import listeners, nightly
 
 if TYPE_CHECKING:
     from morph._core.results import Report
@@ -27,6 +28,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--morph-html", metavar="PATH", help="write a self-contained HTML report")
     group.addoption("--morph-json", metavar="PATH", help="write a JSON report for Report.load")
     group.addoption(
+        "--morph-seconds", type=float, metavar="N", help="let every check search for N seconds"
+    )
+    group.addoption(
         "--morph-summary",
         choices=("short", "all", "none"),
         default="short",
@@ -36,6 +40,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(_Recorder(config), "morph-recorder")
+    seconds = config.getoption("morph_seconds")
+    if seconds is not None and not 0 < seconds < float("inf"):
+        raise pytest.UsageError(f"--morph-seconds takes a positive number, not {seconds:g}.")
+    config.add_cleanup(functools.partial(setattr, nightly, "seconds", nightly.seconds))
+    nightly.seconds = seconds
 
 
 def pytest_runtest_setup(item: Any) -> None:

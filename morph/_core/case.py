@@ -119,6 +119,8 @@ class Run:
     _original: tuple[Any, bytes] | None = attrs.field(default=None, alias="_original")
     # What the call left in the arguments that it changed, as text, if a policy asked for that.
     _changes: Mapping[str, str] = attrs.field(default=_NO_CHANGES, alias="_changes")
+    # The branches that the call took, if it was traced.
+    _reached: frozenset[tuple[str, int, int]] = attrs.field(default=frozenset(), alias="_reached")
 
     @property
     def case(self) -> Case:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -10,3 +11,6 @@ if TYPE_CHECKING:
 
 # Each is called with every finished report.
 listeners: list[Callable[[Report], None]] = []
+
+# The budget that `pytest --morph-seconds` gives each check that has none of its own.
+nightly = SimpleNamespace(seconds=None)

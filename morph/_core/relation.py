@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from morph._core import comparators
 from morph._core.case import Run
 from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._core.errors import UsageError
+from morph._core.hints import signature_of
 from morph._core.policy import Policy
 from morph._values.describe import describe, name_of
 
@@ -141,7 +141,7 @@ class Relation:
         if not callable(function):
             raise self._misuse(f"{role}={describe(function)}. Give a function of the runs")
         try:
-            signature = inspect.signature(function)
+            signature = signature_of(function)
         except (TypeError, ValueError):
             return Callback(function, ())
         parameters = signature.parameters.values()

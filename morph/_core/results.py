@@ -158,6 +158,8 @@ class Report(_Displayed, Mapping[str, Verdict]):
     _verdicts: Mapping[str, Verdict]
     subject: str = attrs.field(kw_only=True)
     seed: int | None = attrs.field(default=None, kw_only=True)
+    # The budget of a timed search, which it takes to repeat one.
+    _seconds: float | None = attrs.field(default=None, kw_only=True, alias="_seconds")
     # Under pytest: the id of the test that made this report, and whether that test failed.
     _test: tuple[str, bool] | None = attrs.field(default=None, kw_only=True, alias="_test")
     # For a whole pytest run: the reports that this one gathers.

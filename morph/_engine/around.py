@@ -21,6 +21,7 @@ from morph._values.varying_text import tokens_of
 _CHANGES = (0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 6, 10)
 _CHOICES = 64  # how many choices a value gets, by which Hypothesis can shrink it
 _MOST_CONSTANTS = 200
+_SEEDS = st.binary(min_size=6, max_size=6)
 
 
 def around(examples: Iterable[Any]) -> st.SearchStrategy[Any]:
@@ -54,9 +55,11 @@ class Around(Drawing[Any]):
     def _drawn(self, tape: Tape) -> Any:
         value = self.examples[tape.draw(st.integers(0, len(self.examples) - 1))]
         # Hypothesis favours a few integers and repeats them, which would repeat whole values.
-        random = Random(tape.draw(st.binary(min_size=6, max_size=6)))
+        random = Random(tape.draw(_SEEDS))
         for _ in range(tape.draw(st.sampled_from(_CHANGES))):
             value = self.variations.vary(value, random)
+        while tape.goes_on():
+            value = self.variations.vary(value, Random(tape.draw(_SEEDS)))
         return copied(self._reduced(value, (), tape, _CHOICES))
 
     def _reduced(self, value: Any, place: Place, tape: Tape, choices: int) -> Any:

@@ -9,7 +9,9 @@ from typing import Any
 
 from morph._core.case import Case
 from morph._core.errors import UsageError
+from morph._core.hints import signature_of
 from morph._core.subject import Subject
+from morph._engine.host import Host
 from morph._values.describe import describe, name_of
 
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
@@ -19,7 +21,9 @@ _PLAIN = Subject()
 class Callee:
     """A function under test. `given` holds arguments that every call gets, such as fixtures."""
 
-    def __init__(self, function: Any, given: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, function: Any, given: Mapping[str, Any] | None = None, host: Host | None = None
+    ) -> None:
         if not callable(function):
             raise UsageError(
                 f"the subject must be a function, but it is {describe(function)}. "
@@ -28,10 +32,11 @@ class Callee:
         self.function: Callable[..., Any] = function
         self.name = name_of(function)
         self.given = dict(given or {})
+        self.host = host or Host()
         # What the function knows of itself. The base class answers for a plain function.
         self.domain = function if isinstance(function, Subject) else _PLAIN
         try:
-            self.parameters = dict(inspect.signature(function).parameters)
+            self.parameters = dict(signature_of(function).parameters)
         except (TypeError, ValueError):  # some built-in functions
             self.parameters = {"args": Parameter("args", Parameter.VAR_POSITIONAL)}
         kinds = {parameter.kind for parameter in self.parameters.values()}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 import time
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -16,14 +17,23 @@ from morph._core.case import Failure
 from morph._core.errors import Skip, UsageError
 from morph._core.subject import in_session
 from morph._engine.callee import Callee
+from morph._engine.coverage import Branch, Tracer, tracer_for
 from morph._values.copying import MAX_YIELDED, clone, copied, drained, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
 from morph._values.walk import are_equal
 
-# The fields of a `Run` after its case: output, error, original and, if there are any, changes.
+# The fields of a `Run` after its case: output, error, original and maybe changes and branches.
 Outcome = tuple[Any, Failure | None, *tuple[Any, ...]]
 Inputs = Mapping[str, Any]
+
+
+class Traced(dict[str, Any]):
+    """The inputs of a call whose branches are wanted."""
+
+
+class Reset(dict[str, Any]):
+    """Stands for the inputs of a call of `Engine(reset=)`, which runs where the subject does."""
 
 
 class Rejected(Failure):
@@ -38,8 +48,8 @@ class Lost(Failure):
     """The call timed out or killed its process."""
 
 
-def timed_out(seconds: float) -> Outcome:
-    return None, Lost("TimeoutError", f"the subject timed out after {seconds:g} s"), None
+def timed_out(seconds: float, hint: str = "") -> Outcome:
+    return None, Lost("TimeoutError", f"the subject timed out after {seconds:g} s{hint}"), None
 
 
 def ends_the_check(error: BaseException) -> bool:
@@ -82,6 +92,8 @@ class Caller:
     deadline: float | None = None
     # Whether to note what each call leaves in its arguments.
     watches_arguments: bool = False
+    reset: Callable[[], Any] | None = None
+    _tracer: Tracer | None = attrs.field(init=False, default=None)
     _loop: Any = attrs.field(init=False, default=None)
     _session: ExitStack | None = attrs.field(init=False, default=None)
 
@@ -95,7 +107,7 @@ class Caller:
     def call(self, cases: list[Inputs]) -> list[Outcome]:
         if self._session is None:
             self.open()
-        if self.batch is not None:
+        if self.batch is not None and type(cases[0]) is not Reset:
             starts = range(0, len(cases), self.batch)
             return [one for at in starts for one in self._call_batch(cases[at : at + self.batch])]
         outcomes = [self._start(inputs) for inputs in cases]
@@ -129,11 +141,31 @@ class Caller:
 
     def _start(self, inputs: Inputs) -> Any:
         """The outcome or, for an async subject, a coroutine that will give it."""
+        if type(inputs) is Traced:
+            self._tracer = self._tracer or tracer_for(self.subject.function)
+            reached: set[Branch] = set()
+            outcome = self._called(inputs, functools.partial(self._traced, reached))
+            if type(outcome) is not tuple:
+                return outcome
+            return (*outcome[:3], outcome[3] if outcome[3:] else {}, frozenset(reached))
+        if type(inputs) is Reset:
+            return self._called(inputs, lambda *_, **__: self.reset())  # type: ignore[misc]
+        return self._called(inputs, self.subject.function)
+
+    def _traced(self, reached: set[Branch], /, *positional: Any, **named: Any) -> Any:
+        assert self._tracer is not None
+        with self._tracer.tracing() as branches:
+            try:
+                return drained(self.subject.function(*positional, **named))
+            finally:
+                reached |= branches
+
+    def _called(self, inputs: Inputs, function: Callable[..., Any]) -> Any:
         copies = self._copied(inputs)
         positional, named = self.subject.arguments(copies)
         started = time.perf_counter()
         try:
-            output = self.subject.function(*positional, **named)
+            output = function(*positional, **named)
             if type(output) not in ATOMS and isinstance(output, Awaitable | AsyncIterator):
                 return self._awaited(output, inputs)
             outcome = self._returned(output, inputs, started)
@@ -160,11 +192,14 @@ class Caller:
             return self._raised(error)
 
     def _finish(self, outcomes: list[Any]) -> list[Outcome]:
-        from morph._engine.loop import Loop
+        from morph._engine.loop import Loop, gathered
 
-        self._loop = self._loop or Loop()
+        run_async = self.subject.host.run_async
+        if run_async is None:
+            self._loop = self._loop or Loop()
+            run_async = self._loop.run
         waiting = [outcome for outcome in outcomes if type(outcome) is not tuple]
-        done = iter(self._loop.gather(waiting, self.concurrency))
+        done = iter(run_async(gathered(waiting, self.concurrency)))
         return [outcome if type(outcome) is tuple else next(done) for outcome in outcomes]
 
     def _returned(self, output: Any, inputs: Inputs, started: float) -> Outcome:
@@ -177,7 +212,8 @@ class Caller:
             is_copy = output is not returned
             if is_copy and _needs_identity(returned, memo) and (mark := fingerprint(returned)):
                 original = returned, mark
-        if self.deadline is not None and time.perf_counter() - started > self.deadline:
+        is_late = self.deadline and time.perf_counter() - started > self.deadline
+        if self.deadline and is_late and not isinstance(inputs, Traced | Reset):
             return timed_out(self.deadline)
         return output, None, original
 

@@ -9,7 +9,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import CodeType, FrameType
 from typing import Any
 
@@ -17,6 +17,8 @@ from typing import Any
 Branch = tuple[str, int, int]
 Line = tuple[str, int]
 
+_OWN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
+_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _MONITORING: Any = getattr(sys, "monitoring", None)
 _FREE_TOOLS = (4, 3)  # Python reserves the other ids for debuggers, coverage and profilers
 
@@ -33,15 +35,35 @@ def home_of(thing: Any) -> str | None:
     return file or getattr(module, "__file__", None)
 
 
+def tracer_for(function: Any) -> Tracer:
+    """Return a tracer of a subject's package, those that it names, and the user's own code."""
+    inner = inspect.unwrap(getattr(function, "func", function))
+    names = getattr(getattr(inner, "__code__", None), "co_names", ())
+    named = [getattr(inner, "__globals__", {}).get(name) for name in names]
+    for cell in getattr(inner, "__closure__", None) or ():
+        with suppress(ValueError):  # a cell that is still empty
+            named.append(cell.cell_contents)
+    things = [function, *(one for one in named if callable(one) or inspect.ismodule(one))]
+    homes = {home for home in map(home_of, things) if home and not home.startswith(_OWN)}
+    return Tracer(*homes, local=True)
+
+
+def is_local(file: str) -> bool:
+    """Return whether a file is the user's own, and not Python's or an installed package's."""
+    return not file.startswith((_OWN, _STANDARD, "<")) and "-packages" not in file
+
+
 class Tracer:
-    """Records the branches in files whose paths start with one of `homes`.
+    """Records the branches in files whose paths start with one of `homes`, or are `local`.
 
     Before Python 3.12 there is room for one tracer only. Another one, such as a debugger or
     coverage.py, is then paused for the length of each traced call.
     """
 
-    def __init__(self, *homes: str) -> None:
-        self._is_traced = functools.cache(lambda file: file.startswith(homes))
+    def __init__(self, *homes: str, local: bool = False) -> None:
+        self._is_traced = functools.cache(
+            lambda file: file.startswith(homes) or (local and is_local(file))
+        )
 
     @contextmanager
     def tracing(self) -> Iterator[set[Branch]]:
@@ -95,16 +117,18 @@ def suspects(
 ) -> list[Line]:
     """Return the lines that failing trials reach more often than passing ones, likeliest first.
 
-    Lines are ranked by the Ochiai coefficient, and equals by their order in the file.
+    Branches are ranked by the Ochiai coefficient. Each makes a suspect of the line that it leads
+    to, and then of the line that chose it.
     """
-
-    def counted(trials: Sequence[Collection[Branch]]) -> Counter[Line]:
-        return Counter(line for trial in trials for line in {(file, to) for file, _, to in trial})
-
-    failed, passed = counted(failing), counted(passing)
+    failed, passed = (
+        Counter(one for trial in some for one in trial) for some in (failing, passing)
+    )
+    lines = {(file, to) for file, _, to in failed}
     scores = {
-        line: count / math.sqrt(len(failing) * (count + passed[line]))
-        for line, count in failed.items()
-        if count * len(passing) > passed[line] * len(failing)
+        branch: count / math.sqrt(len(failing) * (count + passed[branch]))
+        for branch, count in failed.items()
+        if not passing or count * len(passing) > passed[branch] * len(failing)
     }
-    return sorted(scores, key=lambda line: (-scores[line], line))
+    ranked = sorted(scores, key=lambda one: (-scores[one], not is_local(one[0]), one[0], one[2]))
+    ends = ((file, line) for file, origin, to in ranked for line in (to, origin))
+    return [line for line in dict.fromkeys(ends) if line in lines]

@@ -6,19 +6,23 @@ import functools
 import inspect
 import os
 import sys
+import unittest
 from collections.abc import Callable, Mapping, Sequence
+from random import Random
 from types import FunctionType, TracebackType
 from typing import Any
 
 import hypothesis
 
 from morph._core.errors import UsageError, Violation
+from morph._core.hints import signature_of
 from morph._core.relation import Relation
 from morph._core.results import Status
 from morph._core.subject import Subject
 from morph._engine import internals
 from morph._engine.callee import Callee
 from morph._engine.explore import plain_test
+from morph._engine.host import Host, host_of, inner_test_for
 from morph._engine.ledger import Job, Ledger
 from morph._engine.options import Options
 from morph._engine.plan import checked_relations, make_plan
@@ -50,16 +54,23 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
         if not builds_subject:
             check_sources(own, sources)
         signature = _without(function, sources)
+        inner_test = inner_test_for(function)
 
         @functools.wraps(function)
         def test(*args: Any, **kwargs: Any) -> None:
             __tracebackhide__ = True
-            subject = Callee(function, _bound(signature, args, kwargs))
+            given = _bound(signature, args, kwargs)
+            host = host_of(test.hypothesis.inner_test, inner_test, given.get("self"))  # type: ignore[attr-defined]
+            subject = Callee(function, given, host)
             if builds_subject:
                 subject = _built_by(subject)
             found = internals.decorations(test)
             if found.reproduce is not None:
                 raise UsageError("@reproduce_failure does not work with @holds. Use @example.")
+            if any(example.raises for example in found.examples):
+                raise UsageError(
+                    "@example(...).xfail() does not work with @holds. Use known_failure."
+                )
             plan = make_plan(
                 subject,
                 declared,
@@ -70,14 +81,19 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
                 examples=[_pins(example, subject, sources) for example in found.examples],
                 key=os.environ.get("PYTEST_CURRENT_TEST", ""),  # tells parametrized tests apart
             )
+            has_sources = plan.examples or plan.sources.data_sets
+            if not has_sources and set(plan.settings.phases) <= {hypothesis.Phase.explicit}:
+                raise unittest.SkipTest("only explicit examples are to run, and there are none")
             try:
                 search(plan).raise_if_failed()
             except Violation as violation:
                 raise violation.with_traceback(_traceback_at(function)) from None
+            finally:
+                subject.host = Host()  # a later replay cannot use the ended test's loop
 
         test.__signature__ = signature  # type: ignore[attr-defined]
         test.is_morph_test = True  # type: ignore[attr-defined]
-        internals.pose_as_hypothesis_test(test, function)
+        internals.pose_as_hypothesis_test(test, inner_test)
         return test
 
     return decorator
@@ -105,6 +121,9 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
             plan = make_plan(subject, [relation], sources, Options(seed=0), base=base)
             ledger = Ledger(plan.examiner(plan.relations[0]), plan.seed)
             pins: list[Pins] = [{}] * relation.sources
+            if not isinstance(morph_data, internals.Tape):  # it is an @example
+                pins[0] = _pins(morph_data, subject, sources)
+                morph_data = internals.Splicer(Random(0))
             job: Job = redraw(plan, ledger, pins, morph_data)
             with Runner(subject, plan.options) as runner:
                 trial = job.run(runner)
@@ -140,7 +159,7 @@ def _traceback_at(function: Any) -> TracebackType | None:
 
 def _without(function: Callable[..., Any], sources: Mapping[str, Any]) -> inspect.Signature:
     """The signature that is left for the test runner to fill."""
-    parameters = inspect.signature(function).parameters
+    parameters = signature_of(function).parameters
     return inspect.Signature([one for name, one in parameters.items() if name not in sources])
 
 
@@ -169,14 +188,12 @@ def _built_by(test: Callee) -> Callee:
             f"{test} has no source to vary. Give one, as in @holds(relation, x=st.integers()), "
             "or return a subject that brings its own, such as an Interface or an App."
         )
-    return Callee(built)
+    return Callee(built, host=test.host)
 
 
 def _pins(example: Any, subject: Callee, sources: Mapping[str, Any]) -> Pins:
     sources = subject.without_aliases(sources)
     names = [name for name in subject.parameters if name in sources or not sources]
-    if example.raises:
-        raise UsageError("@example(...).xfail() does not work with @holds. Use known_failure.")
     pins = dict(zip(reversed(names), reversed(example.args), strict=False))
     pins |= subject.without_aliases(example.kwargs)
     data_sets = {name for name, source in sources.items() if isinstance(source, Each)}

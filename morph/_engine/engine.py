@@ -37,6 +37,8 @@ class Engine(Options):
     uncopied: arguments to pass as they are. All others are copied for each call.
     shrink_calls: how many calls shrinking one failure may make.
     survey: keep sampling after a violation, and fill `Verdict.survey`.
+    seconds: search for this long, guided by the branches that each source reaches.
+    reset: the subject keeps state, and this function clears it. It runs before each trial.
     """
 
     def check(
@@ -80,5 +82,7 @@ def run_cases(asker: Asking[T], subject: Callable[..., Any], engine: Engine | No
                 raise error.exception or RuntimeError(str(error))
             return runs
 
+        isolated = runner.isolated
+
     with runner:
-        return drive(asker, Raising())
+        return runner.isolated(lambda: drive(asker, Raising()))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import random
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -67,7 +66,7 @@ def explore(
 
     def test(**_: None) -> None:
         tape = internals.current_tape()
-        tape.ignore_targets()
+        tape.allow_repeated_targets()
         try:
             is_watched = next(numbers) < _WATCHED_DRAWS
             body(internals.watching_global_random(draw, tape) if is_watched else draw(tape))
@@ -108,21 +107,32 @@ def is_outcome(error: BaseException) -> bool:
 
 
 def plain_test(body: Callable[..., None]) -> Any:
-    """`body` as an ordinary Hypothesis test, which hands it a tape as `morph_data`."""
-    return hypothesis.given(morph_data=internals.Drawing(lambda tape: tape))(body)
+    """`body` as an ordinary Hypothesis test, which hands it a tape or an example."""
+    examples = internals.ExplicitExamples()
+    for example in vars(body).pop("hypothesis_explicit_examples", ()):
+        examples.append(example)
+    test: Any = hypothesis.given(morph_data=internals.Drawing(lambda tape: tape))(body)
+    test.hypothesis_explicit_examples = examples
+    return test
 
 
 @contextmanager
 def restored_generators() -> Iterator[None]:
     """For `reseed` outside `explore`, where Hypothesis does not put the global state back."""
     numpy_random = sys.modules.get("numpy.random")
-    states = random.getstate(), numpy_random and numpy_random.get_state()
+    numpy_state = numpy_random and numpy_random.get_state()
+    states = [(one, one.getstate()) for one in internals.registered_generators()]
+    torch_generator = _torch_generator()
+    torch_state = torch_generator and torch_generator.get_state()
     try:
         yield
     finally:
-        random.setstate(states[0])
+        if torch_generator is not None:
+            torch_generator.set_state(torch_state)
+        for generator, state in states:
+            generator.setstate(state)
         if numpy_random is not None:
-            numpy_random.set_state(states[1])
+            numpy_random.set_state(numpy_state)
 
 
 @contextmanager
@@ -135,6 +145,13 @@ def seeded(seed: int) -> Iterator[None]:
 
 def reseed(entropy: int) -> None:
     """Hypothesis resets the global generators alike for every case. Give each case its own."""
-    random.seed(entropy)
+    for generator in internals.registered_generators():
+        generator.seed(entropy)
     if (numpy_random := sys.modules.get("numpy.random")) is not None:
         numpy_random.seed(entropy)
+    if (torch_generator := _torch_generator()) is not None:
+        torch_generator.manual_seed(entropy)
+
+
+def _torch_generator() -> Any:
+    return getattr(sys.modules.get("torch"), "default_generator", None)

@@ -10,18 +10,22 @@ from __future__ import annotations
 import inspect
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from random import Random
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import attrs
-from hypothesis import HealthCheck, control, core, settings
+from hypothesis import HealthCheck, control, core, reporting, settings
 from hypothesis.control import BuildContext, _current_build_context
 from hypothesis.database import choices_from_bytes, choices_to_bytes
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
+from hypothesis.internal import entropy, observability
 from hypothesis.internal.conjecture import providers
-from hypothesis.internal.conjecture.data import ConjectureData
+from hypothesis.internal.conjecture.choice import choice_permitted
+from hypothesis.internal.conjecture.data import ConjectureData, Status
+from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import DataObject, SearchStrategy
 from hypothesis.strategies._internal import lazy
 
@@ -30,9 +34,10 @@ from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
 Choices = tuple[Any, ...]
-RESIDUAL = "morph residual"  # the one label of `target` that counts
+RESIDUAL = "morph residual"  # the label of morph's own `target`
 
 _NEARLY_ALWAYS = 0.999
+_NEVER_BY_CHANCE = 2.0**-40
 _unwrapped: Callable[[Any], Any] = lazy.unwrap_strategies
 _CONTEXT_OPTIONS: dict[str, Any] = (
     {"wrapped_test": lambda: None}
@@ -55,12 +60,14 @@ class _Seeded(Random):
         return f"random.Random({self.start})"
 
 
-class _Unheard(dict[str, float]):
-    """Drops `target`'s scores, which Hypothesis takes only once per test case."""
+class _Highest(dict[str, float]):
+    """Keeps the highest score of each `target`, which Hypothesis takes only once per test case."""
+
+    def __contains__(self, label: object) -> bool:
+        return False
 
     def __setitem__(self, label: str, score: float) -> None:
-        if label == RESIDUAL:
-            super().__setitem__(label, score)
+        super().__setitem__(label, max(score, self.get(label, score)))
 
 
 class Tape:
@@ -87,6 +94,10 @@ class Tape:
         """Draw a flag that is nearly always true, and shrinks to false."""
         return self._data.draw_boolean(_NEARLY_ALWAYS)
 
+    def goes_on(self) -> bool:
+        """Draw a flag that only a guided search makes true. See `is_open_end`."""
+        return self._data.draw_boolean(_NEVER_BY_CHANCE)
+
     def up_to(self, most: int) -> int:
         """Draw a number that is nearly always `most`, and shrinks towards 0."""
         return self._data.draw_integer(0, most, weights={most: _NEARLY_ALWAYS})
@@ -97,13 +108,88 @@ class Tape:
         start, self._cut = self._cut, len(choices)
         return choices[start:]
 
-    def ignore_targets(self) -> None:
-        self._data.target_observations = _Unheard()
+    def allow_repeated_targets(self) -> None:
+        self._data.target_observations = _Highest()
+
+    def has_reports(self) -> bool:
+        """Return whether the test case has called `event` or `target`."""
+        # Hypothesis's own events are about retries and filters.
+        own = (one for one in self._data.events if not str(one).startswith(("Retried", "invalid")))
+        return bool(self._data.target_observations) or any(own)
+
+    def is_observed(self) -> bool:
+        """Return whether someone listens to Hypothesis's observation of this test case."""
+        if hasattr(self._data, "observability"):
+            return bool(self._data.observability)
+        listeners = vars(observability).get("observability_enabled")
+        return bool(listeners() if listeners else vars(observability)["TESTCASE_CALLBACKS"])
+
+    def record(self, arguments: dict[str, Any], failure: Exception | None) -> None:
+        """Say what Hypothesis's observers should be told of this test case."""
+        data: Any = self._data
+        data._observability_args = arguments
+        if failure is not None:
+            origin = InterestingOrigin.from_exception(failure)
+            data.status, data.interesting_origin = Status.INTERESTING, origin
 
     @property
     def shared(self) -> dict[Any, Any]:
         """What `st.shared` has drawn so far."""
         return self._data._shared_strategy_draws
+
+
+class Splicer(Tape):
+    """A tape on which each value starts from choices of its own, and goes on at random.
+
+    So a change to one argument's choices does not shift those of the next. `flat` gives the
+    choices of all values in a row.
+    """
+
+    def __init__(
+        self, random: Random, prefixes: Sequence[Choices] = (), *, flat: Choices = ()
+    ) -> None:
+        self._random, self._prefixes, self._flat = random, iter(prefixes), flat
+        self._shared: dict[Any, Any] = {}
+        self._uncut: list[Any] = []
+        self.pieces: list[Sequence[Any]] = []
+
+    def attempt(self, draw: Callable[[Tape], T]) -> T | None:
+        """Call `draw` on this tape. `None` if a filter gave up."""
+        try:
+            return draw(self)
+        except (StopTest, UnsatisfiedAssumption):
+            return None
+
+    def draw(self, strategy: SearchStrategy[Any]) -> Any:
+        data = ConjectureData(random=self._random, prefix=next(self._prefixes, self._flat))
+        data._shared_strategy_draws = self._shared
+        with BuildContext(data, **_CONTEXT_OPTIONS):
+            value = Tape(data).draw(strategy)
+        self.pieces.append(data.nodes)
+        self._uncut += data.choices
+        self._flat = self._flat[len(data.nodes) :]
+        return value
+
+    def cut(self) -> Choices:
+        choices, self._uncut = tuple(self._uncut), []
+        return choices
+
+    @property
+    def shared(self) -> dict[Any, Any]:
+        return self._shared
+
+
+def is_open_end(node: Any) -> bool:
+    """Return whether this choice is a `Tape.goes_on` that ended a value."""
+    return node.value is False and node.constraints.get("p") == _NEVER_BY_CHANCE
+
+
+def permits(node: Any, value: Any) -> bool:
+    return choice_permitted(value, node.constraints)
+
+
+def drawn_anew(node: Any, random: Random) -> Any:
+    return getattr(ConjectureData(random=random), f"draw_{node.type}")(**node.constraints)
 
 
 class Drawing(SearchStrategy[T]):
@@ -196,11 +282,32 @@ def watching_global_random(draw: Callable[[Tape], T], tape: Tape) -> T:
         return draw(tape)
 
 
-def test_context() -> BuildContext:
+def test_context(*, is_final: bool = False) -> BuildContext:
     """Lets a subject call `assume`, `note` and `event` where no Hypothesis test is running."""
     data = ConjectureData(random=Random(0))
-    Tape(data).ignore_targets()
-    return BuildContext(data, **_CONTEXT_OPTIONS)
+    Tape(data).allow_repeated_targets()
+    return BuildContext(data, is_final=is_final, **_CONTEXT_OPTIONS)
+
+
+@contextmanager
+def collected_notes() -> Iterator[list[object]]:
+    """Give a list that fills with what is passed to `hypothesis.note`."""
+    notes: list[object] = []
+    with reporting.with_reporter(notes.append), test_context(is_final=True):
+        yield notes
+
+
+def registered_generators() -> list[Any]:
+    """Return `random` itself, and each generator that was given to `register_random`."""
+    own = entropy.NumpyRandomWrapper
+    return [one for one in entropy.RANDOMS_TO_MANAGE.values() if not isinstance(one, own)]
+
+
+class ExplicitExamples(list[Any]):
+    """The `@example`s of a test that gets them whole, as its argument `morph_data`."""
+
+    def append(self, example: Any) -> None:
+        super().append(core.Example((), {"morph_data": example}, example.raises, example.reason))
 
 
 def no_test_context() -> Any:

@@ -41,6 +41,10 @@ class Source:
     run: Run | None = None
 
 
+# The sources of one case, and what `st.shared` drew for them.
+Window = tuple[list[Source], Any]
+
+
 @attrs.define
 class Job:
     """A trial that is drawn but has yet to run."""
@@ -70,12 +74,15 @@ class Ledger:
         # Its own stream, so that its parameters do not depend on which relations run beside it.
         self.random = Random(f"{seed} {relation.name}".encode(errors="surrogatepass"))
         self.is_tolerant = any(policy.tolerant for policy in relation.policies)
+        self.is_statistical = self.is_tolerant or any(one.statistical for one in relation.policies)
         self.rounds, self.weight, _ = total_cost(relation.policies)
         self.trials = 0
         self.quota = math.inf
         self.closed = False
         self._skips = Skips()
         self.failure: tuple[Job, Trial] | None = None
+        # The verdict's condition and suspects, once they are known.
+        self.account: dict[str, Any] = {}
         self._example: Trial | None = None
         self._has_differed = relation.repeats or relation.follow is None
         self._outputs = OutputWatch(has_plain_values=examiner.subject.domain.has_plain_inputs)
@@ -88,6 +95,10 @@ class Ledger:
     @property
     def is_open(self) -> bool:
         return not self.closed and self.trials < self.quota
+
+    @property
+    def has_skips(self) -> bool:
+        return bool(self._skips.counts)
 
     def skip(self, reason: str) -> None:
         """Count a trial for which no parameters could be drawn."""
@@ -203,6 +214,7 @@ class Ledger:
             known_failure=self._known_failure(),
             survey=self._survey,
             remarks=self._all_remarks(status),
+            **self.account,
         )
 
     def _all_remarks(self, status: Status) -> tuple[str, ...]:

@@ -10,6 +10,21 @@ from typing import Any
 from morph._engine.internals import test_context
 
 
+async def gathered(coroutines: list[Coroutine[Any, Any, Any]], limit: int) -> list[Any]:
+    """Await the coroutines, up to `limit` at once. Under trio they run one after another."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return [await coroutine for coroutine in coroutines]
+    gate = asyncio.Semaphore(limit)
+
+    async def one(coroutine: Coroutine[Any, Any, Any]) -> Any:
+        async with gate:
+            return await coroutine
+
+    return await asyncio.gather(*map(one, coroutines))
+
+
 class Loop:
     """Runs in this thread or, if a loop is running here already, in a thread of its own."""
 
@@ -23,18 +38,6 @@ class Loop:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
-    def gather(self, coroutines: list[Coroutine[Any, Any, Any]], limit: int) -> list[Any]:
-        async def limited() -> list[Any]:
-            gate = asyncio.Semaphore(limit)
-
-            async def one(coroutine: Coroutine[Any, Any, Any]) -> Any:
-                async with gate:
-                    return await coroutine
-
-            return await asyncio.gather(*map(one, coroutines))
-
-        return self._run(limited())  # type: ignore[no-any-return]
-
     def close(self) -> None:
         async def cancel_all() -> None:
             others = asyncio.all_tasks() - {asyncio.current_task()}
@@ -44,7 +47,7 @@ class Loop:
                 await asyncio.wait(others, timeout=1)
             await self._loop.shutdown_asyncgens()
 
-        self._run(cancel_all())
+        self.run(cancel_all())
         if self._thread is not None:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
@@ -54,7 +57,7 @@ class Loop:
         with test_context():  # for `assume`, since Hypothesis's context is per thread
             self._loop.run_forever()
 
-    def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    def run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         if self._thread is None:
             return self._loop.run_until_complete(coroutine)
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Integral
 from typing import Any
 
@@ -40,6 +40,8 @@ class Options:
     uncopied: tuple[str, ...] = attrs.field(default=(), converter=_several)
     shrink_calls: int = attrs.field(default=2000, validator=_count)
     survey: bool = False
+    seconds: float | None = attrs.field(default=None, validator=_seconds)
+    reset: Callable[[], Any] | None = None
 
     def __attrs_post_init__(self) -> None:
         for kind in self.invalid:
@@ -52,5 +54,13 @@ class Options:
             raise refusal("Engine", "seed", "an integer", self.seed)
         if self.executor is not None and not hasattr(self.executor, "submit"):
             raise refusal("Engine", "executor", "a concurrent.futures.Executor", self.executor)
+        if self.reset is not None:
+            if not callable(self.reset):
+                raise refusal("Engine", "reset", "a function of no arguments", self.reset)
+            if self.executor or max(self.workers or 1, self.batch or 1, self.concurrency) > 1:
+                raise UsageError(
+                    "under Engine(reset=...) calls run one at a time, so it takes no executor, "
+                    "and no workers, batch or concurrency above 1."
+                )
         if self.executor is not None and self.workers is not None:
             raise UsageError("Engine() takes workers or an executor, but not both.")

@@ -13,6 +13,7 @@ import attrs
 from hypothesis import settings
 
 from morph._core.errors import UsageError
+from morph._core.listeners import nightly
 from morph._core.policy import Check
 from morph._core.relation import Relation
 from morph._engine import internals
@@ -46,12 +47,20 @@ class Plan:
             return None
         return float(deadline.total_seconds())
 
+    @property
+    def seconds(self) -> float | None:
+        return self.options.seconds or nightly.seconds
+
     def examiner(self, relation: Relation) -> Examiner:
         return Examiner(relation, self.subject, self.options)
 
     def saved(self, relation: Relation) -> Saved:
         database = None if self.is_seeded else self.settings.database
         return Saved(database, self.key, relation.name, *self.sources.names)
+
+    def saved_corpus(self) -> Saved:
+        database = None if self.is_seeded else self.settings.database
+        return Saved(database, self.key, "", *self.sources.names)
 
 
 # Hypothesis's 200 ms. Any other deadline is another object, even one of the same length.

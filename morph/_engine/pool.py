@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import multiprocessing.connection
 import os
+import re
 import time
 from collections import deque
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +19,7 @@ from morph._engine.worker import Worker, received
 from morph._values.describe import describe
 from morph._values.packing import packed
 
+_FORKED = ". It ran in a fork, since it cannot be pickled, and code with threads may hang there."
 _POLL = 0.25  # a subject's own child can hold the pipe open after its worker died
 
 
@@ -32,6 +35,7 @@ class Pool:
         self._size = size
         self._linger = linger
         self._timeout = timeout
+        self._by_value: set[str] = set()
         self._idle: list[Worker] = []
         self._busy: dict[Worker, _Task] = {}
         self._inherited: dict[int, Caller] = {}
@@ -51,7 +55,8 @@ class Pool:
                     continue
                 worker.stop(gently=False)
                 if kind == "unloadable":
-                    self._inherit(caller, str(content), again=id(caller) in worker.inherited)
+                    if not self._send_by_value(caller, str(content)):
+                        self._inherit(caller, str(content), again=id(caller) in worker.inherited)
                     queue.append(_Task(places))
                 elif len(places) > 1:
                     half = len(places) // 2
@@ -71,10 +76,10 @@ class Pool:
         key = id(caller)
         if key not in self._payloads and key not in self._inherited:
             try:
-                self._payloads[key] = caller, packed(caller)
+                self._payloads[key] = caller, packed(caller, self._by_value)
             except Exception as error:
                 self._inherit(caller, str(error), again=False)
-        inputs = packed_inputs([cases[place] for place in task.places])
+        inputs = packed_inputs([cases[place] for place in task.places], self._by_value)
         worker = self._worker_for(key)
         self._busy[worker] = task
         payload = None if key in worker.known else self._payloads[key][1]
@@ -89,6 +94,15 @@ class Pool:
                 return worker
             worker.stop(gently=False)
         return Worker(dict(self._inherited), self._linger)
+
+    def _send_by_value(self, caller: Caller, cause: str) -> bool:
+        """Without `fork`, send the code of a module that workers cannot import, as a test's is."""
+        missing = re.search("No module named '(.+)'", cause)
+        if missing is None or hasattr(os, "fork") or missing[1] in self._by_value:
+            return False
+        self._by_value.add(missing[1])
+        self._payloads.pop(id(caller), None)
+        return True
 
     def _inherit(self, caller: Caller, cause: str, *, again: bool) -> None:
         if again or not hasattr(os, "fork"):
@@ -118,7 +132,8 @@ class Pool:
                 elif not worker.process.is_alive():
                     raise EOFError
                 elif self._timeout and task.deadline and time.monotonic() > task.deadline:
-                    ended.append((worker, "lost", timed_out(self._timeout)))
+                    hint = _FORKED if worker.inherited else ""
+                    ended.append((worker, "lost", timed_out(self._timeout, hint)))
             except (EOFError, OSError):
                 if task.started:
                     text = f"the subject killed its process ({worker.ending()})"
@@ -134,9 +149,9 @@ def groups(caller: Caller, count: int, lanes: int) -> list[range]:
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def packed_inputs(cases: list[Inputs]) -> bytes:
+def packed_inputs(cases: list[Inputs], by_value: Collection[str] = ()) -> bytes:
     try:
-        return packed(cases)
+        return packed(cases, by_value)
     except Exception as error:
         raise UsageError(
             f"the input {describe(dict(cases[0]), 120)} cannot be sent to a worker process "

@@ -27,17 +27,24 @@ class Remote:
         executor = options.executor
         if hasattr(executor, "get_executor"):  # a Dask client
             executor = executor.get_executor(pure=False)
-        self._executor = executor
+        self.executor = executor
         self._timeout = options.timeout
+        self._hashes: set[int] = set()
         self._payloads: dict[int, bytes] = {}
         self.lanes = options.workers or (1 if executor is None else _lanes(executor))
         self._in_threads = isinstance(executor, concurrent.futures.ThreadPoolExecutor)
+        if type(executor).__name__ == "InterpreterPoolExecutor":
+            raise UsageError("morph cannot run in subinterpreters. Use Engine(workers=...).")
         if self._in_threads and self._timeout:  # no thread can be stopped
-            self._executor = None
+            self.executor = None
         self._pool = Pool(min(self.lanes, options.workers or os.cpu_count() or 1), options.timeout)
 
+    @property
+    def mixes_hash_seeds(self) -> bool:
+        return len(self._hashes) > 1
+
     def call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
-        if self._executor is None:
+        if self.executor is None:
             return self._pool.call(caller, cases)
         tasks = [cases[at.start : at.stop] for at in groups(caller, len(cases), self.lanes)]
         futures: list[Any] = []
@@ -60,7 +67,7 @@ class Remote:
     def _submit(self, caller: Caller, task: list[Inputs]) -> Any:
         if self._in_threads:
             caller.open()  # the threads share its session
-            return self._executor.submit(_call_in_thread, attrs.evolve(caller), task)
+            return self.executor.submit(_call_in_thread, attrs.evolve(caller), task)
         if id(caller) not in self._payloads:
             try:
                 self._payloads[id(caller)] = packed(caller)
@@ -72,7 +79,7 @@ class Remote:
         # The last argument keeps Dask from taking two equal calls for one.
         arguments = self._payloads[id(caller)], packed_inputs(task), self._timeout, uuid.uuid4().hex
         try:
-            return self._executor.submit(_call_in_process, *arguments)
+            return self.executor.submit(_call_in_process, *arguments)
         except concurrent.futures.BrokenExecutor:
             return None
 
@@ -81,12 +88,14 @@ class Remote:
             return future.result()  # type: ignore[no-any-return]
         error = future and future.exception()
         if future is not None and error is None:
-            return received(future.result())
+            reply, text_hash = future.result()
+            self._hashes.add(text_hash)
+            return received(reply)
         is_death = isinstance(error, concurrent.futures.BrokenExecutor | None)
         if not is_death and type(error).__name__ != "KilledWorker":
             raise UsageError(f"the executor could not run {caller.subject.name}: {error!r}")
         # A death fails every call in flight. Only a worker of our own shows which one did it.
-        self._executor = None
+        self.executor = None
         return self._pool.call(caller, task)
 
 
@@ -120,15 +129,18 @@ class _Guarded:
         return self.pool.call(self.caller, cases)
 
 
-def _call_in_process(payload: bytes, cases: bytes, timeout: float | None, _: str) -> bytes:
+def _call_in_process(
+    payload: bytes, cases: bytes, timeout: float | None, _: str
+) -> tuple[bytes, int]:
+    """Return the packed outcomes, and a hash that tells this process's hash seed."""
     if getattr(_local, "payload", None) != payload:
         if hasattr(_local, "caller"):
             _local.caller.close()
         _local.payload, _local.caller = payload, pickle.loads(payload)
     if timeout is None:
         with test_context():
-            return answer(_local.caller, pickle.loads(cases))
-    return answer(_Guarded(_local.caller, _guard(timeout)), pickle.loads(cases))  # type: ignore[arg-type]
+            return answer(_local.caller, pickle.loads(cases)), hash("morph")
+    return answer(_Guarded(_local.caller, _guard(timeout)), pickle.loads(cases)), 0  # type: ignore[arg-type]
 
 
 def _guard(timeout: float) -> Pool:

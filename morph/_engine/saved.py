@@ -1,10 +1,11 @@
-"""Failures kept in Hypothesis's database, per subject and relation."""
+"""What Hypothesis's database keeps: a relation's failures, and a timed search's sources."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import hashlib
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from hypothesis.database import ExampleDatabase
@@ -14,6 +15,7 @@ from morph._engine.internals import Choices
 from morph._values.describe import name_of
 
 _MOST_KEPT = 3
+_MOST_SOURCES = 300
 
 
 class Saved:
@@ -35,6 +37,27 @@ class Saved:
             self._database.save(self._key, blob)
             for old in others[_MOST_KEPT - 1 :]:
                 self._database.delete(self._key, old)
+
+    def load_sources(self) -> list[list[Choices]]:
+        """Return the choices of each argument of each kept source."""
+        sources = []
+        for choices in filter(None, map(internals.from_bytes, self._blobs())):
+            pieces, rest = [], choices
+            while rest and type(rest[0]) is int and rest[0] >= 0:
+                pieces.append(rest[1 : 1 + rest[0]])
+                rest = rest[1 + rest[0] :]
+            sources.append(pieces)
+        return sources[::-1]
+
+    def save_sources(self, sources: Iterable[Sequence[Sequence[Any]]]) -> None:
+        """Keep these sources, and as many earlier ones as there is room for."""
+        if self._database is not None:
+            flat = (tuple(x for one in source for x in (len(one), *one)) for source in sources)
+            new, old = set(map(internals.to_bytes, flat)), set(self._blobs())
+            for blob in new - old:
+                self._database.save(self._key, blob)
+            for blob in sorted(old - new, key=len)[max(_MOST_SOURCES - len(new), 0) :]:
+                self._database.delete(self._key, blob)
 
     def _blobs(self) -> list[bytes]:
         blobs = [] if self._database is None else self._database.fetch(self._key)

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from random import Random
@@ -17,24 +19,24 @@ from typing import Any
 
 from hypothesis import Phase
 
-from morph._core.case import Asking, Failure, together
-from morph._core.errors import Skip
+from morph._core.case import Failure
+from morph._core.errors import Skip, Violation
 from morph._core.listeners import listeners
 from morph._core.results import Report, Status, Trial
 from morph._engine import internals
 from morph._engine.calling import skips_the_test
-from morph._engine.explore import Enough, explore, reseed, restored_generators
+from morph._engine.explain import explain, replay
+from morph._engine.explore import Enough, explore, reseed, restored_generators, seeded
 from morph._engine.internals import Choices, Tape
-from morph._engine.ledger import Job, Ledger, Source
+from morph._engine.jobs import run_jobs
+from morph._engine.ledger import Job, Ledger, Source, Window
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runner
 from morph._engine.shrink import climb, draw_sources, redraw, shrink
 from morph._engine.sources import Pins, draw_parameters
+from morph._engine.timed import TimedSources
 from morph._engine.trial import drive
 from morph._report.progress import Progress
-
-# The sources of one case, and what `st.shared` drew for them.
-Window = tuple[list[Source], Any]
 
 _FEW = 1000  # a strategy that ends within so many values has them kept for more draws
 _IN_A_ROW = 25
@@ -47,7 +49,7 @@ def search(plan: Plan, observe: Callable[[Job, Trial], None] | None = None) -> R
         internals.ignore_own_constants()
         state = _Search(plan, runner, observe)
         try:
-            with state.progress, internals.test_context():
+            with state.progress, internals.test_context(), seeded(plan.seed):
                 state.find_until_skipped()
                 state.refine()
         except KeyboardInterrupt:
@@ -81,6 +83,12 @@ class _Search:
         self.entropies = Random(f"{plan.seed} global")
         self.entropy = 0
         self.is_searching = True
+        self.deadline = time.monotonic() + (plan.seconds or math.inf)
+        # The time cuts even the first sources short, unless their number was asked for too.
+        self.is_hurried = plan.options.seconds is not None and plan.options.max_examples is None
+        self.timed: TimedSources | None = None
+        # Whether Hypothesis must see each trial within its own test case.
+        self.is_reporting = self.is_observed = False
         self.why_cut_short: str | None = None
         total = plan.sources.count() if plan.sources.data_sets else plan.max_examples
         self.progress = Progress(plan.subject.name, total)
@@ -133,6 +141,30 @@ class _Search:
         for ledger in self.ledgers if Phase.target in self.phases else ():
             if (start := ledger.near_miss()) is not None:
                 climb(plan, ledger, start, self.runner)
+        if plan.seconds is not None and Phase.generate in self.phases:
+            self.deepen()
+
+    def deepen(self) -> None:
+        """Spend the rest of the time. A rate would be biased by that, so it gets no more trials."""
+        for ledger in self.ledgers:
+            ledger.quota = 0 if ledger.is_statistical else math.inf
+        searched = [ledger for ledger in self.ledgers if ledger.is_open]
+        self.timed = TimedSources(self.plan, self.deadline)
+        self.progress.count_down(self.deadline)
+        with self.runner.tracing():
+            for window in self.timed if searched else ():
+                self.try_all([window])
+                if self.is_over():
+                    break
+            self.flush()
+        self.timed.save()
+        if inherited := len(self.timed.inherited):
+            remark = (
+                f"This search began with {inherited:,} sources from earlier ones, so its seed "
+                "alone may not repeat it. The next run tries this failure first."
+            )
+            for ledger in searched:
+                ledger.remark([remark] if ledger.failure else [])
 
     def refine(self) -> None:
         self.is_searching = False
@@ -140,12 +172,25 @@ class _Search:
         for ledger in self.ledgers:
             ledger.settle()
         for ledger in self.ledgers:
-            if ledger.failure is not None and Phase.shrink in self.phases:
-                self.progress.describe(f"shrinking {ledger.relation.name}")
+            if ledger.failure is not None:
                 try:
-                    shrink(self.plan, ledger, memo)
-                except Exception as error:
-                    ledger.remark([f"Shrinking stopped early at {Failure.of(error)}"])
+                    self.refine_failure(ledger, memo)
+                except BaseException as error:
+                    if not isinstance(error, Exception) and not skips_the_test(error):
+                        raise
+                    ledger.remark([f"Looking into this failure ended early: {Failure.of(error)}"])
+
+    def refine_failure(self, ledger: Ledger, memo: Memo) -> None:
+        spent_before = memo.cost
+        if Phase.shrink in self.phases:
+            self.progress.describe(f"shrinking {ledger.relation.name}")
+            shrink(self.plan, ledger, memo)
+        if self.observe is None and replay(self.plan, ledger, memo):
+            calls = self.plan.options.shrink_calls - (memo.cost - spent_before) / ledger.weight
+            is_own_fault = ledger.failure and ledger.failure[1].status is Status.broken
+            if Phase.shrink in self.phases and calls > 0 and not is_own_fault:
+                self.progress.describe(f"explaining {ledger.relation.name}")
+                explain(self.plan, ledger, memo, calls)
 
     def save(self) -> None:
         for ledger in self.ledgers:
@@ -162,9 +207,12 @@ class _Search:
                 ledger.settle()
             verdict = ledger.verdict(cut_short=self.why_cut_short)
             verdicts[ledger.relation.name] = verdict
-        return Report(verdicts, subject=self.plan.subject.name, seed=self.plan.seed)
+        plan = self.plan
+        return Report(verdicts, subject=plan.subject.name, seed=plan.seed, _seconds=plan.seconds)
 
     def is_over(self) -> bool:
+        if self.is_hurried and time.monotonic() > self.deadline:
+            return all(ledger.trials or ledger.has_skips for ledger in self.ledgers)
         for ledger in self.ledgers:  # noqa: SIM110 (this runs for every case)
             if ledger.is_open:
                 return False
@@ -188,7 +236,11 @@ class _Search:
         for ledger in self.ledgers:
             ledger.quota = ledger.trials + wanted
         for number in itertools.count(1):
+            failed = sum(ledger.closed for ledger in self.ledgers)
             drawn = self.generate_round(self.random.getrandbits(64))
+            has_failed = failed < sum(ledger.closed for ledger in self.ledgers)
+            if has_failed and self.is_observed and not self.is_over():
+                continue  # the failure ended that round
             if drawn is not None:  # Hypothesis ran out, so spend the rest on parameters
                 self.draw_again(drawn, wanted)
                 self.flush()
@@ -221,17 +273,33 @@ class _Search:
             waiting.append(drawn)
             # Several cases in a row run twice as fast as each between two of Hypothesis's
             # steps. Only atoms wait: other values may not outlive their test case.
-            if len(waiting) >= _IN_A_ROW or not all(one.case._is_atomic for one in drawn[0]):
-                self.try_all(waiting)
+            may_wait = count > 1 and all(one.case._is_atomic for one in drawn[0])
+            if self.is_reporting or not may_wait or len(waiting) >= _IN_A_ROW:
+                self.try_in_test_case(waiting)
             if self.is_over() and count < wanted:
                 raise Enough
 
         draw = functools.partial(self.drawn, [{}] * self.most_sources)
-        explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=[Phase.generate])
+        phases = [one for one in (Phase.generate, Phase.target) if one in self.phases]
+        explore(draw, body, self.plan.settings, seed=seed, examples=wanted, phases=phases)
         with restored_generators():
             self.try_all(waiting)
         self.flush()
         return few if len(few) == count < wanted else None
+
+    def try_in_test_case(self, waiting: list[Window]) -> None:
+        """Try the sources, and tell Hypothesis what its statistics and observers need."""
+        tape, inputs = internals.current_tape(), waiting[-1][0][0].case._inputs
+        were_open = [ledger for ledger in self.ledgers if ledger.is_open]
+        self.try_all(waiting)
+        self.is_observed = tape.is_observed()
+        self.is_reporting = self.is_reporting or self.is_observed or tape.has_reports()
+        if self.is_observed:
+            self.flush()
+            failed = [one.relation.name for one in were_open if one.closed]
+            tape.record(dict(inputs), Violation(", ".join(failed)) if failed else None)
+            if failed:
+                raise Enough
 
     def try_all(self, waiting: list[Window]) -> None:
         while waiting and not self.is_over():
@@ -260,6 +328,9 @@ class _Search:
                 self.submit([self.job(one, window, None) for one in self.ledgers if one.is_open])
             self.progress.advance()
             if self.is_over():
+                if place + 1 != plan.sources.count():
+                    for ledger in (one for one in self.ledgers if one.is_open):
+                        ledger.remark([f"The time was up after item {place + 1:,} of the data."])
                 break
         self.flush()
 
@@ -350,21 +421,14 @@ class _Search:
 
     def flush(self) -> None:
         jobs, self.pending, self.pending_cases = self.pending, [], 0
-        new = {s: None for job in jobs for s in job.sources if s.run is None}
-        if new:
-            for source, run in zip(new, self.runner.run([s.case for s in new]), strict=True):
-                source.run = run
         trials: dict[int, Trial] = {}
-
-        def examined(at: int, job: Job) -> Asking[None]:
-            runs: list[Any] = [source.run for source in job.sources]
-            trials[at] = yield from job.ledger.examiner.steps(runs, job.drawn)
-
         try:
-            drive(together([examined(at, job) for at, job in enumerate(jobs)]), self.runner)
-        finally:  # an error in one trial must not lose those that ended before it
+            run_jobs(self.runner, jobs, trials)
+        finally:
             for at, job in enumerate(jobs):
                 if at in trials and job.ledger.is_open:
                     job.ledger.add(job, trials[at])
                     if self.observe is not None:
                         self.observe(job, trials[at])
+        if self.timed is not None:
+            self.timed.learn([(jobs[at], trials[at]) for at in sorted(trials)])

@@ -45,7 +45,7 @@ def _like(plan: Plan, job: Job) -> Callable[[Tape], Job]:
     return functools.partial(redraw, plan, job.ledger, [source.pins for source in job.sources])
 
 
-def _kind(trial: Trial) -> tuple[str, str | None]:
+def kind_of(trial: Trial) -> tuple[str, str | None]:
     return trial.status, trial.error.kind if trial.error else None
 
 
@@ -68,18 +68,18 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         seconds = time.monotonic() - began[1]
         if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
+        reseed(first.entropy)
         try:
             trial = job.run(memo)
         except BaseException as error:
             if skips_the_test(error):  # for this simpler input, and not for the one that failed
                 return False
             raise
-        if _kind(trial) == _kind(witness):
-            ledger.failure = attrs.evolve(job, place=first.place), trial
-        return _kind(trial) == _kind(witness)
+        if kind_of(trial) == kind_of(witness):
+            ledger.failure = attrs.evolve(job, place=first.place, entropy=first.entropy), trial
+        return kind_of(trial) == kind_of(witness)
 
     def body(job: Job) -> None:
-        reseed(first.entropy)
         if still_fails(job):
             raise Interesting
 

@@ -14,7 +14,7 @@ from hypothesis.errors import InvalidArgument, UnsatisfiedAssumption
 
 from morph._core.case import Case, Failure
 from morph._core.errors import Skip, UnknownArgument, UsageError
-from morph._core.hints import hint_of
+from morph._core.hints import hint_of, signature_of
 from morph._core.relation import Relation, makes_strategy
 from morph._engine.around import Around, constants_of
 from morph._engine.callee import Callee
@@ -28,6 +28,7 @@ from morph._values.kinds import is_a
 Pins = Mapping[str, Any]  # arguments that are given and not drawn
 
 
+_MOST_KEPT_ITEMS = 1000
 # The iterators that checks began to read last. Most kinds allow no weak reference.
 _begun: deque[Iterator[Any]] = deque(maxlen=16)
 
@@ -80,7 +81,7 @@ def check_sources(subject: Callee, sources: Mapping[str, Any]) -> None:
 def _needs(name: str, source: Any, known: set[str]) -> list[str]:
     """The other arguments that a dependent source reads."""
     try:
-        parameters = inspect.signature(source).parameters if makes_strategy(source) else {}
+        parameters = signature_of(source).parameters if makes_strategy(source) else {}
     except (TypeError, ValueError):
         parameters = {}
     required = [
@@ -185,6 +186,12 @@ class Sources:
         for name, source in self.around.items():
             for value in () if name in read else source.variations.simpler(case[name]):
                 yield case.but(**{name: value})
+
+    def some_items(self) -> list[Pins]:
+        """Return the first items of the data sets, if they can be read again."""
+        if self.data_sets and all(isinstance(one, Collection) for one in self.data_sets.values()):
+            return list(itertools.islice(self.items(), _MOST_KEPT_ITEMS))
+        return []
 
     def count(self) -> int | None:
         """How many items there are, if the data sets say."""

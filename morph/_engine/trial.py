@@ -27,6 +27,7 @@ from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
 
+_MOST_STAGES = 10_000
 _NO_OUTPUT = "the source raised, so `when` had no output to read"
 
 
@@ -121,7 +122,7 @@ class Examiner:
         return self._trial(status, runs, drawn, comparison)
 
     def run(self, runner: Runs, cases: list[Case], drawn: Mapping[str, Any] | Failure) -> Trial:
-        return drive(self.steps(runner.run(cases), drawn), runner)
+        return runner.isolated(lambda: drive(self.steps(runner.run(cases), drawn), runner))
 
     def __call__(
         self, trial: Trial, function: Any, inputs: Mapping[str, Any], parameters: Mapping[str, Any]
@@ -151,12 +152,19 @@ class Examiner:
     ) -> Asking[Any]:
         """Run the cases that a callback yields, add them to `runs`, and return what it returns."""
         reply: Any = None
+        stages = 0
         while True:
             try:
                 wanted = asker.send(reply if _takes_reply(asker) else None)
             except StopIteration as end:
                 return end.value
             cases = [extra(case) if all_extra else case for case in self._cases(wanted)]
+            stages += not all(case._is_extra for case in cases)
+            if stages > _MOST_STAGES:
+                raise OverflowError(
+                    f"the relation yielded {_MOST_STAGES:,} times, the limit for one trial. "
+                    "Does it wait for an end that never comes, as paging does if it is ignored?"
+                )
             if self._copies:  # the generator may go on to change what it put in a case
                 memo: dict[int, Any] = {}
                 cases = [self._copy_case(case, memo) for case in cases]

@@ -93,6 +93,10 @@ def _serve(
         os.setsid()  # Ctrl-C is for the parent, which then kills this whole group
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         _end_at_close_of(lifeline)
+    if callers:  # this is a fork, in which OpenMP would wait for its parent's threads
+        import threadpoolctl
+
+        threadpoolctl.threadpool_limits(1, "openmp")
     with contextlib.suppress(EOFError, BrokenPipeError), test_context():
         while connection.poll(linger) and (message := connection.recv()) is not None:
             key, payload, cases = message

@@ -123,7 +123,7 @@ def _report(report: Report) -> Iterator[Html]:
             heading = joined([_badge(verdict.status, verdict), " ", _name(verdict.relation)])
             yield markup.details(heading, evidence, is_open=is_open)
     if report.seed is not None and not report.ok:
-        yield note(f"Repeat this search with morph.Engine(seed={report.seed}).")
+        yield note(f"Repeat this search with {wording.engine_to_repeat(report)}.")
 
 
 def _summary(verdicts: Sequence[Verdict]) -> Html:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import time
 from typing import Any
@@ -23,6 +24,7 @@ class Progress:
         self._label = label
         self._total = total
         self._done = 0
+        self._began: float | None = None
         self._bar: Any = None
         self._in_notebook = _prints_to_notebook()
         self._handle: Any = None
@@ -38,13 +40,21 @@ class Progress:
         if self._handle is not None:
             self._handle.update({"text/plain": ""}, raw=True)
 
+    def count_down(self, deadline: float) -> None:
+        """Start a phase that ends at this `time.monotonic`, and count its seconds."""
+        self._began = time.monotonic()
+        self._total = math.ceil(deadline - self._began)
+        self._label += ", seconds"
+
     def describe(self, label: str) -> None:
         """Start a phase of unknown length."""
-        self._label, self._total = label, None
+        self._label, self._total, self._began = label, None, None
         self.advance(0)
 
     def advance(self, count: int = 1) -> None:
-        self._done += count
+        self._done = (
+            self._done + count if self._began is None else int(time.monotonic() - self._began)
+        )
         if self._next_draw is not None and time.monotonic() > self._next_draw:
             self._next_draw = time.monotonic() + _INTERVAL
             total = self._total if self._total and self._done <= self._total else None

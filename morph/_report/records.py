@@ -29,6 +29,7 @@ def of_report(report: Report, *, examples: bool = True) -> Record:
         "test_failed": has_failed,
         "subject": report.subject,
         "seed": report.seed,
+        "seconds": report._seconds,
         "ok": report.ok,
         "verdicts": [_of_verdict(verdict, examples) for verdict in report.values()],
     }
@@ -47,6 +48,7 @@ def to_report(record: Record) -> Report:
         by_name,
         subject=_get(record, "subject", str),
         seed=_get(record, "seed", int | None),
+        _seconds=_get(record, "seconds", int | float | None),
         _test=None if test is None else (test, _get(record, "test_failed", bool)),
     )
 

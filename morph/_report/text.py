@@ -80,7 +80,9 @@ def _report(report: Report) -> Iterator[Line]:
     if witnesses:
         yield []
         call = f"report[{describe(witnesses[0].relation, 60)}].witness.replay(subject)"
-        search = f"@seed({report.seed}) or morph.Engine(seed={report.seed})"
+        search = wording.engine_to_repeat(report)
+        if report._seconds is None:
+            search = f"@seed({report.seed}) or {search}"
         again = "" if report.seed is None else f"Repeat this search with {search}. "
         replay = "" if witnesses[0]._is_still else f"Replay one trial with {call}."
         yield from _wrapped(again + replay, 0, "dim")

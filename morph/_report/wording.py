@@ -44,6 +44,11 @@ def effort(verdict: Verdict) -> str:
     return text
 
 
+def engine_to_repeat(report: Report) -> str:
+    seconds = "" if report._seconds is None else f", seconds={report._seconds:g}"
+    return f"morph.Engine(seed={report.seed}{seconds})"
+
+
 def condition(verdict: Verdict) -> str:
     return f"It fails when {verdict.condition}." if verdict.condition else ""
 

@@ -7,6 +7,7 @@ import io
 import pickle
 import sys
 import uuid
+from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
@@ -60,10 +61,20 @@ def _globals(name: str) -> dict[str, Any]:
     return vars(module).copy() if type(module) is ModuleType else {}
 
 
-def packed(value: Any) -> bytes:
-    """The value as bytes for a worker process. These are never stored."""
+def packed(value: Any, by_value: Collection[str] = ()) -> bytes:
+    """Return the value as bytes for a worker process. These are never stored.
+
+    What the packages named in `by_value` define is sent as code, and not by its name.
+    """
+    loaded = sys.modules.copy() if by_value else {}
+    prefixes = tuple(f"{name}." for name in by_value)
+    modules = {module for name, module in loaded.items() if f"{name}.".startswith(prefixes)}
     file = io.BytesIO()
-    _Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
+    with contextlib.ExitStack() as stack:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        _Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
     return file.getvalue()
 
 

@@ -21,6 +21,7 @@ from morph.events._outcome import Outcome
 from morph.events._steps import Pause, checkpoint, scripts, wait
 from morph.events._watch import Watch
 from morph.extend import Comparator, Subject
+from morph.extend.sources import signature_of
 from morph.extend.system import seeded
 from morph.extend.text import describe, name_of
 from morph.extend.values import clone
@@ -93,7 +94,7 @@ class System(Scripted):
         self._background = list(self._by_name(options.get("background", ())))
         self._options = dict(options)
         self._epoch = float(int(time.time()))
-        self._takes = dict(inspect.signature(factory).parameters)
+        self._takes = dict(signature_of(factory).parameters)
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = ["script", "seed", *(["env"] if runtime == "simpy" else [])]
         context = [
@@ -134,7 +135,7 @@ class System(Scripted):
         self, other: Any, by: Comparator | None, view: Callable[[Any], Any] | None
     ) -> Relation | None:
         if not isinstance(other, System):
-            if isinstance(other, Subject) or "script" in inspect.signature(other).parameters:
+            if isinstance(other, Subject) or "script" in signature_of(other).parameters:
                 return None  # a model that takes the script
             other = System(self._runtime, other, self._options, self._until)
         elif view is None:

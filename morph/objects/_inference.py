@@ -14,7 +14,7 @@ import attrs
 from hypothesis import strategies as st
 
 from morph.extend import Skip
-from morph.extend.sources import hint_of, strategy_for
+from morph.extend.sources import hint_of, signature_of, strategy_for
 from morph.objects._scripts import TAKES_AWAY
 from morph.objects._state import attributes
 
@@ -55,7 +55,7 @@ class Guessed:
 
 def required(function: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = signature_of(function).parameters.values()
     except (TypeError, ValueError):
         return []
     starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
@@ -129,7 +129,7 @@ def _changes(name: str, method: Callable[..., Any], kind: type) -> bool:
 
     A wrong guess costs some power, and never a false alarm: both sorts are compared.
     """
-    hint = inspect.signature(method).return_annotation
+    hint = signature_of(method).return_annotation
     if hint is inspect.Signature.empty:
         return not name.startswith("__") or name in ("__setitem__", "__delitem__")
     text = hint if isinstance(hint, str) else inspect.formatannotation(hint)

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import attrs
 
 from morph import UsageError
+from morph.extend.sources import signature_of
 from morph.perception import _image_features, _parts, _similarities, _sound_features
 
 Kind = Literal["image", "sound", "similarity"]
@@ -118,7 +119,7 @@ def providing(function: Callable[..., Any]) -> Plugin | None:
 def parameters(function: Callable[..., Any], *, after: int = 1) -> list[inspect.Parameter] | None:
     """What a function takes after its samples, or None if it does not say."""
     try:
-        return list(inspect.signature(function).parameters.values())[after:]
+        return list(signature_of(function).parameters.values())[after:]
     except (TypeError, ValueError):
         return None
 

@@ -12,10 +12,11 @@ from numbers import Number, Real
 from random import Random
 from typing import Any
 
+import attrs
 from hypothesis import strategies as st
 
-from morph import Case, Relation, Run, UsageError, comparators
-from morph.extend import Comparator, Skip, values
+from morph import Case, Comparison, Relation, Run, UsageError, comparators
+from morph.extend import Asking, Comparator, Skip, extra, values
 from morph.extend.options import comparator
 from morph.extend.text import describe
 from morph.extend.values import are_equal, is_table
@@ -24,6 +25,7 @@ from morph.relations._arguments import Columns, checked_columns, kept, selected
 from morph.relations._expectation import (
     Expectation,
     Output,
+    WrongShape,
     argument_names,
     call_text,
     expected_output,
@@ -49,6 +51,27 @@ def readable(output: Any) -> Any:
     if not is_plain and not _numbers.is_numpy(output) and values.parts(output) is None:
         raise Skip(f"the output is a {type(output).__name__}: return its numbers instead")
     return output
+
+
+@attrs.frozen(kw_only=True)
+class _Shifted(Expectation):
+    """An offset rounds small numbers, so the follow-up may be the shift of another source."""
+
+    # The source of which it is the exact shift, if that is not the trial's own.
+    rounded_source: Callable[[Sequence[Run], int], Case | None]
+
+    def __call__(self, *runs: Run, **drawn: Any) -> Any:
+        result = Expectation.__call__(self, *runs, **drawn)
+        if result or self.by or (case := self.rounded_source(runs, drawn["step"])) is None:
+            return result
+        return self._judged_by(case, runs, drawn, result)
+
+    def _judged_by(
+        self, case: Case, runs: Sequence[Run], drawn: Mapping[str, Any], failure: Comparison
+    ) -> Asking[Comparison]:
+        (exact,) = yield [extra(case)]
+        holds = Expectation.__call__(self, Run(runs[0].case, exact.output), runs[1], **drawn)
+        return holds or failure
 
 
 def shift(
@@ -103,7 +126,13 @@ def shift(
         if after < before:
             raise Skip("the offset rounded different numbers to one")
 
-    expect = Expectation(
+    def rounded_source(runs: Sequence[Run], step: int) -> Case | None:
+        back = _plus(expect.arguments(runs[1]), -offset_for(runs[0], step))
+        is_exact = _numbers.flat(back) == _numbers.flat(expect.arguments(runs[0]))
+        return None if is_exact else runs[0].but(**back)
+
+    expect: _Shifted = _Shifted(
+        rounded_source=rounded_source,
         names=names,
         columns=picked,
         by=comparator("shift", by),
@@ -154,7 +183,10 @@ def additive(*arguments: str, columns: Columns = None, by: Comparator | None = N
 
     def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
         keep = kept(expect.arguments(runs[0]))
-        return _sum(readable(runs[0].output), runs[-2].output, "the outputs", keep), runs[-1].output
+        terms = readable(runs[0].output), runs[-2].output
+        if not are_equal(*(_numbers.form(term, keep) for term in terms)):
+            raise WrongShape("the outputs for two terms of one shape cannot be added")
+        return _sum(*terms, "the outputs", keep), runs[-1].output
 
     expect = Expectation(
         names=names,

@@ -13,6 +13,7 @@ from morph import Case, Comparison, Relation, Run, Trial, UsageError
 from morph.comparators import equal, through
 from morph.extend import Check, Comparator, Failure, Policy, Same, Skip, Subject
 from morph.extend.options import comparator, function
+from morph.extend.sources import signature_of
 from morph.extend.text import describe, name_of
 from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
 from morph.relations._order import is_same
@@ -238,7 +239,7 @@ def _has_output(argument: str) -> Callable[[Run], bool]:
 
 def _first_parameter(decode: Callable[..., Any]) -> str:
     try:
-        parameters: Mapping[str, inspect.Parameter] = inspect.signature(decode).parameters
+        parameters: Mapping[str, inspect.Parameter] = signature_of(decode).parameters
     except (TypeError, ValueError):
         parameters = {}
     named = (name for name, one in parameters.items() if one.kind <= one.POSITIONAL_OR_KEYWORD)

@@ -11,6 +11,7 @@ import attrs
 from morph._core.comparators import checked_comparator
 from morph._core.comparison import Comparator
 from morph._core.errors import Skip, UsageError
+from morph._core.hints import signature_of
 from morph._core.policy import Check, Policy
 from morph._core.relation import Relation
 from morph._core.steps import Step
@@ -184,7 +185,7 @@ def _text(sequence: Any) -> str:
 def _parameters(function: Any) -> list[inspect.Parameter]:
     """Return a function's parameters after the first, which is the subject's stand-in or state."""
     try:
-        return list(inspect.signature(function).parameters.values())[1:]
+        return list(signature_of(function).parameters.values())[1:]
     except (TypeError, ValueError):  # a list of steps, or a built-in function
         return []
 

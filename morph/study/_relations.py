@@ -63,8 +63,14 @@ class Relations:
         subject = Callee(function)
         subject.adopt(test.sources[0])
         with Runner(subject, self.options) as runner:
-            runs = runner.run([subject.case(inputs) for inputs in test.sources])
+            cases = [subject.case(inputs) for inputs in test.sources]
             examiners = [Examiner(relation, subject, self.options) for relation in self.oracles]
+            if runner.keeps_state:
+                return [
+                    examiners[at].run(runner, cases[: self.oracles[at].sources], drawn)
+                    for at, drawn in test.trials
+                ]
+            runs = runner.run(cases)
             steps = [
                 examiners[at].steps(runs[: self.oracles[at].sources], drawn)
                 for at, drawn in test.trials

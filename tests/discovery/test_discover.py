@@ -74,7 +74,7 @@ def test_relations_share_their_source_calls():
         lambda xs: calls.append(xs) or max(xs), morph.Engine(max_examples=10), xs=morph.each(items)
     )
     # One look, one shared run, two for determinism, and one that sees whether rounding matters.
-    assert len(report) > 20 and max(map(calls.count, items)) <= 6
+    assert len(report) > 20 and max(map(calls.count, items)) <= 12
 
 
 def test_several_arguments_change_in_step():

@@ -168,7 +168,9 @@ def test_a_crash_that_needs_a_whole_batch_is_reported():
     assert report["negated"].status == "crashed" and "only in a batch of 4" in str(report)
 
 
-def test_shrinking_repeats_no_call_and_keeps_to_its_budget():
+def test_shrinking_repeats_no_call_and_keeps_to_its_budget(monkeypatch):
+    monkeypatch.setattr("morph._engine.search.replay", lambda *_: False)
+
     def shrinking_calls(**options):
         calls = []
         subject = lambda xs: calls.append(tuple(xs)) or sum(xs[:3]) > 900  # noqa: E731

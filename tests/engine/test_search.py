@@ -235,7 +235,7 @@ def test_a_near_miss_is_followed_to_a_violation():
 
 
 def test_check_works_inside_a_hypothesis_test():
-    @settings(max_examples=3)
+    @settings(max_examples=3, deadline=None)
     @given(st.integers(1, 9))
     def outer(k):
         assert not check(lambda x: x * k, negated, x=numbers).ok

@@ -1,0 +1,210 @@
+"""Account for a failure: whether it happens again, when it happens, and on which lines."""
+
+from __future__ import annotations
+
+import functools
+import linecache
+import re
+import time
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+import attrs
+
+from morph._core.comparators import close
+from morph._core.results import Status, Trial
+from morph._engine import internals
+from morph._engine.around import constants_of
+from morph._engine.calling import Lost, skips_the_test
+from morph._engine.conditions import Condition, Features, features_of, find_condition
+from morph._engine.corpus import Entry, literals_on
+from morph._engine.coverage import Branch, Line, suspects
+from morph._engine.explore import reseed
+from morph._engine.ledger import Job, Ledger
+from morph._engine.mutating import mutated
+from morph._engine.plan import Plan
+from morph._engine.runners import Memo
+from morph._engine.shrink import kind_of, redraw
+from morph._values.copying import fingerprint
+
+_ROUND = 80  # trials
+_MOST_ROUNDS = 5
+_MOST_SECONDS = 10
+_MOST_SUSPECTS = 10
+_ACCURACY = 0.96  # that a condition must show on trials that it was not fitted to
+_FRAME = re.compile(r'File "(.+)", line (\d+)')
+_RESET = "The subject varies or keeps state. If it keeps state, give Engine(reset=...)."
+
+
+def replay(plan: Plan, ledger: Ledger, memo: Memo) -> bool:
+    """Play the witness once afresh, and return whether it came out as before."""
+    assert ledger.failure is not None
+    job, witness = ledger.failure
+    if any(isinstance(run.error, Lost) for run in witness.runs):
+        return False  # that would cost another time-out, and it did happen
+    reseed(job.entropy)
+    with memo.afresh(), internals.collected_notes() as notes:
+        again = job.run(memo)
+    ledger.remark(f"note: {note}" for note in notes)
+    is_alike = kind_of(again) == kind_of(witness)
+    if ledger.relation.repeats or any(policy.statistical for policy in ledger.relation.policies):
+        return is_alike  # such a relation is about what varies
+    if not is_alike:
+        ledger.remark([f"Played again, this trial was {again.status}. {_RESET}"])
+    elif plan.subject.domain.has_plain_inputs and not _has_same_outputs(witness, again):
+        ledger.remark([f"Played again, this trial failed with other outputs. {_RESET}"])
+        ledger.failure = job, again  # the first may be made of runs from other trials
+        return False
+    return is_alike
+
+
+def _has_same_outputs(first: Trial, second: Trial) -> bool:
+    return len(first.runs) == len(second.runs) and all(
+        fingerprint(one.output) == fingerprint(other.output) or close()(one.output, other.output)
+        for one, other in zip(first.runs, second.runs, strict=True)
+    )
+
+
+@attrs.frozen
+class _Sample:
+    fails: bool
+    features: Features
+    # The branches of the subject, and of other functions such as a reference.
+    own: frozenset[Branch]
+    others: frozenset[Branch]
+    # Those of the subject's that some runs of the trial took and some did not.
+    parted: frozenset[Branch]
+    is_fresh: bool = False
+
+
+def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
+    """Find the ledger's condition and suspects from trials around its witness."""
+    assert ledger.failure is not None
+    with memo.afresh(), memo.runner.tracing():
+        sampler = _Sampler(plan, ledger, memo, calls)
+        is_plain = plan.subject.domain.has_plain_inputs
+        if not is_plain and not any(sample.own for sample in sampler.samples):
+            return
+        condition = None
+        if not all(one.fails for one in sampler.sample(_ROUND // 4)) and is_plain:
+            sampler.sample(_ROUND)
+            condition = _confirmed_condition(sampler)
+    lines = _suspects(ledger.failure[1], sampler.samples)
+    ledger.account = {
+        "condition": condition and str(condition),
+        "suspects": tuple(lines),
+        "_suspect_code": tuple(linecache.getline(*line).strip() for line in lines),
+    }
+
+
+def _confirmed_condition(sampler: _Sampler) -> Condition | None:
+    for number in range(1, _MOST_ROUNDS):
+        failing = [one.features for one in sampler.samples if one.fails]
+        passing = [one.features for one in sampler.samples if not one.fails]
+        condition = find_condition(failing, passing)
+        if condition is None and number > 1:
+            return None
+        trials = sampler.sample(_ROUND)
+        if condition is not None and _is_confirmed(condition, trials):
+            return condition
+    return None
+
+
+def _is_confirmed(condition: Condition, trials: Sequence[_Sample]) -> bool:
+    def is_right_on(some: Sequence[_Sample], share: float) -> bool:
+        return sum(condition.holds(one.features) == one.fails for one in some) >= share * len(some)
+
+    failing = [one for one in trials if one.fails]
+    return (
+        len(failing) >= 5
+        and len(trials) >= _ROUND // 2
+        and is_right_on([one for one in trials if one.is_fresh], _ACCURACY)
+        and is_right_on(failing, _ACCURACY)
+        # Trials near the witness are full of ties, under which a fault can hide.
+        and is_right_on(trials, 0.85)
+    )
+
+
+def _suspects(witness: Trial, samples: Sequence[_Sample]) -> list[Line]:
+    failing = [one for one in samples if one.fails]
+    passing = [one for one in samples if not one.fails]
+    reached = {(file, line) for one in failing for file, _, line in one.own | one.others}
+    frames = _FRAME.findall(witness.error.traceback) if witness.error else []
+    lines = [line for file, at in frames if (line := (file, int(at))) in reached][-1:]
+    for part in ("own", "parted", "others") if passing else ("parted",):
+        lines += suspects(*([getattr(one, part) for one in some] for some in (failing, passing)))
+    return list(dict.fromkeys(lines))[:_MOST_SUSPECTS]
+
+
+class _Sampler:
+    """Runs trials near those that failed, and fresh ones, while the budget lasts."""
+
+    def __init__(self, plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
+        assert ledger.failure is not None
+        self._plan, self._ledger, self._memo = plan, ledger, memo
+        self._most_cost = memo.cost + calls * ledger.weight
+        self._deadline = time.monotonic() + _MOST_SECONDS
+        self._random = Random(f"{plan.seed} explain")
+        self._items = plan.sources.some_items()
+        self._seen: set[Any] = set()
+        self.samples: list[_Sample] = []
+        job, self._witness = ledger.failure
+        pins = [source.pins for source in job.sources]
+        splicer = internals.Splicer(self._random, flat=job.choices)
+        splicer.attempt(functools.partial(redraw, plan, ledger, pins))
+        self._failing = [Entry(pins, splicer.pieces)]
+        self._try(job, is_fresh=False)
+        own = sorted(branch for sample in self.samples for branch in sample.own)
+        self._constants = [*constants_of(plan.subject.function), *literals_on(own[:200])]
+
+    def sample(self, count: int) -> list[_Sample]:
+        """Add up to so many trials to `samples`, and return those."""
+        start, random = len(self.samples), self._random
+        for _ in range(3 * count):
+            is_spent = self._memo.cost >= self._most_cost or time.monotonic() > self._deadline
+            if is_spent or len(self.samples) >= start + count:
+                break
+            near, donor = random.choice(self._failing), random.choice(self._failing)
+            is_fresh = random.random() < 0.4 or not any(near.pieces)
+            pins, prefixes = [random.choice(self._items or [one]) for one in near.pins], []
+            if not is_fresh:
+                pins = near.pins
+                prefixes = mutated(near.pieces, donor.pieces, self._constants, random)
+            splicer = internals.Splicer(random, prefixes)
+            job = splicer.attempt(functools.partial(redraw, self._plan, self._ledger, pins))
+            if job is not None and (key := (*map(id, pins), repr(job.choices))) not in self._seen:
+                self._seen.add(key)
+                job.entropy = random.getrandbits(32)
+                if self._try(job, is_fresh=is_fresh):
+                    self._failing.append(Entry(pins, splicer.pieces))
+        return self.samples[start:]
+
+    def _try(self, job: Job, *, is_fresh: bool) -> bool:
+        """Run a trial, keep it if it held or failed as the witness did, and return which."""
+        reseed(job.entropy)
+        try:
+            trial = job.run(self._memo)
+        except BaseException as error:
+            if skips_the_test(error):
+                return False
+            raise
+        fails = kind_of(trial) == kind_of(self._witness)
+        if fails or trial.status is Status.held:
+            own = [run._reached for run in trial.runs if run._case.subject is None]
+            others = [run._reached for run in trial.runs if run._case.subject is not None]
+            reached = frozenset[Branch]().union(*own)
+            parted = reached - reached.intersection(*own)
+            features = features_of(_named_inputs(trial))
+            other = frozenset[Branch]().union(*others)
+            self.samples.append(_Sample(fails, features, reached, other, parted, is_fresh))
+        return fails
+
+
+def _named_inputs(trial: Trial) -> dict[str, Any]:
+    named = {
+        name if number == 1 else f"{name} of source {number}": value
+        for number, run in enumerate(trial.runs[: trial.sources], start=1)
+        for name, value in run.inputs.items()
+    }
+    return named | {name: value for name, value in trial.parameters.items() if name not in named}

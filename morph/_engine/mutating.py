@@ -1,0 +1,112 @@
+"""Draw a source like another, by changing the choices that its strategies made.
+
+Whatever comes of this is a value that those strategies could have given.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+from morph._engine import internals
+from morph._engine.internals import Choices
+
+# The choices behind one argument, each with its constraints.
+Piece = Sequence[Any]
+
+_MOST_CHOICES = 2000
+
+
+def mutated(
+    pieces: Sequence[Piece], donor: Sequence[Piece], constants: Sequence[Any], random: Random
+) -> list[Choices]:
+    """Return the choices of each argument, with a few changes to one or two of them."""
+    prefixes = [_values(piece) for piece in pieces]
+    places = [at for at, piece in enumerate(pieces) if piece]
+    known = [*constants, *(node.value for piece in pieces for node in piece[:50])]
+    for at in random.choices(places, k=random.choice((1, 1, 1, 2))) if places else ():
+        other = _values(donor[at]) if at < len(donor) else ()
+        prefixes[at] = _changed(pieces[at], other, constants, known, random)[:_MOST_CHOICES]
+    return prefixes
+
+
+def _values(piece: Piece) -> Choices:
+    return tuple(node.value for node in piece)
+
+
+def _changed(
+    piece: Piece, donor: Choices, constants: Sequence[Any], known: Sequence[Any], random: Random
+) -> Choices:
+    values, roll = list(_values(piece)), random.random()
+    if roll < 0.05:
+        return ()  # what is missing is drawn anew
+    if ends := [at for at, node in enumerate(piece) if internals.is_open_end(node)]:
+        return (*values[: random.choice(ends)], True)  # `around` adds one more change
+    if roll < 0.4 and any(type(value) is bool for value in values):
+        return tuple(_rearranged(values, list(donor), random))
+    places = [at for at, value in enumerate(values) if type(value) is not bool]
+    if roll > 0.9 or not places:
+        places = list(range(len(values)))
+    for at in random.choices(places, k=random.choice((1, 1, 1, 2, 4))):
+        pool = constants if random.random() < 0.7 else known
+        value = _near(values[at], pool, random)
+        is_new = value != values[at] and internals.permits(piece[at], value)
+        values[at] = value if is_new else internals.drawn_anew(piece[at], random)
+    return tuple(values)
+
+
+def _rearranged(values: list[Any], donor: list[Any], random: Random) -> list[Any]:
+    """Drop, repeat or borrow items. A collection draws a flag before each item, and at its end."""
+
+    def cut(choices: list[Any]) -> int:
+        return random.choice([at for at, one in enumerate(choices) if type(one) is bool] or [0])
+
+    start, stop = sorted((cut(values), cut(values)))
+    match random.randrange(6):
+        case 0:
+            return values[:start] + values[stop:]
+        case 1:
+            return values[:stop] + values[start:]
+        case 2:
+            return values[:stop] + values[start:stop] * random.randint(1, 8) + values[stop:]
+        case 3:
+            return values[:start] + donor[cut(donor) :]
+        case 4:
+            return [*values[:start], True]
+    return [*values[:-1], True]
+
+
+def _near(value: Any, pool: Sequence[Any], random: Random) -> Any:
+    kind = type(value)
+    if kind is bool:
+        return not value
+    if kind in (str, bytes):
+        return _edited(value, [one for one in pool if type(one) is kind], random)
+    numbers = [one for one in pool if type(one) in (int, float) and abs(one) < 1e300]
+    if not abs(value) < 1e300 or random.random() < 0.15:
+        return value
+    if numbers and random.random() < 0.55:
+        number = kind(random.choice(numbers)) * random.choice((1, 1, 1, 1, -1))
+        return number + random.choice((0, 0, 0, 1, -1, kind(random.uniform(-3, 3))))
+    step = kind(random.gauss(0, 1) * math.exp(random.uniform(-1, 5)))
+    options = value + 1, value - 1, value + step, value + step, -value, value * 2, value / 2, 0
+    return kind(random.choice((*options, round(value))))
+
+
+def _edited(text: Any, words: Sequence[Any], random: Random) -> Any:
+    start, stop = sorted(random.randint(0, len(text)) for _ in range(2))
+    word = random.choice(words) if words else text[start:stop]
+    return random.choice(
+        (
+            word,
+            word + text,
+            text + word,
+            text[:start] + word + text[start:],
+            text[:start] + word + text[start + len(word) :],
+            text[:start] + text[stop:],
+            text[:stop] + text[start:],
+            text,
+        )
+    )
