@@ -5,6 +5,7 @@ applies a script of stimuli, and waits for the next.
 """
 
 from morph.events._outcome import Outcome, Unsettled
+from morph.events._races import invariant, serializable
 from morph.events._relations import commute, idempotent, more_calls, similar
 from morph.events._steps import checkpoint, wait
 from morph.events._system import asyncio, simpy, threads
@@ -17,7 +18,9 @@ __all__ = [
     "checkpoint",
     "commute",
     "idempotent",
+    "invariant",
     "more_calls",
+    "serializable",
     "similar",
     "simpy",
     "step",

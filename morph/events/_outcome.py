@@ -24,7 +24,7 @@ class Outcome(Trace):
     """The view at the last checkpoint, and the counted calls since the first, in order.
 
     `before` is the view at the first checkpoint, and `time` the virtual time between the two.
-    Neither takes part in comparisons.
+    `interleaving` says how the calls of several callers took turns. None of these is compared.
     """
 
     state: Any
@@ -32,6 +32,10 @@ class Outcome(Trace):
     before: Any = attrs.field(eq=False, kw_only=True)
     time: float = attrs.field(eq=False, kw_only=True)
     steps: tuple[Step, ...] = attrs.field(default=(), eq=False, kw_only=True)
+    interleaving: tuple[str, ...] = attrs.field(default=(), eq=False, kw_only=True)
+    # From `Callers`.
+    _after: tuple[frozenset[int], ...] = attrs.field(default=(), eq=False, kw_only=True)
+    _returned: tuple[int, ...] = attrs.field(default=(), eq=False, kw_only=True)
     _counted: tuple[str, ...] = attrs.field(eq=False, kw_only=True, alias="_counted")
 
     @property
@@ -54,4 +58,9 @@ class Outcome(Trace):
         return f"Outcome({', '.join(state + counts)})"
 
 
-register(Outcome, lambda one: [Timeline("counted calls", one.calls)] if one.calls else [])
+def _exhibits(outcome: Outcome) -> list[Timeline]:
+    lists = {"counted calls": outcome.calls, "how the calls interleaved": outcome.interleaving}
+    return [Timeline(title, steps) for title, steps in lists.items() if steps]
+
+
+register(Outcome, _exhibits)

@@ -16,7 +16,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from morph import UsageError
@@ -27,6 +27,8 @@ _UPTIME = 2.0**20  # where the monotonic clocks start: far from 0, as real ones 
 _WAIT = threading.Condition.wait.__code__
 _GET = queue.Queue.get.__code__
 _NativeQueue = queue.SimpleQueue
+# Where a pool keeps its initializer, before Python 3.14 and since.
+_INITIALIZER = ("_initializer", "_initargs", "_create_worker_context")
 
 
 def _timer(actor: Actor, seconds: float) -> Timer | None:
@@ -180,11 +182,24 @@ def _submit(real: Any) -> Any:
             # A pool from before the run has threads that outlive it, so a twin does its work.
             pools[self] = self
             if isinstance(self._work_queue, _NativeQueue):
-                setup = getattr(self, "_initializer", None), getattr(self, "_initargs", ())
-                pools[self] = ThreadPoolExecutor(self._max_workers, "", *setup)
-        return real(pools[self], function, *args, **kwargs)
+                pools[self] = ThreadPoolExecutor(self._max_workers)
+                vars(pools[self]).update({k: v for k, v in vars(self).items() if k in _INITIALIZER})
+        future = real(pools[self], function, *args, **kwargs)
+        actor.world.unread[future] = None
+        return future
 
     return submit
+
+
+def _read(real: Any) -> Any:
+    def read(self: Any, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return real(self, *args, **kwargs)
+        finally:
+            if local.actor is not None and self.done():
+                local.actor.world.unread.pop(self, None)
+
+    return read
 
 
 def _put(real: Any) -> Any:
@@ -218,6 +233,8 @@ _METHODS: list[tuple[Any, str, Callable[[Any], Any]]] = [
     (threading, "_CRLock", lambda real: None),  # RLock() then builds on our Lock
     (asyncio.BaseEventLoop, "call_at", _call_at),
     (ThreadPoolExecutor, "submit", _submit),
+    (Future, "result", _read),
+    (Future, "exception", _read),
     (queue.Queue, "put", _put),
     *(
         (getattr(selectors, name), "select", _select)

@@ -38,7 +38,7 @@ def similar(
         draw={"nearby": nearby},
         follow=lambda source, nearby: source.but(**{argument: nearby}),
         expect=Alike.of("similar", view, by, calls),
-        policies=[_OnSystem((), calls)],
+        policies=[OnSystem((), calls)],
     )
 
 
@@ -69,7 +69,7 @@ def commute(
         draw={"pick": PICK},
         follow=follow,
         expect=Alike.of("commute", view, by, calls),
-        policies=[_OnSystem(names, calls)],
+        policies=[OnSystem(names, calls)],
     )
 
 
@@ -102,7 +102,7 @@ def idempotent(
         draw={"pick": PICK, "gap": GAPS, **({"between": st.integers(0, 8)} if late else {})},
         follow=follow,
         expect=Alike.of("idempotent", view, by, calls),
-        policies=[_OnSystem(names, calls)],
+        policies=[OnSystem(names, calls)],
     )
 
 
@@ -135,12 +135,12 @@ def more_calls(function: str, *, after: Any, strictly: bool = True) -> Relation:
         draw=None if name else {"extra": extra},
         follow=lambda source, **drawn: source.but(script=[drawn["extra"], *source["script"]]),
         expect=expect,
-        policies=[_OnSystem(names, [function], name)],
+        policies=[OnSystem(names, [function], name)],
     )
 
 
 @attrs.frozen
-class _OnSystem(Activity):
+class OnSystem(Activity):
     """Refuses a subject that is no system, or that lacks a stimulus or a counted function."""
 
     names: Sequence[str]

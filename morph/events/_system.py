@@ -14,6 +14,7 @@ from typing import Any, TypedDict, Unpack
 from hypothesis import strategies as st
 
 from morph import Case, Relation, Run, UsageError
+from morph.events._callers import Callers
 from morph.events._counting import Recorder, member
 from morph.events._driver import Driver
 from morph.events._laws import Activity, Alike, spliced
@@ -21,6 +22,7 @@ from morph.events._outcome import Outcome
 from morph.events._steps import Pause, checkpoint, scripts, wait
 from morph.events._watch import Watch
 from morph.extend import Comparator, Subject
+from morph.extend.options import whole_number
 from morph.extend.sources import signature_of
 from morph.extend.system import seeded
 from morph.extend.text import describe, name_of
@@ -64,9 +66,17 @@ def asyncio(factory: Callable[..., Any], /, **options: Unpack[Options]) -> Syste
     return System("asyncio", factory, options)
 
 
-def threads(factory: Callable[..., Any], /, **options: Unpack[Options]) -> System:
-    """A subject whose threads run one at a time, in a seeded order. Options as for `asyncio`."""
-    return System("threads", factory, options)
+def threads(
+    factory: Callable[..., Any], /, *, callers: int = 1, **options: Unpack[Options]
+) -> System:
+    """A subject whose threads run one at a time, in a seeded order.
+
+    callers: how many stimuli may be under way at once, each in a thread of its own.
+    Other options as for `asyncio`.
+    """
+    return System(
+        "threads", factory, options, callers=whole_number("threads", "callers", callers, 1)
+    )
 
 
 def simpy(
@@ -81,8 +91,14 @@ def simpy(
 
 class System(Scripted):
     def __init__(
-        self, runtime: str, factory: Any, options: Mapping[str, Any], until: float | None = None
+        self,
+        runtime: str,
+        factory: Any,
+        options: Mapping[str, Any],
+        until: float | None = None,
+        callers: int = 1,
     ) -> None:
+        self.callers = callers
         self._runtime, self._factory, self._until = runtime, factory, until
         self.__name__ = name_of(factory).replace("<lambda>", "system")
         self._check({**options, "factory": factory}, until)
@@ -137,7 +153,7 @@ class System(Scripted):
         if not isinstance(other, System):
             if isinstance(other, Subject) or "script" in signature_of(other).parameters:
                 return None  # a model that takes the script
-            other = System(self._runtime, other, self._options, self._until)
+            other = System(self._runtime, other, self._options, self._until, self.callers)
         elif view is None:
             return None
         return Relation(
@@ -208,11 +224,14 @@ class System(Scripted):
         if system is None:
             raise UsageError(f"the factory {self.__name__} returned None. Return the system.")
         is_busy = self._options.get("busy")
+        callers = self._callers(driver, system)
 
         def look() -> Any:
             return self.view and _snapshot(driver, self.view, system)
 
         def settle(is_last: bool = False) -> None:
+            if callers is not None:
+                callers.finish()
             driver.settle(
                 system,
                 look,
@@ -230,7 +249,11 @@ class System(Scripted):
                     bound = member(system, sender, "stimulus")
                 else:
                     bound = functools.partial(sender, system)
-                driver.send(functools.partial(bound, *step.args, **step.named))
+                stimulus = functools.partial(bound, *step.args, **step.named)
+                if callers is None:
+                    driver.send(stimulus)
+                else:
+                    callers.send(stimulus, repr(step))
                 if not self._options.get("overlap", True):
                     settle()
             elif step.name == "wait":
@@ -246,9 +269,16 @@ class System(Scripted):
             time=took,
             steps=tuple(script),
             _counted=tuple(self.counted),
+            **({} if callers is None else callers.record()),
         )
         driver.tear_down()
         return outcome
+
+    def _callers(self, driver: Any, system: Any) -> Callers | None:
+        if self.callers == 1:
+            return None
+        modules = type(system).__module__, getattr(self._factory, "__module__", "")
+        return Callers(driver.world, self.callers, {one.partition(".")[0] for one in modules})
 
     def _by_name(self, functions: Any) -> dict[str, Any]:
         named = {one if isinstance(one, str) else name_of(one): one for one in functions}

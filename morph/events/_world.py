@@ -85,6 +85,7 @@ class World:
         self.loops: dict[Any, Actor] = {}
         self.handles: list[tuple[Any, Any, Timer]] = []  # asyncio's timers, with their loops
         self.pools: dict[Any, Any] = {}
+        self.unread: dict[Any, None] = {}  # the futures of jobs whose results nobody asked for
         self.profile: Any = None
         self.error: BaseException | None = None
         self.is_over = False
@@ -258,6 +259,9 @@ class World:
     def run(self, script: Callable[[], None], timeout: float) -> None:
         def direct() -> None:
             script()
+            for future in list(self.unread):
+                if future.done() and not future.cancelled() and (error := future.exception()):
+                    self.fail(error)
             self.is_over = True
 
         self._done.acquire()

@@ -9,6 +9,7 @@ from morph.relations._media import brightness, flip, noise, rotate
 from morph.relations._order import permute, reverse, swap
 from morph.relations._parts import batch, insert, repeat, split, subset, weights
 from morph.relations._scale import scale
+from morph.relations._services import paging, undo
 from morph.relations._storage import convert, dtype, layout
 from morph.relations._text import normal_form, recase, replace, typo, whitespace
 
@@ -31,6 +32,7 @@ __all__ = [
     "negate",
     "noise",
     "normal_form",
+    "paging",
     "permute",
     "recase",
     "relabel",
@@ -45,6 +47,7 @@ __all__ = [
     "subset",
     "swap",
     "typo",
+    "undo",
     "vary",
     "weights",
     "whitespace",

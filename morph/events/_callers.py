@@ -1,0 +1,74 @@
+"""Make stimuli from several threads at once, and record how their calls interleave."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Collection
+from types import FrameType
+from typing import Any
+
+from morph.events._driver import not_async
+from morph.events._timers import own_frames, site_of, spelled
+from morph.events._world import World
+
+_MOST_MOMENTS = 400
+
+
+class Callers:
+    """Runs up to `count` stimuli at once. They may switch at any line of these packages."""
+
+    def __init__(self, world: World, count: int, packages: Collection[str]) -> None:
+        self._world, self._count, self._packages = world, count, packages
+        self._busy: dict[threading.Thread, str] = {}
+        self._last: threading.Thread | None = None
+        self._moments: list[str] = []
+        # For each stimulus, the numbers of those that had returned before it was made.
+        self._after: list[frozenset[int]] = []
+        self._returned: list[int] = []
+
+    def send(self, stimulus: Callable[[], Any], text: str) -> None:
+        self._world.block(lambda: len(self._busy) < self._count)
+        number = len(self._after)
+        self._after.append(frozenset(self._returned))
+
+        def call() -> None:
+            sys.settrace(self._on_call)
+            try:
+                not_async(stimulus())
+            finally:
+                sys.settrace(None)
+            self._note("returns")
+            self._last = None
+            self._returned.append(number)
+            del self._busy[thread]
+
+        thread = threading.Thread(target=call)
+        self._busy[thread] = f"call {number + 1}, {text},"
+        thread.start()
+
+    def finish(self) -> None:
+        """Wait until every call has returned."""
+        self._world.block(lambda: not self._busy)
+
+    def record(self) -> dict[str, Any]:
+        """Return the fields of an `Outcome` that say what happened."""
+        fields = {"interleaving": self._moments, "after": self._after, "returned": self._returned}
+        return {name: tuple(values) for name, values in fields.items()}
+
+    def _on_call(self, frame: FrameType, *_: Any) -> Any:
+        is_own = str(frame.f_globals.get("__name__")).partition(".")[0] in self._packages
+        return self._on_line if is_own else None
+
+    def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
+        if event == "line":
+            self._world.give_way()
+            thread = threading.current_thread()
+            if self._last is not thread:
+                self._note(f"runs from {spelled(site_of(own_frames(frame)[:1]))}")
+            self._last = thread
+        return self._on_line
+
+    def _note(self, what: str) -> None:
+        if len(self._moments) < _MOST_MOMENTS:
+            self._moments.append(f"{self._busy[threading.current_thread()]} {what}")

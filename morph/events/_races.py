@@ -1,0 +1,131 @@
+"""Relations over whole runs: overlapped calls end as serial ones would, and an invariant holds."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.events._laws import Alike
+from morph.events._relations import OnSystem, View
+from morph.events._steps import Pause, checkpoint
+from morph.exhibits import Timeline
+from morph.extend import (
+    HOLDS,
+    Asking,
+    Check,
+    Comparator,
+    Failure,
+    Policy,
+    Skip,
+    as_comparison,
+    extra,
+)
+from morph.extend.options import function
+from morph.extend.text import describe, name_of, plural
+from morph.scripts import Step
+
+_MOST_ORDERS = 200
+
+
+def serializable(*, view: View | None = None, by: Comparator | None = None) -> Relation:
+    """Overlapped calls end in a state that some order of the same calls, one by one, ends in.
+
+    It is for `events.threads(..., callers=2)` or more. No call moves past a checkpoint.
+    """
+    alike = Alike.of("serializable", view, by, ())
+
+    def follow(source: Run) -> list[Case]:
+        if source.error is not None:
+            return [source.but()]
+        if len(_stimuli(source["script"])) < 2:
+            raise Skip("the script has no two stimuli to overlap")
+        return [next(_serial_cases(source))]
+
+    def expect(source: Run, first: Run) -> Asking[Comparison]:
+        if source.error is not None:
+            return Comparison(False, "the overlapped calls raised an exception")
+        cases = itertools.islice(_serial_cases(source), 1, None)
+        run, count = first, 1
+        while run.error is not None or not alike(source, run):
+            if (case := next(cases, None)) is None:
+                text = f"none of {plural(count, 'serial order')} ends in this state"
+                timeline = Timeline("How the calls interleaved", source.output.interleaving)
+                return Comparison(False, text, exhibits=[timeline])
+            if count == _MOST_ORDERS:
+                raise Skip(f"none of the first {_MOST_ORDERS} serial orders matched")
+            (run,), count = (yield [extra(case)]), count + 1
+        return HOLDS
+
+    return Relation(
+        "serializable", follow=follow, expect=expect, policies=[OnSystem((), ()), _Overlapping()]
+    )
+
+
+class _Overlapping(Policy):
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        if getattr(check.subject, "callers", 1) < 2:
+            raise UsageError("serializable() needs events.threads(..., callers=2) or more.")
+        return relation
+
+    def judges_error(self, error: Failure, is_invalid: bool) -> bool:
+        return not is_invalid  # an order that raises is merely not the one that matches
+
+
+def _stimuli(script: Sequence[Step]) -> list[Step]:
+    return [step for step in script if not isinstance(step, Pause)]
+
+
+def _serial_cases(source: Run) -> Iterator[Case]:
+    """Yield each serial order once, first those that agree with when the calls returned."""
+    stimuli, seen = _stimuli(source["script"]), set()
+    settled: list[frozenset[int]] = []
+    barrier = 0
+    for step in source["script"]:
+        if not isinstance(step, Pause):
+            settled.append(frozenset(range(barrier)))
+        elif step == checkpoint():
+            barrier = len(settled)
+    returned = list(source.output._returned)
+    for after in (source.output._after, settled):
+        for order in _orders(returned, after, frozenset()):
+            script = [step for at in order for step in (stimuli[at], checkpoint())]
+            if (key := repr(script)) not in seen:
+                seen.add(key)
+                yield source.but(script=script)
+
+
+def _orders(
+    waiting: list[int], after: Sequence[frozenset[int]], done: frozenset[int]
+) -> Iterator[list[int]]:
+    if not waiting:
+        yield []
+    for first in waiting:
+        if after[first] <= done:
+            rest = [at for at in waiting if at != first]
+            yield from ([first, *order] for order in _orders(rest, after, done | {first}))
+
+
+def invariant(holds: Callable[[Any], Any]) -> Relation:
+    """This function of the view is true at the first checkpoint, and at one after each stimulus."""
+    function("invariant", "its argument", holds)
+
+    def judged(state: Any, moment: str) -> Comparison:
+        result = as_comparison(holds(state), "the invariant")
+        text = f"{moment}, the view is {describe(state, 200)}: {result.explanation}"
+        return result or attrs.evolve(result, explanation=text)
+
+    def expect(source: Run) -> Asking[Comparison]:
+        script = list(source["script"])
+        ends = [at + 1 for at, step in enumerate(script[:-1]) if not isinstance(step, Pause)]
+        runs = yield [extra(source.but(script=script[:end])) for end in ends]
+        results = [judged(source.output.before, "at the start")]
+        for run in [*runs, source]:
+            results.append(judged(run.output.state, f"after {describe(run['script'], 200)}"))
+        return next((result for result in results if not result), HOLDS)
+
+    name = f"invariant {name_of(holds)}"
+    return Relation(name, follow=None, expect=expect, policies=[OnSystem((), ())])
