@@ -53,8 +53,11 @@ class Callers:
 
     def record(self) -> dict[str, Any]:
         """Return the fields of an `Outcome` that say what happened."""
-        fields = {"interleaving": self._moments, "after": self._after, "returned": self._returned}
-        return {name: tuple(values) for name, values in fields.items()}
+        return {
+            "interleaving": tuple(self._moments),
+            "after": tuple(self._after),
+            "returned": tuple(self._returned),
+        }
 
     def _on_call(self, frame: FrameType, *_: Any) -> Any:
         is_own = str(frame.f_globals.get("__name__")).partition(".")[0] in self._packages
