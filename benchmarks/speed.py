@@ -3,6 +3,7 @@
 Both sides of each ratio are measured in one run, taking turns, and the best time of each counts.
 """
 
+import importlib
 import math
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import time
 import venv
 from pathlib import Path
+from random import Random
 
 import _harness
 from hypothesis import Phase, given, seed, settings
@@ -167,6 +169,46 @@ def model_times(rows, start):
     return best(1, single, batched)
 
 
+def frame_times(library, rows, start, rounds):
+    """Seconds for the library's own check and for `close()`, on frames that differ by rounding."""
+    import numpy as np
+
+    random = np.random.default_rng(start)
+    columns = {
+        "id": np.arange(rows),
+        "shop": random.choice(["north", "south", "east", "west"], rows),
+        "price": random.uniform(1, 100, rows),
+        "weight": random.normal(size=rows),
+    }
+    nudged = {name: one.copy() for name, one in columns.items()}
+    nudged["price"] *= 1 + 1e-13
+    nudged["weight"] *= 1 - 1e-13
+    first, second = map(importlib.import_module(library).DataFrame, (columns, nudged))
+    own_check = importlib.import_module(f"{library}.testing").assert_frame_equal
+    assert morph.close()(first, second) and not morph.equal()(first, second)
+    return best(rounds, lambda: own_check(first, second), lambda: morph.close()(first, second))
+
+
+def unordered_time(count, start, rounds):
+    """Seconds to pair off shuffled records whose numbers tie, but for rounding."""
+    random = Random(start)
+    first = [{"share": random.randrange(5) / 10, "total": random.random()} for _ in range(count)]
+    second = [{k: v * (1 + random.gauss(0, 1e-13)) for k, v in row.items()} for row in first]
+    random.shuffle(second)
+    compare = morph.comparators.unordered(morph.close())
+    assert compare(first, second)
+    return best(rounds, lambda: compare(first, second))[0]
+
+
+def measure_values(quick, start):
+    for library in ("pandas", "polars"):
+        other, own = frame_times(library, 1_000_000, start, 2 if quick else 7)
+        yield f"close_{library}", "close(), a million rows", library, own / other, "<= 2"
+    count = 500 if quick else 5000
+    few, many = (unordered_time(n, start, 2 if quick else 5) for n in (count, 10 * count))
+    yield "unordered", f"unordered, {10 * count:,} records", f"{count:,}", many / few, "<= 15"
+
+
 def measure(quick, start):
     """Yields (key, work, against, ratio, target). A target of `<=` is a cost, `>=` a gain."""
     rounds = 3 if quick else 9
@@ -215,7 +257,7 @@ def measure(quick, start):
 
 def main():
     flags = _harness.parser(__doc__).parse_args()
-    results = list(measure(flags.quick, flags.seed))
+    results = [*measure(flags.quick, flags.seed), *measure_values(flags.quick, flags.seed)]
     _harness.table(["work", "against", "ratio", "target"], [row[1:] for row in results])
     _harness.figures({key: round(ratio, 3) for key, _, _, ratio, _ in results})
 

@@ -72,6 +72,8 @@ def _render(value: Any, limit: int, depth: int) -> str:
         return _BRACKETS[kind].format(_joined(parts, len(value), limit) + comma)
     if is_array(value):
         return _array_text(value, limit)
+    if is_a(value, "polars", "LazyFrame"):
+        return f"lazy {value.collect()!r}"
     if is_sparse(value):
         cells = value.tocoo()
         places = zip(*(axis[:50].tolist() for axis in (cells.row, cells.col)), strict=True)

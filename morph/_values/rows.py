@@ -229,7 +229,7 @@ class Tables:
             left, right = map(_nan_as_null, self.cells(name))
             if left.dtype.kind == right.dtype.kind != "O":
                 both = joined([left, right])
-                codes = np.unique(both.data, return_inverse=True)[1] + 1
+                codes = np.unique(np.asarray(both), return_inverse=True)[1] + 1
                 codes[np.ma.getmaskarray(both)] = 0
             else:
                 seen: dict[Any, int] = {}

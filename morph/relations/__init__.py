@@ -4,6 +4,7 @@ from morph.relations._arithmetic import additive, monotone, negate, shift
 from morph.relations._arrays import arrays
 from morph.relations._calls import deterministic, idempotent, involution, matches, round_trip, vary
 from morph.relations._chain import chain
+from morph.relations._graphs import graphs
 from morph.relations._labels import relabel
 from morph.relations._media import brightness, flip, noise, rotate
 from morph.relations._order import permute, reverse, swap
@@ -11,6 +12,7 @@ from morph.relations._parts import batch, insert, repeat, split, subset, weights
 from morph.relations._scale import scale
 from morph.relations._services import paging, undo
 from morph.relations._storage import convert, dtype, layout
+from morph.relations._tables import tables
 from morph.relations._text import normal_form, recase, replace, typo, whitespace
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "deterministic",
     "dtype",
     "flip",
+    "graphs",
     "idempotent",
     "insert",
     "involution",
@@ -46,6 +49,7 @@ __all__ = [
     "split",
     "subset",
     "swap",
+    "tables",
     "typo",
     "undo",
     "vary",

@@ -12,7 +12,7 @@ from morph import Case, Relation, Run, UsageError
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator
 from morph.extend.text import describe
-from morph.extend.values import as_array, from_array, is_a, parts
+from morph.extend.values import as_array, from_array, from_items, is_a, parts, shape
 from morph.relations import _numbers
 from morph.relations._arguments import Columns, checked_columns, refusal, selected
 from morph.relations._expectation import (
@@ -108,8 +108,7 @@ def _moving(
         if columns is not None:
             return changed(source, change(selected(source, [argument], columns), **drawn))
         value = source[argument]
-        is_image = isinstance(value, list | tuple) or as_array(value) is not None
-        if not is_image and (factory in ("flip", "rotate") or parts(value) is None):
+        if not _is_image(value) and (factory in ("flip", "rotate") or parts(value) is None):
             raise refusal(argument, value, "has no pixels")
         return changed(source, {argument: change(value, **drawn)})
 
@@ -120,6 +119,11 @@ def _moving(
     expected = expected_output(factory, output, alike, "moved as the image was")
     expect = Expectation(names=[argument], columns=columns, by=comparator(factory, by), **expected)
     return relation(name, follow, expect, draw)
+
+
+def _is_image(value: Any) -> bool:
+    array = as_array(value)
+    return isinstance(value, list | tuple) if array is None else not array.dtype.names
 
 
 def _on_pixels(image: Any, change: Callable[[Any], Any], least_axes: int = 2) -> Any:
@@ -140,7 +144,9 @@ def _on_pixels(image: Any, change: Callable[[Any], Any], least_axes: int = 2) ->
         result = np.moveaxis(change(np.moveaxis(pixels, (-2, -1), (0, 1))), (0, 1), (-2, -1))
     else:
         result = change(pixels)
-    return result.tolist() if array is None else from_array(image, result.copy())
+    if array is None:
+        return from_items(image, result.tolist()) if shape(image) else result.tolist()
+    return from_array(image, result.copy())
 
 
 def _retouched(image: Any, change: Callable[[Any, float], Any]) -> Any:
@@ -167,13 +173,12 @@ def _retouched(image: Any, change: Callable[[Any, float], Any]) -> Any:
         return (result if pixels.dtype.kind == "f" else result.round()).astype(pixels.dtype)
 
     def retouch_column(column: Any) -> Any:
-        twin = np.array(column, subok=True)
-        shown = np.isfinite(np.ma.getdata(twin)) & ~np.ma.getmaskarray(twin)
-        if shown.any():
-            twin[shown] = retouch(np.asarray(twin)[shown])
+        twin = np.array(column)
+        if (finite := np.isfinite(twin)).any():
+            twin[finite] = retouch(twin[finite])
         return twin if _numbers.is_numpy(column) else twin.item()
 
-    if as_array(image) is None and not isinstance(image, list | tuple):
+    if not _is_image(image) or np.ma.isMA(image):
         return _numbers.mapped(image, retouch_column)
     if not is_a(image, "PIL.Image", "Image"):
         return _on_pixels(image, retouch, least_axes=1)

@@ -22,20 +22,34 @@ LAST_EXACT_FLOAT = 2**53
 def mapped(value: Any, change: Callable[[Any], Any], keep: Collection[Any] = ()) -> Any:
     """Return the value with `change` applied to each number and each numeric array inside it.
 
-    Truth values, the keys of a mapping and the labels of a table are not numbers.
+    Truth values, the keys of a mapping and the labels of a table are not numbers. Nor are nulls:
+    of a masked array, `change` gets only the other elements.
     """
 
     def changed(leaf: Any) -> Any:
         if not is_number(leaf):
             return leaf
-        return sys.modules["numpy"].asanyarray(change(leaf)) if is_array(leaf) else change(leaf)
+        if not is_array(leaf):
+            return change(leaf)
+        np = sys.modules["numpy"]
+        new = np.asanyarray(change(_shown(leaf)))
+        if not is_a(leaf, "numpy.ma", "MaskedArray"):
+            return new
+        data = np.zeros(leaf.shape, new.dtype)
+        data[~np.ma.getmaskarray(leaf)] = new
+        return np.ma.array(data, mask=leaf.mask.copy())
 
     return values.mapped(value, changed, keep=keep)
 
 
 def leaves(value: Any, keep: Collection[Any] = ()) -> list[Any]:
     """Return the numbers and numeric arrays inside a value."""
-    return list(filter(is_number, values.leaves(value, keep=keep)))
+    return [_shown(leaf) for leaf in values.leaves(value, keep=keep) if is_number(leaf)]
+
+
+def _shown(leaf: Any) -> Any:
+    is_masked = type(leaf) is not float and is_a(leaf, "numpy.ma", "MaskedArray")
+    return leaf.compressed() if is_masked else leaf
 
 
 def is_number(leaf: Any) -> bool:
@@ -79,7 +93,7 @@ def flat(value: Any) -> list[Any]:
     numbers: list[Any] = []
     for leaf in leaves(value):
         numbers += sys.modules["numpy"].ravel(leaf).tolist() if is_numpy(leaf) else [leaf]
-    return [number for number in numbers if number is not None]  # None stands for a masked one
+    return numbers
 
 
 def sizes(value: Any) -> list[Any]:
@@ -133,10 +147,8 @@ def exactly(leaf: Any, change: Callable[[Any], Any]) -> Any:
         with np.errstate(all="ignore"):
             return change(leaf).astype(leaf.dtype)
     result = np.asanyarray(change(np.asanyarray(leaf).astype(object)), dtype=object)
-    limits, shown = np.iinfo(leaf.dtype), np.ma.compressed(result)
-    if np.ma.isMA(result):
-        result = np.ma.array(result.filled(0), mask=result.mask)
-    if shown.size and (shown.min() < limits.min or shown.max() > limits.max):
+    limits = np.iinfo(leaf.dtype)
+    if result.size and (result.min() < limits.min or result.max() > limits.max):
         raise OverflowError(f"{leaf.dtype} cannot hold the result")
     return result.astype(leaf.dtype)[()]
 
@@ -157,9 +169,8 @@ def each(leaf: Any, change: Callable[[Any], Any]) -> Any:
     np = sys.modules["numpy"]
     twin = np.array(leaf, subok=True)
     plain = twin.view(np.ndarray)
-    shown = ~np.ma.getmaskarray(twin)
     with np.errstate(all="ignore"):
-        plain[shown] = [change(number) for number in plain[shown].tolist()]
+        plain.flat = [change(number) for number in plain.ravel().tolist()]
     return twin[()]
 
 

@@ -233,7 +233,11 @@ def test_a_faulty_subject_is_caught(relation, correct, faulty, sources):
 
 
 def test_every_relation_is_covered():
-    assert {name.partition("(")[0] for name in IDS} == set(r.__all__) - {"arrays"}
+    assert {name.partition("(")[0] for name in IDS} == set(r.__all__) - {
+        "arrays",
+        "graphs",
+        "tables",
+    }
 
 
 def test_a_chain_shrinks_to_the_steps_that_it_needs():

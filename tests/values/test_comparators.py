@@ -1,6 +1,7 @@
 import copy
 import dataclasses
 import datetime
+import functools
 import io
 import itertools
 import math
@@ -22,6 +23,7 @@ from scipy import sparse
 
 from morph import close, equal
 from morph.comparators import ascending, descending, subset, superset, through, unordered
+from morph.extend.values import clone
 
 nan, inf = math.nan, math.inf
 Pair = namedtuple("Pair", "left right")
@@ -442,3 +444,65 @@ def test_a_comparison_that_holds_says_how_much_tolerance_it_used():
 @pytest.mark.parametrize("infinity", [math.inf, -math.inf, Decimal("-Infinity")])
 def test_no_finite_number_is_close_to_an_infinity(infinity):
     assert not close(rel=0.5)([infinity], [-1e308]) and not close(rel=0.5)([10**400], [infinity])
+
+
+class Batch(list):
+    def __init__(self, items, total):
+        super().__init__(items)
+        self.total = total
+
+
+class Priced(list):
+    def __init__(self, items, currency):
+        super().__init__(items)
+        self._currency = currency
+
+    def __eq__(self, other):
+        return list.__eq__(self, other) and self._currency == other._currency
+
+
+@dataclasses.dataclass
+class Measured:
+    unit: str
+
+    def __array__(self, dtype=None, copy=None):
+        return np.zeros(1)
+
+
+@dataclasses.dataclass
+class Refused(Exception):
+    code: int
+
+
+class Cached(Plain):
+    value = functools.cached_property(lambda self: 0)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (Batch([1], 1), Batch([1], 2)),
+        (Priced([1], "EUR"), Priced([1], "USD")),
+        (Measured("m"), Measured("km")),
+        (Refused(code=1), Refused(code=2)),
+        (Cached(1), Cached(2)),
+        (np.array([5], "m8[ns]"), np.array([5])),
+        (np.zeros(1, [("a", "i4")]), np.zeros(1, [("b", "i4")])),
+        (np.array(["1", "a"]), [1, "a"]),
+        (np.array([2.0**60, 0.5]), [2**60 + 1, 0.5]),
+        (pd.Series([1], name="a"), pd.Series([1], name="b")),
+        (nx.path_graph(2), nx.path_graph(2, nx.DiGraph)),
+    ],
+)
+def test_no_value_is_half_read(first, second):
+    assert not equal()(first, second) and not equal()(second, first)
+    assert equal()(first, clone(first))
+
+
+def test_rounding_and_nan_overrule_an_own_equality():
+    assert close()(Priced([0.1 + 0.2], "EUR"), Priced([0.3], "EUR"))
+    assert equal()(Priced([float("nan")], "EUR"), Priced([float("nan")], "EUR"))
+
+
+def test_a_long_text_is_shown_where_it_differs():
+    assert "not bad" in equal()("word " * 99 + "not bad", "word " * 99 + "awful").explanation

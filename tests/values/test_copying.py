@@ -1,9 +1,11 @@
 import collections
+import dataclasses
 import pickle
 import threading
 import types
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -103,3 +105,16 @@ def test_a_record_describes_members_that_have_no_repr():
 
     problem = collections.namedtuple("Problem", "stack")(Stack())
     assert describe(problem) == "Problem(stack=Stack(items=[1]))"
+
+
+def test_copies_reach_into_cells_and_past_a_lock():
+    @dataclasses.dataclass
+    class Result:
+        table: object
+        lock: object = None
+
+    cell = [0]
+    table = pd.DataFrame({"a": [cell]})
+    twins = [copied(Result(table)).table, copied(Result(table, threading.Lock())).table]
+    cell[0] = 1
+    assert [twin["a"][0] for twin in twins] == [[0], [0]]

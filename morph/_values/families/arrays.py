@@ -318,7 +318,10 @@ class Datasets(_Xarray):
         return value.assign(changes)
 
     def _items(self, value: Any) -> list[Any]:
-        return list(value.items())
+        return [self.take(value, [at], 0) for at in range(self.shape(value)[0])]
+
+    def _from_items(self, like: Any, items: list[Any]) -> Any:
+        return self.join(items, 0)
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
         return value.copy(deep=True).assign({name: clone(one) for name, one in value.items()})

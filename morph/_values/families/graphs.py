@@ -66,6 +66,14 @@ class Graphs(Family):
         ends = dict.fromkeys(end for edge in edges for end in edge[:2])
         if list(ends) == list(nodes) and not any(nodes.values()) and not value.is_multigraph():
             return str(writer.call(type(value), listed, **value.graph))
+        rows = (
+            {node: [v for u, v, *_ in edges if u == node] for node in nodes}
+            if len(nodes) < 30
+            else {}
+        )
+        is_bare = not any([*nodes.values(), *edges.values(), value.graph, value.is_multigraph()])
+        if is_bare and self._storage(type(value)(rows)) == self._storage(value):
+            return str(writer.call(type(value), rows))
         # No constructor takes both the nodes and the edges in a given order.
         named = [(node, data) if data else node for node, data in nodes.items()]
         filled = writer.call("g.update", listed, named)

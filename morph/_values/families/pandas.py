@@ -119,6 +119,7 @@ class Pandas(Table):
             self.take(value, [count - 1, *range(count)], 0).iloc[1:],
             self.take(value, [at // 2 for at in range(2 * count)], 0).iloc[::2],
             value.iloc[::-1].copy().iloc[::-1],
+            pd.concat([value.iloc[: count // 2], value.iloc[count // 2 :]]),
         ]
         if value.ndim == 2:
             others.append(pd.concat([one.copy() for _, one in value.items()], axis=1))
@@ -129,6 +130,8 @@ class Pandas(Table):
                 other.columns = value.columns
         for other in others:
             other.index, other.attrs = value.index, value.attrs
+        if isinstance(value.index, pd.RangeIndex):  # the same numbers, written out
+            others.append(value.set_axis(pd.Index(value.index.to_numpy(), name=value.index.name)))
         return others
 
     def _details(self, value: Any) -> Any:
@@ -144,8 +147,13 @@ class Pandas(Table):
         return dtypes, nulls, getattr(value, "freqstr", None)
 
     def _storage(self, value: Any) -> Any:
-        arrays = [column.values for _, column in self.columns(value)]
-        return [array.strides for array in arrays if isinstance(array, np.ndarray)]
+        found: list[Any] = [type(getattr(value, "index", None)).__name__]
+        for array in (column.values for _, column in self.columns(value)):
+            if isinstance(array, pd.arrays.ArrowExtensionArray):
+                found.append([(one.offset, len(one)) for one in array.__arrow_array__().chunks])
+            else:
+                found.append(array.strides if isinstance(array, np.ndarray) else None)
+        return found
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
         """`deepcopy` shares the objects in cells, and forgets the strides."""
