@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import datetime
 import functools
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -24,6 +26,11 @@ Explore = Callable[[Tolerance, Callable[[Differences], Iterable[Pair]]], Differe
 _EXACT_TYPES = {str, bytes, type(None), datetime.date, datetime.datetime}
 _LONE = "value"  # what the column of a series is called
 _MOST_CHANGED = 1000
+_MOST_EXPLAINED = 20_000
+
+
+class _TooMany(Exception):
+    pass
 
 
 class Tables:
@@ -43,6 +50,7 @@ class Tables:
         ]
         self.keys: list[Any] = []  # the columns that came from the index
         self.cells = functools.cache(self._cells)
+        self._key = functools.cache(self._find_key)
 
     def share_index(self, path: Path, *, is_ordered: bool) -> bool:
         """Turn an index that counts into columns. Return false if types or names differ."""
@@ -135,13 +143,13 @@ class Tables:
         if self.lengths[0] != self.lengths[1]:
             lengths = "length {:,} vs {:,}".format(*self.lengths)
             self.found.count += 1
-            self.found.differ(path, lambda: f"{lengths}: {self.explain(*self.unmatched())}")
+            self.found.differ(path, lambda: f"{lengths}: {self._diff()}")
             return
         in_order = self.explore(self.found.tolerance, lambda found: self._in_order(found, path))
         if in_order.worst is not None and self._key():
             self.found.count += 1
             self.found.residual = max(self.found.residual, in_order.residual)
-            self.found.differ(path, lambda: self.explain(*self.unmatched()), in_order.worst[0])
+            self.found.differ(path, self._diff, in_order.worst[0])
             return
         self.found.absorb(in_order)
         if in_order.worst is None and not self.keys and all(self.indexes):
@@ -167,44 +175,61 @@ class Tables:
         label = self.values[0].index[row] if self.indexes[0] else row
         return (path, "[{}]", name) if self.is_frame else path, "[{}]", python_scalar(label)
 
-    def unmatched(self, larger: int | None = None) -> tuple[list[int], list[int]]:
-        """Return the rows of each side that are left over by a largest pairing."""
+    def unmatched(self, larger: int | None = None, most: float = math.inf) -> list[list[int]]:
+        """Return the rows of each side that are left over by a largest pairing.
+
+        Raise `_TooMany` if more than `most` rows have to be paired one by one.
+        """
         tolerance = self.found.tolerance
         exact = [name for name in self.columns[0] if self._is_exact(name, tolerance)]
         loose = [name for name in self.columns[0] if name not in exact]
         groups = self._groups(exact)
         counts = [np.bincount(one, minlength=sum(self.lengths)) for one in groups]
-        is_doubtful = counts[0] != counts[1]
-        is_alone = (counts[0] == 0) | (counts[1] == 0)
-        # Sorted, the rows of most groups pair off at once.
+        is_over = (counts[0] == 0) | (counts[1] == 0)
+        is_open = ~is_over
         if all({one.dtype.kind for one in self.cells(name)} <= set("biuf") for name in loose):
-            orders = []
-            for side, group in enumerate(groups):
-                numbers = [_nan_as_null(self.cells(name)[side]) for name in loose[::-1]]
-                order = np.lexsort([*(np.ma.filled(one, 0) for one in numbers), group])
-                orders.append(order[~is_doubtful[group[order]]])
-            for name in loose:
-                left, right = (one[at] for one, at in zip(self.cells(name), orders, strict=True))
-                distance, allowed = tolerance.gaps(np.ma.filled(left, 0), np.ma.filled(right, 0))
-                differs = np.ma.getmaskarray(left) != np.ma.getmaskarray(right)
-                is_doubtful[groups[0][orders[0][differs | (distance > allowed)]]] = True
-        else:
-            is_doubtful[:] = True
-        places = [np.flatnonzero((is_doubtful & ~is_alone)[group]) for group in groups]
-        rows = [
-            list(zip(map(str, groups[side][at]), *self._listed(side, at, loose), strict=True))
-            for side, at in enumerate(places)
-        ]
+            differs = self._differ_when_sorted(groups, counts[0] != counts[1], loose)
+            is_over |= differs & (counts[0] == 1) & (counts[1] == 1)
+            is_open = differs & ~is_over
+        over = [np.flatnonzero(is_over[group]).tolist() for group in groups]
+        places = [np.flatnonzero(is_open[group]) for group in groups]
+        if sum(map(len, places)) > most:
+            raise _TooMany
+        waiting: dict[int, list[dict[int, Any]]] = defaultdict(lambda: [{}, {}])
+        for side, at in enumerate(places):
+            for place, *row in zip(at.tolist(), *self._listed(side, at, loose), strict=True):
+                waiting[groups[side][place]][side][place] = tuple(row)
 
         def alike(one: Any, other: Any) -> bool:
-            return one[0] == other[0] and self.found.compare(one, other, tolerance).holds
+            return self.found.compare(one, other, tolerance).holds
 
-        over = unmatched(rows[0], rows[1], alike, tolerance, larger)
-        left, right = (
-            sorted([*places[side][over[side]], *np.flatnonzero(is_alone[groups[side]])])
-            for side in range(2)
-        )
-        return left, right
+        for rows in waiting.values():
+            found = unmatched([*rows[0].values()], [*rows[1].values()], alike, tolerance, larger)
+            for side in range(2):
+                over[side] += map(list(rows[side]).__getitem__, found[side])
+        return [sorted(one) for one in over]
+
+    def _differ_when_sorted(self, groups: list[Any], is_uneven: Any, names: list[Any]) -> Any:
+        """Return which groups do not pair off at once, with their rows sorted by these numbers."""
+        differs, orders = is_uneven.copy(), []
+        for side, group in enumerate(groups):
+            numbers = [_nan_as_null(self.cells(name)[side]) for name in names[::-1]]
+            order = np.lexsort([*(np.ma.filled(one, 0) for one in numbers), group])
+            orders.append(order[~is_uneven[group[order]]])
+        for name in names:
+            left, right = (one[at] for one, at in zip(self.cells(name), orders, strict=True))
+            filled = np.ma.filled(left, 0), np.ma.filled(right, 0)
+            distance, allowed = self.found.tolerance.gaps(*filled)
+            is_odd = (np.ma.getmaskarray(left) != np.ma.getmaskarray(right)) | (distance > allowed)
+            differs[groups[0][orders[0][is_odd]]] = True
+        return differs
+
+    def _diff(self) -> str:
+        """Explain a comparison in order, which is known to have failed."""
+        try:
+            return self.explain(self.unmatched(most=_MOST_EXPLAINED))
+        except _TooMany:
+            return "the rows have no key, and are too many to pair off"
 
     def _listed(self, side: int, places: Any, names: Iterable[Any]) -> list[list[Any]]:
         return [listed(self.cells(name)[side][places]) for name in names]
@@ -238,7 +263,7 @@ class Tables:
             groups = np.unique(groups * (len(groups) + 1) + codes, return_inverse=True)[1]
         return np.split(groups, self.lengths[:1])
 
-    def _key(self) -> list[Any]:
+    def _find_key(self) -> list[Any]:
         """Return the index, and as few more columns as tell the rows apart. There may be none."""
         key = list(self.keys)
         others = [
@@ -254,19 +279,22 @@ class Tables:
             key.append(others.pop(0))
         return key if len(key) < len(self.columns[0]) else []
 
-    def explain(self, left: list[int], right: list[int], larger: int | None = None) -> str:
+    def explain(self, over: list[list[int]], larger: int | None = None) -> str:
         """Say which of these leftover rows changed, and which only one side has."""
+        left, right = over
         if not left and not right:
             return "the same rows are in another order, which comparators.unordered() allows"
         key, changed = self._key(), {}
         if key:
             groups = self._groups(key)
             partners = dict(zip(groups[1][right].tolist(), right, strict=True))
-            changed = {at: partners[groups[0][at]] for at in left if groups[0][at] in partners}
+            pairs = zip(left, groups[0][left].tolist(), strict=True)
+            changed = {at: partners[group] for at, group in pairs if group in partners}
         sentences = []
         if changed:
             found = self.explore(self.found.tolerance, lambda _: self._changes(key, changed))
             worst = ", the worst" if found.differing > 1 else ""
+            worst = ", for one" if len(changed) > _MOST_CHANGED else worst
             sentences.append(
                 f"{plural(len(changed), 'row')} changed{worst} {found.worst_in_words()}"
             )

@@ -78,5 +78,5 @@ def _tables(
         return walk.result()
     over = tables.unmatched(larger)
     if any(rows for side, rows in enumerate(over) if side != larger):
-        return Comparison(False, tables.explain(*over, larger))
+        return Comparison(False, tables.explain(over, larger))
     return Comparison(True, remarks=[_NUMBERS_IGNORED]) if tables.ignores_numbers() else HOLDS
