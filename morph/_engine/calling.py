@@ -268,7 +268,9 @@ def _changes(before: Inputs, after: Inputs) -> dict[str, str]:
     """Return the text of each argument that a call changed."""
     changes = {}
     for name, value in after.items():
-        if value is not before[name] and not isinstance(value, Iterator):
+        if value is before[name] or isinstance(value, Iterator):
+            continue
+        if fingerprint(value) != fingerprint(before[name]):  # far quicker than comparing
             with suppress(Exception):  # a value that cannot be compared shows no change
                 if not compares_by_identity(value) and not are_equal(before[name], value):
                     changes[name] = describe(value, 200)

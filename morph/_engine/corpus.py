@@ -22,7 +22,7 @@ _FRESH = 0.15  # the share of sources that owe nothing to the corpus
 _REWEIGH = 25  # how many sources are drawn between two weighings of the entries
 _MOST_ENTRIES = 2000
 _LITERAL = re.compile(
-    r"""(["'])([^"'\\]{1,20})\1|(?<![\w.])(\d[\d_]*(?:\.\d+)?(?:e-?\d{1,2})?)\b"""
+    r"""(["'])([^"'\\]{1,20})\1|(?<![\w.])(0x[\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d{1,2})?)\b"""
 )
 
 
@@ -85,5 +85,11 @@ def literals_on(branches: Iterable[Branch]) -> list[Any]:
     for file, _, line in branches:
         for _quote, text, number in _LITERAL.findall(linecache.getline(file, line)):
             digits = number.replace("_", "")
-            found[text or (int(digits) if digits.isdigit() else float(digits))] = None
+            found[text or _number(digits)] = None
     return list(found)
+
+
+def _number(digits: str) -> float:
+    if digits.startswith("0x"):
+        return int(digits, 16)
+    return int(digits) if digits.isdigit() else float(digits)

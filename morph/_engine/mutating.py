@@ -50,7 +50,8 @@ def _changed(
     if roll > 0.9 or not places:
         places = list(range(len(values)))
     for at in random.choices(places, k=random.choice((1, 1, 1, 2, 4))):
-        pool = constants if random.random() < 0.7 else known
+        before = [one for one in values[max(at - 2, 0) : at] if type(one) is type(values[at])]
+        pool = random.choice((constants, constants, constants, known, before))
         value = _near(values[at], pool, random)
         is_new = value != values[at] and internals.permits(piece[at], value)
         values[at] = value if is_new else internals.drawn_anew(piece[at], random)
@@ -89,7 +90,7 @@ def _near(value: Any, pool: Sequence[Any], random: Random) -> Any:
         return value
     if numbers and random.random() < 0.55:
         number = kind(random.choice(numbers)) * random.choice((1, 1, 1, 1, -1))
-        return number + random.choice((0, 0, 0, 1, -1, kind(random.uniform(-3, 3))))
+        return number + random.choice((0, 0, 0, 0, 1, 1, -1, kind(random.uniform(-3, 3))))
     step = kind(random.gauss(0, 1) * math.exp(random.uniform(-1, 5)))
     options = value + 1, value - 1, value + step, value + step, -value, value * 2, value / 2, 0
     return kind(random.choice((*options, round(value))))
