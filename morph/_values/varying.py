@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
 import attrs
 
+from morph._values import model
+from morph._values.family import Block
+from morph._values.kinds import is_a
 from morph._values.varying_scalars import NUMBERS, simpler_scalars, varied_number, varied_scalar
 from morph._values.varying_text import TextEditor, simpler_texts, without_stretches
 
@@ -67,22 +71,32 @@ class Variations:
 
     def parts(self, value: Any, place: Place) -> Parts | None:
         """Return the parts of a value, or `None` if it has none that can be changed."""
-        kind = type(value)
-        if len(place) > _MOST_DEPTH:
+        if len(place) > _MOST_DEPTH or isinstance(value, str | bytes | bytearray | range):
             return None
-        if kind is dict and self._is_record(value, place):
-            return Parts(
-                [*value.values()], lambda new: dict(zip(value, new, strict=True)), [*value]
-            )
-        if kind is dict:
-            return Parts([*value.items()], dict)
-        if kind in (list, tuple):
-            return Parts([*value], kind, range(len(value)) if self._is_row(value, place) else None)
-        if kind in (set, frozenset):
-            return Parts(sorted(value, key=repr), kind)  # hashes differ from run to run
-        return None
+        if (family := model.family_of(value)) is None:
+            return None
+        if isinstance(family, Block):
+            return _of_array(value)
+        if is_a(value, "networkx", "Graph"):
+            return _of_graph(value)
+        if model.shape(value) and not self._is_fixed(value, place):
+            return Parts(model.items(value), functools.partial(model.from_items, value))
+        if not (found := model.parts(value)):
+            return None
 
-    def _is_record(self, value: dict[Any, Any], place: Place) -> bool:
+        def build(values: list[Any]) -> Any:
+            return model.replaced(value, dict(zip(found, values, strict=True)))
+
+        return Parts([*found.values()], build, [*found])
+
+    def _is_fixed(self, value: Any, place: Place) -> bool:
+        if isinstance(value, Mapping):
+            return self._is_record(value, place)
+        if type(value) in (list, tuple):
+            return self._is_row(value, place)
+        return hasattr(value, "_fields")
+
+    def _is_record(self, value: Mapping[Any, Any], place: Place) -> bool:
         if not value or not all(type(key) is str for key in value):
             return False
         if not self._keeps_shape:
@@ -92,6 +106,8 @@ class Variations:
     def _is_row(self, value: Sequence[Any], place: Place) -> bool:
         """Return whether a sequence seems to need its length, as a pair or a matrix's row does."""
         peers = self._alike(value, place)
+        if place[-2:] == (..., 0) and type(value) is tuple:  # a key, such as an edge
+            return bool(value)
         if not value or any(len(peer) != len(value) for peer in peers):
             return False
         if type(value) is list:
@@ -196,6 +212,34 @@ class Variations:
         for index, part in enumerate(parts.values):
             for simple in self.simpler(part, parts.place(place, index)):
                 yield [*parts.values[:index], simple, *parts.values[index + 1 :]]
+
+
+def _of_array(value: Any) -> Parts:
+    """Return the rows of an array of any library, which keeps its dtype."""
+    import numpy as np
+
+    array = model.as_array(value)
+
+    def build(rows: list[Any]) -> Any:
+        cells = np.array(rows, array.dtype if array.dtype.kind not in "SU" else None)
+        if len(rows) == 0 or array.ndim == 0:
+            cells = cells.astype(array.dtype).reshape(array.shape and (0, *array.shape[1:]))
+        return model.from_array(value, cells)
+
+    return Parts(array.tolist(), build) if array.ndim else Parts([array.item()], build, ["item"])
+
+
+def _of_graph(graph: Any) -> Parts:
+    """Return the nodes and the edges of a graph. A node that goes takes its edges along."""
+    found: Any = model.parts(graph)
+
+    def build(values: list[Any]) -> Any:
+        nodes, edges = map(dict, values)
+        gone = found["nodes"].keys() - nodes.keys()
+        edges = {edge: data for edge, data in edges.items() if gone.isdisjoint(edge[:2])}
+        return model.replaced(graph, {"nodes": nodes, "edges": edges})
+
+    return Parts([[*part.items()] for part in found.values()], build, [*found])
 
 
 def _as_text(value: str | bytes) -> str:

@@ -33,6 +33,7 @@ def varied_number(value: Any, constants: Sequence[Any], random: Random) -> Any:
         edge + choose((0, 0, 1, -1)),
     ]
     if kind is not int:
+        options += [random.randint(1, choose((9, 40))) / 10] * 3  # tenths, which floats round
         options.append(round(random.uniform(-1, 1) * choose((1, 10, 1000)), choose((1, 2, 6))))
         options.append(choose((0.1, 0.5, 1.5, edge - 0.01, old / 3, old / 10, old / 10**6)))
     new = choose(options)

@@ -1,6 +1,7 @@
 """Sources from examples."""
 
 import copy
+import dataclasses
 import datetime as dt
 import re
 import sqlite3
@@ -97,6 +98,35 @@ def test_values_keep_their_type(example):
     seen = drawn([example], 40)
     assert {type(one) for one in seen} == {type(example)}
     assert example is None or any(one != example for one in seen)
+
+
+@dataclasses.dataclass(frozen=True)
+class Order:
+    lines: list
+    note: str
+
+
+@pytest.mark.parametrize(
+    ("module", "code"),
+    [
+        ("numpy", "it.array([[1, 2], [3, 4], [5, 6]], 'int8')"),
+        ("pandas", "it.DataFrame({'k': ['a', 'b', 'a'], 'v': [1.5, 2.0, 7.0]})"),
+        ("polars", "it.DataFrame({'k': ['a', 'b', 'a'], 'v': [1, 2, 7]})"),
+        ("networkx", "it.path_graph(3)"),
+        ("collections", "it.deque([4, 5, 6])"),
+    ],
+)
+def test_values_of_libraries_vary_and_shrink(module, code):
+    example = eval(code, {"it": pytest.importorskip(module)})
+    seen = drawn([example], 60)
+    assert {type(one) for one in seen} == {type(example)}
+    assert {str(getattr(one, "dtype", "")) for one in seen} == {str(getattr(example, "dtype", ""))}
+    assert min(map(len, seen)) < 3 < max(map(len, seen))
+    assert len(witness([example], len)) == 1
+
+
+def test_the_fields_of_a_dataclass_vary():
+    assert witness([Order([1, 2], "rush")], lambda x: len(x.lines) > 2) == Order([0, 0, 0], "")
 
 
 def is_url(text):
