@@ -1,55 +1,123 @@
-"""`morph discover MODULE:FUNCTION`."""
+"""`morph discover TARGET`."""
 
 from __future__ import annotations
 
 import argparse
 import functools
 import importlib
-import os
+import inspect
+import math
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from morph._core.errors import UsageError
+from morph._core.files import write_file
+
+if TYPE_CHECKING:
+    from morph._discovery.findings import Scan
+    from morph._discovery.scan import Target
+
+
+_SECONDS = 60
+_SECONDS_FOR_ONE = 10
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "discover",
-        help="find out which ready-made relations a function obeys",
-        epilog="Exits 0 whatever it finds, and 2 on an error.",
+        help="search a package, a module or a function for bugs",
+        epilog="Exits 0 whatever it finds, unless --fail is given, and 2 on an error.",
     )
-    parser.add_argument(
-        "subject",
-        metavar="MODULE:FUNCTION",
-        help="such as stats:median or src/stats.py:median; its type hints give the sources",
-    )
-    parser.add_argument(
+    add = parser.add_argument
+    add("subject", metavar="TARGET", help="a package, a module, a file, or MODULE:NAME")
+    add("--seconds", type=float, metavar="N", help=f"how long to search (default: {_SECONDS})")
+    add("--tests", metavar="PATH", help="also take inputs from the calls that these tests make")
+    add("--seed", type=int, help="repeat an earlier search")
+    add("--json", metavar="FILE", help="write the findings as data")
+    add("--html", metavar="FILE", help="write the findings as a page")
+    add("--write", metavar="TEST.py", help="write a test module")
+    add("--fail", action="store_true", help="exit with 1 if there is a finding")
+    add = parser.add_argument_group("for the catalogue's relations on MODULE:FUNCTION").add_argument
+    add(
         "--source",
         action="append",
         default=[],
         metavar="NAME=STRATEGY",
         help="Python for one argument's source, such as 'xs=st.lists(st.integers())'",
     )
-    parser.add_argument("--write", metavar="TEST.py", help="write a test of what was observed")
-    parser.add_argument("--seed", type=int, help="repeat an earlier search")
-    parser.add_argument("--max-examples", type=int, metavar="N", help="how many sources to try")
-    parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the limit for one call")
+    add("--max-examples", type=int, metavar="N", help="how many sources to try")
+    add("--timeout", type=float, metavar="SECONDS", help="the limit for one call")
     parser.set_defaults(run=_discover)
 
 
 def _discover(options: argparse.Namespace) -> int:
+    from morph._discovery.scan import Target
+
+    if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
+        raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")
+    if options.seconds is not None and not 0 < options.seconds < math.inf:
+        raise UsageError(f"--seconds takes a positive number, not {options.seconds}.")
+    target = Target.parse(options.subject)
+    wants_search = any((options.seconds, options.tests, options.json, options.html, options.fail))
+    if options.source or options.max_examples is not None or options.timeout is not None:
+        if wants_search or target.name is None:
+            raise UsageError(
+                "--source, --max-examples and --timeout are for MODULE:FUNCTION, and do not go "
+                "with --seconds, --tests, --json, --html or --fail."
+            )
+        return _try_catalogue(target, options)
+    found = _search(target, options)
+    if wants_search or target.name is None or inspect.isclass(subject := _load(target)):
+        return _deliver(found, options)
+    # The catalogue's relations run in this process, where nothing guards the user's files.
+    if any(reason.startswith("it tried") for reason in found.not_tried.values()):
+        return _deliver(found, options)
+    print()
+    try:
+        return _try_catalogue(target, options, subject)
+    except UsageError:
+        if not found.tried:
+            raise
+        return _deliver(found, options)
+
+
+def _search(target: Target, options: argparse.Namespace) -> Scan:
+    from rich.console import Console
+
+    from morph._discovery.scan import scan
+
+    seconds = options.seconds or (_SECONDS_FOR_ONE if target.name else _SECONDS)
+    found = scan(target, seconds, options.seed, options.tests)
+    Console(soft_wrap=True).print(found)
+    return found
+
+
+def _deliver(found: Scan, options: argparse.Namespace) -> int:
+    """Write the files that were asked for, and return the exit code."""
+    forms = (
+        (options.json, found.as_json),
+        (options.html, found.as_html),
+        (options.write, found.as_test),
+    )
+    for path, form in forms:
+        if path:
+            write_file(path, form().encode(errors="backslashreplace"))
+            print(f"Wrote {path}.")
+    if options.fail and not found.tried:
+        raise UsageError(f"nothing in {found.target} could be tried, so --fail checks nothing.")
+    return int(options.fail and bool(found.findings))
+
+
+def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = None) -> int:
     from rich.console import Console
 
     from morph._discovery import discover
     from morph._engine.engine import Engine
 
-    if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
-        raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")
     engine = Engine(seed=options.seed, max_examples=options.max_examples, timeout=options.timeout)
-    subject = _load(options.subject)
     try:
-        report = discover(subject, engine, **dict(map(_source, options.source)))
+        report = discover(subject or _load(target), engine, **dict(map(_source, options.source)))
     except UsageError as error:
         if "needs a source" not in str(error):
             raise
@@ -63,27 +131,18 @@ def _discover(options: argparse.Namespace) -> int:
     return 0
 
 
-def _load(target: str) -> Any:
-    place, _, name = target.rpartition(":")
-    if not place or not name:
-        raise UsageError(f"{target!r} is not MODULE:FUNCTION, such as statistics:median.")
-    folder, module = os.getcwd(), place
-    if place.endswith(".py"):
-        if not Path(place).is_file():
-            raise UsageError(f"there is no file {place}.")
-        root = Path(place).resolve()
-        parts = [root.stem]
-        while ((root := root.parent) / "__init__.py").exists():
-            parts.insert(0, root.name)
-        folder, module = str(root), ".".join(parts)
-    sys.path.insert(0, folder)
+def _load(target: Target) -> Any:
+    module, name = target.module, target.name or ""
+    sys.path.insert(0, target.folder)
     try:
         loaded = importlib.import_module(module)
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
     found = getattr(loaded, "__file__", None)
-    if place.endswith(".py") and not (found and Path(found).samefile(place)):
-        raise UsageError(f"{place} has the name of the loaded module {module}. Rename the file.")
+    if target.file and not (found and Path(found).samefile(target.file)):
+        raise UsageError(
+            f"{target.file} has the name of the loaded module {module}. Rename the file."
+        )
     try:
         return functools.reduce(getattr, name.split("."), loaded)
     except AttributeError:

@@ -6,6 +6,8 @@ drown the near misses that matter.
 
 from __future__ import annotations
 
+import inspect
+import os
 import typing
 from collections.abc import Mapping
 from typing import Any
@@ -18,7 +20,7 @@ from morph._engine.callee import Callee
 
 
 def with_inferred(subject: Callee, sources: Mapping[str, Any]) -> dict[str, Any]:
-    """The sources, and one for each hinted argument that needs it. The engine judges the rest."""
+    """The sources, and one for each argument that has examples or a hint."""
     own = subject.domain.sources()
     wanted = [*subject.missing({**own, **sources}), *(n for n in sources if sources[n] is ...)]
     inferred = {}
@@ -29,6 +31,16 @@ def with_inferred(subject: Callee, sources: Mapping[str, Any]) -> dict[str, Any]
         except Exception:  # the engine tries too, and explains why there is none
             continue
         inferred[name] = strategy
+    has_examples = ">>>" in (inspect.getdoc(subject.function) or "")
+    if (
+        not sources
+        and not own
+        and (has_examples or len(inferred) < len(wanted))
+        and hasattr(os, "fork")
+    ):
+        from morph._discovery.unaided import sources_from_examples
+
+        return sources_from_examples(subject.function) or inferred
     return {**sources, **inferred}
 
 

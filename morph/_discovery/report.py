@@ -101,7 +101,7 @@ class Discovery(Report):
         )
         yield from text._wrapped(f"{self.subject}: {counts} ({effort})", 0, "bold")
         if self.near_misses:
-            yield from _heading("Near misses: these nearly always held, so each may be a bug")
+            yield from _heading("Near misses: these held but for some inputs, so each may be a bug")
             yield from _rows([(name, _failures(self[name])) for name in self.near_misses], "red")
         for name in self.near_misses[:_MOST_WITNESSES]:
             if (witness := self[name].witness) is not None:
@@ -158,7 +158,8 @@ def _plain(lines: Iterator[Line]) -> str:
 
 def _failures(verdict: Verdict) -> str:
     assert verdict.survey is not None
-    return f"failed {verdict.survey.failures:,} of {plural(verdict.trials, 'trial')}"
+    when = f", when {harmless(verdict.condition)}" if verdict.condition else ""
+    return f"failed {verdict.survey.failures:,} of {plural(verdict.trials, 'trial')}{when}"
 
 
 def _heading(title: str) -> Iterator[Line]:

@@ -20,6 +20,7 @@ from morph._core.policy import Cost
 from morph._core.relation import Relation, call
 from morph._core.results import Status, Trial, Verdict
 from morph._discovery.candidates import Candidate, candidates
+from morph._discovery.frequent import Pattern
 from morph._discovery.hints import with_inferred
 from morph._discovery.report import Discovery, Findings
 from morph._engine import internals
@@ -52,8 +53,9 @@ def discover(
 ) -> Discovery:
     """Try every catalogue relation that fits the subject, and report what was observed.
 
-    Relations that nearly always held come first: each is a likely bug. Sources are given as
-    for `check`, or come from type hints. An engine brings its options, such as a seed.
+    Relations that nearly always held, or that failed only under a simple condition, come first:
+    each is a likely bug. Sources are given as for `check`, or come from the docstring's examples
+    and from type hints. An engine brings its options, such as a seed.
     """
     __tracebackhide__ = True
     if not isinstance(engine, Engine | None):
@@ -86,10 +88,14 @@ def discover(
     watch = _Watch(tried, _chance(sample), None if engine.max_examples else _SECONDS)
     verdicts = dict(search(plan, watch))
 
+    for name, pattern in watch.patterns.items():
+        if verdicts[name].status is Status.violated:
+            verdicts[name] = attrs.evolve(verdicts[name], condition=pattern.condition())
     near = sorted(filter(watch.is_near_miss, verdicts.values()), key=watch.rank)
     plan = attrs.evolve(plan, options=attrs.evolve(options, shrink_calls=engine.shrink_calls))
     for verdict in near[:_MOST_SHRUNK]:
-        verdicts[verdict.relation] = _shrunk(plan, watch.ledgers[verdict.relation])
+        shrunk = _shrunk(plan, watch.ledgers[verdict.relation])
+        verdicts[verdict.relation] = attrs.evolve(shrunk, condition=verdict.condition)
     findings = Findings(
         subject=tested,
         engine=engine,
@@ -175,6 +181,7 @@ class _Watch:
         self._chance = min(chance, 0.8)
         self._deadline = time.monotonic() + (seconds or math.inf)
         self.ledgers: dict[str, Ledger] = {}
+        self.patterns = {name: Pattern(name) for name in tried}
         self._failures: Counter[str] = Counter()
         self.count = 0
         self.raised: Counter[str] = Counter()
@@ -187,10 +194,12 @@ class _Watch:
             self._note(trial.runs[0])
         else:
             self._failures[name] += trial.status not in (Status.held, Status.vacuous)
+            if trial.status in (Status.held, Status.violated):
+                self.patterns[name].add(trial)
             expected = self._limit(name) * ledger.trials
             # Hypothesis draws like cases in bursts, so the margin is wide.
             if self._failures[name] > expected + 3 * math.sqrt(expected) + 10:
-                ledger.closed = True
+                ledger.closed = not self.patterns[name].wants_more()
         if self.count >= _LEAST_SOURCES and time.monotonic() > self._deadline:
             ledger.closed = True
 
@@ -208,7 +217,8 @@ class _Watch:
         return usual * (1 - self._chance) ** 2
 
     def is_near_miss(self, verdict: Verdict) -> bool:
-        return verdict.status in _FAILED and _rate(verdict) <= self._limit(verdict.relation)
+        is_rare = verdict.status in _FAILED and _rate(verdict) <= self._limit(verdict.relation)
+        return is_rare or verdict.condition is not None
 
     def rank(self, verdict: Verdict) -> tuple[bool, float]:
         return self._tried[verdict.relation].holds_by_chance, _rate(verdict)

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from morph import relations
 from morph._core.errors import UsageError
 from morph._core.results import Status
+from morph._engine.around import Around
 from morph._engine.sources import Each
 from morph._report.literals import import_of, proven_literal
 from morph._values.describe import describe, harmless
@@ -151,6 +152,9 @@ def _source_code(source: Any, imports: set[str]) -> str | None:
             return None
         imports |= written.imports
         return f"morph.each({written.code})"
+    if isinstance(source, Around) and (written := proven_literal(source.examples, _MOST_CODE)):
+        imports |= written.imports
+        return f"morph.around({written.code})"
     if not isinstance(source, st.SearchStrategy):
         return None
     # A strategy's repr is the call that made it, less the modules. It is trusted only if

@@ -96,6 +96,26 @@ def test_text_relations_come_from_a_hint():
     assert {"recase(text)", "whitespace(text)"} <= set(morph.discover(words, BRIEF).observed)
 
 
+def test_a_frequent_fault_is_a_near_miss_with_its_condition():
+    engine = morph.Engine(seed=0, max_examples=200)
+    report = morph.discover(lambda xs: sorted(xs)[len(xs) // 2], engine, xs=numbers)
+    assert not report.ok and report["negate(xs, output=alike)"].condition == "len(xs) is even"
+
+
+def test_sources_come_from_the_examples_in_a_docstring():
+    def spread(readings, unit, signed=False):
+        """
+        >>> spread([3.5, 1.0, 2.0], "volt")
+        2.5
+        """
+        seen.append(signed)
+        return {"volt": 1}[unit] * (max(readings) - min(readings)) * (-1 if signed else 1)
+
+    seen = []
+    assert "permute(readings)" in morph.discover(spread, ENGINE).observed
+    assert set(seen) == {False, True}
+
+
 def test_a_count_never_grows_past_its_sources():
     seen = []
     morph.discover(lambda n: seen.append(n) or n * n, BRIEF, n=st.integers(0, 20))
@@ -196,10 +216,10 @@ def test_the_command_writes_a_test_that_runs(project, capsys):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["median"], "not MODULE:FUNCTION"),
+        (["median:"], "MODULE:NAME"),
         (["nowhere_at_all:f"], "cannot import"),
         (["statistics:medain"], "has no 'medain'"),
-        (["statistics:median"], "--source"),
+        (["operator:neg", "--max-examples=5"], "--source"),
         (["statistics:median", "--source", "data=lists("], "SyntaxError"),
         (["spread_module:spread", "--write", "spread_module.py"], "new .py file"),
     ],

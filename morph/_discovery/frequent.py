@@ -1,0 +1,67 @@
+"""Tell a fault that shows often from a relation that does not apply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Sized
+
+import attrs
+
+from morph._core.results import Trial
+from morph._engine.conditions import Condition, Features, features_of, find_condition
+from morph._values.describe import describe
+
+_PRECISION = 0.65  # a faulty result is often right by luck, as on equal items
+_TRIALS = 200
+_LEAST_RESULTS = 12
+# Correct code seldom obeys one of these for some data and not for other data.
+_SYMMETRIES = ("permute", "reverse", "negate", "shift", "scale", "swap", "weights")
+
+
+def confirmed_condition(trials: Sequence[tuple[bool, Features]]) -> Condition | None:
+    """Return a condition that was fitted to half of the trials, and is right on the others.
+
+    Each trial is whether it failed, and the features of its inputs.
+    """
+    fitted, fresh = trials[::2], trials[1::2]
+    condition = find_condition(
+        [features for failed, features in fitted if failed],
+        [features for failed, features in fitted if not failed],
+        precision=_PRECISION,
+    )
+    if condition is None:
+        return None
+    failures = sum(failed for failed, _ in fresh)
+    covered = [failed for failed, features in fresh if condition.holds(features)]
+    return condition if sum(covered) >= max(0.95 * failures, _PRECISION * len(covered), 1) else None
+
+
+@attrs.define
+class Pattern:
+    """The first trials of a catalogue relation, to see whether its failures follow a rule."""
+
+    relation: str
+    _trials: list[tuple[bool, Features]] = attrs.field(factory=list)
+    # The outputs of the passes on data that was too varied to pass by luck.
+    _results: set[str] = attrs.field(factory=set)
+
+    def add(self, trial: Trial) -> None:
+        if self.wants_more():
+            source = trial.runs[0]
+            self._trials.append((not trial.holds, features_of(source.inputs)))
+            lists = (one for one in source.inputs.values() if isinstance(one, Sized))
+            if trial.holds and any(len(one) > 2 for one in lists):
+                self._results.add(describe(source.output, 100))
+
+    def wants_more(self) -> bool:
+        is_promising = len(self._results) >= len(self._trials) / 10 - 2
+        return (
+            self.relation.startswith(_SYMMETRIES) and is_promising and len(self._trials) < _TRIALS
+        )
+
+    def condition(self) -> str | None:
+        """Return the one statement outside of which the relation holds, if there is one."""
+        passes = sum(not failed for failed, _ in self._trials)
+        if len(self._results) < _LEAST_RESULTS or passes < len(self._trials) / 4:
+            return None
+        found = confirmed_condition(self._trials)
+        return str(found) if found and len(found.terms) == 1 else None

@@ -1,0 +1,172 @@
+"""Search a package in guarded processes, and keep the findings that another process confirms."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import random
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+import tomllib
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import attrs
+import loky
+
+from morph._core.errors import UsageError
+from morph._discovery.findings import LIKELY, Finding, Scan, merged
+from morph._report.progress import Progress
+
+ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
+_SILENCE = 120  # seconds after which a worker is given up, as when an import hangs
+_FOLDERS = (
+    "HOME",
+    "TMPDIR",
+    *(f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA", "STATE")),
+)
+_THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@attrs.frozen
+class Target:
+    """What to search: a module with all under it, or one name in it."""
+
+    module: str
+    name: str | None
+    folder: str  # from which the module is imported
+    file: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> Target:
+        place, colon, name = text.rpartition(":") if ":" in text else (text, "", "")
+        if not place or (colon and not name):
+            raise UsageError(f"{text!r} is not a package, a module, a file or MODULE:NAME.")
+        if not place.endswith(".py") and os.sep not in place:
+            return cls(place, name or None, os.getcwd(), None)
+        root = Path(place).resolve()
+        file = root / "__init__.py" if root.is_dir() else root
+        if not file.is_file():
+            raise UsageError(f"there is no file {file if root.is_dir() else place}.")
+        root = file.parent if file.stem == "__init__" else file
+        parts = [root.stem]
+        while ((root := root.parent) / "__init__.py").exists():
+            parts.insert(0, root.name)
+        return cls(".".join(parts), name or None, str(root), str(file))
+
+
+def scan(target: Target, seconds: float, seed: int | None = None, tests: str | None = None) -> Scan:
+    if not hasattr(os, "fork"):
+        raise UsageError("searching a package needs fork. On Windows, use WSL.")
+    if tests and not Path(tests).exists():
+        raise UsageError(f"there are no tests at {tests}.")
+    dismissals = _dismissals()
+    seed = random.randrange(10**6) if seed is None else seed
+    job = attrs.asdict(target) | {
+        "path": [target.folder, *map(os.path.abspath, sys.path)],
+        "tests": tests and os.path.abspath(tests),
+        "seconds": seconds,
+        "seed": seed,
+        "enough": ENOUGH,
+        "workers": min(loky.cpu_count(), 8),
+    }
+    with Progress(target.module, round(seconds)) as bar:
+        result = _ask(job, 0, _Clock(bar))
+        found = [Finding(**one) for one in result["findings"]]
+        # Another hash seed, so that nothing passes for a bug that is only the order of a set.
+        codes = {"confirm": [one.code for one in found]}
+        confirmed = _ask(job | codes, 1, lambda _: None)["confirmed"] if found else []
+    ranked = merged([found[number] for number in confirmed])
+    dismissed = [one for one in ranked if _is_dismissed(one, dismissals)]
+    ranked = [one for one in ranked if one not in dismissed]
+    return Scan(
+        target=":".join(filter(None, (target.module, target.name))),
+        seed=seed,
+        findings=[one for one in ranked if one.confidence >= LIKELY],
+        doubts=[one for one in ranked if one.confidence < LIKELY],
+        dismissed=[one.key for one in dismissed],
+        tried=result["tried"],
+        not_tried=result["not_tried"],
+        remarks=result["remarks"],
+    )
+
+
+class _Clock:
+    """Moves a progress bar on by the seconds that have passed."""
+
+    def __init__(self, bar: Progress) -> None:
+        self._bar, self._last = bar, int(time.monotonic())
+
+    def __call__(self, _: str) -> None:
+        self._bar.advance(-self._last + (now := int(time.monotonic())))
+        self._last = now
+
+
+def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -> dict[str, Any]:
+    """Run a job in a new process with a scratch home and folder, and return its answer."""
+    with tempfile.TemporaryDirectory(prefix="morph-", ignore_cleanup_errors=True) as folder:
+        environment = os.environ | dict.fromkeys(_FOLDERS, folder) | dict.fromkeys(_THREADS, "1")
+        environment |= {
+            "PYTHONHASHSEED": str(hash_seed),
+            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
+        }
+        worker = subprocess.Popen(
+            [sys.executable, "-B", "-m", "morph._discovery.scanning.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+        with worker:
+            try:
+                return _answer(worker, job, progress)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(worker.pid, signal.SIGKILL)  # it and its forks
+
+
+def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
+    with worker.stdin:
+        worker.stdin.write(json.dumps(job).encode())
+    lines = open(worker.stdout.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
+    while select.select([lines], [], [], _SILENCE + job["seconds"])[0] and (
+        line := lines.readline()
+    ):
+        message: dict[str, Any] = json.loads(line)
+        if "error" in message:
+            raise UsageError(message["error"])
+        if "bug" in message:
+            raise RuntimeError(f"morph's worker failed:\n{message['bug']}")
+        if "progress" not in message:
+            return message
+        progress(message["progress"])
+    raise UsageError(f"importing {job['module']} hangs, or ends its process.")
+
+
+def _dismissals() -> list[str]:
+    """Return the patterns under `[tool.morph] dismiss` in the nearest pyproject.toml."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (file := folder / "pyproject.toml").is_file():
+            try:
+                found = tomllib.loads(file.read_text("utf-8")).get("tool", {}).get("morph", {})
+            except (OSError, ValueError) as error:
+                raise UsageError(f"cannot read {file}: {error}") from None
+            patterns = found.get("dismiss", [])
+            if not isinstance(patterns, list) or not all(isinstance(p, str) for p in patterns):
+                raise UsageError(f'in {file}, dismiss must be a list such as ["shop.total:copy"].')
+            return patterns
+    return []
+
+
+def _is_dismissed(finding: Finding, patterns: Sequence[str]) -> bool:
+    names = finding.key, finding.subject
+    return any(one in names or any(fnmatchcase(name, one) for name in names) for one in patterns)

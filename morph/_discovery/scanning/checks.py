@@ -1,0 +1,170 @@
+"""A law is a few lines of plain Python with gaps for a call. A check fills them, and runs."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Sized
+from typing import Any
+
+import attrs
+
+from morph._discovery.scanning.running import MOST_ITEMS, are_alike, attempt, plain
+from morph._discovery.scanning.terms import Call, Code, Slot, Writer
+
+_GAP = re.compile(r"<(call|other|A|options)(?::(.*?))?>")
+_MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")
+
+
+@attrs.frozen(cache_hash=True)
+class Law:
+    """Code that sets `expected` and `actual`, which should be equal, or that asserts something.
+
+    In it, `<call>` is the call and `<other>` a second one. `<A>` is the argument in the first of
+    `slots`, and `<call:B;A>` the call with other code in those slots. `<options>` stands for the
+    arguments in the remaining slots, as keywords.
+    """
+
+    name: str
+    # What is wrong if it fails.
+    sentence: str
+    template: str
+    # How surely a failure is a bug, from 0 to 1.
+    weight: float
+    slots: tuple[Slot, ...] = ()
+    # The share of trials in which it must hold before a failure counts.
+    usual: float = 0.0
+    # Whether only some code owes it, so that it must first show that it applies.
+    is_conjecture: bool = False
+    # Whether it is a failure if the code raises once `expected` is known.
+    must_return: bool = False
+    setup: tuple[str, ...] = ()
+    # Findings of one family in one place have one cause.
+    family: str = attrs.field()
+
+    @family.default
+    def _family(self) -> str:
+        return self.name.partition("(")[0]
+
+
+@attrs.frozen
+class Outcome:
+    holds: bool | None  # `None` if the trial says nothing
+    expected: Any = None
+    actual: Any = None
+    error: BaseException | None = None
+
+
+@attrs.frozen
+class Check:
+    law: Law
+    subject: str  # whose call it is
+    call: Call
+    other: Call | None = None
+    # Code that reads a lazy result, with `{}` for it.
+    view: str = "{}"
+
+    def code(self) -> tuple[list[str], list[str]]:
+        """Return the imports and definitions, and the lines that follow them."""
+        writer, slots = Writer(), self.law.slots
+
+        def filled(gap: re.Match[str]) -> str:
+            given = self.call.arguments
+            if gap[1] == "A":
+                return writer.write(given[slots[0]])
+            if gap[1] == "options":
+                return "".join(f", {s}={writer.write(given[s])}" for s in slots[1:] if s in given)
+            call = self.call if gap[1] == "call" else self.other
+            assert call is not None
+            for slot, change in zip(slots, gap[2].split(";") if gap[2] else (), strict=False):
+                text = re.sub(
+                    r"\b[AB]\b", lambda m: writer.write(given[slots[m[0] == "B"]]), change
+                )
+                call = call.but(slot, Code(text))
+            return self.view.format(writer.write(call))
+
+        for line in self.law.template.splitlines():
+            written = _GAP.sub(filled, line)
+            writer.lines.append(written)
+        modules = [
+            f"import {name}" for name in _MODULES.findall(self.law.template + " " + self.view)
+        ]
+        return [*dict.fromkeys([*modules, *self.law.setup, *writer.setup])], writer.lines
+
+    def run(self, seconds: float) -> Outcome:
+        outcome, error = attempt(self._run, seconds)
+        return outcome or Outcome(None, error=error)
+
+    def _run(self) -> Outcome:
+        setup, lines = self.code()
+        was_read: list[Any] = []
+        scope: dict[str, Any] = {"__name__": "__example__"}
+        if self.law.family == "iterator":
+            scope["iter"] = lambda *items: _Watched(iter(*items), was_read)
+        try:
+            exec("\n".join(setup + lines), scope)
+        except Exception as error:
+            trace = error.__traceback__
+            is_own = bool(trace and trace.tb_next and not trace.tb_next.tb_next)
+            if isinstance(error, AssertionError) and is_own:
+                return Outcome(False)
+            if self.law.must_return and "expected" in scope and not _is_excuse(error):
+                return Outcome(False, error=error)
+            return Outcome(None, error=error)
+        if "expected" not in scope:
+            return Outcome(True, actual=plain(scope.get("actual")))
+        expected, actual = plain(scope["expected"]), plain(scope["actual"])
+        if self.law.family == "iterator" and not was_read:  # it is a value, and no sequence to read
+            return Outcome(None)
+        return Outcome(are_alike(expected, actual), expected, actual)
+
+
+def _is_excuse(error: Exception) -> bool:
+    refuses = re.search(r"can(not|'t) (be )?(pickle|cop)", str(error), re.I)
+    limits = MemoryError | OverflowError | PermissionError | NotImplementedError | ImportError
+    return isinstance(error, limits) or bool(refuses)
+
+
+@attrs.frozen(eq=False)
+class _Watched:
+    """An iterator that notes whether anybody asked for its items."""
+
+    items: Iterator[Any]
+    notes: list[Any]
+
+    def __iter__(self) -> Iterator[Any]:
+        self.notes[:] = [True]
+        return self
+
+    def __next__(self) -> Any:
+        self.notes[:] = [True]
+        return next(self.items)
+
+
+def evaluated(term: Any) -> Any:
+    writer = Writer()
+    last = writer.write(term)
+    scope: dict[str, Any] = {"__name__": "__example__"}
+    exec("\n".join([*writer.setup, *writer.lines, f"result = {last}"]), scope)
+    return scope["result"]
+
+
+def read(result: Any) -> tuple[Any, str]:
+    """Return a result with its iterators read, and code that reads it in the same way."""
+    if not isinstance(result, Iterator) or isinstance(result, Sized):
+        if (
+            type(result) in (list, tuple)
+            and result
+            and all(isinstance(r, Iterator) for r in result)
+        ):
+            parts = plain(result)
+            is_long = any(len(part) == MOST_ITEMS for part in parts)
+            part = "list(itertools.islice(part, 20))" if is_long else "list(part)"
+            return parts, f"[{part} for part in {{}}]"
+        return result, "{}"
+    items, is_nested = [], False
+    for item in itertools.islice(result, MOST_ITEMS):
+        is_nested |= isinstance(item, Iterator)
+        items.append(plain(item) if isinstance(item, Iterator) else item)
+    whole = "itertools.islice({}, 20)" if len(items) == MOST_ITEMS else "{}"
+    return items, f"[list(part) for part in {whole}]" if is_nested else f"list({whole})"

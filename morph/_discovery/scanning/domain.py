@@ -1,0 +1,85 @@
+"""Which inputs a subject is meant for, as far as its examples and its docstring tell."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from morph._discovery.scanning.subjects import Subject
+from morph._discovery.scanning.terms import Call, Slot, numbers_in, walk
+
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_RANGE = re.compile(
+    rf"(?<![\w.]){_NUMBER}\s*(?:and|to|-|\.\.+|,(?=\s*[\d.]+[\])])|<=?\s*\w+\s*<=?)\s*{_NUMBER}"
+)
+_USUAL_SIZE = 10**6
+
+
+def prose(subject: Subject) -> str:
+    """Return a docstring in lower case, without its examples."""
+    return re.sub(r"^\s*>>>.*(\n.*\S.*)*", "", subject.doc, flags=re.M).lower()
+
+
+def items_of(term: Any) -> list[Any] | None:
+    """Return the items of a list or tuple, also of one that a call such as `array` wraps."""
+    if type(term) is Call and not isinstance(term.function, str) and 1 not in term.arguments:
+        term = term.arguments.get(0)
+    return list(term) if type(term) in (list, tuple) else None
+
+
+class Domain:
+    """Tells ordinary input from input that the subject may be right to mishandle."""
+
+    def __init__(self, subject: Subject, examples: Sequence[Call]) -> None:
+        self._doc = doc = prose(subject)
+        seen: defaultdict[Slot, list[Any]] = defaultdict(list)
+        for call in examples:
+            for slot, term in call.arguments.items():
+                seen[slot].append(term)
+        for slot, parameter in subject.parameters.items():
+            if type(parameter.default) in (int, float):
+                seen[slot].append(parameter.default)
+        self._ranges = {slot: self._range(numbers_in(terms)) for slot, terms in seen.items()}
+        lists = {slot: [items_of(term) for term in terms] for slot, terms in seen.items()}
+        self._sorted = {
+            slot for slot, found in lists.items() if "sorted" in doc and all(map(_is_sorted, found))
+        }
+        self._keeps_lengths = all(map(_has_one_length, examples))
+        self._needs_items = bool(re.search(r"non-?empty|not (be )?empty|at least (one|two)", doc))
+
+    def _range(self, numbers: list[Any]) -> tuple[float, float]:
+        numbers = [one for one in numbers if one == one and abs(one) != math.inf]
+        low, high = min(numbers, default=0), max(numbers, default=0)
+        for first, last in _RANGE.findall(self._doc) if numbers else ():
+            if float(first) <= low <= high <= float(last):
+                return float(first), float(last)
+        most = max(_USUAL_SIZE, 10 * abs(low), 10 * high)
+        if low > 0 and re.search(
+            r"(?<!non-)(?<!non)positive|(than|>) (zero|0)|non-?zero", self._doc
+        ):
+            return 1e-300, most
+        return -most if low < 0 else 0, most
+
+    def admits(self, call: Call) -> bool:
+        for slot, term in call.arguments.items():
+            low, high = self._ranges.get(slot, (0, _USUAL_SIZE))
+            if not all(low <= one <= high and not 0 < abs(one) < 1e-4 for one in numbers_in(term)):
+                return False
+            if slot in self._sorted and not _is_sorted(items_of(term)):
+                return False
+            if self._needs_items and any(one in ([], (), "", {}) for one in walk(term)):
+                return False
+        return _has_one_length(call) or not self._keeps_lengths
+
+
+def _is_sorted(items: list[Any] | None) -> bool:
+    numbers = numbers_in(items)
+    return items is not None and (len(numbers) != len(items) or numbers == sorted(numbers))
+
+
+def _has_one_length(call: Call) -> bool:
+    lists = map(items_of, call.arguments.values())
+    return len({len(items) for items in lists if items is not None}) <= 1

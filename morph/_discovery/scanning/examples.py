@@ -1,0 +1,277 @@
+"""Run the examples in docstrings, manuals and tests, and record their calls as recipes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import contextlib
+import datetime as dt
+import enum
+import functools
+import importlib.machinery
+import importlib.metadata
+import inspect
+import math
+import re
+import sys
+import textwrap
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Any
+
+import attrs
+
+from morph._discovery.scanning.running import attempt
+from morph._discovery.scanning.subjects import Package, Subject
+from morph._discovery.scanning.terms import (
+    CONTAINERS,
+    LITERALS,
+    Call,
+    Code,
+    Slot,
+    Writer,
+    named,
+    public_name,
+    text_of,
+)
+from morph._values.kinds import is_a, is_array
+
+_MOST_CALLS = 60  # that are kept for one subject
+_MOST_CODE = 3000  # characters for one call
+_MOST_PARTS = 500
+_PROMPT = re.compile(r"^(\s*)(?:>>>|\.\.\.|In \[\d+\]:)(?: |$)", re.M)
+_READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec", "namedtuple"}
+
+
+class Recorder:
+    """Sees every call that example code makes, and so knows how each object came about."""
+
+    def __init__(self, package: Package) -> None:
+        self.calls: defaultdict[str, dict[str, Call]] = defaultdict(dict)
+        self._package = package
+        self._origins: dict[int, tuple[Any, Any]] = {}  # each object is kept, and so is its id
+        self._sources: dict[CodeType, str] = {}
+        vars(builtins)["_morph_recorded"] = self._recorded
+
+    def compiled(self, source: str | bytes, file: str) -> CodeType:
+        """Compile code so that its calls are recorded."""
+        tree = ast.parse(source, file)
+        functions = defaultdict(list)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Lambda | ast.FunctionDef):
+                functions[getattr(node, "name", "<lambda>"), node.lineno].append(ast.unparse(node))
+        for node in list(ast.walk(tree)):
+            if (
+                isinstance(node, ast.Call)
+                and getattr(node.func, "id", "") not in _READ_THEIR_CALLER
+            ):
+                node.func = ast.Call(ast.Name("_morph_recorded", ast.Load()), [node.func], [])
+        code = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
+        pending = deque([code])
+        while pending:
+            inner = pending.popleft()
+            pending.extend(one for one in inner.co_consts if isinstance(one, CodeType))
+            if texts := functions[inner.co_name, inner.co_firstlineno]:
+                self._sources[inner] = texts.pop(0)
+        return code
+
+    def _recorded(self, function: Any) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            term = None
+            with contextlib.suppress(Exception):  # an argument has no recipe
+                term = self._record(function, args, kwargs)
+            result = function(*args, **kwargs)
+            if term is not None and isinstance(term.function, str) and result is None:
+                owner = getattr(function, "__self__", function)
+                self._origins[id(owner)] = owner, attrs.evolve(term, is_step=True)
+            elif term is not None:
+                self._origins.setdefault(id(result), (result, term))
+            return result
+
+        return call
+
+    def _record(self, function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+        find = self._package.by_identity.get
+        subject, owner = find(id(function)), getattr(function, "__self__", None)
+        head: Code | str
+        if subject is not None and not subject.is_method:
+            head = subject.function
+        elif isinstance(owner, type):
+            kind = self.recipe(owner)
+            head = Code(f"{kind.text}.{function.__name__}", kind.setup)
+            subject = self._package.subjects.get(f"{function.__module__}.{function.__qualname__}")
+        elif owner is not None and not isinstance(owner, ModuleType):
+            head, args = function.__name__, (owner, *args)
+            subject = find(id(getattr(type(owner), function.__name__, None)))
+        elif id(function) in self._origins:
+            head, args = "__call__", (function, *args)
+            subject = find(id(type(function).__call__))
+        else:
+            head = self.recipe(function)
+        given: dict[Slot, Any] = dict([*enumerate(args), *kwargs.items()])
+        arguments = {slot: self.recipe(value) for slot, value in given.items()}
+        term = Call(head, arguments if subject is None else subject.call(arguments).arguments)
+        if len(text := text_of(term)) > _MOST_CODE:
+            raise ValueError("too long")
+        if subject is not None and len(self.calls[subject.name]) < _MOST_CALLS:
+            self.calls[subject.name].setdefault(text, term)
+        return term
+
+    def recipe(self, value: Any) -> Any:
+        """Return the recipe of a value, or raise `ValueError`."""
+        if (known := self._package.by_identity.get(id(value))) and not known.is_method:
+            return known.function
+        if inspect.isfunction(value) and value.__code__ in self._sources:
+            return self._function(value)
+        if id(value) in self._origins and not _is_plain(value) and not is_array(value):
+            return self._origins[id(value)][1]
+        return recipe_of(value, self.recipe)
+
+    def _function(self, function: Any) -> Code:
+        """Return a function of the examples, with the variables that it reads."""
+        source, setup = self._sources.pop(function.__code__), []  # taken out, in case it recurs
+        try:
+            scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
+            names = {one.id for one in ast.walk(ast.parse(source)) if isinstance(one, ast.Name)}
+            for name in sorted(names & scope.keys() - {*function.__code__.co_varnames}):
+                if isinstance(scope[name], ModuleType):
+                    setup.append(f"import {scope[name].__name__} as {name}")
+                elif scope[name] is not function:
+                    writer = Writer()
+                    text = writer.write(self.recipe(scope[name]))
+                    setup += [*writer.setup, *writer.lines, *[f"{name} = {text}"] * (name != text)]
+        finally:
+            self._sources[function.__code__] = source
+        if function.__name__ == "<lambda>":
+            return Code(source, tuple(setup))
+        return Code(function.__name__, (*setup, source))
+
+    def read(self, text: str, names: Mapping[str, Any], deadline: float = math.inf) -> None:
+        """Run whatever is Python in a docstring or a manual."""
+        top = self._package.top
+        scope = {"np": sys.modules.get("numpy"), top.__name__: top, **vars(top)}
+        scope |= {**names, "__name__": "__example__"}
+        deadline = min(deadline, time.monotonic() + 1 + len(text) / 5000)
+        for statement in _statements(text):
+            if time.monotonic() < deadline:
+                attempt(functools.partial(self._run, statement, scope), 0.5)
+
+    def _run(self, statement: str, scope: dict[str, Any]) -> None:
+        exec(self.compiled(statement, "<example>"), scope)
+
+    def read_doc(self, subject: Subject) -> None:
+        own = {} if subject.owner else {subject.short_name: subject.thing}
+        self.read(subject.doc, vars(inspect.getmodule(subject.thing) or self._package.top) | own)
+
+    def read_manuals(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        for page in _manuals(self._package):
+            self.read(page, vars(self._package.modules[0]), deadline)
+
+    def run_tests(self, path: str, seconds: float) -> None:
+        """Run a test suite with pytest, for its calls and not for its verdicts."""
+        import pytest
+
+        folder = str(Path(path) if Path(path).is_dir() else Path(path).parent)
+        loader: Any = importlib.machinery.SourceFileLoader
+        usual = loader.get_code
+
+        def get_code(own: Any, name: str) -> Any:
+            is_test = own.path.startswith(folder)
+            return self.compiled(own.get_data(own.path), own.path) if is_test else usual(own, name)
+
+        loader.get_code = get_code  # this process ends with the tests
+        flags = ["--assert=plain", "-s", "-q", "--tb=no", "-pno:cacheprovider", "-oaddopts="]
+        stop = _Stop(time.monotonic() + seconds)
+        pytest.main([*flags, "--continue-on-collection-errors", path], plugins=[stop])
+
+
+@attrs.frozen
+class _Stop:
+    """A pytest plug-in that ends the run in time."""
+
+    deadline: float
+
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        item.session.shouldstop = time.monotonic() > self.deadline
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dt.datetime | dt.time) and type(value) in LITERALS:
+        return value.tzinfo is None or type(value.tzinfo) is dt.timezone
+    return type(value) in LITERALS or type(value) in CONTAINERS
+
+
+def recipe_of(value: Any, inner: Callable[[Any], Any] | None = None) -> Any:
+    """Return the recipe of a value that is told by its content or name, or raise `ValueError`."""
+    kind, inner = type(value), inner or recipe_of
+    if kind in CONTAINERS and len(value) <= _MOST_PARTS:
+        if kind is dict:
+            return {inner(key): inner(item) for key, item in value.items()}
+        return kind(map(inner, value))
+    if kind in LITERALS and _is_plain(value):
+        return value
+    if kind is range:
+        return Call(Code("range"), dict(enumerate((value.start, value.stop, value.step))))
+    if is_a(value, "numpy", "generic"):
+        return inner(value.item())
+    if is_array(value) and value.size <= _MOST_PARTS:
+        arguments: dict[Slot, Any] = {0: inner(value.tolist())}
+        if value.dtype.name not in ("float64", "int64", "bool"):
+            arguments["dtype"] = str(value.dtype)
+        return Call(named("numpy", "array"), arguments)
+    if isinstance(value, enum.Enum) and (owner := public_name(kind)):
+        return Code(f"{owner.text}[{value.name!r}]", owner.setup)
+    if value is dt.UTC:
+        return named("datetime", "timezone.utc")
+    if code := public_name(value):
+        return code
+    raise ValueError(f"no recipe for a {kind.__name__}")
+
+
+def _statements(text: str) -> Iterator[str]:
+    """Yield the stretches of a text that are Python statements, in prompts, blocks or quotes."""
+    lines = _PROMPT.sub(r"\1", text).splitlines()
+    at = 0
+    while at < len(lines):
+        line, size = lines[at], 1
+        if re.match(
+            r"\s*(import |from |def |class |for |with |@|[\w.,\[\]'\" ]+=|[\w.\[]+\()", line
+        ):
+            indent = len(line) - len(line.lstrip())
+            for end in range(at + 1, min(at + 40, len(lines)) + 1):
+                following = lines[end] if end < len(lines) else ""
+                statement = textwrap.dedent("\n".join(lines[at:end]))
+                if not following[indent:].startswith(" ") and _is_python(statement):
+                    yield statement
+                    size = end - at
+                    break
+        else:
+            yield from filter(_is_python, re.findall(r"`([\w.]+\([^`]+\))`", line))
+        at += size
+
+
+def _is_python(text: str) -> bool:
+    try:
+        return bool(ast.parse(text).body)
+    except (SyntaxError, ValueError):
+        return False
+
+
+def _manuals(package: Package) -> list[str]:
+    """Return the package's README and, in a checkout, the pages of its manual."""
+    if package.top.__name__ in sys.stdlib_module_names:
+        return []
+    root = Path(package.home).parent
+    root = root.parent if root.name == "src" else root
+    if any((root / name).exists() for name in ("pyproject.toml", "setup.py", "README.md")):
+        pages = [*root.glob("README*"), *root.glob("doc*/**/*.md"), *root.glob("doc*/**/*.rst")]
+        return [page.read_text(errors="replace") for page in sorted(pages) if page.is_file()]
+    name = package.top.__name__
+    found = list(importlib.metadata.distributions(name=name))
+    owners = () if found else importlib.metadata.packages_distributions().get(name, ())
+    found += map(importlib.metadata.distribution, owners)
+    return [one.read_text("METADATA") or "" for one in found]

@@ -1,0 +1,259 @@
+"""Turn a failed check into a finding: shrink it, weigh it, and say when and where it fails."""
+
+from __future__ import annotations
+
+import functools
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+
+from morph._discovery.findings import Finding
+from morph._discovery.frequent import confirmed_condition
+from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated
+from morph._discovery.scanning.domain import prose
+from morph._discovery.scanning.exploring import Explorer, Tally
+from morph._discovery.scanning.function_laws import origin_of
+from morph._discovery.scanning.running import are_alike, attempt
+from morph._discovery.scanning.terms import Call, is_guess, text_of
+from morph._engine.conditions import Condition, Features, features_of
+from morph._engine.coverage import Branch, suspects
+from morph._values.describe import describe
+
+_TRIALS = 400
+_LEAST_PASSES = 5
+_LEAST_RESULTS = 12  # different ones, for a conjecture
+_RARE = 0.03
+# Ways to compare, from the plainest. The first that tells the results apart is written.
+_CLAIMS = (
+    ("import math", "math.isclose(actual, expected, rel_tol=1e-6, abs_tol=1e-9)"),
+    ("", "actual == expected"),
+    ("import numpy", "numpy.allclose(actual, expected, equal_nan=True)"),
+    ("", "list(actual) == list(expected)"),
+    ("", "repr(actual) == repr(expected)"),
+)
+# A docstring that speaks of a condition has probably made up its mind about it.
+_WORDS = {"is even": r"\beven\b", "is odd": r"\bodd\b", "< 0": "negative", "== 0": "zero|empty"}
+
+
+def is_suspicious(law: Law, tally: Tally) -> bool:
+    """Return whether a law has failed, and has held often enough for that to matter."""
+    if not tally.witnesses or (law.is_conjecture and len(tally.results) < _LEAST_RESULTS):
+        return False
+    share = tally.held / max(tally.held + tally.failed, 1)
+    usual = max(law.usual, 0.25 if law.is_conjecture else 0)
+    return not usual or (share >= usual and tally.held >= _LEAST_PASSES)
+
+
+@attrs.frozen
+class _Trial:
+    holds: bool
+    features: Features
+    reached: set[Branch]
+
+
+class Judge:
+    def __init__(self, explorer: Explorer, owner: str, tally: Tally, seconds: float) -> None:
+        self._explorer, self._owner, self._tally, self._seconds = explorer, owner, tally, seconds
+
+    def finding(self, check: Check) -> Finding | None:
+        law, explorer = check.law, self._explorer
+        if not self._fails(check):
+            return None
+        check = self._shrunk(check)
+        outcome = explorer.outcome(check)
+        if outcome.holds is not False or (code := self._code(check, outcome)) is None:
+            return None
+        trials = list(self._trials(check))
+        condition = confirmed_condition([(not one.holds, one.features) for one in trials])
+        if law.name == "idempotent" and law.is_conjecture and condition is None:
+            return None
+        if law.is_conjecture and not self._applies(condition, trials):
+            return None
+        lines = suspects(
+            [trial.reached for trial in trials if not trial.holds],
+            [trial.reached for trial in trials if trial.holds],
+        )
+        if outcome.error is not None:
+            file, line, _ = origin_of(outcome.error)
+            lines = [(file, line), *lines] if file.startswith(explorer.package.home) else lines
+        owner = explorer.package.subjects[self._owner]
+        is_structural = law.name == "hash" or (law.family.startswith("copy") and not outcome.error)
+        is_structural |= law.family == "copy in exceptions"
+        calls = [one for one in (check.call, check.other) if one]
+        has_flag = any(type(term) is bool for term in check.call.arguments.values())
+        doubts = (
+            is_guess(calls) * (0.1 if is_structural else 0.25),
+            0.12 * (not owner.is_exported and not explorer.state.given),
+            0.2 * (not all(map(explorer.domain.admits, calls))),
+            # A flag may ask for a loss, and a method may build what no parser would accept.
+            0.25 * (law.name.startswith("round_trip") and (has_flag or explorer.subject.is_method)),
+        )
+        if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
+            bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
+            owner = next((one for one in bases if one and "__eq__" in vars(one.thing)), owner)
+        return Finding(
+            subject=owner.name,
+            relation=law.name,
+            sentence=law.sentence,
+            code=code,
+            condition=str(condition) if condition else None,
+            suspects=tuple(dict.fromkeys(lines))[:3],
+            confidence=round(law.weight - sum(doubts) + 0.03 * bool(condition), 2),
+            cause=law.family
+            if " in " in law.family or " at " in law.family
+            else f"{law.family} {self._owner}",
+        )
+
+    def _applies(self, condition: Condition | None, trials: list[_Trial]) -> bool:
+        """Return whether a conjecture's failures are rare, or confined to a condition or a line."""
+        tally, doc = self._tally, prose(self._explorer.subject)
+        if condition is None:
+            failing, passing = (
+                [
+                    {(file, line) for file, _, line in one.reached}
+                    for one in trials
+                    if one.holds is holds
+                ]
+                for holds in (False, True)
+            )
+            special = set.intersection(*failing).difference(*passing) if len(failing) > 4 else None
+            return tally.held >= 30 and tally.failed <= _RARE * tally.held * (4 if special else 1)
+        return not any(
+            part in str(condition) and re.search(word, doc) for part, word in _WORDS.items()
+        )
+
+    def _renewed(self, check: Check, call: Call) -> Check | None:
+        """Return the check of the same law on another call, if the law applies to that."""
+        result = self._explorer.run(call)
+        if (self._owner, check.law) not in self._explorer.laws(call, result):
+            return None
+        return attrs.evolve(check, call=call, view=result.view)
+
+    def _fails(self, check: Check) -> bool:
+        """Return whether a check fails twice alike, so not by chance, the time or an address."""
+        first = self._explorer.outcome(check)
+        if first.holds is not False:
+            return False
+        kept = [attempt(lambda: evaluated(check.call), 1) for _ in range(3)]  # takes up addresses
+        for _ in kept:
+            again = self._explorer.outcome(check)
+            compare = functools.partial(
+                are_alike, [first.expected, first.actual], [again.expected, again.actual]
+            )
+            if again.holds is not False or not attempt(compare, 1)[0]:
+                return False
+        return True
+
+    def _shrunk(self, check: Check) -> Check:
+        explorer, deadline = self._explorer, time.process_time() + self._seconds / 2
+        was_ordinary = explorer.domain.admits(check.call)
+        error = type(explorer.outcome(check).error)
+
+        def candidates(check: Check) -> Iterator[Check | None]:
+            simpler = explorer.variations.simpler
+            if check.other is not None:
+                yield from (attrs.evolve(check, other=one) for one in simpler(check.other))
+                # Two objects often have to stay alike, so they shrink together too.
+                for one, other in zip(simpler(check.call), simpler(check.other), strict=False):
+                    yield self._renewed(attrs.evolve(check, other=other), one)
+            for call in simpler(check.call):
+                if explorer.domain.admits(call) or not was_ordinary:
+                    yield self._renewed(check, call)
+
+        while True:
+            for candidate in candidates(check):
+                if time.process_time() > deadline:
+                    return check
+                if (
+                    candidate
+                    and self._fails(candidate)
+                    and type(explorer.outcome(candidate).error) is error
+                ):
+                    check = candidate
+                    break
+            else:
+                return check
+
+    def _trials(self, witness: Check) -> Iterator[_Trial]:
+        """Yield fresh trials, some near the witness and some near the other calls."""
+        explorer, deadline = self._explorer, time.process_time() + self._seconds / 2
+        seen: set[str] = set()
+        failing = [witness.call]
+        is_crash = witness.law.family.startswith("crash")
+        for _ in range(3 * _TRIALS):
+            if time.process_time() > deadline or len(seen) >= _TRIALS:
+                return
+            parents = explorer.random.choice(
+                (failing, explorer.state.examples, explorer.state.corpus)
+            )
+            call = explorer.varied(attrs.evolve(explorer.random.choice(parents), is_step=False))
+            call = attrs.evolve(call, is_step=witness.call.is_step)
+            if (text := text_of(call)) in seen:
+                continue
+            check = self._renewed(witness, call)
+            if check is None and is_crash and (result := explorer.run(call)).error is None:
+                check = attrs.evolve(witness, call=call, view=result.view)
+            if check is not None:
+                check = attrs.evolve(check, other=check.other and explorer.partner(call))
+                with explorer.tracer.tracing() as reached:
+                    outcome = explorer.outcome(check)
+                if outcome.holds is not None:
+                    seen.add(text)
+                    holds = outcome.holds or (is_crash and outcome.error is None)
+                    failing += [call] * (not holds)
+                    features = attempt(functools.partial(self._features, call), 1)[0]
+                    yield _Trial(holds, features or {}, reached)
+
+    def _features(self, call: Call) -> Features:
+        subject = self._explorer.subject
+        inputs = {
+            one.name: one.default
+            for one in subject.parameters.values()
+            if one.default is not one.empty
+        }
+        inputs |= {subject.name_of(slot): evaluated(term) for slot, term in call.arguments.items()}
+        return features_of(inputs)
+
+    def _code(self, check: Check, outcome: Outcome) -> str | None:
+        """Return plain Python that fails as the check does."""
+        setup, lines = check.code()
+        if outcome.error is not None:
+            raised = describe(outcome.error, 100)
+            lines = [
+                line
+                for line in lines
+                if not line.startswith("expected =") or "expected" in lines[-1]
+            ]
+            return _joined(
+                setup, [*lines[:-1], f"{lines[-1].removeprefix('actual = ')}  # raises {raised}"]
+            )
+        if "expected" not in check.law.template:
+            return _joined(setup, lines)
+        values = {"expected": outcome.expected, "actual": outcome.actual}
+        for module, claim in _CLAIMS[float not in map(type, values.values()) :]:
+            if attempt(functools.partial(_tells_apart, [*setup, module, *lines], claim), 2)[0]:
+                shown = " vs ".join(describe(values[name], 60) for name in ("actual", "expected"))
+                return _joined([*setup, module], [*lines, f"assert {claim}  # {shown}"])
+        return None
+
+
+def _tells_apart(lines: list[str], claim: str) -> bool:
+    """Return whether a claim is false of the two results, and true of two like `expected`."""
+    first: dict[str, Any] = {}
+    second: dict[str, Any] = {}
+    third: dict[str, Any] = {}
+    for scope in (first, second, third):
+        exec("\n".join(lines), scope)
+    return not eval(claim, first) and bool(eval(claim, second | {"actual": third["expected"]}))
+
+
+def _joined(setup: list[str], lines: list[str]) -> str:
+    imports = sorted(
+        {one for one in setup if one.startswith(("import ", "from "))},
+        key=lambda one: (one[0] == "f", one),
+    )
+    rest = [one for one in setup if one and one not in imports]
+    return "\n".join([*imports, "", *rest, *lines]) + "\n"

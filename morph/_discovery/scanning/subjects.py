@@ -1,0 +1,196 @@
+"""The public functions, classes and methods of a package."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import importlib
+import inspect
+import pkgutil
+import re
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import attrs
+
+from morph._core.errors import UsageError
+from morph._core.hints import signature_of
+from morph._discovery.scanning.terms import Call, Code, Slot, named
+from morph._engine.coverage import home_of
+
+_NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
+_SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
+_Parameter = inspect.Parameter
+
+
+@attrs.frozen(eq=False)
+class Subject:
+    """A function, a class or a method. Its name starts with the module that defines it."""
+
+    name: str
+    thing: Any
+    # How a call names it. For a method of objects, that is its bare name.
+    function: Code | str
+    # False for a name that a package leaves out when it gathers its names at the top.
+    is_exported: bool = True
+    owner: type | None = None
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.thing, type)
+
+    @property
+    def is_method(self) -> bool:
+        return isinstance(self.function, str)
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @functools.cached_property
+    def doc(self) -> str:
+        parts = [self.thing, self.thing.__init__] if self.is_class else [self.thing]
+        return "\n".join(inspect.getdoc(part) or "" for part in parts)
+
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        try:
+            return signature_of(self.thing)
+        except (TypeError, ValueError):
+            return inspect.Signature([_Parameter("args", _Parameter.VAR_POSITIONAL)])
+
+    @functools.cached_property
+    def parameters(self) -> dict[Slot, inspect.Parameter]:
+        """The parameters by their slots: a position if required, and else a keyword."""
+        found: dict[Slot, inspect.Parameter] = {}
+        for at, one in enumerate(self.signature.parameters.values()):
+            is_named = one.kind is one.KEYWORD_ONLY or (
+                one.kind is one.POSITIONAL_OR_KEYWORD and one.default is not one.empty
+            )
+            if one.kind is not one.VAR_KEYWORD:
+                found[one.name if is_named else at] = one
+        return found
+
+    @property
+    def has_mutable_default(self) -> bool:
+        return any(type(one.default) in (list, dict, set) for one in self.parameters.values())
+
+    def name_of(self, slot: Slot) -> str:
+        if isinstance(slot, str):
+            return slot
+        parameters = list(self.signature.parameters.values())
+        for at, one in enumerate(parameters[: slot + 1]):
+            if one.kind is one.VAR_POSITIONAL:
+                return f"{one.name}[{slot - at}]"
+        return parameters[slot].name if slot < len(parameters) else f"argument {slot}"
+
+    def call(self, arguments: dict[Slot, Any]) -> Call:
+        """Return a call of this subject, with each optional argument under its keyword."""
+        if not any(one.kind is one.VAR_POSITIONAL for one in self.parameters.values()):
+            places = dict(enumerate(self.parameters))
+            places |= {one.name: slot for slot, one in self.parameters.items()}  # type: ignore[misc]
+            moved = {places.get(slot, slot): term for slot, term in arguments.items()}  # type: ignore[arg-type]
+            arguments = {slot: moved[slot] for slot in self.parameters if slot in moved} | moved
+        return Call(self.function, arguments)
+
+
+@attrs.define
+class Package:
+    """What a walk found."""
+
+    top: ModuleType
+    subjects: dict[str, Subject] = attrs.field(factory=dict)
+    modules: list[ModuleType] = attrs.field(factory=list)
+    # Why each module or function could not be taken.
+    left_out: dict[str, str] = attrs.field(factory=dict)
+    # All subjects by the id of their function or class.
+    by_identity: dict[int, Subject] = attrs.field(factory=dict)
+
+    @functools.cached_property
+    def home(self) -> str:
+        return home_of(self.top) or self.top.__name__
+
+    def defines(self, thing: Any) -> bool:
+        module = getattr(thing, "__module__", None)
+        return isinstance(module, str) and module.partition(".")[0] == self.top.__name__
+
+    def class_of(self, value: Any) -> Subject | None:
+        return self.by_identity.get(id(type(value)))
+
+    def add(self, subject: Subject) -> None:
+        if inspect.iscoroutinefunction(subject.thing) or inspect.isasyncgenfunction(subject.thing):
+            self.left_out[subject.name] = "it is async"
+        elif subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
+            self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
+
+
+def walk_package(module_name: str) -> Package:
+    """Import a module, and the public modules under it, and list their subjects."""
+    try:
+        target = importlib.import_module(module_name)
+    except (Exception, SystemExit) as error:
+        raise UsageError(f"cannot import {module_name}: {type(error).__name__}: {error}") from None
+    package = Package(sys.modules[module_name.partition(".")[0]])
+    package.modules = list(_modules(target, package))
+    has_front = any(_public(target, package))
+    for module in package.modules:
+        for name, thing in _public(module, package):
+            is_exported = module is target or hasattr(module, "__all__") or not has_front
+            home = thing.__module__ if package.defines(thing) else module.__name__
+            own = getattr(thing, "__name__", name)
+            own = own if getattr(sys.modules.get(home), str(own), None) is thing else name
+            subject = Subject(f"{home}.{own}", thing, named(module.__name__, name), is_exported)
+            package.add(subject)
+    classes = [one for one in package.subjects.values() if one.is_class]
+    for subject in sorted(classes, key=lambda one: len(one.thing.__mro__)):
+        for method in _methods(subject, package):
+            package.add(method)
+    return package
+
+
+def _modules(module: ModuleType, package: Package) -> Iterator[ModuleType]:
+    yield module
+    for found in pkgutil.iter_modules(getattr(module, "__path__", ()), f"{module.__name__}."):
+        if not _NOT_LIBRARY.fullmatch(found.name.rpartition(".")[2]):
+            try:
+                inner = importlib.import_module(found.name)
+            except (Exception, SystemExit) as error:
+                package.left_out[found.name] = f"importing it raised {type(error).__name__}"
+            else:
+                yield from _modules(inner, package)
+
+
+def _public(module: ModuleType, package: Package) -> Iterator[tuple[str, Any]]:
+    listed = getattr(module, "__all__", None)
+    for name in listed or [name for name in vars(module) if not name.startswith("_")]:
+        try:
+            thing = getattr(module, name)
+        except Exception:
+            continue
+        if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
+            continue
+        if isinstance(thing, enum.EnumMeta) or getattr(thing, "_is_protocol", False):
+            continue
+        home = f"{getattr(thing, '__module__', None)}."
+        is_own = home.startswith(f"{module.__name__}.") or "._" in home
+        if package.defines(thing) if listed else package.defines(thing) and is_own:
+            yield name, thing
+        elif listed and not isinstance(thing, type) and home.startswith(("_", "functools.")):
+            yield name, thing  # a compiled twin, or a partial application
+
+
+def _methods(subject: Subject, package: Package) -> Iterator[Subject]:
+    kind, code = subject.thing, subject.function
+    assert isinstance(code, Code)
+    for base in filter(package.defines, kind.__mro__):
+        for name, member in vars(base).items():
+            if name.startswith("_") and name not in _SPECIAL_METHODS:
+                continue
+            title = f"{base.__module__}.{base.__qualname__}.{name}"
+            if isinstance(member, classmethod | staticmethod):
+                function = Code(f"{code.text}.{name}", code.setup)
+                yield Subject(title, getattr(kind, name), function, subject.is_exported, kind)
+            elif inspect.isroutine(member) and callable(member):
+                yield Subject(title, member, name, subject.is_exported, base)

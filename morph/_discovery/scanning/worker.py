@@ -1,0 +1,322 @@
+"""The process that imports a package, and shares the time among its subjects.
+
+It never calls a subject itself. Each slice of work is a fork, so no subject can leave anything
+behind for another, and one that hangs or dies costs only its slice.
+"""
+
+from __future__ import annotations
+
+import functools
+import gc
+import importlib
+import json
+import os
+import statistics
+import sys
+import time
+import traceback
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import attrs
+
+from morph._core.errors import UsageError
+from morph._discovery.findings import Finding
+from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.examples import Recorder
+from morph._discovery.scanning.exploring import Explorer, State, Tally
+from morph._discovery.scanning.guessing import Pool, read_sources
+from morph._discovery.scanning.history import order_dependence
+from morph._discovery.scanning.judging import Judge, is_suspicious
+from morph._discovery.scanning.running import Guard, attempt, in_forks
+from morph._discovery.scanning.subjects import Package, Subject, walk_package
+from morph._discovery.scanning.terms import named
+
+_CALLS = 100  # in a slice, or more for a class, or while a subject reaches new code
+_SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
+_TRIES_PER_CAUSE = 3
+
+Send = Callable[..., None]
+
+
+class Search:
+    def __init__(
+        self, package: Package, chosen: Sequence[Subject], job: dict[str, Any], send: Send
+    ) -> None:
+        self.package, self.chosen, self.job, self.send = package, chosen, job, send
+        self.states = {name: State() for name in package.subjects}
+        self.pool = Pool()
+        self.remarks: list[str] = []
+        self.began = time.monotonic()
+
+    def left(self, share: float) -> float:
+        """Return the seconds until this share of the time is used."""
+        return float(self.began + share * self.job["seconds"] - time.monotonic())
+
+    def forks(self, label: str, jobs: Iterator[tuple[Any, float]]) -> list[Any]:
+        """Return the results in the order of the jobs, so that a seed repeats a search."""
+        results = {}
+        for number, result in in_forks(jobs, self.job["workers"]):
+            results[number] = result
+            self.send(progress=label)
+        return [results[number] for number in sorted(results)]
+
+    def explorer(self, name: str) -> Explorer:
+        subject, state = self.package.subjects[name], self.states[name]
+        return Explorer(subject, self.package, self.pool, state, str(self.job["seed"]))
+
+    def read_examples(self) -> None:
+        read_sources(self.package)
+        gc.freeze()  # or the collector in each fork would copy the whole heap
+        package, tests, seconds = self.package, self.job["tests"], self.job["seconds"] / 4
+
+        def recorded(work: Callable[[Recorder, Any], Any], things: Sequence[Any]) -> Any:
+            recorder = Recorder(package)
+            for thing in things:
+                work(recorder, thing)
+            return dict(recorder.calls)
+
+        def jobs() -> Iterator[tuple[Any, float]]:
+            job = functools.partial(functools.partial, recorded)
+            if tests:
+                yield job(lambda one, path: one.run_tests(path, seconds), [tests]), seconds + 10
+            for subjects in _batches(
+                sorted(package.subjects.values(), key=lambda one: one not in self.chosen), 6
+            ):
+                if self.left(0.25) > 0:
+                    yield job(Recorder.read_doc, subjects), 4
+            for modules in _batches(package.modules, 6):
+                if self.left(0.3) > 0:
+                    yield (
+                        job(
+                            lambda one, module: one.read(module.__doc__ or "", vars(module)),
+                            modules,
+                        ),
+                        4,
+                    )
+            yield job(Recorder.read_manuals, [max(self.left(0.3), 1)]), seconds + 5
+
+        found = self.forks("reading examples", jobs())
+        if tests and not found[0]:
+            self.remarks.append(f"The tests in {tests} gave no call. Does pytest run them here?")
+        for calls in filter(None, found):
+            for name, given in calls.items():
+                self.states[name].given += list(given.values())[: 80 - len(self.states[name].given)]
+
+    def explore(self) -> None:
+        """Go round the subjects. What one round yields, the next can use as input."""
+        makers = [
+            one
+            for one in self.package.subjects.values()
+            if one.is_class or self.states[one.name].given
+        ]
+        first = sorted(
+            (one for one in self.chosen if one in makers), key=lambda one: not one.is_class
+        )
+        self.round(first)
+        if not all(map(self.is_tried, self.chosen)):  # the rest of the package may supply input
+            self.round([one for one in makers if one.is_class and one not in first])
+        self.round([one for one in self.chosen if one not in first])
+        while self.left(_SEARCH_SHARE) > 0 and (
+            active := list(filter(self.is_active, self.chosen))
+        ):
+            # A subject that has overrun its share waits until the others have caught up.
+            spent = [self.states[one.name].spent / (4 if one.is_class else 1) for one in active]
+            most = 3 * statistics.median(spent)
+            self.round([one for one, used in zip(active, spent, strict=True) if used <= most])
+
+    def is_active(self, subject: Subject) -> bool:
+        state = self.states[subject.name]
+        if state.is_stopped or not state.examples:
+            return not state.is_stopped and state.slices < 3
+        has_arguments = len(subject.parameters) > subject.is_method
+        return bool(state.idle < self.job["enough"] / (1 if has_arguments else 3))
+
+    def round(self, subjects: Sequence[Subject]) -> None:
+        count = max(sum(map(self.is_active, self.chosen)), len(subjects), 1)
+        share = min(max(self.left(_SEARCH_SHARE) * self.job["workers"] / count / 3, 0.03), 1)
+
+        def jobs() -> Iterator[tuple[Any, float]]:
+            for subject in subjects:
+                state = self.states[subject.name]
+                favour = 2 if state.idle < _CALLS and state.slices else 1
+                favour *= 3 if subject.is_class and not hasattr(subject.thing, "__next__") else 1
+                seconds = min(share * favour, self.left(_SEARCH_SHARE))
+                if seconds <= 0:
+                    return
+                job = functools.partial(self.slice, subject.name, _CALLS * favour, seconds)
+                yield job, seconds + (1.5 if state.examples else 4)
+
+        for subject, state in zip(subjects, self.forks("searching", jobs()), strict=False):
+            if state is None:
+                state = self.states[subject.name]
+                state.level, state.slices = state.level + 1, state.slices + 1
+                state.spent += 1
+                state.is_stopped = state.level > 5
+                state.problem = "it did not return, or its process died"
+            self.states[subject.name] = state
+            self.pool.update(state.offers)
+
+    def slice(self, name: str, calls: int, seconds: float) -> State:
+        began = time.monotonic()
+        state = self.explorer(name).explore(calls, seconds)
+        state.spent += time.monotonic() - began
+        return state
+
+    def suspicious(self) -> list[tuple[str, Law, Tally]]:
+        """Return the laws that failed where they should not, a few for each cause."""
+        merged: defaultdict[tuple[str, Law], Tally] = defaultdict(Tally)
+        for state in self.states.values():
+            for (owner, law), tally in state.tallies.items():
+                total = merged[owner, law]
+                is_crash = law.family.startswith("crash")
+                total.held += state.returned if is_crash else tally.held
+                total.failed += tally.failed
+                total.results |= tally.results
+                total.keep(*tally.witnesses)
+        names = {
+            one.name
+            for one in self.chosen
+            if not self.states[one.name].problem.startswith("it tried")
+        }
+        causes = defaultdict(list)
+        for (owner, law), tally in sorted(merged.items(), key=lambda one: -one[0][1].weight):
+            if owner in names and is_suspicious(law, tally):
+                causes[owner, law.family].append((owner, law, tally))
+        return [
+            found[at]
+            for at in range(_TRIES_PER_CAUSE)
+            for found in causes.values()
+            if at < len(found)
+        ]
+
+    def judge(self) -> list[Finding]:
+        suspicious = self.suspicious()
+        seconds = min(max(self.left(1) * self.job["workers"] / max(len(suspicious), 1), 0.3), 3)
+
+        def judged(owner: str, tally: Tally) -> Finding | None:
+            for check in tally.witnesses:
+                if found := Judge(self.explorer(check.subject), owner, tally, seconds).finding(
+                    check
+                ):
+                    return found
+            return None
+
+        def jobs() -> Iterator[tuple[Any, float]]:
+            for done, (owner, _, tally) in enumerate(suspicious):
+                if self.left(1.1) < -2:
+                    self.remarks.append(
+                        f"Time ran out with {len(suspicious) - done} failures left to examine."
+                    )
+                    return
+                yield functools.partial(judged, owner, tally), 5 * seconds + 3
+
+        return list(filter(None, self.forks("examining failures", jobs())))
+
+    def histories(self) -> list[Finding]:
+        def is_unlikely(subject: Subject) -> bool:
+            is_cached = hasattr(subject.thing, "cache_info")
+            return not (
+                self.states[subject.name].remembers or is_cached or subject.has_mutable_default
+            )
+
+        jobs = (
+            (lambda name=one.name: order_dependence(self.explorer(name)), 5.0)
+            for one in sorted(filter(self.is_tried, self.chosen), key=is_unlikely)
+            if self.left(0.85 if is_unlikely(one) else 0.95) > 0
+        )
+        return list(filter(None, self.forks("trying other orders", jobs)))
+
+    def is_tried(self, subject: Subject) -> bool:
+        state = self.states[subject.name]
+        return bool(state.examples) and not state.problem.startswith("it tried")
+
+
+def _batches(things: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
+    return (things[start : start + size] for start in range(0, len(things), size))
+
+
+def _chosen(package: Package, name: str | None) -> list[Subject]:
+    subjects = list(package.subjects.values())
+    if name is None:
+        return subjects
+    try:
+        thing = functools.reduce(getattr, name.split("."), package.modules[0])
+    except AttributeError:
+        raise UsageError(f"the module {package.modules[0].__name__} has no {name!r}.") from None
+    if not callable(thing):
+        raise UsageError(f"{name} is neither a function nor a class.")
+    chosen = [
+        one
+        for one in subjects
+        if one.thing == thing
+        or (isinstance(thing, type) and one.owner and issubclass(thing, one.owner))
+    ]
+    if not chosen:  # it is private, or comes from elsewhere
+        module = package.modules[0].__name__
+        chosen = [Subject(f"{module}.{name}", thing, named(module, name))]
+        package.add(chosen[0])
+    return chosen
+
+
+def search(job: dict[str, Any], send: Send) -> None:
+    package = walk_package(job["module"])
+    loaded = getattr(package.modules[0], "__file__", None)
+    if job["file"] and not (loaded and os.path.samefile(loaded, job["file"])):
+        raise UsageError(
+            f"{job['file']} has the name of the loaded module {job['module']}. Rename the file."
+        )
+    run = Search(package, _chosen(package, job["name"]), job, send)
+    send(progress="reading examples")
+    run.read_examples()
+    run.explore()
+    findings = run.histories() + run.judge()
+    untried = {
+        one.name: run.states[one.name].problem for one in run.chosen if not run.is_tried(one)
+    }
+    send(
+        findings=[attrs.asdict(one) for one in findings],
+        tried=[one.name for one in run.chosen if run.is_tried(one)],
+        not_tried=untried | ({} if job["name"] else package.left_out),
+        remarks=run.remarks,
+    )
+
+
+def confirm(job: dict[str, Any], send: Send) -> None:
+    """Run each finding's code as a user would, and say whether its last line fails."""
+
+    def fails(code: str) -> bool:
+        _, error = attempt(lambda: exec(code, {"__name__": "__example__"}), 5)
+        frames = traceback.extract_tb(error.__traceback__) if isinstance(error, Exception) else []
+        lines = [frame.lineno for frame in frames if frame.filename == "<string>"]
+        return lines[:1] == [len(code.splitlines())] and Guard.attempt is None
+
+    importlib.import_module(job["module"])
+    jobs = ((functools.partial(fails, code), 8.0) for code in job["confirm"])
+    send(confirmed=[number for number, does in in_forks(jobs, job["workers"]) if does])
+
+
+def main() -> None:
+    job = json.load(sys.stdin)
+    sys.path[:] = job["path"]
+    warnings.simplefilter("ignore")
+    with open(os.dup(1), "w", buffering=1) as channel:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+        def send(**message: Any) -> None:
+            channel.write(json.dumps(message) + "\n")
+
+        Guard.start(os.getcwd())
+        try:
+            (confirm if "confirm" in job else search)(job, send)
+        except UsageError as error:
+            send(error=str(error))
+        except Exception:
+            send(bug=traceback.format_exc())
+    os._exit(0)  # the package may have left threads and exit handlers
+
+
+if __name__ == "__main__":
+    main()

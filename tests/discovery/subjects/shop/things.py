@@ -1,0 +1,59 @@
+import itertools
+
+_NUMBERS = itertools.count()
+
+
+class Price:
+    """Faulty: the note is part of the hash, but not of `==`."""
+
+    def __init__(self, cents: int, note: str = ""):
+        self.cents, self.note = cents, note
+
+    def __eq__(self, other):
+        return self.cents == other.cents
+
+    def __hash__(self):
+        return hash((self.cents, self.note))
+
+
+class Parcel:
+    """Faulty: a deep copy is never fragile."""
+
+    def __init__(self, grams: int, fragile: bool = False):
+        self.grams, self.fragile = grams, fragile
+
+    def __deepcopy__(self, memo):
+        return Parcel(self.grams)
+
+
+class Shelf:
+    """Faulty: an item that is added twice counts twice.
+
+    >>> shelf = Shelf()
+    >>> shelf.add("tea")
+    """
+
+    def __init__(self):
+        self._items, self._count = {}, 0
+
+    def add(self, item):
+        self._items[item] = True
+        self._count += 1
+
+    def __len__(self):
+        return self._count
+
+    def __iter__(self):
+        return iter(self._items)
+
+
+def ticket(prefix: str) -> str:
+    return f"{prefix}{next(_NUMBERS)}"
+
+
+def picky(token):
+    raise ValueError(token)
+
+
+async def fetch(name: str):
+    return name

@@ -1,0 +1,153 @@
+"""`morph discover` on whole modules and packages."""
+
+import contextlib
+import io
+import json
+import runpy
+import socket
+from pathlib import Path
+
+import pytest
+
+from morph._cli import main
+from morph._discovery.scan import Target, scan
+
+SUBJECTS = Path(__file__).parent / "subjects"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_searches():
+    """End searches by a count of calls, so that a busy machine finds what a quiet one does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("morph._discovery.scan.ENOUGH", 120)
+        yield
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    (folder / "pyproject.toml").write_text('[tool.morph]\ndismiss = ["shop.*.known:*"]\n')
+    files = ["--json=found.json", "--html=found.html", "--write=test_found.py"]
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert (
+            main(
+                ["discover", str(SUBJECTS / "shop"), "--seconds=500", "--seed=0", "--fail", *files]
+            )
+            == 1
+        )
+    return folder, printed.getvalue(), json.loads((folder / "found.json").read_text())
+
+
+FAULTS = {
+    "shop.lists.last_items": "iterator",
+    "shop.lists.middle": "negate",
+    "shop.lists.largest_first": "unchanged",
+    "shop.lists.rounded": "independent",
+    "shop.texts.encode": "round_trip",
+    "shop.texts.initial": "crash",
+    "shop.things.Price": "hash",
+    "shop.things.Parcel": "deepcopy",
+    "shop.things.Shelf": "len",
+}
+
+
+def test_each_fault_is_found_once_and_nothing_else(shop):
+    found = [(one["subject"], one["relation"].partition("(")[0]) for one in shop[2]["findings"]]
+    assert sorted(found) == sorted(FAULTS.items())
+
+
+def test_a_finding_says_when_and_where(shop):
+    findings = {one["subject"]: one for one in shop[2]["findings"]}
+    assert findings["shop.lists.middle"]["condition"] == "len(xs) is even"
+    file, line = findings["shop.texts.initial"]["suspects"][0]
+    assert "name[0]" in Path(file).read_text().splitlines()[line - 1]
+    assert "It fails when len(xs) is even." in shop[1]
+    assert "hash(a) == hash(b)" in (shop[0] / "found.html").read_text()
+
+
+def test_a_dismissed_finding_stays_quiet(shop):
+    assert shop[2]["dismissed"] == ["shop.lists.known:iterator(items)"]
+
+
+def test_what_was_not_tried_is_listed_with_its_reason(shop):
+    assert shop[2]["not_tried"] == {
+        "shop.things.fetch": "it is async",
+        "shop.things.picky": "no input was found that it accepts",
+    }
+
+
+def test_the_written_tests_fail_without_morph(shop, monkeypatch):
+    monkeypatch.syspath_prepend(SUBJECTS)
+    assert "import morph" not in (shop[0] / "test_found.py").read_text()
+    scope = runpy.run_path(str(shop[0] / "test_found.py"))
+    tests = [test for name, test in scope.items() if name.startswith("test_")]
+    assert len(tests) == len(FAULTS)
+    for test in tests:
+        with pytest.raises((AssertionError, IndexError)):
+            test()
+
+
+def test_inputs_come_from_the_tests_of_a_package(tmp_path):
+    (tmp_path / "vault.py").write_text(
+        "import hashlib\n"
+        "def opened(word, items):\n"
+        "    if hashlib.md5(word.encode()).hexdigest()[:8] != 'c8dae1c5':\n"
+        "        raise ValueError\n"
+        "    return sum(items)\n"
+    )
+    (tmp_path / "test_vault.py").write_text(
+        "import pytest, vault\n"
+        "@pytest.fixture\n"
+        "def items(): return [1, 2]\n"
+        "@pytest.mark.parametrize('word', ['ses' + 'ame'])\n"
+        "def test_it(word, items): assert vault.opened(word, items)\n"
+    )
+    target = Target.parse(str(tmp_path / "vault.py"))
+    assert scan(target, 200, 0, tests=str(tmp_path / "test_vault.py")).tried == ["vault.opened"]
+    assert not scan(target, 200, 0).tried
+
+
+def test_side_effects_are_stopped_before_they_happen(tmp_path):
+    (kept := tmp_path / "kept.txt").write_text("mine")
+    new = tmp_path / "new.txt"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        bodies = {
+            "writes": f"open({str(new)!r}, 'w')",
+            "deletes": f"os.remove({str(kept)!r})",
+            "deletes_nearby": f"os.remove('kept.txt', dir_fd=os.open({str(tmp_path)!r}, 0))",
+            "hides": f"with contextlib.suppress(BaseException): os.truncate({str(kept)!r}, 0)",
+            "starts": f"subprocess.run(['touch', {str(new)!r}])",
+            "connects": f"socket.create_connection({server.getsockname()!r})",
+            "hangs": "sum(itertools.count())",
+            "exits": "os._exit(1)",
+            "scratches": "open(os.path.expanduser('~/note'), 'w'), open('note', 'w')",
+        }
+        (tmp_path / "busy.py").write_text(
+            "import contextlib, itertools, os, socket, subprocess\n"
+            + "".join(f"def {name}(n: int):\n    {body}\n" for name, body in bodies.items())
+        )
+        found = scan(Target.parse(str(tmp_path / "busy.py")), 200, 0)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert kept.read_text() == "mine" and not new.exists()
+    assert found.tried == ["busy.scratches"] and not found.findings
+    stopped = {name for name, reason in found.not_tried.items() if reason.startswith("it tried")}
+    assert stopped == {f"busy.{name}" for name in list(bodies)[:6]}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["nowhere.py"], "no file"),
+        (["json", "--seconds=0"], "positive"),
+        (["json", "--tests=nowhere"], "no tests at"),
+        (["json", "--max-examples=5"], "MODULE:FUNCTION"),
+        (["empty.py", "--fail"], "checks nothing"),
+    ],
+)
+def test_misuse_is_explained(arguments, words, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "empty.py").touch()
+    assert main(["discover", *arguments]) == 2
+    assert words in capsys.readouterr().err
