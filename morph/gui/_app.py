@@ -24,15 +24,17 @@ from morph.extend.options import refusal, seconds, whole_number
 from morph.extend.system import require
 from morph.extend.text import describe, name_of
 from morph.gui._baseline import Baseline
+from morph.gui._briefing import Rules
 from morph.gui._crash import Crash
 from morph.gui._driver import Driver
 from morph.gui._event import Event, Pattern, checked_events, patterns
 from morph.gui._host import Host
-from morph.gui._laws import View, completed
+from morph.gui._laws import completed
 from morph.gui._matches import matching
 from morph.gui._oracle import Oracle
-from morph.gui._player import Rules
+from morph.gui._passwords import revealed
 from morph.gui._state import Immutable, Selector, Trace, selectors
+from morph.gui._views import View
 from morph.gui._walk import TEXTS, Loose, Walk
 from morph.scripts import Law, Scripted, shorter
 
@@ -46,12 +48,14 @@ _hosts_lock = threading.RLock()
 class App(Immutable, Scripted):
     """An application behind a driver. Calling it with events gives a `Trace`.
 
+    start: events to play before each sequence, such as a login. They are no part of a trace.
     operations: the only events to generate, in the same forms as `exclude`.
     exclude: events never to generate, as names, events or functions of an event.
     allow: events to generate although they look like quitting, printing or writing a file.
     ignore: volatile properties, as names, (widget, property) pairs or functions of those two.
     texts: what generated events type.
-    files: files and folders to copy into the empty folder in which each run starts.
+    files: files and folders to copy into the empty folder in which each run starts. A page
+        may upload the files.
     max_steps: the most events in a generated sequence: 50, or 30 on the web.
     timeout: seconds that one event may take. Starting may take three times as long.
     """
@@ -70,6 +74,7 @@ class App(Immutable, Scripted):
         driver: Driver,
         *,
         name: str | None = None,
+        start: Iterable[Event] = (),
         operations: Pattern | Iterable[Pattern] = (),
         exclude: Pattern | Iterable[Pattern] = (),
         allow: Pattern | Iterable[Pattern] = (),
@@ -90,6 +95,7 @@ class App(Immutable, Scripted):
             "App", "max_steps", usual if max_steps is None else max_steps, 1
         )
         self._rules = Rules(
+            start=_playable(checked_events(start, "start")),
             operations=patterns(operations, "operations"),
             exclude=patterns(exclude, "exclude"),
             allow=patterns(allow, "allow"),
@@ -107,7 +113,15 @@ class App(Immutable, Scripted):
             events = Walk(0, 0, start=start, is_loose=isinstance(events, Loose))
         if not isinstance(screenshots, Iterable):
             raise UsageError(f"screenshots takes event numbers, such as [0], not {screenshots!r}.")
-        trace = self._host().play(events, tuple(screenshots))
+        walk, wanted = attrs.evolve(events, start=_playable(events.start)), tuple(screenshots)
+        try:
+            trace = self._host().play(walk, wanted)
+        except Crash as error:
+            if not wanted or type(error).__name__ != "TimeoutError":
+                raise
+            trace = self._host().play(walk, ())  # a hang of the application's own comes back
+            remark = "A run timed out while it took screenshots, and was repeated without them."
+            trace = attrs.evolve(trace, remarks=(*trace.remarks, remark))
         return attrs.evolve(trace, ignored=self._rules.ignore)
 
     def sequences(
@@ -207,6 +221,11 @@ class App(Immutable, Scripted):
             yield run.but(events=events)
 
 
+def _playable(events: Iterable[Event]) -> tuple[Event, ...]:
+    """Return the events with passwords in place of their placeholders."""
+    return tuple(attrs.evolve(event, value=revealed(event.value)) for event in events)
+
+
 def _simpler(events: list[Event]) -> Iterator[list[Event]]:
     yield from shorter(events)
     # Some events can go only in pairs, such as two that toggle one box.
@@ -224,11 +243,10 @@ def _simpler(events: list[Event]) -> Iterator[list[Event]]:
 
 
 def qt(factory: Callable[[], Any], **options: Any) -> App:
-    """A PySide6 application, run offscreen. `factory` returns its main window.
+    """A PySide6 or PyQt6 application, run offscreen. `factory` returns its main window.
 
     The options are those of `App`.
     """
-    require("PySide6.QtWidgets", extra="qt")
     from morph.gui._qt import QtDriver
 
     return App(QtDriver(_factory(factory, "qt")), **{"name": name_of(factory), **options})
@@ -250,6 +268,8 @@ def web(
     within: str | None = None,
     origins: Iterable[str] = (),
     reset: Callable[[], object] | None = None,
+    allow_errors: Iterable[int | str] = (),
+    long_polls: Iterable[str] = (),
     **options: Any,
 ) -> App:
     """A web page, run in a headless browser.
@@ -257,12 +277,14 @@ def web(
     within: a CSS selector for the one part of the page to read and operate.
     origins: other origins that the page may reach, such as its API's.
     reset: called before each run, in another process, to put the server's data back.
+    allow_errors: the 5xx answers that are no crash, by status or by path, with `*` for any text.
+    long_polls: the paths of requests and WebSockets not to wait for.
     The other options are those of `App`.
     """
     require("playwright", extra="web")
-    from morph.gui._web import WebDriver
+    from morph.gui._web import Site, WebDriver
 
-    driver = WebDriver(url, origins=origins, within=within, reset=reset)
+    driver = WebDriver(Site.at(url, origins, within, allow_errors, long_polls), reset)
     return App(driver, **{"name": str(url), **options})
 
 

@@ -3,6 +3,9 @@
 After two lines of header, each line is a word and one JSON value. A state is written as its
 changes from the state before, and a sequence's start as its changes from the previous start.
 The last line holds a checksum of the rest.
+
+Version 2 has the same lines as version 1, but drivers read more: a page's status and path, for
+one. To be compared with a file of version 1, an application is read as it was then.
 """
 
 from __future__ import annotations
@@ -10,7 +13,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,16 +22,18 @@ import attrs
 from morph import UsageError
 from morph.extend.system import write_file
 from morph.extend.text import describe
+from morph.gui._briefing import noting_password
+from morph.gui._conventions import VERSION, font_in_words
 from morph.gui._event import Event, exact
 from morph.gui._evidence import illegal
 from morph.gui._oracle import ABSENT, LEVELS, Oracle, differences, unstable_between
+from morph.gui._passwords import is_masked, masked
 from morph.gui._state import State, Trace
 
 if TYPE_CHECKING:
     from morph.gui._app import App
 
 _TITLE = "morph-gui-baseline"
-_VERSION = 1
 _EVERYTHING = Oracle()
 
 
@@ -40,7 +45,8 @@ class Baseline:
             raise UsageError(f"Baseline() takes the path of a file, not {describe(path)}.")
         self.path = Path(path).absolute()
         self.__name__ = self.path.name
-        self._traces: dict[tuple[Event, ...], Trace] = {}
+        self._traces: list[Trace] = []
+        self._version = VERSION
 
     def record(
         self,
@@ -68,8 +74,10 @@ class Baseline:
 
     def __call__(self, script: Iterable[Event]) -> Trace:
         """The recorded run of one of `sequences`."""
-        self._traces = {trace.events: trace for trace in self._read()[0]}
-        return self._trace(Trace(tuple(script), ()))
+        self._traces = self._read()[0]
+        trace = self._trace(Trace(tuple(script), ()))
+        newer = [("main", "status"), ("main", "path")] if self._version == 1 else []
+        return attrs.evolve(trace, ignored=(*trace.ignored, *newer))
 
     def __repr__(self) -> str:
         return f"Baseline({str(self.path)!r})"
@@ -87,15 +95,17 @@ class Baseline:
                 f"information than {self.path} stores: {recorded.stored!r} "
                 f"(active={recorded.active!r}). Record it again with this oracle, or compare less."
             )
-        self._traces = {trace.events: trace for trace in traces}
+        self._traces = traces
 
     def _trace(self, actual: Trace) -> Trace:
         """The recorded run of the same events."""
         script = tuple(actual.script)
-        if script in self._traces:
-            return self._traces[script]
-        for events, trace in self._traces.items():
-            if events[: len(script)] == script:
+        written = list(map(_written, script))
+        for trace in sorted(self._traces, key=lambda one: len(one.events) != len(script)):
+            if len(trace.events) >= len(script) and all(
+                _written(event) == wanted
+                for event, wanted in zip(trace.events, written, strict=False)
+            ):
                 return attrs.evolve(trace, events=script, states=trace.states[: len(script) + 1])
         raise (
             illegal(actual)
@@ -105,7 +115,9 @@ class Baseline:
 
     def _read(self) -> tuple[list[Trace], Oracle]:
         try:
-            return loads(self.path.read_text(encoding="utf-8-sig"))
+            text = self.path.read_text(encoding="utf-8-sig")
+            self._version = _version_of(text)
+            return loads(text)
         except FileNotFoundError:
             raise UsageError(
                 f"there is no baseline at {self.path}. Make one with baseline.record(app, ...)."
@@ -134,7 +146,7 @@ def _stable(app: App, events: Iterable[Event], oracle: Oracle) -> Trace:
 
 def dumps(traces: Iterable[Trace], oracle: Oracle) -> str:
     entries = [
-        (_TITLE, _VERSION),
+        (_TITLE, VERSION),
         ("oracle", {"stored": oracle.stored, "active": oracle.active}),
         *_entries(traces),
     ]
@@ -150,7 +162,7 @@ def _entries(traces: Iterable[Trace]) -> Iterator[tuple[str, Any]]:
         before, start = start, trace.states[0]
         for event, state in zip((None, *trace.events), trace.states, strict=True):
             if event is not None:
-                yield "event", [event.kind, event.widget, event.value]
+                yield "event", _written(event)
             if state.active != before.active:
                 yield "  active", state.active
             for one in differences(before, state):
@@ -159,12 +171,22 @@ def _entries(traces: Iterable[Trace]) -> Iterator[tuple[str, Any]]:
             before = state
 
 
-def loads(text: str) -> tuple[list[Trace], Oracle]:
+def _written(event: Event) -> list[Any]:
+    """Return an event as the file has it, with a placeholder for a password."""
+    return [event.kind, *event._arguments, None][:3]
+
+
+def _version_of(text: str) -> int:
     title, _, version = text.partition("\n")[0].partition(" ")
     if title != _TITLE:
         raise ValueError(f"it does not begin with {_TITLE!r}")
-    if version != str(_VERSION):
-        raise ValueError(f"it has version {version[:20]}, and this morph reads {_VERSION}")
+    if version not in map(str, range(1, VERSION + 1)):
+        raise ValueError(f"it has version {version[:20]}, and this morph reads up to {VERSION}")
+    return int(version)
+
+
+def loads(text: str) -> tuple[list[Trace], Oracle]:
+    version = _version_of(text)
     *lines, last = text.rstrip("\n").split("\n")
     if last != "end " + _checksum("".join(f"{line}\n" for line in lines)):
         raise ValueError("it was cut short or edited, since its checksum does not match")
@@ -182,7 +204,33 @@ def loads(text: str) -> tuple[list[Trace], Oracle]:
         else:
             states[-1] = _changed(states[-1], word, value)
     traces = [Trace(tuple(e), tuple(states), ignored=ignored) for ignored, e, states in runs]
+    if version == 1:
+        traces = list(map(_upgraded, traces))
     return traces, Oracle(scope=header["stored"], active=header["active"])
+
+
+def _upgraded(trace: Trace) -> Trace:
+    """Return a run of version 1 with its fonts in words and its passwords hidden."""
+    passwords: set[str] = set()
+
+    def upgraded(properties: Mapping[str, Any]) -> Mapping[str, Any]:
+        fonts = {
+            name: font_in_words(value)
+            for name, value in properties.items()
+            if name.startswith(("font", "value")) and isinstance(value, str)
+        }
+        return masked({**properties, **fonts}, passwords, is_field=is_masked(properties))
+
+    events, states = [], []
+    for event, state in zip((None, *trace.events), trace.states, strict=True):
+        if event is not None:
+            events.append(noting_password(event, state, passwords))
+        windows = {
+            window: {name: upgraded(properties) for name, properties in widgets.items()}
+            for window, widgets in state.windows.items()
+        }
+        states.append(State(windows, state.active))
+    return attrs.evolve(trace, events=tuple(events), states=tuple(states))
 
 
 def _changed(state: State, word: str, value: Any) -> State:

@@ -10,10 +10,11 @@ from morph import Comparison, Relation, Run
 from morph.extend import Skip, as_comparison
 from morph.extend.text import describe
 from morph.gui._event import Event, Pattern, fits, patterns
-from morph.gui._evidence import POLICIES, Counted, marked_events, pictures, playing, table
-from morph.gui._laws import CHOICE, Site, fitting, named, source_trace, takes
+from morph.gui._evidence import Counted, marked_events, pictures, playing, policies, table
+from morph.gui._laws import CHOICE, Site, fitting, named, source_trace
 from morph.gui._oracle import ABSENT, Difference
 from morph.gui._state import State, Trace
+from morph.gui._views import takes
 
 
 def effect(
@@ -47,10 +48,15 @@ def effect(
                     trace = (yield site.case([site.pick(wanted)])).output
                     break
         position = next((at for at, result in verdicts(trace) if not result), None)
-        if position is not None and "screenshots" in source.case:
-            trace = (
-                yield playing(source, trace.events[:position], [position - 1, position])
-            ).output
+        if position is not None:  # a failure counts only if it comes back
+            events = trace.events[:position]
+            again = (yield playing(source, events, [position - 1, position])).output
+            if all(result for _, result in verdicts(again)):
+                remark = (
+                    f"The postcondition of {events[-1]!r} failed in one run and not in the next."
+                )
+                return Comparison(True, remarks=[remark])
+            trace = again
         found = list(verdicts(trace))
         if not found:
             raise Skip("the event was never legal in a state that meets the precondition")
@@ -67,7 +73,7 @@ def effect(
         return Counted(True, comparisons=sum(getattr(one, "comparisons", 0) for _, one in found))
 
     name = f"effect of {named(wanted)}"
-    return Relation(name, follow=None, expect=judge, draw=CHOICE, policies=POLICIES)
+    return Relation(name, follow=None, expect=judge, draw=CHOICE, policies=policies())
 
 
 def _judged(answer: Any, after: State) -> Comparison:

@@ -12,15 +12,17 @@ import attrs
 from morph import UsageError
 from morph.extend.text import describe
 from morph.extend.values import register_spelling
+from morph.gui._passwords import concealed, password
 from morph.scripts import MARK, Step, step, steps_of
 
 KINDS = (
     *("click", "double_click", "type", "select", "toggle", "menu", "key", "close"),
-    *("hover", "wait"),
+    *("hover", "wait", "scroll", "drag", "upload"),
 )
 # In a script only: whichever of the kinds the widget takes.
 USE = "use"
 Argument = str | int | tuple[int, ...] | None
+_PASSWORD_FIELD = re.compile(r"pass(word|phrase|wd)[\W\d]*$", re.I)
 
 
 def _argument(value: Any) -> Any:
@@ -43,6 +45,8 @@ class Event:
     idle: bool = attrs.field(default=False, eq=False, kw_only=True)
     # It comes from a trace, so a replay must not take its name for a pattern and find a namesake.
     _exact: bool = attrs.field(default=False, eq=False, kw_only=True, alias="_exact")
+    # Other whole names of the widget, such as a field's label.
+    _aliases: tuple[str, ...] = attrs.field(default=(), eq=False, kw_only=True, alias="_aliases")
 
     def __attrs_post_init__(self) -> None:
         if self.kind not in (*KINDS, USE):
@@ -63,10 +67,12 @@ class Event:
 
     @property
     def _arguments(self) -> list[Any]:
-        return [self.widget] if self.value is None else [self.widget, self.value]
+        """The widget and the value, as they may be shown."""
+        value = concealed(self.value) if self.kind in ("type", USE) else self.value
+        return [self.widget] if value is None else [self.widget, value]
 
     def __repr__(self) -> str:
-        value = "" if self.value is None else f", {self.value!r}"
+        value = "" if self.value is None else f", {self._arguments[1]!r}"
         if self.kind == USE:
             return f"{self.widget}({value[2:]})"
         return f"{self.kind}({self.widget!r}{value})"
@@ -94,6 +100,9 @@ def wait(window: str = "main") -> Event:
 
 def type(widget: str, text: str | None = None) -> Event:
     """Type at the cursor of a text field, or into the current cell of a table."""
+    # A run notices any password field, but a report may be made without getting that far.
+    if isinstance(text, str) and len(text) > 2 and _PASSWORD_FIELD.search(str(widget)):
+        text = password(text)
     return Event("type", widget, text)
 
 
@@ -122,6 +131,21 @@ def close(window: str) -> Event:
     return Event("close", window)
 
 
+def scroll(widget: str = "main", percent: int | None = 100) -> Event:
+    """Scroll a page, or the box that holds a widget, to a percentage of the way down."""
+    return Event("scroll", widget, percent)
+
+
+def drag(widget: str, onto: str | None = None) -> Event:
+    """Drag a widget of a page, and drop it on another."""
+    return Event("drag", widget, onto)
+
+
+def upload(widget: str, file: str | None = None) -> Event:
+    """Give a page's file chooser one of the application's `files`, by its name without folders."""
+    return Event("upload", widget, file)
+
+
 # A name, an event (whose missing value stands for any), or a test of an event.
 Pattern = str | Event | Callable[[Event], Any]
 
@@ -136,6 +160,7 @@ def plain(label: str) -> str:
 def names(pattern: str, widget: str) -> bool:
     """Whether a pattern is a widget's whole name or its last parts. `*` stands for any text."""
     wanted = re.escape(pattern.rstrip(".…: ") or pattern).replace(r"\*", ".*")
+    wanted = re.sub(r"(\\ )?\\#(?=\d)", " ?#", wanted)  # Qt's "OK#2" is the others' "OK #2"
     if "/" in pattern:  # "window/entry" may leave out the menus between the two
         wanted = wanted.replace("/", "/(.* > )?", 1)
     return re.fullmatch(rf"(.*(/| > ))?{wanted}[.…: ]*", widget, re.I | re.S) is not None
@@ -152,13 +177,15 @@ def fits(pattern: Pattern, event: Event) -> bool:
         and (
             pattern.value in (None, event.value)
             or (event.kind == "select" and pattern.value == event.label)
+            or (event.kind == "drag" and names(str(pattern.value), str(event.value)))
         )
     )
 
 
 def _is_labelled(pattern: str, event: Event) -> bool:
-    has_own_label = event.label and event.kind in ("click", "toggle", "menu")
-    return bool(has_own_label) and names(pattern, f"{event.window}/{event.label}")
+    has_own_label = event.label and event.kind in ("click", "toggle", "menu", "drag")
+    own = [f"{event.window}/{event.label}"] if has_own_label else []
+    return any(names(pattern, name) for name in (*own, *event._aliases))
 
 
 def exact(event: Event) -> Event:
@@ -172,18 +199,29 @@ def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
     is_free = wanted.kind in ("type", "key") and wanted.value is not None
     if is_free:  # any text or key will do, on a widget that takes some
         kinds = ("type",) if wanted.kind == "type" else ("type", "key")
-        offered = [Event(wanted.kind, e.widget, wanted.value) for e in offered if e.kind in kinds]
+        offered = [
+            Event(wanted.kind, event.widget, wanted.value, _aliases=event._aliases)
+            for event in offered
+            if event.kind in kinds
+        ]
     else:
         offered = list(offered)
     if wanted in offered:
         return offered[offered.index(wanted)]
     if wanted._exact:
-        return None
+        renamed = (event for event in offered if wanted.widget in event._aliases)
+        return next((e for e in renamed if (e.kind, e.value) == (wanted.kind, wanted.value)), None)
     found = list(dict.fromkeys(event for event in offered if fits(wanted, event)))
     found = [event for event in found if names(wanted.widget, event.widget)] or found
     if len(widgets := dict.fromkeys(event.widget for event in found)) > 1:
         raise UsageError(f"{wanted!r} could mean any of {list(widgets)}. Give the whole name.")
     return found[0] if found else None
+
+
+def legal_there(offered: Iterable[Event]) -> str:
+    """Return a sentence that lists what could have been played."""
+    legal = list(dict.fromkeys(Event(*event.action) for event in offered if not event.idle))
+    return f"Legal there: {describe(legal, 1000)}"
 
 
 def _used(wanted: Event, offered: list[Event]) -> Event | None:
@@ -224,6 +262,8 @@ def checked_events(given: Any, owner: str) -> list[Event]:
 def _event_of(step: Step) -> Event:
     """Read `click("OK")` as that event, and any other step as the use of a widget of its name."""
     is_event = step.name in KINDS and bool(step.args or step.name == "wait")
+    if step.name in ("scroll", "drag", "upload") and len(step.args) < 2:
+        is_event = False  # a widget may have such a name
     if step.named or len(step.args) > (2 if is_event else 1):
         raise UsageError(f"{step!r} is no event. Give a widget's name, and at most one value.")
     if is_event:
@@ -232,6 +272,8 @@ def _event_of(step: Step) -> Event:
 
 
 def _spelled(event: Event) -> tuple[Callable[..., Any], list[Any]]:
+    if event.kind == "click" and event.value is not None:  # click() takes no value
+        return Event, [event.kind, *event._arguments]
     return (step if event.kind == USE else globals()[event.kind]), event._arguments
 
 

@@ -12,10 +12,12 @@ from morph import Case, Comparison, Run, Trial, UsageError
 from morph.exhibits import Exhibit, Picture, Table
 from morph.extend import Cost, Policy
 from morph.extend.text import describe, plural
-from morph.gui._event import Event
+from morph.gui._event import Event, legal_there
 from morph.gui._oracle import ABSENT, Difference
 from morph.gui._state import Trace
-from morph.gui._walk import Action
+from morph.gui._unmatched import CheckNames
+from morph.gui._views import View, selectors_of
+from morph.gui._walk import Action, Walk
 from morph.scripts import timeline
 
 _MOST_NAMED = 5
@@ -27,6 +29,8 @@ class Counted(Comparison):
 
     comparisons: int = attrs.field(default=0, kw_only=True)
     unstable: frozenset[tuple[str, str]] = attrs.field(default=frozenset(), kw_only=True)
+    # What differed in all that is shown, though not in the default view.
+    outside: Sequence[Difference] = attrs.field(default=(), kw_only=True)
 
 
 class OnGui(Policy):
@@ -36,7 +40,9 @@ class OnGui(Policy):
         return Coverage()
 
 
-POLICIES = (OnGui(), Cost(rounds=2, copies=False))
+def policies(view: View | None = None) -> list[Policy]:
+    """Return the policies of every GUI relation."""
+    return [OnGui(), CheckNames(selectors_of(view)), Cost(rounds=2, copies=False)]
 
 
 class Coverage:
@@ -48,8 +54,12 @@ class Coverage:
         self._unstable: set[tuple[str, str]] = set()
         self._stopped: dict[Action, str] = {}
         self._comparisons = 0
+        self._remarks: dict[str, None] = {}
+        self._outside: dict[tuple[str, str], Difference] = {}
 
     def add(self, trial: Trial) -> None:
+        for run in trial.runs:
+            self._remarks.update(dict.fromkeys(getattr(run.output, "remarks", ())))
         for trace in (run.output for run in trial.runs if run.case.subject is None):
             if isinstance(trace, Trace):
                 self._performed.update(event.action for event in trace.events)
@@ -60,6 +70,8 @@ class Coverage:
         if isinstance(trial.comparison, Counted):
             self._comparisons += trial.comparison.comparisons
             self._unstable |= trial.comparison.unstable
+            for one in trial.comparison.outside:
+                self._outside.setdefault((one.widget, one.property), one)
 
     def conclude(self) -> Comparison:
         legal, missed = self._offered | self._performed, self._offered - self._performed
@@ -69,12 +81,21 @@ class Coverage:
         lines = [text]
         if 0 < len(missed) <= _MOST_NAMED:
             lines.append(f"never performed: {_some(repr(Event(*one)) for one in missed)}")
+        remarks = list(self._remarks)
         if self._stopped:
             lines.append(f"cut off: {_some(self._stopped.values())}")
+            remarks.append("Some runs were cut off at an event that reached outside (see allow=).")
         if self._unstable:
             pairs = _some(map(repr, self._unstable))
             lines.append(f"not compared where they varied from run to run (see ignore=): {pairs}")
-        return Comparison(True, "\n".join(lines))
+            remarks.append(f"What varied from run to run was not compared: {pairs}.")
+        if self._outside:
+            found = _some(
+                f"{widget} {name} ({' or '.join(_contrasted(one.expected, one.actual))})"
+                for (widget, name), one in self._outside.items()
+            )
+            remarks.append(f'These differed outside the default view (see view="all"): {found}.')
+        return Comparison(True, "\n".join(lines), remarks=remarks)
 
 
 def _some(texts: Iterable[str]) -> str:
@@ -92,9 +113,10 @@ def trace_of(output: Any, relation: str) -> Trace:
     return output
 
 
-def playing(source: Run, events: Sequence[Event], screenshots: Sequence[int] = ()) -> Case:
+def playing(source: Run, events: Sequence[Event] | Walk, screenshots: Sequence[int] = ()) -> Case:
     """Return the case that plays these events, with screenshots if the subject takes them."""
-    case = source.but(**{"events" if "events" in source.case else "script": list(events)})
+    script = events if isinstance(events, Walk) else list(events)
+    case = source.but(**{"events" if "events" in source.case else "script": script})
     if screenshots and "screenshots" in case:
         return case.but(screenshots=tuple(screenshots))
     return case
@@ -102,10 +124,9 @@ def playing(source: Run, events: Sequence[Event], screenshots: Sequence[int] = (
 
 def illegal(trace: Trace) -> LookupError:
     """For a script that cannot be played, which must not pass as a test."""
-    legal = list(dict.fromkeys(Event(*event.action) for event in trace.offered[-1]))
     return LookupError(
         f"event {len(trace.events) + 1} of the script, {trace.blocked!r}, is not legal. "
-        f"Legal there: {describe(legal, 1000)}"
+        f"{legal_there(trace.offered[-1])}"
     )
 
 

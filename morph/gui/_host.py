@@ -28,10 +28,11 @@ import attrs
 
 from morph import UsageError
 from morph.extend.system import guard
+from morph.gui._briefing import Rules
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event
-from morph.gui._player import Player, Rules
+from morph.gui._player import Message, Player
 from morph.gui._state import Trace
 from morph.gui._walk import Walk
 
@@ -118,9 +119,10 @@ class Host:
             self._connection.send((walk, screenshots))
         while True:
             message = self._receive(self._timeout * (1 if events else 3), events)
-            if not isinstance(message, Event):
+            if isinstance(message, Event):
+                events.append(message)
+            elif message is not None:
                 return message  # type: ignore[no-any-return]
-            events.append(message)
 
     def _receive(self, seconds: float, events: list[Event]) -> Any:
         if not self._connection.poll(seconds):
@@ -234,9 +236,9 @@ class _Server:
         os.ftruncate(1, 0)
         ending, alive = os.pipe()
 
-        def send(message: Event | Trace | Exception) -> None:
+        def send(message: Message) -> None:
             self.connection.send(message)
-            if not isinstance(message, Event):
+            if isinstance(message, Trace | Exception):
                 os.write(alive, b".")
                 os._exit(0)  # nothing to unwind, however many dialogs are open
 

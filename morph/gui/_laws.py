@@ -2,53 +2,40 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from random import Random
 from typing import Any
 
 import attrs
 from hypothesis import strategies as st
 
-from morph import Case, Comparison, Relation, Run, UsageError, comparators
+from morph import Case, Comparison, Relation, Run, comparators
 from morph.exhibits import Exhibit
-from morph.extend import HOLDS, Comparator, Skip, as_comparison
+from morph.extend import Comparator, Skip, as_comparison, extra
 from morph.extend.text import describe, name_of
 from morph.gui._event import Event, Pattern, checked_events, fits, resolved
-from morph.gui._evidence import POLICIES, illegal, marked_events, pictures, playing, table, trace_of
-from morph.gui._oracle import differences
-from morph.gui._state import Selector, State, Trace, selectors, selects
+from morph.gui._evidence import (
+    Counted,
+    illegal,
+    marked_events,
+    pictures,
+    playing,
+    policies,
+    table,
+    trace_of,
+)
+from morph.gui._oracle import ABSENT, Difference, differences
+from morph.gui._state import State, Trace
+from morph.gui._unmatched import Names
+from morph.gui._views import View, is_message, selectors_of, shown, takes, view_function
 from morph.gui._walk import TEXTS, with_text
 from morph.scripts import Law
 
-# A function of a state, or the triples to keep.
-View = Callable[[State], Any] | str | Sequence[Selector]
 When = Callable[[State], Any]
 Stages = Generator[Any, Any, None]
+# A widget, a property, and then the indices of one item or cell in the value.
+Place = tuple[Any, ...]
 CHOICE = {"choice": st.integers(0, 9999)}  # of an event, where several fit
-_ENTERED = ("checked", "items", "value", "cell[")
-
-
-def contents(state: State) -> State:
-    """The default view: what a user has entered or chosen in the visible windows."""
-    fields = {w for w, known in state.widgets() if known.keys() & {"cursor", "editable", "items"}}
-    return state.where(
-        lambda widget, name: (
-            state.is_visible(widget.partition("/")[0])
-            and (name.startswith(_ENTERED) or (name == "text" and widget in fields))
-        )
-    )
-
-
-def view_function(view: View | None) -> Callable[[State], Any]:
-    """Return a view in any of its forms as a function of a state."""
-    if view is None:
-        return contents
-    if callable(view):
-        takes(view, "view", "state")
-        return view
-    kept = selectors(view, "view")
-    return lambda state: state.where(lambda *key: any(selects(one, *key) for one in kept))
 
 
 def completed(law: Law, relation: Relation) -> Relation:
@@ -72,8 +59,8 @@ def completed(law: Law, relation: Relation) -> Relation:
         yield from site.both(*law.ways(parts({key: site.pick(one) for key, one in names.items()})))
 
     draw = {**(CHOICE if names else {}), **(relation.draw or {})}
-    policies = [*relation.policies, *POLICIES]
-    return relation.but(follow=follow, expect=ways.compare, draw=draw, policies=policies)
+    all_policies = [*relation.policies, *policies(law.view)]
+    return relation.but(follow=follow, expect=ways.expect, draw=draw, policies=all_policies)
 
 
 def named(given: Sequence[Pattern]) -> str:
@@ -111,12 +98,15 @@ class Site:
     def pick(self, wanted: Sequence[Pattern], texts: Sequence[str] = TEXTS) -> Event:
         return one_of(fitting(wanted, self.source.output.offered[self.at]), self.random, texts)
 
-    def case(self, events: Sequence[Event], *, screenshot: bool = False) -> Case:
-        whole = [*self.source.output.events[: self.at], *events]
-        return playing(self.source, whole, [len(whole)] if screenshot else [])
+    @property
+    def history(self) -> tuple[Event, ...]:
+        return self.source.output.events[: self.at]  # type: ignore[no-any-return]
+
+    def case(self, events: Sequence[Event]) -> Case:
+        return playing(self.source, [*self.history, *events])
 
     def both(self, *ways: Sequence[Event], must_be_legal: bool = False) -> Stages:
-        for run in (yield [self.case(way, screenshot=True) for way in ways]):
+        for run in (yield [self.case(way) for way in ways]):
             trace: Trace = run.output
             if trace.stopped or (trace.blocked and not must_be_legal):
                 raise Skip(f"{trace.blocked or trace.stopped[0]!r} was not legal")  # type: ignore[index]
@@ -129,30 +119,20 @@ def source_trace(source: Run) -> Trace:
     return trace
 
 
-def takes(function: Any, option: str, *arguments: str) -> None:
-    """Refuse a callback that cannot take these arguments."""
-    try:
-        inspect.signature(function).bind(*arguments)
-    except TypeError:
-        raise UsageError(
-            f"{option} takes a function of ({', '.join(arguments)}), not {describe(function)}."
-        ) from None
-    except ValueError:  # some built-in functions have no signature
-        pass
-
-
 class TwoWays:
     """What the relations share: a view, a precondition, and how the two ways are compared."""
 
+    failure = "the two ways end in different views."
+
     def __init__(self, view: View | None, when: When | None, by: Comparator | None = None) -> None:
-        self._view, self._by = view_function(view), by
+        self._given, self._view, self._by = view, view_function(view), by
         if when is not None:
             takes(when, "when", "state")
         self._when = when
 
-    def relation(self, name: str, follow: Any, **parts: Any) -> Relation:
-        parts = {"expect": self.compare, "draw": CHOICE, **parts}
-        return Relation(name, follow=follow, policies=POLICIES, **parts)
+    def relation(self, name: str, follow: Any) -> Relation:
+        chosen = policies(self._given)
+        return Relation(name, follow=follow, expect=self.expect, draw=CHOICE, policies=chosen)
 
     def site(
         self,
@@ -161,11 +141,13 @@ class TwoWays:
         needs: Any,
         prefer: When | None = None,
         when: When | None = None,
+        end: int | None = None,
     ) -> Site:
-        """The last point at which the events are legal and the precondition holds."""
+        """Return the last point up to `end` where the events are legal and `when` holds."""
         trace = source_trace(source)
         is_ready = needs if callable(needs) else lambda offered: fitting(needs, offered)
         places = [at for at, offered in enumerate(trace.offered) if is_ready(offered)]
+        places = [at for at in places if end is None or at <= end]
         if not places:
             legal = list(dict.fromkeys(Event(*event.action) for event in trace.offered[0]))
             raise Skip(f"its events were never legal; at the start these are: {describe(legal)}")
@@ -182,7 +164,7 @@ class TwoWays:
         after = trace.states[-1]
         if trace.blocked or after.active not in (site.state.active, edit.window):
             raise Skip(f"{edit!r} opened a dialog")
-        if self.same(site.state, after):
+        if not self.differences(site.state, after):
             raise Skip("the edit left the view as it was")
         if not (found := fitting(inverses, trace.offered[-1])):
             name = inverses[0]
@@ -191,27 +173,99 @@ class TwoWays:
             found = [Event("menu", after.find(name)[0])]  # it is there, but disabled
         yield from site.both([], [edit, found[0]], must_be_legal=True)
 
-    def same(self, first: State, second: State) -> Comparison:
+    def differences(self, first: State, second: State) -> list[Difference]:
+        """Return where the views of two states differ."""
         views = self._view(first), self._view(second)
         if all(view is None or (isinstance(view, State) and not view.windows) for view in views):
-            raise Skip("the view was empty")
+            raise Skip(self._why_empty(first, second))
         if not all(isinstance(view, State) for view in views):
-            return as_comparison((self._by or comparators.equal())(*views), "the comparator")
-        if not (found := list(differences(*views, {"*": self._by} if self._by else {}))):
-            return HOLDS
-        return Comparison(False, exhibits=[table(found, ["first way", "second way"])])
+            same = as_comparison((self._by or comparators.equal())(*views), "the comparator")
+            return [] if same else [Difference("view", "value", *views)]
+        found = differences(*views, {"*": self._by} if self._by else {})
+        if self._given is None:  # a flash message is meant to go away
+            return [one for one in found if not (is_message(one.widget) and one.actual is ABSENT)]
+        return list(found)
 
-    def compare(self, *runs: Run) -> Comparison:
-        first, second = runs[-2].output, runs[-1].output
+    def broken(self, first: Trace, second: Trace) -> list[Difference]:
+        """Return the differences between two ways that break the relation."""
         if second.blocked:
-            result = Comparison(False, f"{second.blocked.widget!r} cannot be used after the edit")
-        elif result := self.same(first.states[-1], second.states[-1]):
-            return HOLDS
+            return [Difference(second.blocked.widget, f"takes {second.blocked.kind}", True, False)]
+        return self.differences(first.state, second.state)
+
+    def noise(self, first: State, again: State) -> set[Place]:
+        """Return the places at which two runs of one way differ."""
+        return set(_places(self.differences(first, again)))
+
+    def expect(self, *runs: Run) -> Generator[Any, Any, Comparison]:
+        """Compare the last two runs. A difference counts if it comes back, and is not noise."""
+        first, second = runs[-2].output, runs[-1].output
+        if not (found := self.broken(first, second)):
+            return self._held(first, second, frozenset())
+        cases = [playing(run, run.output.script, [len(run.output.events)]) for run in runs[-2:]]
+        one, other = (run.output for run in (yield list(map(extra, cases))))
+        remarks = [*one.remarks, *other.remarks]
+        if one.blocked or bool(other.blocked) != bool(second.blocked):
+            raise Skip("an event was legal in one run and not in the next")
+        # The first way is the reference: what varies in the second alone is its own fault.
+        noise = self.noise(first.state, one.state)
+        repeated = self.broken(one, other)
+        lasting = {
+            place[:2]
+            for place in _overlap(set(_places(found)), set(_places(repeated)))
+            if not any(place[:size] in noise for size in range(2, len(place) + 1))
+        }
+        if not lasting:
+            unstable = frozenset((it.widget, it.property) for it in (*found, *repeated))
+            return attrs.evolve(self._held(first, second, unstable), remarks=remarks)
+        rows = [it for it in repeated if (it.widget, it.property) in lasting]
+        return self._violation(one, other, rows, remarks)
+
+    def _held(self, first: Trace, second: Trace, unstable: frozenset[tuple[str, str]]) -> Counted:
+        found = differences(shown(first.state), shown(second.state)) if self._given is None else ()
+        outside = [one for one in found if (one.widget, one.property) not in unstable]
+        return Counted(True, unstable=unstable, outside=outside)
+
+    def _violation(
+        self, first: Trace, second: Trace, found: list[Difference], remarks: list[str]
+    ) -> Comparison:
+        text = self.failure
+        if second.blocked:
+            text += f" {second.blocked.widget!r} cannot be used after the edit"
         exhibits: list[Exhibit] = [
             *marked_events("first way", first.script, len(first.script)),
             *marked_events("second way", second.script, len(second.script)),
-            *result.exhibits,
+            table(found, ["first way", "second way"]),
             *pictures({"the first way": first, "the second way": second}),
         ]
-        text = f"the two ways end in different views. {result.explanation}"
-        return Comparison(False, text.strip(), exhibits=exhibits)
+        return Comparison(False, text, exhibits=exhibits, remarks=remarks)
+
+    def _why_empty(self, *states: State) -> str:
+        names = Names(selectors_of(self._given))
+        names.see(Trace((), states))
+        sentences = [names.sentence("view", one) for one in names.unmatched_view()]
+        return ": ".join(filter(None, ["the view was empty", " ".join(sentences)]))
+
+
+def _places(found: Sequence[Difference]) -> Iterator[Place]:
+    """Yield each item or cell that differs, so that a column of times hides no other column."""
+
+    def within(place: Place, first: Any, second: Any) -> Iterator[Place]:
+        are_rows = all(isinstance(one, tuple | list) for one in (first, second))
+        if not are_rows or len(first) != len(second):
+            yield place
+            return
+        for at, pair in enumerate(zip(first, second, strict=True)):
+            if not comparators.equal()(*pair):
+                yield from within((*place, at), *pair)
+
+    for one in found:
+        whole = one.widget, one.property
+        yield from list(within(whole, one.expected, one.actual)) or [whole]
+
+
+def _overlap(ones: set[Place], others: set[Place]) -> Iterator[Place]:
+    """Yield the places of either set that are in the other, or lie within one of the other."""
+    for places, rest in ((ones, others), (others, ones)):
+        for place in places:
+            if any(place[:size] in rest for size in range(2, len(place) + 1)):
+                yield place

@@ -8,22 +8,24 @@ from typing import Any
 import attrs
 
 from morph import Case, Comparison, Relation, Run, UsageError
-from morph.extend import Check, Policy, Skip
+from morph.extend import Check, Policy, Skip, extra
 from morph.extend.text import name_of
 from morph.gui._baseline import Baseline
+from morph.gui._conventions import VERSION
+from morph.gui._event import Event, checked_events
 from morph.gui._evidence import (
-    POLICIES,
     Counted,
     illegal,
     marked_events,
     pictures,
     playing,
+    policies,
     table,
     trace_of,
 )
-from morph.gui._laws import View, view_function
 from morph.gui._oracle import Judgement, Oracle, unstable_between
 from morph.gui._state import State, Trace
+from morph.gui._views import View, view_function
 from morph.gui._walk import Walk
 
 Judging = Generator[Any, Any, Comparison]
@@ -34,7 +36,7 @@ def matching(reference: Callable[..., Trace], oracle: Oracle, view: View | None 
     matcher = _Matcher(reference, oracle, None if view is None else view_function(view))
     expect = matcher.against_baseline if isinstance(reference, Baseline) else matcher.against_app
     name = f"matches {name_of(reference)}"
-    return Relation(name, follow=None, expect=expect, policies=[matcher, *POLICIES])
+    return Relation(name, follow=None, expect=expect, policies=[matcher, *policies(view)])
 
 
 @attrs.frozen
@@ -62,7 +64,8 @@ class _Matcher(Policy):
             if actual.blocked and expected.blocked:
                 raise illegal(actual)
             return _held(judgement)
-        ours = _again(source, judgement.position)  # a difference counts only if it comes back
+        # A difference counts only if it comes back.
+        ours = playing(source, actual.script, _around(judgement.position))
         shots = {"screenshots": ours["screenshots"]} if "screenshots" in ours else {}
         runs = yield [ours, Case({"events": actual.script, **shots}, subject=self.reference)]
         second = self.viewed(runs[0].output, runs[1].output)
@@ -76,12 +79,19 @@ class _Matcher(Policy):
                 "Give script=morph.each(baseline.sequences)."
             )
         actual = trace_of(source.output, "matches")
+        script: list[Event] | Walk = actual.script
+        if (version := self.reference._version) != VERSION:
+            given = checked_events(source["events" if "events" in source.case else "script"], "")
+            script = Walk(0, 0, start=tuple(given), version=version)
+            actual = (yield extra(playing(source, script))).output
         expected = self.reference._trace(actual)
         first = self.viewed(actual, expected)
         judgement = self.oracle.judge(*first)
         if judgement.position is None:
-            return _held(judgement)
-        again = yield _again(source, judgement.position)
+            # The recording left these out, although the application does not ignore them.
+            varied = {one for one in expected.ignored if one not in actual.ignored}
+            return _held(judgement, frozenset(one for one in varied if isinstance(one, tuple)))
+        again = yield playing(source, script, _around(judgement.position))
         return _confirmed(self.oracle, first, self.viewed(again.output, expected), frozenset())
 
     def viewed(self, actual: Trace, expected: Trace) -> tuple[Trace, Trace]:
@@ -108,8 +118,8 @@ def _has_exclusions(app: Any) -> bool | None:
     return bool(app._rules.exclude) if hasattr(app, "_rules") else None
 
 
-def _again(source: Run, position: int) -> Case:
-    return playing(source, source.output.script, sorted({max(position - 1, 0), position}))
+def _around(position: int) -> list[int]:
+    return sorted({max(position - 1, 0), position})
 
 
 def _held(judgement: Judgement, unstable: frozenset[tuple[str, str]] = frozenset()) -> Comparison:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from types import MappingProxyType
@@ -171,6 +172,7 @@ class Oracle:
                 for one in differences(wanted, self._part(actual, at, self.scope), self.by)
                 if (one.widget, one.property) not in unstable
                 and not any(selects(selector, one.widget, one.property) for selector in ignored)
+                and not _is_same_page(one, expected, actual)
             )
             if found:
                 return Judgement(at, count, found)
@@ -202,6 +204,21 @@ class Oracle:
         else:
             names = [event.window if event and self.active == "event" else state.active or ""]
         return State({name: state.windows[name] for name in names if name in state.windows})
+
+
+def _is_same_page(found: Difference, expected: Trace, actual: Trace) -> bool:
+    """Return whether two paths differ only in where each version of an application is served."""
+    paths = found.expected, found.actual
+    if (found.widget, found.property) != ("main", "path") or ABSENT in paths:
+        return False
+    starts = [
+        one.states[0].windows.get("main", {}).get("", {}).get("path", "")
+        for one in (expected, actual)
+    ]
+    ends = zip(*map(reversed, starts), strict=False)
+    shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], ends)))
+    first, second = (start[: len(start) - shared] for start in starts)
+    return bool(paths[0].startswith(first) and second + paths[0][len(first) :] == paths[1])
 
 
 def _size(state: State) -> int:

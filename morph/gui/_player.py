@@ -10,39 +10,22 @@ from typing import Any
 import attrs
 
 from morph import UsageError
+from morph.gui._briefing import Briefed, Briefing, Rules
 from morph.gui._crash import crash, detail_of
 from morph.gui._driver import Driver
-from morph.gui._event import Event, Pattern, exact, fits, resolved
-from morph.gui._guard import is_risky
-from morph.gui._state import Properties, Selector, State, Trace, selects
+from morph.gui._event import Event, exact, fits
+from morph.gui._passwords import is_masked, masked, scrubbed
+from morph.gui._state import Properties, State, Trace
 from morph.gui._walk import Chooser, Walk
 
-
-@attrs.frozen(kw_only=True)
-class Rules:
-    """An application's options, as `gui.App` describes them."""
-
-    operations: tuple[Pattern, ...]
-    exclude: tuple[Pattern, ...]
-    allow: tuple[Pattern, ...]
-    ignore: tuple[Selector, ...]
-    texts: tuple[str, ...]
-    files: tuple[str, ...]
-    timeout: float
-
-    def allows(self, event: Event) -> bool:
-        return any(fits(pattern, event) for pattern in self.allow)
-
-    def excludes(self, event: Event) -> bool:
-        if any(fits(pattern, event) for pattern in self.exclude):
-            return True
-        if self.operations and not any(fits(pattern, event) for pattern in self.operations):
-            return True
-        return is_risky(event) and not self.allows(event)
+Message = Event | Trace | Exception | None
 
 
 class Player:
-    """`send` gets each event just before it is performed, and then one trace or exception."""
+    """`send` gets each event just before it is performed, and then one trace or exception.
+
+    In between, `None` says that the run is still alive.
+    """
 
     def __init__(
         self,
@@ -51,9 +34,21 @@ class Player:
         walk: Walk,
         screenshots: Sequence[int],
         home: str,
-        send: Callable[[Event | Trace | Exception], None],
+        send: Callable[[Message], None],
     ) -> None:
         self._driver, self._rules, self._send, self._home = driver, rules, send, home
+        self._briefing = Briefing(rules, walk.version, lambda: send(None))
+        self._start = deque(rules.start)
+        if isinstance(driver, Briefed):
+            driver.briefing = self._briefing
+            if driver.plays_start:
+                self._start.clear()
+        self._unused = [
+            (option, pattern)
+            for option in ("ignore", "exclude", "operations", "allow")
+            for pattern in getattr(rules, option)
+            if not callable(pattern)
+        ]
         self._script = deque(walk.start)
         self._is_loose = walk.is_loose
         self._length = len(walk.start) + walk.steps
@@ -64,7 +59,7 @@ class Player:
         self._states: list[State] = []
         self._offered: list[tuple[Event, ...]] = []
         self._raw: Mapping[str, Mapping[str, Properties]] = {}
-        self._permitted: dict[tuple[Event, str], Event | None] = {}
+        self._permitted: dict[tuple[Event, tuple[str, ...]], Event | None] = {}
         self._is_over = False
 
     def play(self) -> None:
@@ -83,7 +78,12 @@ class Player:
 
     def _step(self) -> bool:
         try:
-            if not self._is_over and (event := self._next()) is not None:
+            if self._is_over:
+                return False
+            if self._start:
+                state, legal = self._driver.state(), self._driver.events()
+                self._driver.perform(self._briefing.starting(self._start.popleft(), state, legal))
+            elif (event := self._next()) is not None:
                 self._events.append(exact(event))
                 self._send(event)
                 self._driver.perform(event)
@@ -96,21 +96,23 @@ class Player:
         if self._driver.forks:
             gc.collect()  # or a dropped window would linger for as long as chance has it
         self._states.append(state := self._tidied(self._driver.state()))
+        if not self._events and self._briefing.passwords and _asks_for_password(state):
+            self._briefing.remarks.append(
+                "A password field still shows after start=. Did it log in?"
+            )
         legal = list(self._driver.events())
-        offered = tuple(filter(None, map(self._if_permitted, legal)))
+        offered = tuple(filter(None, map(self._if_permitted, state._with_aliases(legal))))
         self._offered.append(offered)
         if len(self._events) in self._wanted_screenshots and (png := self._driver.screenshot()):
             self._screenshots[len(self._events)] = png
         while self._script:
             wanted = self._script.popleft()
-            event = resolved(wanted, legal)
+            event = self._briefing.scripted(wanted, state, legal)
             if event is None and self._is_loose:
                 self._length -= 1
                 continue
             if event is None:
                 self._end(self._trace(blocked=wanted))
-            elif event.kind == "type" and event.value is None:
-                raise UsageError(f"{wanted!r} in a script needs the text to type.")
             return event
         if len(self._events) < self._length and offered:
             return self._chooser.choose(offered, state)
@@ -120,8 +122,13 @@ class Player:
     def _if_permitted(self, event: Event) -> Event | None:
         if event.idle:
             return None
-        key = event, event.label
+        key = event, (event.label, *event._aliases)
         if key not in self._permitted:
+            self._unused = [
+                (option, pattern)
+                for option, pattern in self._unused
+                if option == "ignore" or not fits(pattern, event)
+            ]
             self._permitted[key] = None if self._rules.excludes(event) else exact(event)
         return self._permitted[key]
 
@@ -137,22 +144,21 @@ class Player:
             windows[window] = {
                 name: last[window][name]
                 if properties == before.get(name)
-                else self._kept(f"{window}/{name}" if name else window, properties)
+                else self._kept(state, f"{window}/{name}" if name else window, properties)
                 for name, properties in widgets.items()
             }
         self._raw = state.windows
-        return State(windows, state.active)
+        return attrs.evolve(state, windows=windows)
 
-    def _kept(self, widget: str, properties: Properties) -> Properties:
-        ignore = self._rules.ignore
-        is_window = "/" not in widget
-        return {
-            name: self._portable(value)
-            for name, value in properties.items()
-            if not ignore
-            or (is_window and name == "visible")
-            or not any(selects(selector, widget, name) for selector in ignore)
-        }
+    def _kept(self, state: State, widget: str, properties: Properties) -> Properties:
+        kept = {}
+        for name, value in properties.items():
+            found = [one for one in self._rules.ignore if state._selects(one, widget, name)]
+            if found:
+                self._unused = [(o, p) for o, p in self._unused if o != "ignore" or p not in found]
+            if not found or ("/" not in widget and name == "visible"):
+                kept[name] = self._portable(value)
+        return masked(kept, self._briefing.passwords, is_field=is_masked(properties))
 
     def _portable(self, value: Any) -> Any:
         """Each application has its own scratch folder, whose name must not tell two apart."""
@@ -168,14 +174,16 @@ class Player:
         elif isinstance(error, SystemExit) and not error.code and self._states:
             self._quit()
         elif not self._is_over:
-            detail = detail_of(error).replace(self._home, "~")
+            detail = scrubbed(detail_of(error), self._briefing.passwords).replace(self._home, "~")
             if isinstance(error, FileNotFoundError) and self._driver.forks:
                 detail += "\nA run starts in an empty folder. Copy files there with files=[...]."
             self._end(crash(type(error).__name__, detail, self._trace()))
 
     def _quit(self) -> None:
         """The application has ended by itself, which leaves no window and no legal event."""
-        if not self._is_over:
+        if self._start:
+            self._end(UsageError(f"the application ended before {self._start[0]!r} of start=."))
+        elif not self._is_over:
             if len(self._states) == len(self._events):
                 self._states.append(State({}))
                 self._offered.append(())
@@ -188,6 +196,10 @@ class Player:
             tuple(self._states),
             offered=tuple(self._offered),
             screenshots=self._screenshots,
+            remarks=scrubbed(
+                tuple(dict.fromkeys(self._briefing.remarks)), self._briefing.passwords
+            ),
+            _unused=tuple(self._unused),
             **ending,
         )
 
@@ -195,3 +207,8 @@ class Player:
         if not self._is_over:
             self._is_over = True
             self._send(result)
+
+
+def _asks_for_password(state: State) -> bool:
+    widgets = state.windows.get(state.active or "", {}).values()
+    return any(is_masked(one) and one.get("visible") for one in widgets)

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from morph import Comparison, Relation, Run
-from morph.extend import HOLDS, Skip
+from morph import Relation, Run
+from morph.extend import Skip
 from morph.gui._event import Event, Pattern, checked_events, patterns
-from morph.gui._laws import Stages, TwoWays, View, When, completed, fitting, named, one_of
+from morph.gui._laws import Site, Stages, TwoWays, When, completed, fitting, named, one_of
+from morph.gui._oracle import Difference
+from morph.gui._pages import BACK, RELOAD
 from morph.gui._state import State, Trace
+from morph.gui._views import View
 from morph.gui._walk import TEXTS
 from morph.scripts import Law
 
@@ -41,20 +44,21 @@ def undo_restores(
     Editors merge keystrokes into one step, so after typing any earlier view will do.
     """
     edits, undos = patterns(edit, "undo_restores()"), patterns(undo, "undo")
-    law = TwoWays(view, when)
+    law = _Undo(view, when)
 
     def follow(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, edits)
         yield from law.inverted(site, site.pick(edits, texts="ab7"), undos)
 
-    def expect(*runs: Run) -> Comparison:
-        before, after = runs[-2].output, runs[-1].output
-        result = law.compare(*runs)
-        if result or after.blocked or after.events[-2].kind not in ("type", "key"):
-            return result
-        return HOLDS if any(law.same(s, after.states[-1]) for s in before.states) else result
+    return law.relation("undo restores", follow)
 
-    return law.relation("undo restores", follow, expect=expect)
+
+class _Undo(TwoWays):
+    def broken(self, first: Trace, second: Trace) -> list[Difference]:
+        found = super().broken(first, second)
+        if not found or second.blocked or second.events[-2].kind not in ("type", "key"):
+            return found
+        return found if all(self.differences(one, second.state) for one in first.states) else []
 
 
 def cut_then_paste(
@@ -86,7 +90,10 @@ def cancel_changes_nothing(
     view: View | None = None,
     when: When | None = None,
 ) -> Relation:
-    """Opening a dialog, changing some of its fields and cancelling leave the view as it was."""
+    """Opening a dialog, changing some of its fields and cancelling leave the view as it was.
+
+    On the web the dialog may be a page, such as a form or a confirmation.
+    """
     openers, cancels = patterns(opener, "cancel_changes_nothing()"), patterns(cancel, "cancel")
     law = TwoWays(view, when)
 
@@ -94,14 +101,33 @@ def cancel_changes_nothing(
         site = law.site(source, choice, openers, prefer=lambda state: state.active == "main")
         opening = site.pick(openers)
         trace: Trace = (yield site.case([opening])).output
-        inside = [e for e in trace.offered[-1] if not site.state.is_visible(e.window)]
+        inside = _newly_offered(site, trace)
         if trace.blocked or not (ways_out := fitting(cancels, inside)):
             raise Skip("no dialog with a way to cancel opened")
         fields = [event for event in inside if event.kind in ("type", "select", "toggle")]
         changes = [one_of(fields, site.random, TEXTS) for _ in range(1 + choice % 3) if fields]
-        yield from site.both([], [opening, *changes, ways_out[0]])
+        visit = [opening, *changes, ways_out[0]]
+        if trace.state._visit == site.state._visit:
+            yield from site.both([], visit)
+            return
+        # Cancel may lead to some other page, and a page from the history may be out of date.
+        end: State = (yield site.case(visit)).output.state
+        is_home = end.windows["main"][""].get("path") == site.state.windows["main"][""].get("path")
+        back = [] if is_home else [BACK] * (end._visit[0] - site.state._visit[0])
+        reload = [] if end._visit[1] == site.state._visit[1] else [RELOAD]
+        yield from site.both(reload, [*visit, *back, *reload])
 
     return law.relation("cancel changes nothing", follow)
+
+
+def _newly_offered(site: Site, trace: Trace) -> list[Event]:
+    """Return the events of the dialog, the page or the part of a page that has just opened."""
+    offered = list(trace.offered[-1])
+    if in_dialog := [event for event in offered if not site.state.is_visible(event.window)]:
+        return in_dialog
+    if trace.state._visit != site.state._visit:
+        return offered
+    return [event for event in offered if event not in site.source.output.offered[site.at]]
 
 
 def toggle_twice(

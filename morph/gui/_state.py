@@ -40,6 +40,12 @@ class State(Immutable):
 
     windows: Mapping[str, Mapping[str, Properties]]
     active: str | None = None
+    # By widget: its other whole names, such as a field's label.
+    _aliases: Mapping[str, tuple[str, ...]] = attrs.field(
+        factory=dict, eq=False, kw_only=True, alias="_aliases"
+    )
+    # On the web: the page's place in the tab's history, and how many pages have been loaded.
+    _visit: tuple[int, int] = attrs.field(default=(0, 0), eq=False, kw_only=True, alias="_visit")
 
     def is_visible(self, window: str) -> bool:
         return bool(self.windows.get(window, {}).get("", {}).get("visible"))
@@ -64,6 +70,11 @@ class State(Immutable):
         if widget in self.windows.get(window, ()):
             return [name]
         found = [widget for widget, _ in self.widgets() if names(name, widget)]
+        found = found or [
+            widget
+            for widget, others in self._aliases.items()
+            if any(names(name, other) for other in others)
+        ]
         found = found or [  # a button or an entry, by its label
             widget
             for widget, properties in self.widgets()
@@ -71,6 +82,17 @@ class State(Immutable):
             and names(name, f"{widget.partition('/')[0]}/{plain(text)}")
         ]
         return [one for one in found if self.is_visible(one.partition("/")[0])] or found
+
+    def _selects(self, selector: Selector, widget: str, name: str) -> bool:
+        """Return whether a selector picks a property, under any of the widget's names."""
+        others = self._aliases.get(widget, ()) if isinstance(selector, tuple) else ()
+        return any(selects(selector, one, name) for one in (widget, *others))
+
+    def _with_aliases(self, events: Iterable[Event]) -> list[Event]:
+        known = self._aliases
+        return [
+            attrs.evolve(e, _aliases=known[e.widget]) if e.widget in known else e for e in events
+        ]
 
     def __contains__(self, name: str) -> bool:
         return bool(self.find(name))
@@ -110,6 +132,12 @@ class Trace(Immutable, scripts.Trace):
     screenshots: Mapping[int, bytes] = attrs.field(factory=dict, eq=False, kw_only=True)
     # What was left out of the states.
     ignored: tuple[Selector, ...] = attrs.field(default=(), eq=False, kw_only=True)
+    # Sentences on what the run did not wait for, or could not read.
+    remarks: tuple[str, ...] = attrs.field(default=(), eq=False, kw_only=True)
+    # The application's options that matched nothing in this run, each with the option's name.
+    _unused: tuple[tuple[str, Any], ...] = attrs.field(
+        default=(), eq=False, kw_only=True, alias="_unused"
+    )
 
     @property
     def steps(self) -> list[scripts.Step]:
@@ -144,11 +172,11 @@ register(Trace, _trace_exhibits)
 
 
 def selects(selector: Selector, widget: str, name: str) -> bool:
-    if isinstance(selector, str):
-        return names(selector, name)
+    if callable(selector):
+        return bool(selector(widget, name))
     if isinstance(selector, tuple):
-        return names(selector[0], widget) and names(selector[1], name)
-    return bool(selector(widget, name))
+        return names(selector[0], widget) and selects(selector[1], widget, name)
+    return names(selector, name) or names(selector, name.partition("[")[0])  # as in "font[0,1]"
 
 
 def selectors(given: Any, option: str) -> tuple[Selector, ...]:

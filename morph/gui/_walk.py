@@ -10,6 +10,7 @@ from random import Random
 
 import attrs
 
+from morph.gui._conventions import VERSION
 from morph.gui._event import Event
 from morph.gui._state import Immutable, State
 
@@ -33,6 +34,8 @@ class Walk(Immutable):
     tried: tuple[tuple[Action, int], ...] = attrs.field(default=(), kw_only=True)
     # An event of `start` that is not legal is passed over, and does not end the run.
     is_loose: bool = attrs.field(default=False, kw_only=True)
+    # An older baseline needs the application to be read as it was then.
+    version: int = attrs.field(default=VERSION, kw_only=True)
 
     def __repr__(self) -> str:
         start = f"{list(self.start)!r}, then " if self.start else ""

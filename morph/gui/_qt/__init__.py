@@ -1,4 +1,4 @@
-"""The PySide6 driver. Importing this imports Qt."""
+"""The driver for PySide6 and PyQt6. Importing this imports Qt."""
 
 from morph.gui._qt.driver import QtDriver
 

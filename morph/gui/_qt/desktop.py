@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections import Counter
 from typing import Any
 
-from PySide6 import QtWidgets as W
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QShortcut
-
+from morph.gui._conventions import numbered
 from morph.gui._event import Event, plain
+from morph.gui._qt.binding import Qt, QtCore, QtGui
+from morph.gui._qt.binding import QtWidgets as W
 from morph.gui._qt.reading import Found, Reader, qt_class
 from morph.gui._state import Properties, State
 
@@ -30,6 +28,8 @@ class Desktop:
 
     def __init__(self) -> None:
         self.events: list[Event] = []
+        self.remarks: list[str] = []
+        self._aliases: dict[str, tuple[str, ...]] = {}
         self._targets: dict[str, tuple[W.QWidget, Any]] = {}
         # By number. A name is fixed at first sight, so that it outlasts a change of label.
         self._names: dict[int, str] = {}
@@ -61,7 +61,7 @@ class Desktop:
         return [window for window in self.windows() if window.isVisible()]
 
     def read(self) -> State:
-        self.events, self._targets = [], {}
+        self.events, self._targets, self._aliases = [], {}, {}
         named = self._named_windows()
         popup = W.QApplication.activePopupWidget()
         blocker = popup if isinstance(popup, W.QMenu) else W.QApplication.activeModalWidget()
@@ -75,7 +75,7 @@ class Desktop:
             active = name if window is blocker else active
             is_usable = window.isVisible() and (blocker is None or blocker is window)
             windows[name] = self._read_window(name, window, is_usable)
-        return State(windows, active)
+        return State(windows, active, _aliases=self._aliases)
 
     def take(self, event: Event) -> tuple[W.QWidget, Any]:
         """An event's window, which becomes the active one, and what the event is aimed at.
@@ -86,7 +86,11 @@ class Desktop:
         self._stack.sort(key=self._window_numbers[event.window].__eq__)
         return target
 
-    def _number(self, thing: QObject) -> int:
+    def release(self) -> None:
+        """Let go of the widgets, for an event that is aimed at none."""
+        self._targets = {}
+
+    def _number(self, thing: QtCore.QObject) -> int:
         number: int | None = thing.property(_MARK)
         if number is None:
             thing.setProperty(_MARK, number := next(self._numbers))
@@ -98,44 +102,47 @@ class Desktop:
         hidden = [window for window in reversed(windows) if not window.isVisible()]
         if self._main is None and visible and not visible[0].isModal():
             self.adopt(visible[0])
-        counts = Counter(["main"])
-        named = {}
-        for window in visible + hidden:  # a dialog keeps its name when old ones lie about
+        ordered = visible + hidden  # a dialog keeps its name when old ones lie about
+        for window in ordered:
             number = self._number(window)
             if number not in self._names:
                 title = plain(window.windowTitle().replace("[*]", ""))
                 kind = "popup" if isinstance(window, W.QMenu) else qt_class(type(window))
                 self._names[number] = (title or window.objectName() or kind).replace("/", "|")
-            named["main" if number == self._main else _unique(self._names[number], counts)] = window
-        return named
+        numbers = list(map(self._number, ordered))
+        _, *others = numbered(["main", *(self._names[n] for n in numbers if n != self._main)], "#")
+        names = ["main" if number == self._main else others.pop(0) for number in numbers]
+        return dict(zip(names, ordered, strict=True))
 
     def _read_window(self, title: str, window: W.QWidget, is_usable: bool) -> dict[str, Properties]:
-        own, *parts = Reader(window).found
+        reader = Reader(window)
+        own, *parts = reader.found
         if title != "main":
             own.offers.append(("close", None, ""))
         has_keys = is_usable and not isinstance(window, W.QFileDialog)
-        for shortcut in window.findChildren(QShortcut) if has_keys else ():
+        for shortcut in window.findChildren(QtGui.QShortcut) if has_keys else ():
             if shortcut.isEnabled() and (keys := shortcut.key().toString()):
                 own.offers.append(("key", keys, shortcut.objectName()))
         # Raising a widget reorders its siblings, so namesakes are counted by age.
         numbers = [self._number(part.thing) for part in parts]
-        counts: Counter[str] = Counter()
-        named: dict[str, Found] = {"": own}
-        for number, part in sorted(zip(numbers, parts, strict=True), key=lambda pair: pair[0]):
+        aged = sorted(zip(numbers, parts, strict=True), key=lambda pair: pair[0])
+        for number, part in aged:
             if number not in self._names:
                 self._names[number] = part.name()
-            named[_unique(part.path + self._names[number], counts)] = part
+        names = numbered((part.path + self._names[number] for number, part in aged), "#")
+        named: dict[str, Found] = {"": own, **dict(zip(names, (p for _, p in aged), strict=True))}
+        for name, part in named.items():
+            widget = f"{title}/{name}" if name else title
+            if caption := reader.captions.get(id(part.thing)):
+                self._aliases[widget] = (f"{title}/{caption[0]}",)
+            if part.doubt:
+                self.remarks.append(f"{widget} {part.doubt}.")
         for name, part in named.items() if is_usable else ():
             if part.offers and part.properties["visible"] and part.properties["enabled"]:
                 widget = f"{title}/{name}" if name else title
                 self._targets[widget] = window, part.target or part.thing
                 self.events += [_event(kind, widget, *rest) for kind, *rest in part.offers]
         return {name: part.properties for name, part in named.items()}
-
-
-def _unique(name: str, counts: Counter[str]) -> str:
-    counts[name] += 1
-    return name if counts[name] == 1 else _unique(f"{name}#{counts[name]}", counts)
 
 
 def _looks(window: W.QWidget) -> tuple[Any, ...]:

@@ -6,11 +6,10 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from PySide6 import QtWidgets as W
-from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtGui import QBrush, QColor
-
+from morph.gui._conventions import font_in_words
 from morph.gui._event import Argument
+from morph.gui._qt.binding import Qt, QtCore, QtGui
+from morph.gui._qt.binding import QtWidgets as W
 
 # An event's kind, value and label.
 Offer = tuple[str, Argument, str]
@@ -67,7 +66,7 @@ def read_items(view: Any, properties: dict[str, Any]) -> list[Offer]:
     current = view.currentIndex()
     if current.isValid() and _ENABLED in current.flags():
         offers += [("double_click", None, ""), ("key", "Shift+Down", ""), ("key", "Delete", "")]
-        is_open = view.state() == view.State.EditingState
+        is_open = view.state() == W.QAbstractItemView.State.EditingState
         if _EDITABLE in current.flags() and view.editTriggers().value and not is_open:
             offers.append(("type", None, ""))
     return offers
@@ -83,15 +82,17 @@ def index_at(view: Any, place: Any) -> Any:
     return model.index(row, column, index)
 
 
-def _rows(view: Any, model: Any, root: QModelIndex) -> Iterator[tuple[Place, QModelIndex]]:
+def _rows(
+    view: Any, model: Any, root: QtCore.QModelIndex
+) -> Iterator[tuple[Place, QtCore.QModelIndex]]:
     for row in range(model.rowCount(root)):
         if not view.isRowHidden(row):
             yield (row,), model.index(row, view.modelColumn(), root)
 
 
 def _cells(
-    view: Any, model: Any, parent: QModelIndex, above: Place
-) -> Iterator[tuple[Place, QModelIndex]]:
+    view: Any, model: Any, parent: QtCore.QModelIndex, above: Place
+) -> Iterator[tuple[Place, QtCore.QModelIndex]]:
     is_tree, is_table = isinstance(view, W.QTreeView), isinstance(view, W.QTableView)
     columns = [
         column
@@ -107,7 +108,7 @@ def _cells(
             yield from _cells(view, model, model.index(row, 0, parent), (*above, row))
 
 
-def _place(index: QModelIndex, root: QModelIndex) -> Place:
+def _place(index: QtCore.QModelIndex, root: QtCore.QModelIndex) -> Place:
     place = [index.column()]
     while index.isValid() and index != root:
         place.append(index.row())
@@ -118,8 +119,10 @@ def _place(index: QModelIndex, root: QModelIndex) -> Place:
 def _text(value: Any) -> str:
     if isinstance(value, str | int | float):
         return str(value)
-    if isinstance(value, QBrush | QColor | Qt.GlobalColor):
-        return QBrush(value).color().name()
+    if isinstance(value, QtGui.QBrush | QtGui.QColor | Qt.GlobalColor):
+        return QtGui.QBrush(value).color().name()
+    if isinstance(value, QtGui.QFont):
+        return font_in_words(value.toString())
     if hasattr(value, "toString"):
         return str(value.toString())
     return ""  # a view shows no other object, whose repr might hold an address

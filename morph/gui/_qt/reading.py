@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import functools
+import sys
 import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import attrs
-from PySide6 import QtWidgets as W
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QActionGroup, QPalette
 
+from morph.gui._conventions import font_in_words
+from morph.gui._crash import own_frames
 from morph.gui._event import plain as _plain
+from morph.gui._qt.binding import Qt, QtGui, is_qt, unshadowed
+from morph.gui._qt.binding import QtWidgets as W
 from morph.gui._qt.items import MOST_ITEMS, Offer, read_items
 
 T = TypeVar("T")
 COLOURS = ("red", "blue", "white")
 _SET_FONT, _SET_PALETTE = Qt.WidgetAttribute.WA_SetFont, Qt.WidgetAttribute.WA_SetPalette
-_PAINTED = (QPalette.ColorRole.WindowText, QPalette.ColorRole.Window)
-_PAINTED += (QPalette.ColorRole.Text, QPalette.ColorRole.Base)  # type: ignore[assignment]
+_PAINTED = (QtGui.QPalette.ColorRole.WindowText, QtGui.QPalette.ColorRole.Window)
+_PAINTED += (QtGui.QPalette.ColorRole.Text, QtGui.QPalette.ColorRole.Base)  # type: ignore[assignment]
 _CUSTOM_MENU = Qt.ContextMenuPolicy.CustomContextMenu
-_INDEPENDENT = QActionGroup.ExclusionPolicy.None_
+_INDEPENDENT = QtGui.QActionGroup.ExclusionPolicy.None_
 _POINTS = ((50, 50), (20, 20), (80, 20), (20, 80), (80, 80))  # in percent of a widget's size
 _LINE_KEYS = ("Backspace", "Ctrl+A", "Ctrl+A, Backspace")
 _TEXT_KEYS = (*_LINE_KEYS, "Enter", "Ctrl+Home", "Shift+Left")
@@ -39,11 +41,12 @@ class Found:
     label: str = ""
     path: str = ""  # the menus that lead to an entry
     target: Any = None  # what events act on, if not the thing
+    doubt: str = ""  # what could not be read of it
 
     def name(self) -> str:
         given = self.thing.objectName()
         given = "" if given.startswith(("qt_", "_q_")) else given
-        if isinstance(self.thing, QAction):
+        if isinstance(self.thing, QtGui.QAction):
             return self.label or given or "QAction"
         return given or self.label or self.thing.accessibleName() or qt_class(type(self.thing))
 
@@ -60,16 +63,12 @@ def _by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
 @_by_class
 def qt_class(kind: type) -> str:
     """The nearest class of Qt's own, since two versions may name theirs differently."""
-    return next(base.__name__ for base in kind.__mro__ if _is_qt(base))
-
-
-def _is_qt(kind: type) -> bool:
-    return kind.__module__.startswith("PySide6.Qt")
+    return next(base.__name__ for base in kind.__mro__ if is_qt(base))
 
 
 @_by_class
 def _overrides(kind: type) -> frozenset[str]:
-    return frozenset(name for base in kind.__mro__ if not _is_qt(base) for name in vars(base))
+    return frozenset(name for base in kind.__mro__ if not is_qt(base) for name in vars(base))
 
 
 class Reader:
@@ -77,9 +76,11 @@ class Reader:
 
     def __init__(self, window: W.QWidget) -> None:
         self.found: list[Found] = []
+        # By the id of a widget: the text of its label, and the widget, which keeps the id in use.
+        self.captions: dict[int, tuple[str, Any]] = {}
         self._window = window
-        self._entered: set[QAction] = set()
-        self._loose: list[tuple[QAction, bool]] = []  # on a tool bar, or behind a shortcut
+        self._entered: set[QtGui.QAction] = set()
+        self._loose: list[tuple[QtGui.QAction, bool]] = []  # on a tool bar, or behind a shortcut
         self._visit(window, True)
         for action, is_visible in self._loose:
             if action not in self._entered:
@@ -88,10 +89,10 @@ class Reader:
         title = window.windowTitle().replace("[*]", "*" * window.isWindowModified())
         own.properties.update(visible=window.isVisible(), title=title, modal=window.isModal())
 
-    def _visit(self, widget: Any, is_visible: bool) -> None:
-        kind = type(widget)
+    def _visit(self, thing: Any, is_visible: bool) -> None:
+        kind, widget = type(thing), unshadowed(thing)
         properties = {"class": qt_class(kind), "visible": is_visible, "enabled": widget.isEnabled()}
-        found = Found(widget, properties)
+        found = Found(thing, properties)
         place = len(self.found)
         self.found.append(found)
         if tip := widget.toolTip():
@@ -99,18 +100,36 @@ class Reader:
         if style := widget.styleSheet():
             properties["style"] = style
         if widget.testAttribute(_SET_FONT):
-            properties["font"] = widget.font().toString()
+            properties["font"] = font_in_words(W.QWidget.font(thing).toString())
         if widget.testAttribute(_SET_PALETTE):
             properties["colours"] = tuple(widget.palette().color(one).name() for one in _PAINTED)
         read = _reader_for(kind)
-        read(self, widget, found)
+        try:
+            read(self, widget, found)
+        except Exception as error:
+            if isinstance(thing, W.QAbstractItemView) and own_frames(error):
+                sys.excepthook(type(error), error, error.__traceback__)  # its model has crashed
+            elif is_qt(kind):
+                raise
+            del self.found[place + 1 :]
+            self._picture(thing, found, error)
         self._custom(widget, found, is_plain=read is Reader._container)
         if place and read is Reader._container and len(properties) == 3 and not found.offers:
             del self.found[place]  # mere layout
 
+    def _picture(self, widget: Any, found: Found, error: Exception) -> None:
+        """Read a widget that does not answer as its Qt class does by its looks and its children."""
+        found.doubt = f"was read as a picture, since reading it raised {error!r}"
+        found.offers[:] = [("click", point, "") for point in _POINTS]
+        if widget.isVisible():
+            found.properties["pixels"] = _digest(widget.grab())
+        for child in W.QWidget.children(widget):
+            if isinstance(child, W.QWidget) and not child.isWindow():
+                self._visit(child, found.properties["visible"] and not child.isHidden())
+
     def _custom(self, widget: Any, found: Found, *, is_plain: bool) -> None:
         """What the application's own subclass or connections add."""
-        own = _overrides(type(widget))
+        own = _overrides(type(found.thing))
         if "contextMenuEvent" in own or widget.contextMenuPolicy() == _CUSTOM_MENU:
             found.offers.append(("key", "Menu", ""))
         if "keyPressEvent" in own:
@@ -149,6 +168,8 @@ class Reader:
 
     def _label(self, widget: W.QLabel, found: Found) -> None:
         found.properties["text"] = widget.text()
+        if (buddy := widget.buddy()) is not None:
+            self.captions[id(buddy)] = plain(widget.text()), buddy
         if not (picture := widget.pixmap()).isNull():
             found.properties["pixels"] = _digest(picture)
 
@@ -227,13 +248,12 @@ class Reader:
             self._typing(found, ("Up", "Down"))
 
     def _ranged(self, widget: Any, found: Found) -> None:
-        found.properties.update(value=widget.value(), range=(widget.minimum(), widget.maximum()))
+        value, span = _numbers(widget.value()), _numbers((widget.minimum(), widget.maximum()))
+        found.properties.update(value=value, range=span)
 
     def _slider(self, widget: W.QAbstractSlider, found: Found) -> None:
         self._ranged(widget, found)
-        low, high = widget.minimum(), widget.maximum()
-        stops = dict.fromkeys(low + (high - low) * step // 10 for step in range(11))
-        found.offers += [("select", stop, "") for stop in stops]
+        found.offers += [("select", stop, "") for stop in slider_stops(widget)]
         found.offers += [("key", "Up", ""), ("key", "Down", "")]
 
     def _number(self, widget: W.QLCDNumber, found: Found) -> None:
@@ -254,6 +274,8 @@ class Reader:
 
     def _view(self, widget: W.QAbstractItemView, found: Found) -> None:
         found.offers += read_items(widget, found.properties)
+        if found.properties.get("rows", 0) * len(found.properties.get("columns", "1")) > MOST_ITEMS:
+            found.doubt = f"was read only up to its first {MOST_ITEMS:,} cells"
         self._scroll_area(widget, found)  # widgets in cells, and an open editor
         header = None
         if isinstance(widget, W.QTableView | W.QTreeView):
@@ -299,7 +321,7 @@ class Reader:
 
     def _entry(
         self,
-        action: QAction,
+        action: QtGui.QAction,
         path: str,
         is_visible: bool,
         is_enabled: bool,
@@ -342,7 +364,7 @@ class Reader:
             found.properties["value"] = widget.currentColor().name()
             found.offers += [("select", at, name) for at, name in enumerate(COLOURS)]
         elif isinstance(widget, W.QFontDialog):
-            found.properties["value"] = widget.currentFont().toString()
+            found.properties["value"] = font_in_words(widget.currentFont().toString())
             found.offers += [("select", size, "") for size in (8, 20)]
         for box in widget.findChildren(W.QDialogButtonBox):
             for button in box.buttons():
@@ -375,8 +397,33 @@ _READERS: dict[str, Callable[[Reader, Any, Found], None]] = {
 
 @_by_class
 def _reader_for(kind: type) -> Callable[[Reader, Any, Found], None]:
-    known = (_READERS.get(base.__name__) for base in kind.__mro__ if _is_qt(base))
+    known = (_READERS.get(base.__name__) for base in kind.__mro__ if is_qt(base))
     return next(filter(None, known), Reader._container)
+
+
+def _numbers(value: Any) -> Any:
+    """Return a number, or the several of a range slider, in Python's own types."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_numbers, value))
+    return int(value) if isinstance(value, int) else float(value)
+
+
+def slider_stops(slider: Any) -> dict[int, Any]:
+    """Return the positions to choose from, by the value of their event.
+
+    That is the position itself on a slider of whole numbers, and otherwise 0 to 10, in tenths.
+    """
+    low, high, value = slider.minimum(), slider.maximum(), slider.value()
+    is_whole = isinstance(low + high, int)
+    span = [(high - low) * step for step in range(11)]
+    stops = [low + (part // 10 if is_whole else part / 10) for part in span]
+    if not isinstance(value, tuple | list):
+        return {stop if is_whole else step: stop for step, stop in enumerate(stops)}
+    positions = {}
+    for step, stop in enumerate(stops):  # the nearest handle moves
+        nearest = min(range(len(value)), key=lambda at: abs(value[at] - stop))
+        positions[stop if is_whole else step] = [*value[:nearest], stop, *value[nearest + 1 :]]
+    return positions
 
 
 def _is_furniture(widget: W.QWidget) -> bool:
@@ -388,7 +435,12 @@ def _is_furniture(widget: W.QWidget) -> bool:
     return isinstance(widget, W.QSizeGrip | W.QSplitterHandle | W.QRubberBand | W.QFocusFrame)
 
 
+def _bytes_of(image: Any) -> Any:
+    bits = image.constBits()
+    return bits if isinstance(bits, memoryview) else bits.asstring(image.sizeInBytes())  # PyQt's
+
+
 def _digest(picture: Any) -> str:
     image = picture.toImage()
-    checksum = 0 if image.isNull() else zlib.crc32(image.constBits())
+    checksum = 0 if image.isNull() else zlib.crc32(_bytes_of(image))
     return f"{image.width()}x{image.height()} {checksum:08x}"

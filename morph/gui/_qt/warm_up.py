@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6 import QtCore, QtGui, QtTest, QtWidgets
-from shiboken6 import delete
-
+from morph.gui._qt.binding import QtCore, QtGui, QtTest, QtWidgets, delete
 from morph.gui._qt.desktop import Desktop
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from morph import UsageError
 from morph.extend.text import name_of
+from morph.gui._briefing import Briefed
 from morph.gui._conventions import LONG, SOON, numbered
 from morph.gui._event import Event
 from morph.gui._state import State
@@ -28,7 +29,7 @@ _POPUP = "context menu"
 _GAP = 12  # pixels between windows in a screenshot
 
 
-class TkDriver:
+class TkDriver(Briefed):
     forks = True
 
     def __init__(self, factory: Callable[..., Any]) -> None:
@@ -62,7 +63,7 @@ class TkDriver:
         self._keyed: dict[str, tuple[Widget, Offer]] = {}
         grab, popup = self._grab(), self._popup()
         found: dict[str, dict[str, dict[str, Any]]] = {}
-        active = None
+        active, aliases = None, dict[str, tuple[str, ...]]()
         for name, window in self._named_windows().items():
             contents = windows.contents(window)
             shown = window.is_viewable
@@ -70,6 +71,8 @@ class TkDriver:
                 continue  # a root that was withdrawn to make way for a Toplevel
             own = {"visible": shown, "title": window.wm("title"), "modal": window == grab}
             found[name] = {"": own, **_properties(contents)}
+            for field, caption in windows.captions(contents):
+                aliases[f"{name}/{field}"] = (f"{name}/{caption}",)
             active = name if self._stack[-1:] == [window] else active
             if shown:
                 is_idle = name != active or not self._loop.has_timers
@@ -79,7 +82,7 @@ class TkDriver:
         if popup is not None:
             active = _POPUP
             found[_POPUP] = {"": {"visible": True}, **self._offer_popup(popup)}
-        return State(found, active)
+        return State(found, active, _aliases=aliases)
 
     def events(self) -> Iterable[Event]:
         return list(self._offers)
@@ -130,7 +133,7 @@ class TkDriver:
             if not self._activate():
                 step()
 
-        self._loop = Loop(idle, crashed)
+        self._loop = Loop(idle, crashed, self.briefing.remarks)
         try:
             built = self._factory(tkinter.Tk()) if self._takes_root else self._factory()
             # A factory that ran the main loop itself returns when the application has quit.

@@ -56,7 +56,9 @@ class _Timer:
 class Loop:
     """Patches tkinter for good, which suits a process that lasts for one run."""
 
-    def __init__(self, idle: Callable[[], None], crashed: Callable[[BaseException], None]) -> None:
+    def __init__(
+        self, idle: Callable[[], None], crashed: Callable[[BaseException], None], remarks: list[str]
+    ) -> None:
         self._idle, self._crashed = idle, crashed
         self._roots: list[Widget] = []
         self._timers: dict[str, _Timer] = {}
@@ -64,6 +66,7 @@ class Loop:
         self._now, self._horizon = 0, SOON
         self._spins = self._fired = 0
         self._has_quit = False
+        self._remarks = remarks
         self._endless = set(threading.enumerate())
         self.has_looped = False
         self.popup: Widget | None = None  # the context menu that is open
@@ -124,6 +127,10 @@ class Loop:
                 return
             if time.monotonic() > deadline:
                 self._endless |= busy
+                self._remarks.append(
+                    f"A thread was still at work after {_THREAD_PATIENCE:g} s, so a state may have "
+                    "been read too early."
+                )
 
     def _patch(self) -> None:
         create = tkinter.Tk.__init__

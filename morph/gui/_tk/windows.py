@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -36,6 +37,13 @@ def contents(window: Widget) -> dict[str, Control]:
         entry.properties["visible"] = shown
         found.append(entry)
     return named(found)
+
+
+def captions(contents: dict[str, Control]) -> Iterator[tuple[str, str]]:
+    """Yield the name of each field that follows a label, with the label's text."""
+    for (_, before), (name, control) in itertools.pairwise(contents.items()):
+        if control.role in _CAPTIONED and before.role == "label" and before.label.strip():
+            yield name, name_from(before.label)
 
 
 def named(found: list[Control]) -> dict[str, Control]:

@@ -7,6 +7,7 @@ const real = {
   setTimeout: setTimeout.bind(window),
   requestAnimationFrame: requestAnimationFrame.bind(window),
   Date,
+  now: performance.now.bind(performance),
   prompt: prompt.bind(window),
 };
 const EPOCH = Date.UTC(2024, 0, 15, 10);

@@ -194,7 +194,10 @@ function controlOf(element, role, label) {
     case "progress":
       return [{ value: element.value, range: [element.min ?? 0, element.max] }, []];
     case "file chooser":
-      return [{}, []];
+      return [
+        asked.version > 1 ? { value: [...element.files].map((file) => file.name) } : {},
+        [["upload"]],
+      ];
     case "image": {
       const source = element.src.startsWith("data:")
         ? digest(element.src)

@@ -3,7 +3,8 @@
 
 let sentTo = null; // where the page last tried to take the user
 let leaving = false;
-let pending = 0;
+const pending = new Set(); // work that ends in real time, with its path if it is a request
+let deadline = 0;
 
 function mayVisit(address) {
   const url = new URL(address, location.href);
@@ -61,7 +62,7 @@ if (window === top) {
     if (event.downloadRequest !== null || !mayVisit(event.destination.url)) {
       if (event.downloadRequest === null) sentTo = outside(event.destination.url);
       event.preventDefault();
-    }
+    } else if (!event.destination.sameDocument) leaving = true;
   });
   listen.call(window, "beforeunload", () => (leaving = true));
 }
@@ -75,27 +76,61 @@ function keepInTab({ target }) {
 for (const type of ["click", "submit"]) listen.call(window, type, keepInTab, true);
 
 // Work that ends in real time, and that a snapshot must wait for.
-function awaited(owner, name, end) {
+// `end` calls `done` when it is over, and `address` gives that of a request.
+function awaited(owner, name, end, address) {
   const original = owner?.[name];
   if (!original) return;
   owner[name] = function (...args) {
     const result = original.apply(this, args);
-    pending++;
-    let open = true;
-    const done = () => void (open && pending--, (open = false));
-    real.setTimeout(done, settings.patience); // a long poll never ends
-    return end(result, done, this);
+    return end(result, begin(address?.(this, ...args)), this);
   };
 }
+function begin(address) {
+  const work = { path: address && URL.parse(address, document.baseURI)?.pathname };
+  const done = () => void pending.delete(work);
+  pending.add(work);
+  if (!work.path) real.setTimeout(done, settings.patience);
+  return done;
+}
+const isAwaited = ({ path }) =>
+  !path || !asked.excepted.some((one) => new RegExp(`^(${one})$`).test(path));
 const promised = (result, done) => result.finally(done);
 const onEither = (target, types, done) => types.forEach((type) => listen.call(target, type, done));
-awaited(window, "fetch", promised);
+awaited(window, "fetch", promised, (_, wanted) => wanted?.url ?? String(wanted));
 for (const name of ["json", "text", "blob", "arrayBuffer"])
-  awaited(Response.prototype, name, promised);
+  awaited(Response.prototype, name, promised, (response) => response.url);
 for (const name of ["readText", "writeText"]) awaited(window.Clipboard?.prototype, name, promised);
-awaited(XMLHttpRequest.prototype, "send", (result, done, request) => {
-  if (request.readyState === request.DONE) done();
-  onEither(request, ["loadend"], done);
+for (const name of ["text", "arrayBuffer"]) awaited(Blob.prototype, name, promised);
+for (const name of ["readAsText", "readAsDataURL", "readAsArrayBuffer"])
+  awaited(FileReader.prototype, name, (_, done, reader) => onEither(reader, ["loadend"], done));
+const opened = new WeakMap(); // each XMLHttpRequest's address
+awaited(
+  XMLHttpRequest.prototype,
+  "open",
+  (_, done) => done(),
+  (request, _, address) => {
+    opened.get(request)?.done?.(); // opening it again drops its request without an event
+    opened.set(request, { address: String(address) });
+  },
+);
+awaited(
+  XMLHttpRequest.prototype,
+  "send",
+  (_, done, request) => {
+    if (request.readyState === request.DONE) done();
+    onEither(request, ["loadend"], (opened.get(request).done = done));
+  },
+  (request) => opened.get(request).address,
+);
+// The driver follows a socket's messages. A server may greet, so opening takes a little longer.
+window.WebSocket = new Proxy(WebSocket, {
+  construct(...given) {
+    const socket = Reflect.construct(...given);
+    const done = begin();
+    onEither(socket, ["open"], () => real.setTimeout(done, 250));
+    onEither(socket, ["close"], done);
+    return socket;
+  },
 });
 awaited(
   IDBFactory.prototype,
@@ -110,16 +145,26 @@ awaited(
 for (const name of ["back", "forward", "go"])
   awaited(History.prototype, name, (result, done) => {
     onEither(window, ["popstate"], done);
-    real.setTimeout(done, 300); // there may be nowhere to go
+    if (name !== "back" || !placeInHistory()) real.setTimeout(done, 300); // may lead nowhere
   });
 
 if (generation === 1) navigator.clipboard?.writeText("").catch(() => {}); // it outlives the tab
 
+// How many of the application's pages come before this one. An earlier run left an empty one.
+const placeInHistory = () =>
+  navigation
+    .entries()
+    .slice(0, navigation.currentEntry?.index ?? 0)
+    .filter((entry) => entry.url !== "about:blank").length;
+
+const sleep = (span) => new Promise((resolve) => real.setTimeout(resolve, span));
+
 async function quiet() {
-  do {
+  await nextTask();
+  while ([...pending].some(isAwaited) && !leaving && real.now() < deadline) {
+    await sleep(2);
     await nextTask();
-    if (pending) await new Promise((resolve) => real.setTimeout(resolve, 2));
-  } while (pending && !leaving);
+  }
 }
 
 function finishAnimations() {
@@ -146,7 +191,9 @@ const nextFrame = () =>
 // Runs what an event set off, with the timers of the next `span` milliseconds.
 // Doing so again for the same event lets no more time pass.
 let [settled, end] = [null, 0];
-async function settle(event, span) {
+async function settle(wanted) {
+  const { event, span, left } = (asked = wanted);
+  deadline = real.now() + left;
   if (settled !== event) [settled, end, allowance] = [event, ++elapsed + span, settings.mostTimers];
   for (let round = 0; round < 4; round++) {
     await quiet();
@@ -159,22 +206,34 @@ async function settle(event, span) {
   }
   for (const frame of document.querySelectorAll("iframe"))
     if (frame.contentDocument && shows(frame))
-      await frame.contentWindow.__morph?.settle(event, span);
+      await frame.contentWindow.__morph?.settle(wanted);
 }
 
 function read() {
   if (!mayVisit(location.href)) return {};
-  const root = settings.within ? document.querySelector(settings.within) : document.body;
-  const windows = root ? new Reader(root).windows : [];
+  const part = settings.within ? document.querySelector(settings.within) : document.body;
+  const root = part ?? (asked.isStarting ? document.body : null); // a login page may lack the part
+  const reader = root && new Reader(root, asked.version);
+  const windows = reader?.windows ?? [];
+  // A script may still use the name that a widget had when messages were numbered as lists.
+  if (reader?.hasMessages)
+    new Reader(root, 1).windows.forEach(({ widgets }, at) =>
+      widgets.forEach(({ name }, place) => (windows[at].widgets[place].former = name)),
+    );
   const keys = [document.body, document.documentElement, document, window].some(
     (at) => at && listens(at, KEYS),
   );
   return {
     windows,
+    isWhole: root !== part,
     sentTo,
     keys,
     timers: timers.size > 0,
-    back: navigation.currentEntry?.index > 0,
+    back: placeInHistory() > 0,
+    place: placeInHistory(),
+    generation,
+    path: location.pathname,
+    scrolls: overflows(document.documentElement) && mindsScrolling(window, document),
   };
 }
 
@@ -182,6 +241,11 @@ function read() {
 function aim(index, kind, value) {
   leaving = false; // a download begins like a navigation
   elapsed++; // some frameworks drop an event that is no later than their last render
+  if (kind === "scroll") {
+    const box = [...outward(targets[index]?.element)].find(isScrollBox) ?? document.scrollingElement;
+    const top = ((box.scrollHeight - box.clientHeight) * value) / 100;
+    return void box.scrollTo({ top, behavior: "instant" });
+  }
   if (index === null) return document.activeElement?.blur(); // a key for the page as a whole
   const { element, parts } = targets[index];
   if (kind === "close") return element.requestClose ? element.requestClose() : element.close();
@@ -229,8 +293,12 @@ Object.defineProperty(window, "__morph", {
     read,
     aim,
     settle,
-    async snapshot(event, span) {
-      await settle(event, span);
+    element: (index) => targets[index].element,
+    async snapshot(wanted) {
+      await settle(wanted);
+      // A page that is on its way out is not the one to read, unless it stays after all.
+      if (leaving) await sleep(1000);
+      leaving = false;
       return JSON.stringify(read());
     },
   },

@@ -11,6 +11,7 @@ EventTarget.prototype.addEventListener = function (type, ...rest) {
 
 const CLICKS = ["click", "mousedown", "mouseup", "pointerdown", "pointerup"];
 const KEYS = ["keydown", "keyup", "keypress"];
+const DROPS = ["drop", "dragover"];
 const HOVERS = ["mouseenter", "mouseover", "pointerenter", "pointerover"];
 
 const styleOf = (element, part) =>
@@ -94,6 +95,26 @@ function pointOf(element, stay) {
   for (const label of element.labels ?? []) point ??= shows(label) ? pointOf(label, stay) : null;
   return point;
 }
+
+// Whether the page seems to do something when it, or a box in it, is scrolled.
+let observesScrolling = false;
+const observe = IntersectionObserver.prototype.observe;
+IntersectionObserver.prototype.observe = function (target) {
+  observesScrolling = true;
+  return observe.call(this, target);
+};
+const overflows = (box) => box.scrollHeight > box.clientHeight + 1;
+const isScrollBox = (at) =>
+  at !== document.body &&
+  at !== document.documentElement &&
+  /auto|scroll/.test(styleOf(at).overflowY) &&
+  overflows(at);
+const mindsScrolling = (...boxes) =>
+  observesScrolling || boxes.some((box) => listens(box, ["scroll", "scrollend"]));
+
+// Libraries that drag with plain mouse events show that only by the cursor.
+const isDraggable = (element) =>
+  element.closest("[draggable=true]") || /^(grab|move)$/.test(styleOf(element).cursor);
 
 // A selector for the elements that reveal something while the mouse is over them.
 function hoverSelector() {

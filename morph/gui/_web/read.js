@@ -12,14 +12,32 @@ const GROUPS = {
   TH: "cell",
 };
 
+// Lists of flash messages and form errors come and go, so they are numbered apart from the rest.
+const MESSAGES = /(^|[\s_-])(flash|message|alert|notice|notification|toast|error)(e?s|list)?($|[\s_-])/i;
+const isMessages = (list) =>
+  list.closest("[role=alert], [role=status]") ||
+  [list, list.parentElement].some((at) => at !== document.body && MESSAGES.test(at?.className));
+
+let asked = { version: Infinity, excepted: [] }; // what the driver last asked a snapshot for
 let targets = []; // by widget: its element, and its parts by their text
+
+// What a picture stands for, in words.
+function iconOf(element) {
+  if (element.tagName === "IMG") return element.alt;
+  if (element.tagName !== "svg" && element.role !== "img") return "";
+  return element.ariaLabel ?? element.querySelector(":scope > title")?.textContent ?? "";
+}
 
 class Reader {
   windows = [];
   hoverable = hoverSelector();
   hovered = new Set();
+  scrolled = new Set();
+  hasMessages = false;
 
-  constructor(root) {
+  // `names` is the version of the rules by which widgets are named.
+  constructor(root, names) {
+    this.names = names;
     targets = [];
     this.open(root, document.title, "main");
   }
@@ -59,6 +77,8 @@ class Reader {
         captionOf(element) || tidy(element.querySelector("h1, h2, h3, h4, h5")?.textContent);
       return this.open(element, title, title || ownId(element) || "dialog");
     }
+    if (asked.version > 1 && this.scope.kind === "cell" && shows(element))
+      this.scope.icons.push(iconOf(element));
     if (style.display === "none" || style.opacity === "0" || (role && !this.shows(element))) {
       const stands = shows(element) || [...(element.labels ?? [])].some(shows);
       if (!(isChoice && stands)) return;
@@ -106,13 +126,16 @@ class Reader {
   group(element, kind) {
     const outer = this.scope;
     let place;
+    const isApart = kind === "list" && this.names > 1 && !ownId(element) && isMessages(element);
+    const word = isApart ? "messages" : kind;
+    this.hasMessages ||= Boolean(isApart);
     const path = () => {
       if (!place && ownId(element) && /list|table/.test(kind)) place = [ownId(element)];
-      const count = place ? 0 : (outer.counts[kind] = (outer.counts[kind] ?? 0) + 1);
+      const count = place ? 0 : (outer.counts[word] = (outer.counts[word] ?? 0) + 1);
       const isFirst = count === 1 && /list|table/.test(kind);
-      return (place ??= [...outer.path(), isFirst ? kind : `${kind} ${count}`]);
+      return (place ??= [...outer.path(), isFirst ? word : `${word} ${count}`]);
     };
-    const scope = (this.scope = { path, words: [], counts: {}, element });
+    const scope = (this.scope = { path, words: [], icons: [], counts: {}, element, kind });
     const before = targets.length;
     this.inside(element);
     this.flush();
@@ -122,7 +145,7 @@ class Reader {
       this.add(element, kind, null, { items: scope.words }, []);
     this.scope = outer;
     if (kind === "row" ? scope.words.length : /item|cell/.test(kind))
-      outer.words.push(kind === "row" ? scope.words : tidy(scope.words.join(" ")));
+      outer.words.push(kind === "row" ? scope.words : tidy([...scope.words, ...scope.icons].join(" ")));
   }
 
   control(element, role) {
@@ -137,6 +160,7 @@ class Reader {
       label ||
       (element.getAttribute(role === "radio button" ? "value" : "name") ?? "");
     this.add(element, role, name, { ...properties, enabled: usable(element) }, events);
+    if (!hasFace) this.window.widgets.at(-1).caption = label;
   }
 
   // Ends the current stretch of text.
@@ -178,7 +202,8 @@ class Reader {
     if (!name && role === "label") this.scope.counts.label = 1;
     if (role === "label" || role === "link" || /field|drop-down/.test(role))
       this.scope.words.push(properties.text);
-    const reveals = [...outward(element)].find(
+    const around = [...outward(element)];
+    const reveals = around.find(
       (at) => at.matches(this.hoverable) || listens(at, HOVERS),
     );
     const isNew =
@@ -189,10 +214,19 @@ class Reader {
     const isLegal =
       this.window.visible && events.length && usable(element) && pointOf(element, false);
     if (isLegal) this.hovered.add(reveals);
+    const more = [];
+    const box = this.window.visible && around.find(isScrollBox);
+    const isIdle = box && (this.scrolled.has(box) || !mindsScrolling(box));
+    if (box) more.push(...[100, 50, 0].map((to) => ["scroll", to, "", isIdle]));
+    this.scrolled.add(box);
+    const drags = isLegal && !/field|text area|slider/.test(role) && isDraggable(element);
+    if (drags) more.push(["drag", null, properties.text ?? ""]);
     this.window.widgets.push({
       name: name || (isOnly ? place : [...place, role]).join(" > "),
       properties: { class: role, ...properties, visible: this.window.visible },
-      events: isLegal ? [...events, ["hover", null, "", !isNew]].map(filledIn) : [],
+      caption: "",
+      takesDrops: this.window.visible && Boolean(drags || heard(element, DROPS, false)),
+      events: [...(isLegal ? [...events, ["hover", null, "", !isNew]] : []), ...more].map(filledIn),
       target: targets.push({ element, parts }) - 1,
     });
   }

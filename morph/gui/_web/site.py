@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from importlib import resources
 from pathlib import Path
@@ -17,7 +18,7 @@ from morph import UsageError
 from morph.extend.text import describe
 from morph.gui._conventions import MOST_TIMERS
 
-PATIENCE = 4  # seconds to wait for a request, which may be a long poll that never ends
+PATIENCE = 4  # seconds to wait for what is no request, and may never end
 _PORTS = {"http": 80, "https": 443}
 _SCRIPTS = "clock.js", "reach.js", "controls.js", "read.js", "page.js"
 
@@ -27,15 +28,35 @@ class Site:
     url: str
     origins: tuple[str, ...]
     within: str | None
+    # The statuses, and the expressions for paths, of the 5xx answers that are no crash.
+    allowed: tuple[int | str, ...]
+    long_polls: tuple[str, ...]  # expressions for paths
 
     @classmethod
-    def at(cls, url: Any, origins: Iterable[str], within: str | None) -> Site:
+    def at(
+        cls,
+        url: Any,
+        origins: Iterable[str],
+        within: str | None,
+        allow_errors: Any,
+        long_polls: Any,
+    ) -> Site:
         address = _address(url)
         if within is not None and not (isinstance(within, str) and within):
             raise UsageError(f"within takes a CSS selector, not {describe(within)}.")
-        others = [origins] if isinstance(origins, str) else list(origins)
+        others = _listed(origins)
         own = [] if address.startswith("file:") else [address]
-        return cls(address, tuple(map(_origin, own + others)), within)
+        allowed = [
+            one if isinstance(one, int) and 500 <= one < 600 else _expression(one, "allow_errors")
+            for one in _listed(allow_errors)
+        ]
+        polls = [_expression(one, "long_polls") for one in _listed(long_polls)]
+        return cls(address, tuple(map(_origin, own + others)), within, tuple(allowed), tuple(polls))
+
+    def allows(self, status: int, path: str) -> bool:
+        """Return whether the user has allowed this 5xx answer."""
+        paths = [one for one in self.allowed if isinstance(one, str)]
+        return status in self.allowed or any(re.fullmatch(one, path) for one in paths)
 
     @property
     def is_file(self) -> bool:
@@ -59,6 +80,17 @@ class Site:
         files = resources.files("morph.gui._web")
         body = "\n".join(files.joinpath(name).read_text("utf-8") for name in _SCRIPTS)
         return f"((settings) => {{\n{body}\n}})({settings});"
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _expression(path: Any, option: str) -> str:
+    if not (isinstance(path, str) and path.startswith(("/", "*"))) or "?" in path:
+        statuses = " or statuses from 500 to 599" if option == "allow_errors" else ""
+        raise UsageError(f'{option} takes paths such as "/api/*"{statuses}, not {describe(path)}.')
+    return re.escape(path).replace(r"\*", ".*")
 
 
 def _address(url: Any) -> str:

@@ -1,4 +1,4 @@
-"""One run's browser tab. It never blocks on a dialog, and waits out navigation."""
+"""The browser's tab. It never blocks on a dialog, and waits out navigation."""
 
 from __future__ import annotations
 
@@ -10,84 +10,153 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-from playwright.async_api import BrowserContext, CDPSession, Dialog, Error, Page, Request
+import attrs
+from playwright.async_api import BrowserContext, CDPSession, Dialog, Error, Page
 
 from morph import UsageError
+from morph.gui._briefing import Briefing
 from morph.gui._web.site import PATIENCE, Site
+from morph.gui._web.traffic import BLOCKED, Traffic
 
 _KEYS = {"Ctrl": "Control", **{way: f"Arrow{way}" for way in ("Left", "Right", "Up", "Down")}}
-_ENDLESS = "eventsource", "media"
-_BLOCKED = "net::ERR_PROXY_CONNECTION_FAILED"
+_STORES = "localStorage", "sessionStorage"
+
+
+@attrs.frozen
+class Stored:
+    """A page's address, with the cookies and a script that fills its storage."""
+
+    url: str
+    cookies: list[Any]
+    script: str
 
 
 class Tab:
     def __init__(self, site: Site, page: Page, session: CDPSession) -> None:
         self._site, self._page, self._session = site, page, session
         self.errors: list[tuple[str, str, list[str]]] = []
-        self.blocked: list[str] = []  # addresses that the page was kept from
+        self.traffic = Traffic(site, [])
         self.question: dict[str, Any] | None = None  # the open alert, confirm or prompt
+        self.chooser: int | None = None  # the node whose file chooser the last event opened
         self._dialog: Dialog | None = None
         self._asked = asyncio.Event()
         self._work: asyncio.Task[Any] | None = None
         self._loaded = asyncio.Event()
-        self._changes = 0  # navigations and replies, any of which may outdate a snapshot
-        self._requests: dict[Request, float] = {}  # those under way, with when they began
         self._actions = 0
         self._frame = ""
 
     @classmethod
     async def open(cls, context: BrowserContext, site: Site) -> Tab:
-        """A new tab, with nothing stored and nothing loaded."""
+        """Return a new, empty tab, which is the only one."""
         for page in context.pages:
             await page.close()
         page = await context.new_page()
         tab = cls(site, page, await context.new_cdp_session(page))
-        await context.clear_cookies()
-        await tab._prepare()
+        await tab._listen()
         return tab
 
-    async def _prepare(self) -> None:
+    async def _listen(self) -> None:
         page, session = self._page, self._session
         page.on("dialog", self._note_dialog)
-        page.on("request", lambda request: self._requests.update({request: time.monotonic()}))
-        page.on("requestfinished", self._note_reply)
-        page.on("requestfailed", self._note_reply)
+        page.on("request", lambda request: self.traffic.note_request(request))
+        page.on("response", lambda response: self.traffic.note_response(response))
+        page.on("requestfinished", lambda request: self.traffic.note_end(request))
+        page.on("requestfailed", lambda request: self.traffic.note_end(request))
+        page.on("domcontentloaded", lambda _: self.traffic.note_document())
+        page.on("websocket", lambda socket: self.traffic.note_socket(socket))
         page.on("crash", lambda _: self.errors.append(("PageCrashed", "the tab crashed", [])))
         session.on("Runtime.bindingCalled", lambda m: self.errors.append(json.loads(m["payload"])))
+        session.on("Page.fileChooserOpened", self._note_chooser)
         # A navigation that is asked for may never start, so that alone is not waited for.
         session.on("Page.frameRequestedNavigation", self._note_change)
         session.on("Page.frameStartedLoading", self._note_loading)
         session.on("Page.frameStoppedLoading", self._note_loaded)
-        stores = [*self._site.origins, *["file://"] * self._site.is_file]
-        tree, *_ = await asyncio.gather(
-            session.send("Page.getFrameTree"),
+        tree = await session.send("Page.getFrameTree")
+        await asyncio.gather(
             session.send("Page.enable"),
             session.send("Runtime.enable"),
             session.send("Runtime.addBinding", {"name": "__morphFailed"}),
             session.send("Page.setInterceptFileChooserDialog", {"enabled": True}),
-            session.send("Network.clearBrowserCache"),
-            *(
-                session.send("Storage.clearDataForOrigin", {"origin": one, "storageTypes": "all"})
-                for one in stores
-            ),
         )
         self._frame = tree["frameTree"]["frame"]["id"]
         self._loaded.set()
+
+    async def leave(self) -> bool:
+        """Empty the tab for another run, which costs far less than a new one, or else close it."""
+        if self._work is not None:
+            self._work.cancel()
+        # Only a page of an origin can clear that origin's session storage.
+        has_one_origin = len(self._site.origins) + self._site.is_file == 1
+        if has_one_origin and self.question is None and self._loaded.is_set():
+            with contextlib.suppress(Error, TimeoutError, UsageError):
+                if await asyncio.wait_for(self._empty(), PATIENCE):
+                    return True
+        for page in self._page.context.pages:
+            with contextlib.suppress(Error):
+                await page.close()
+        return False
+
+    async def _empty(self) -> bool:
+        await self._page.mouse.move(-1, -1)
+        # A page that leaves by itself keeps its process, and hands its origin on.
+        await self._evaluate("location.href = 'about:blank'")
+        await self._page.wait_for_url("about:blank")
+        is_clear = await self._evaluate("sessionStorage.clear(), (window.name = ''), true")
+        await self._session.send("Page.resetNavigationHistory")
+        return bool(is_clear) and len(self._page.context.pages) == 1
+
+    async def begin(self, briefing: Briefing) -> None:
+        """Forget all that an earlier run stored or did."""
+        self._briefing, self._actions = briefing, 0
+        self.errors, self.chooser = [], None
+        self.traffic = Traffic(self._site, briefing.remarks)
+        stores = [*self._site.origins, *["file://"] * self._site.is_file]
+        await asyncio.gather(
+            self._session.send("Network.clearBrowserCookies"),
+            self._session.send("Network.clearBrowserCache"),
+            *(
+                self._session.send(
+                    "Storage.clearDataForOrigin", {"origin": one, "storageTypes": "all"}
+                )
+                for one in stores
+            ),
+        )
+
+    async def stored(self) -> Stored:
+        """Return what `load` needs to come back to this page as the same user."""
+        read = f"JSON.stringify([origin, [{', '.join(_STORES)}].map(Object.entries)])"
+        is_readable = self.question is None and self._page.url.startswith(("http", "file"))
+        found = await self._evaluate(read) if is_readable else None
+        script = f"""((wanted, stores) => origin === wanted && window === top &&
+            [{", ".join(_STORES)}].forEach((store, at) =>
+                stores[at].forEach((entry) => store.setItem(...entry))))(...{found or "[]"})"""
+        return Stored(self._page.url, await self._page.context.cookies(), script)
+
+    async def restore(self, stored: Stored) -> None:
+        await self._page.context.add_cookies(stored.cookies)
+        added = await self._session.send(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": stored.script}
+        )
+        with contextlib.suppress(Error):  # the state shows that the page did not load
+            await self._page.goto(stored.url, wait_until="commit")
+        await self._session.send("Page.removeScriptToEvaluateOnNewDocument", added)
 
     async def load(self) -> None:
         url = self._site.url
         try:
             response = await self._page.goto(url, wait_until="commit")
         except Error as error:
+            if self.traffic.status >= 500:
+                return  # a crash, unless the user allows it
             mend = "Is its server running?"
             if "RESPONSE_CODE_FAILURE" in error.message:
                 mend = "Its server answered with an error."
-            elif _BLOCKED in error.message:
+            elif BLOCKED in error.message:
                 mend = "It redirects to another origin: start there, or add that to origins=."
             raise UsageError(
                 f"{url} did not load: {error.message.splitlines()[0]}. {mend}"
             ) from None
-        if response is not None and response.status >= 400:
+        if response is not None and 400 <= response.status < 500:
             raise UsageError(f"{url} did not load: its server answered {response.status}.")
 
     async def after(self, action: Coroutine[Any, Any, None], span: int) -> dict[str, Any]:
@@ -108,13 +177,6 @@ class Tab:
         await (dialog.dismiss() if text is None else dialog.accept(text))
         return await self._rest()
 
-    async def close(self) -> None:
-        if self._work is not None:
-            self._work.cancel()
-        for page in self._page.context.pages:
-            with contextlib.suppress(Error):
-                await page.close()
-
     async def screenshot(self) -> bytes | None:
         if self.question is not None:  # a page that waits for an answer draws nothing
             return None
@@ -122,11 +184,9 @@ class Tab:
 
     async def act(self, target: int | None, kind: str, value: Any) -> None:
         mouse, keyboard = self._page.mouse, self._page.keyboard
-        point = None
-        if target is not None or kind == "key":
-            point = await self._evaluate(
-                f"window.__morph?.aim(...{json.dumps([target, kind, value])})"
-            )
+        point, self.chooser = None, None
+        if target is not None or kind in ("key", "scroll"):
+            point = await self._aim(target, kind, value)
         if kind == "hover" and point:
             await mouse.move(*point)
         elif point:
@@ -143,6 +203,26 @@ class Tab:
         elif kind == "key":
             await self.press(value)
 
+    async def drag(self, source: int, onto: int) -> None:
+        mouse = self._page.mouse
+        if start := await self._aim(source, "drag", None):
+            await mouse.move(*start)
+            await mouse.down()
+            await mouse.move(start[0] + 8, start[1] + 8, steps=2)  # far enough to count as a drag
+            await mouse.move(*(await self._aim(onto, "drag", None) or start), steps=4)
+            await mouse.up()
+            await mouse.move(-1, -1)
+
+    async def upload(self, target: int | None, file: str) -> None:
+        """Give a file to a widget, or else to the file chooser that the last event opened."""
+        where: dict[str, Any] = {"backendNodeId": self.chooser}
+        if target is not None:
+            element = {"expression": f"window.__morph.element({target})"}
+            reply = await self._session.send("Runtime.evaluate", element)
+            where = {"objectId": reply["result"]["objectId"]}
+        self.chooser = None
+        await self._session.send("DOM.setFileInputFiles", {"files": [file], **where})
+
     async def press(self, keys: str) -> None:
         *modifiers, key = [_KEYS.get(part, part) for part in keys.replace("++", "+Plus").split("+")]
         key = "+" if key in ("", "Plus") else key.lower() if modifiers and len(key) == 1 else key
@@ -158,38 +238,66 @@ class Tab:
         if history["currentIndex"] > 1:  # the first entry is the empty tab
             await self._page.go_back(wait_until="commit")
 
+    async def _aim(self, target: int | None, kind: str, value: Any) -> Any:
+        return await self._evaluate(f"window.__morph?.aim(...{json.dumps([target, kind, value])})")
+
     async def _rest(self) -> dict[str, Any]:
+        """Wait for the work or a dialog. Meanwhile a slow server must not pass for a hung page."""
         assert self._work is not None
+        self._seconds = self._briefing.rules.timeout * (1 if self._actions else 3)
+        self._deadline = time.monotonic() + self._seconds
         asked = asyncio.ensure_future(self._asked.wait())
-        await asyncio.wait([self._work, asked], return_when=asyncio.FIRST_COMPLETED)
+        ends = [self._work, asked]
+        while not (await asyncio.wait(ends, timeout=0.1, return_when=asyncio.FIRST_COMPLETED))[0]:
+            if not self._is_late and self.traffic.is_busy:
+                self._briefing.alive()
+            elif self._is_late and (request := self.traffic.unanswered_page):
+                text = f"the page timed out: {request} was not answered in {self._seconds:g} s"
+                self.errors.append(("TimeoutError", text, []))
+                break
         asked.cancel()
-        page: dict[str, Any] = self.question["page"] if self.question else self._work.result()
-        return page
+        if self.question:
+            return dict(self.question["page"])
+        return dict(self._work.result()) if self._work.done() else {}
+
+    @property
+    def _is_late(self) -> bool:
+        return time.monotonic() > self._deadline
 
     async def _snapshot(self, span: int) -> Any:
-        is_first = not self._actions
         self._actions += 1
-        script = f"window.__morph?.snapshot({self._actions}, {span}) ?? '{{}}'"
-        deadline = 0.0  # for a page whose requests never cease
+        traffic = self.traffic
         while True:
-            try:
-                await asyncio.wait_for(self._loaded.wait(), PATIENCE * (5 if is_first else 1))
-            except TimeoutError:  # some pages never finish, as after document.open()
-                self._loaded.set()
-            deadline = deadline or time.monotonic() + PATIENCE
-            changes = self._changes
-            text = await self._evaluate(script)
-            while self._is_fetching() and time.monotonic() < deadline:
-                await asyncio.sleep(0.005)
-            is_current = changes == self._changes or time.monotonic() > deadline
-            if text is not None and self._loaded.is_set() and is_current:
+            await self._calm()
+            if is_last := self._is_late:
+                traffic.give_up(self._seconds)
+            changes, briefing = traffic.changes, self._briefing
+            asked = {
+                "event": self._actions,
+                "span": span,
+                "left": 1000 * (self._deadline - time.monotonic()),
+                "excepted": traffic.excepted,
+                "version": briefing.version,
+                "isStarting": briefing.is_starting,
+            }
+            text = await self._evaluate(f"window.__morph?.snapshot({json.dumps(asked)}) ?? '{{}}'")
+            is_current = changes == traffic.changes and not traffic.is_busy
+            if text is not None and self._loaded.is_set() and (is_current or is_last):
+                traffic.note_silence()
                 return json.loads(text)
 
-    def _is_fetching(self) -> bool:
-        return any(
-            time.monotonic() - began < PATIENCE and request.resource_type not in _ENDLESS
-            for request, began in self._requests.items()
-        )
+    async def _calm(self) -> None:
+        """Wait until the page has loaded and no request is open, or time is up."""
+        idle_since = time.monotonic()
+        while self.traffic.is_busy or not self._loaded.is_set():
+            if self._is_late and not self.traffic.unanswered_page:
+                break
+            if self.traffic.is_busy:
+                idle_since = time.monotonic()
+            elif time.monotonic() > idle_since + PATIENCE:
+                break  # some pages never finish, as after document.open()
+            await asyncio.sleep(0.005)
+        self._loaded.set()
 
     async def _evaluate(self, expression: str) -> Any:
         """None if the page went away meanwhile."""
@@ -220,17 +328,14 @@ class Tab:
         self._dialog, self.question = dialog, json.loads(dialog.message)
         self._asked.set()
 
-    def _note_change(self, _: object) -> None:
-        self._changes += 1
+    def _note_chooser(self, message: dict[str, Any]) -> None:
+        self.chooser = message.get("backendNodeId")
 
-    def _note_reply(self, request: Request) -> None:
-        self._requests.pop(request, None)
-        self._changes += 1
-        if request.failure == _BLOCKED:
-            self.blocked.append(request.url)
+    def _note_change(self, _: object) -> None:
+        self.traffic.changes += 1
 
     def _note_loading(self, message: dict[str, Any]) -> None:
-        self._changes += 1
+        self.traffic.changes += 1
         if message["frameId"] == self._frame:
             self._loaded.clear()
 
