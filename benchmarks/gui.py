@@ -1,21 +1,32 @@
-"""What a GUI run costs on each driver, and whether real applications match themselves."""
+"""What a GUI run costs on each driver, and whether real applications match themselves.
 
+`--admin` tests the Django admin instead: how soon its seeded faults are found, and whether the
+correct one raises an alarm while busy processes load the machine.
+"""
+
+import contextlib
+import itertools
 import os
 import statistics
 import subprocess
 import sys
 import time
+from collections import Counter
 
+import attrs
 from _harness import ROOT, figures, parser, table
 
 import morph
 from morph import gui
 from morph.gui._walk import Walk
+from specs.django_admin import RELATIONS, admin
+from specs.django_shop import FAULTS
 from specs.idle import idle
 from specs.qt_examples import CRASHES, TextEdit, spreadsheet
 from specs.todomvc import todomvc
 
 EVENTS = 10
+NEED_A_FORM = [RELATIONS[at].name for at in (0, 2, 3)]
 # Without morph, in a process that has done it before: the least that a fresh start can cost.
 BARE = """
 import sys, time
@@ -72,8 +83,83 @@ def overhead(app, count, seed):
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
+def search(fault, seed, limit):
+    """Check all relations on one generated sequence after another, until one fails."""
+    began = time.perf_counter()
+    with admin(fault) as app:
+        for count in itertools.count(1):
+            engine = morph.Engine(shrink_calls=0, seed=seed * 1000 + count)
+            walk = Walk(seed * 1000 + count, 12)
+            # Through a function, since each check of an application starts its browser anew.
+            report = engine.check(lambda events: app(events), RELATIONS, events=morph.each([walk]))
+            spent = time.perf_counter() - began
+            if (found := failures(report)) or spent > limit:
+                return [fault, spent, count, found[0].relation if found else "not found"]
+
+
+def failures(report):
+    return [verdict for verdict in report.values() if verdict.status not in ("held", "vacuous")]
+
+
+@contextlib.contextmanager
+def load(count):
+    spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: pass"
+    busy = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in busy:
+            process.kill()
+            process.wait()
+
+
+def false_alarms(count, seed, busy):
+    """Try each sequence on the correct admin, with the relations that apply to it in turn."""
+    tried, trials, alarms, remarks = Counter(), Counter(), Counter(), Counter()
+    with admin() as app, load(busy):
+        for number in range(count):
+            walk = Walk(seed * 1000 + number, 1 + number % 8)
+            engine = morph.Engine(shrink_calls=0, seed=walk.seed)
+            relation = RELATIONS[number % len(RELATIONS)]
+            if relation.name in NEED_A_FORM:
+                walk = attrs.evolve(walk, start=(gui.click("Tea"),))
+            report = engine.check(lambda events: app(events), relation, events=morph.each([walk]))
+            verdict = report[relation.name]
+            tried[relation.name] += 1
+            trials[relation.name] += verdict.trials
+            remarks[relation.name] += bool(verdict.remarks)
+            for failure in failures(report):
+                alarms[relation.name] += 1
+                print(failure, file=sys.stderr, flush=True)
+            print(f"{number + 1} of {count}", end="\r", file=sys.stderr, flush=True)
+    return [[name, tried[name], trials[name], remarks[name], alarms[name]] for name in tried]
+
+
+def measure_admin(flags):
+    faults = FAULTS[2:] if flags.quick else FAULTS
+    found = [
+        search(f, flags.seed, 10 if flags.quick else 300) for f in faults if flags.admin != "alarms"
+    ]
+    table(["fault", "seconds", "sequences", "found by"], found)
+    count = 0 if flags.admin == "faults" else 4 if flags.quick else 200
+    rows = false_alarms(count, flags.seed, flags.busy) if count else []
+    table(["relation", "sequences", "judged", "with a remark", "false alarms"], rows)
+    figures(
+        {
+            "seconds_to_find": {row[0]: None if row[3] == "not found" else row[1] for row in found},
+            "sequences": count,
+            "false_alarms": sum(row[-1] for row in rows),
+        }
+    )
+
+
 def main():
-    flags = parser(__doc__).parse_args()
+    options = parser(__doc__)
+    options.add_argument("--admin", nargs="?", const="both", choices=["both", "faults", "alarms"])
+    options.add_argument("--busy", type=int, default=4, help="processes that load the machine")
+    flags = options.parse_args()
+    if flags.admin:
+        return measure_admin(flags)
     qt = {f: lambda f=f, **more: gui.qt(f, exclude=CRASHES[f], **more) for f in CRASHES}
     # Each with its driver, the runs to time, and the sequences to check against itself.
     subjects = {

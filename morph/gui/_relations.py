@@ -112,8 +112,7 @@ def cancel_changes_nothing(
             return
         # Cancel may lead to some other page, and a page from the history may be out of date.
         end: State = (yield site.case(visit)).output.state
-        is_home = end.windows["main"][""].get("path") == site.state.windows["main"][""].get("path")
-        back = [] if is_home else [BACK] * (end._visit[0] - site.state._visit[0])
+        back = [BACK] * (end._visit[0] - site.state._visit[0])
         reload = [] if end._visit[1] == site.state._visit[1] else [RELOAD]
         yield from site.both(reload, [*visit, *back, *reload])
 

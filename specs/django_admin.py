@@ -1,0 +1,92 @@
+"""The real Django admin under the web driver: a server, a login, and a database to reset."""
+
+import contextlib
+import os
+import secrets
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import morph
+from morph import gui
+
+SHOP = Path(__file__).with_name("django_shop.py")
+PRODUCTS = ["Tea", "Milk", "Rice"]
+SAVE = "Save and continue editing"
+
+
+def is_as_typed(before, after, event):
+    """Django trims text, and shows a form with a mistake again as it was."""
+    return all(after[f]["text"].strip() == before[f]["text"].strip() for f in ("Name", "Note"))
+
+
+RELATIONS = [
+    gui.effect(SAVE, expect=is_as_typed),
+    gui.cancel_changes_nothing(PRODUCTS),
+    gui.cancel_changes_nothing("Delete", cancel="No, take me back").but(name="not deleting"),
+    gui.reload_keeps(SAVE),
+    gui.back_returns([*PRODUCTS, "History"]),
+    gui.filter_narrows(["Yes", "No"], of="result_list"),
+]
+
+
+@contextlib.contextmanager
+def admin(*fault, **options):
+    """Start the shop on a free port, perhaps with a fault, and yield it as an application."""
+    password = secrets.token_hex(8)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [sys.executable, SHOP, folder, *fault],
+            cwd=folder,
+            env={**os.environ, "HOME": folder, "SHOP_PASSWORD": password},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ) as server,
+    ):
+        try:
+            port = int(server.stdout.readline())
+            Path(folder, "fresh").write_bytes(Path(folder, "db").read_bytes())
+            app = gui.web(
+                f"http://127.0.0.1:{port}/admin/shop/product/",
+                name="the shop",
+                within="#content",
+                start=[
+                    gui.type("Username", "qa"),
+                    gui.type("Password", password),
+                    gui.click("Log in"),
+                ],
+                reset=lambda: reset(folder),
+                allow="Save*",
+                **{"max_steps": 12, **options},
+            )
+            with contextlib.closing(app):
+                yield app
+        finally:
+            server.kill()
+
+
+def reset(folder):
+    """Put the products back. The sessions stay, and so does the login."""
+    with contextlib.closing(sqlite3.connect(Path(folder, "db"))) as database:
+        database.execute("ATTACH ? AS fresh", [str(Path(folder, "fresh"))])
+        for table in ("shop_product", "django_admin_log", "sqlite_sequence"):
+            database.execute(f"DELETE FROM main.{table}")
+            database.execute(f"INSERT INTO main.{table} SELECT * FROM fresh.{table}")
+        database.commit()
+
+
+pytestmark = pytest.mark.needs("chromium")
+
+
+# `benchmarks/gui.py --admin` finds the faults with generated sequences, which takes minutes.
+@pytest.mark.parametrize(("fault", "status"), [([], "held"), (["lost field"], "violated")])
+def test_saving_keeps_what_was_typed(fault, status):
+    script = [gui.click("Tea"), gui.type("Note", "green"), gui.click(SAVE)]
+    with admin(*fault) as app:
+        report = morph.Engine(shrink_calls=0).check(app, RELATIONS[0], script=morph.each([script]))
+    assert report[RELATIONS[0].name].status == status
