@@ -79,8 +79,8 @@ def register(fault):
     @admin.register(Product)
     class ProductAdmin(admin.ModelAdmin):
         list_display = "name", "stock", "listed", "note"
-        list_filter = ["listed"]
-        search_fields = ["name"]
+        list_filter = ("listed",)
+        search_fields = ("name",)
         change_form_template = "product_form.html"
 
         def save_model(self, request, product, form, change):
