@@ -88,7 +88,7 @@ def search(fault, seed, limit):
     began = time.perf_counter()
     with admin(fault) as app:
         for count in itertools.count(1):
-            engine = morph.Engine(shrink_calls=0, seed=seed * 1000 + count)
+            engine = morph.Engine(max_examples=1, shrink_calls=0, seed=seed * 1000 + count)
             walk = Walk(seed * 1000 + count, 12)
             # Through a function, since each check of an application starts its browser anew.
             report = engine.check(lambda events: app(events), RELATIONS, events=morph.each([walk]))
@@ -119,7 +119,7 @@ def false_alarms(count, seed, busy):
     with admin() as app, load(busy):
         for number in range(count):
             walk = Walk(seed * 1000 + number, 1 + number % 8)
-            engine = morph.Engine(shrink_calls=0, seed=walk.seed)
+            engine = morph.Engine(max_examples=1, shrink_calls=0, seed=walk.seed)
             relation = RELATIONS[number % len(RELATIONS)]
             if relation.name in NEED_A_FORM:
                 walk = attrs.evolve(walk, start=(gui.click("Tea"),))

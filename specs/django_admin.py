@@ -88,5 +88,7 @@ pytestmark = pytest.mark.needs("chromium")
 def test_saving_keeps_what_was_typed(fault, status):
     script = [gui.click("Tea"), gui.type("Note", "green"), gui.click(SAVE)]
     with admin(*fault) as app:
-        report = morph.Engine(shrink_calls=0).check(app, RELATIONS[0], script=morph.each([script]))
+        report = morph.Engine(max_examples=1, shrink_calls=0).check(
+            app, RELATIONS[0], script=morph.each([script])
+        )
     assert report[RELATIONS[0].name].status == status

@@ -13,7 +13,13 @@ from morph import UsageError
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, Playwright
 
-_PROGRAMS = "chromium", "chromium-browser", "google-chrome", "google-chrome-stable"
+_PROGRAMS = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 # Whatever is not let past this proxy fails inside the browser, because its name is made not to
 # resolve. Unlike request interception, that also holds for redirects, sockets and workers.
 _DEAD_END = "dead-end.invalid"

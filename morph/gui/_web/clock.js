@@ -21,8 +21,9 @@ let allowance = 0; // timers that may still fire for the current event
 // A page that is loaded later in the run starts later, or its time stamps and ids would repeat.
 const generation = (() => {
   try {
-    const count = Number(/^morph (\d+)$/.exec(top.name)?.[1] ?? 0) + (window === top ? 1 : 0);
-    if (window === top) window.name = `morph ${count}`;
+    const isPage = window === top && location.href !== "about:blank";
+    const count = Number(/^morph (\d+)$/.exec(top.name)?.[1] ?? 0) + (isPage ? 1 : 0);
+    if (isPage) window.name = `morph ${count}`;
     return count;
   } catch {
     return 0;

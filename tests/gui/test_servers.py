@@ -1,0 +1,278 @@
+"""Web applications with a server: errors, slow answers, logins, and the relations for pages."""
+
+import http.server
+import threading
+import time
+from pathlib import Path
+from urllib.parse import parse_qs
+
+import pytest
+import websockets.sync.server
+
+import morph
+from morph import gui
+
+pytestmark = pytest.mark.needs("chromium")
+FORMATS = Path(__file__).parent.parent / "formats"
+SHOP = Path(__file__).with_name("shop_sample.html")
+PASSWORD = "c0rrect horse"
+GO = gui.click("Go")
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    """A page is text, a status, or a function of the request that returns one of those."""
+
+    def do_GET(self):
+        self.form = parse_qs(self.rfile.read(int(self.headers["Content-Length"] or 0)).decode())
+        self.more = {"Content-Type": "text/html; charset=utf-8"}
+        page = self.server.pages.get(self.path.partition("?")[0], 404)
+        page = page(self) if callable(page) else page
+        self.send_response(page if isinstance(page, int) else 200)
+        for header in self.more.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(b"" if isinstance(page, int) else page.encode())
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def site():
+    """One server and one browser, whose pages each test replaces."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.handle_error = lambda *_: None  # a tab may close in the middle of a reply
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        server.url = f"http://127.0.0.1:{server.server_port}/"
+        server.app = gui.web(
+            server.url, timeout=60, files=[SHOP], allow_errors=[503, "/flaky*"], long_polls="/poll"
+        )
+        yield server
+        server.app.close()
+        server.shutdown()
+
+
+def verdict_of(app, relation, *events):
+    # Through a function, since each check of an application starts its browser anew.
+    def subject(events, screenshots=()):
+        return app(events, screenshots=screenshots)
+
+    engine = morph.Engine(max_examples=1, shrink_calls=0, seed=0)
+    (verdict,) = engine.check(subject, relation, events=morph.each([list(events)])).values()
+    return verdict
+
+
+def fetching(path):
+    return f"""<p id=out>-</p><button onclick="fetch('{path}').then((r) => r.text())
+    .then((text) => (out.textContent = text))">Go</button>"""
+
+
+def slow(seconds, page="done"):
+    return lambda _: time.sleep(seconds) or page
+
+
+@pytest.mark.parametrize("home", ["<a href=/boom?x=1>Go</a>", fetching("/boom?x=1")])
+def test_a_5xx_answer_is_a_crash_that_names_the_request(site, home):
+    site.pages = {"/": home, "/boom": 500}
+    with pytest.raises(gui.Crash, match=r"GET /boom\?x=1 was answered with 500") as caught:
+        site.app([GO])
+    assert len(caught.value.trace.events) == 1
+
+
+def test_allowed_errors_and_4xx_show_in_the_state(site):
+    links = "<a href=/busy>1</a> <a href=/flaky/x>2</a> <a href=/none>3</a>"
+    site.pages = {"/": links, "/busy": 503, "/flaky/x": 500}
+    back = gui.key("main", "Alt+Left")
+    trace = site.app([gui.click("1"), back, gui.click("2"), back, gui.click("3")])
+    seen = [(state["main"]["status"], state["main"]["path"]) for state in trace.states]
+    assert seen[::2] == [(200, "/")] * 3
+    assert seen[1::2] == [(503, "/busy"), (500, "/flaky/x"), (404, "/none")]
+
+
+def test_a_long_poll_is_not_waited_for(site):
+    site.pages = {"/": fetching("/poll"), "/poll": slow(50)}
+    trace = site.app([GO])
+    assert (trace.state["out"]["text"], trace.remarks) == ("-", ())
+
+
+def test_what_is_still_open_at_the_time_out_is_a_remark_or_a_crash(site):
+    site.pages = {"/": fetching("/never") + "<a href=/never>Away</a>", "/never": slow(50)}
+    app = gui.web(site.url, timeout=3)
+    verdict = verdict_of(app, gui.effect(GO, expect=lambda *_: True), GO)
+    assert verdict.ok
+    assert "/never was still busy after 3 s" in verdict.remarks[0]
+    with pytest.raises(gui.Crash, match="GET /never was not answered in 3 s"):
+        app([gui.click("Away")])
+    assert app([]).state["out"]["text"] == "-"
+    app.close()
+
+
+def test_websocket_traffic_is_waited_for(site):
+    def answer(socket):
+        for message in socket:
+            time.sleep(0.6)
+            socket.send("working")
+            socket.send(message.upper())
+
+    with websockets.sync.server.serve(answer, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        place = f"127.0.0.1:{server.socket.getsockname()[1]}"
+        site.pages = {
+            "/": f"""<p id=out>-</p><button onclick="socket.send('hi')">Go</button><script>
+            socket = new WebSocket("ws://{place}");
+            socket.onmessage = (message) => (out.textContent = message.data)</script>"""
+        }
+        app = gui.web(site.url, origins=[f"http://{place}"], timeout=60)
+        trace = app([GO])
+        app.close()
+    assert (trace.state["out"]["text"], trace.remarks) == ("HI", ())
+
+
+def with_login(site):
+    """Serve a page behind a login, and return the sessions that are valid and all that were."""
+    valid, made = set(), []
+
+    def home(request):
+        if request.form.get("pin") == [PASSWORD]:
+            made.append(f"session={len(made)}")
+            valid.add(made[-1])
+            request.more |= {"Set-Cookie": made[-1], "Location": "/"}
+            return 302
+        if request.headers["Cookie"] in valid:
+            return """<main><p id=out></p><button onclick="out.textContent += '!'">Go</button>
+            <script>out.textContent = localStorage.who</script></main>"""
+        return """<form method=post onsubmit="localStorage.who = 'qa'">
+        <label for=p>PIN</label><input id=p name=pin type=password><button>Enter</button></form>"""
+
+    site.pages = {"/": home}
+    return valid, made
+
+
+def test_a_login_is_played_once_for_as_long_as_it_works(site):
+    valid, made = with_login(site)
+    start = [gui.type("PIN", PASSWORD), gui.click("Enter"), GO]
+    app = gui.web(site.url, start=start, within="main", timeout=60)
+    traces = [app([GO]), app([GO])]
+    assert len(made) == 1
+    valid.clear()
+    traces.append(app([GO]))
+    app.close()
+    assert len(made) == 2
+    assert traces[0] == traces[1] == traces[2]
+    assert [state["out"]["text"] for state in traces[0].states] == ["qa!", "qa!!"]
+
+
+def test_a_start_that_leaves_nothing_stored_is_played_in_every_run(site):
+    site.pages = {"/": "<p id=out>-</p><button onclick=\"out.textContent += '!'\">Go</button>"}
+    app = gui.web(site.url, start=[GO], timeout=60)
+    assert [app([]).state["out"]["text"] for _ in "12"] == ["-!", "-!"]
+    app.close()
+
+
+@pytest.mark.parametrize(
+    ("code", "status"), [("localStorage.rows = rows.innerHTML", "held"), ("", "violated")]
+)
+def test_reload_keeps(site, code, status):
+    site.pages = {
+        "/": f"""<input id=find><ul id=rows></ul>
+        <button onclick="rows.innerHTML += '<li>tea'; {code}">Go</button>
+        <script>rows.innerHTML = localStorage.rows ?? ""</script>"""
+    }
+    assert verdict_of(site.app, gui.reload_keeps(GO), gui.type("find", "x")).status == status
+
+
+@pytest.mark.parametrize(("rows", "status"), [("<li>a<li>b", "held"), ("<li>a", "violated")])
+def test_back_returns(site, rows, status):
+    site.pages = {
+        "/": f"""<ul id=rows><li>a<li>b</ul><a href=#one>Go</a><script>
+        onhashchange = () => (rows.innerHTML = location.hash ? "" : "{rows}")</script>"""
+    }
+    assert verdict_of(site.app, gui.back_returns(GO)).status == status
+
+
+@pytest.mark.parametrize(("rows", "status"), [("<li>b", "held"), ("<li>b<li>b", "violated")])
+def test_filter_narrows(site, rows, status):
+    site.pages = {"/": "<ul><li>a<li>b</ul><a href=/some>Go</a>", "/some": f"<ul>{rows}</ul>"}
+    assert verdict_of(site.app, gui.filter_narrows(GO, of="list")).status == status
+
+
+@pytest.mark.parametrize(("code", "status"), [("", "held"), ("localStorage.gone = 1", "violated")])
+def test_cancel_on_a_confirmation_page(site, code, status):
+    site.pages = {
+        "/": """<ul id=rows><li>a</ul><a href=/sure>Delete</a>
+        <script>if (localStorage.gone) rows.innerHTML = ""</script>""",
+        "/sure": f'<a href=/elsewhere onclick="{code}">Cancel</a>',
+        "/elsewhere": "<ul><li>other</ul>",
+    }
+    assert verdict_of(site.app, gui.cancel_changes_nothing("Delete")).status == status
+
+
+@pytest.mark.parametrize(("alt", "status"), [("True", "held"), ("False", "violated")])
+def test_a_column_of_times_is_no_alarm_and_hides_no_icon(site, alt, status):
+    site.pages = {
+        "/": lambda _: (
+            f"""<table><tr><td>{time.time()}<td><img id=icon alt=True width=9></table>
+        <button onclick="icon.alt = '{alt}'">Go</button>"""
+        )
+    }
+    verdict = verdict_of(site.app, gui.equivalent([], [GO]))
+    assert verdict.status == status
+    assert any("varied" in remark for remark in verdict.remarks) == (status == "held")
+
+
+def test_scrolling_dragging_and_uploading(site):
+    site.pages = {
+        "/": """<p id=out>-</p><script>const say = (text) => (out.textContent = text);
+        onscroll = () => scrollY > 2000 && say("end")</script>
+        <p id=card draggable=true>tea</p>
+        <p id=bin ondragover="event.preventDefault()" ondrop="say('dropped')">bin</p>
+        <input id=file type=file onchange="files[0].text().then((t) => say(t.slice(2, 9)))">
+        <input id=unseen type=file hidden onchange="say(files[0].name)">
+        <button onclick="unseen.click()">Go</button>
+        <div style="height: 40px; overflow: auto" onscroll="scrollTop && say('box')">
+        <p id=row style="height: 400px">row</p></div><div style="height: 3000px"></div>"""
+    }
+    expected = {
+        gui.drag("card", "bin"): "dropped",
+        gui.upload("file", SHOP.name): "doctype",
+        GO: "doctype",
+        gui.upload("main", SHOP.name): SHOP.name,
+        gui.scroll("row"): "box",
+        gui.scroll(): "end",
+    }
+    trace = site.app(list(expected))
+    assert [state["out"]["text"] for state in trace.states[1:]] == list(expected.values())
+    assert all(
+        event in offered for event, offered in zip(trace.events, trace.offered[:-1], strict=True)
+    )
+
+
+def test_a_flash_message_renumbers_no_list_and_the_former_name_still_works(site):
+    site.pages = {"/": SHOP.read_text()}
+    trace = site.app([gui.click("Keep"), gui.click("list 2 > item 1")])
+    assert [state["list"]["items"] for state in trace.states] == [("tea", "milk")] * 2 + [("milk",)]
+    assert trace.state["messages"]["items"] == ("Kept",)
+
+
+def test_two_versions_may_be_served_at_different_paths(site):
+    link = "<a href=next>Go</a>"
+    site.pages = {"/": link, "/next": "x", "/old/": link, "/old/next": "x"}
+    old = gui.web(f"{site.url}old/", timeout=60)
+    assert verdict_of(site.app, gui.matches(old), GO).ok
+    old.close()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
+    baseline = gui.Baseline(FORMATS / f"gui-{version}-web.baseline")
+    monkeypatch.setenv("MORPH_PASSWORD_57E", "old-sample")
+    relation, script = gui.matches(baseline), baseline.sequences[0]
+    site.pages = {"/": SHOP.read_text()}
+    verdict = verdict_of(site.app, relation, *script)
+    assert (verdict.status, verdict.remarks) == ("held", ())
+    site.pages = {"/": SHOP.read_text().replace("event.target.remove()", "lastChild.remove()")}
+    verdict = verdict_of(site.app, relation, *script)
+    assert verdict.status == "violated"
+    assert "old-sample" not in repr(verdict)
