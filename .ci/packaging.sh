@@ -44,17 +44,12 @@ cp -r tests/engine tests/values "$scratch/suite/tests"
 mkdir "$scratch/suite/relations" "$scratch/suite/specs"
 subjects=(networkx pandas pillow pint psutil pytest pytest-xdist scipy xarray)
 
-echo "== The core on the newest Python at hand"
-newest=$(
-    {
-        compgen -c python3. | grep -E '^python3\.[0-9]+$' | xargs -r -n1 which
-        compgen -G "${PYENV_ROOT:-$HOME/.pyenv}/versions/3.*/bin/python" || true
-        echo "$python"
-    } | while read -r one; do
-        "$one" -c 'import sys; print(sys.hexversion, sys.executable)' 2>/dev/null || true
-    done | sort -n | tail -n 1 | cut -d' ' -f2-
-)
-install newest "${NEWEST_PYTHON:-$newest}" "$wheel" "${subjects[@]}"
+echo "== The core on Python 3.14"
+if [ -z "${NEWEST_PYTHON:=$(command -v python3.14 || true)}" ] || ! "$NEWEST_PYTHON" -V; then
+    micromamba create --quiet --yes --prefix "$scratch/python" --channel conda-forge python=3.14
+    NEWEST_PYTHON=$scratch/python/bin/python
+fi
+install newest "$NEWEST_PYTHON" "$wheel" "${subjects[@]}"
 core_tests newest
 
 echo "== The core with the lowest declared versions"

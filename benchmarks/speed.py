@@ -221,7 +221,7 @@ def measure(quick, start):
     )
     yield "eight_relations", "8 relations, trivial", "8 tests", hand / own, ">= 4"
 
-    examples = 12 if quick else 100
+    examples = 12 if quick else 50
     options = {"seed": start, "max_examples": examples}
     slow_rounds = 1 if quick else 3
     hand, own, parallel = best(
@@ -233,7 +233,17 @@ def measure(quick, start):
     peer = min(with_gemtest(8, examples, 0.02) for _ in range(slow_rounds))
     for key, name, other in ("hand", "8 tests", hand), ("gemtest", "gemtest", peer):
         yield f"slow_{key}", "8 relations, 20 ms", name, other / own, ">= 1.7"
-        yield f"slow_workers_{key}", "the same, 2 workers", name, other / parallel, ">= 3"
+        yield f"slow_workers_{key}", "the same, 2 workers", name, other / parallel, ">= 3.3"
+
+    checks = 5 if quick else 50
+    plain, timed = (
+        with_morph(math.sin, 1, XS, seed=start, max_examples=20, timeout=limit)
+        for limit in (None, 30)
+    )
+    without, within = best(
+        1, *(lambda one=one: [one() for _ in range(checks)] for one in (plain, timed))
+    )
+    yield "timeout", f"{checks} small checks, timeout=", "without", within / without, ""
 
     items = 2000 if quick else 10_000
     numbers = morph.each([n / items for n in range(items)])

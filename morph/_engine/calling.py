@@ -11,7 +11,6 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 import attrs
-from hypothesis.errors import InvalidState, UnsatisfiedAssumption
 
 from morph._core.case import Failure
 from morph._core.errors import Skip, UsageError
@@ -220,12 +219,12 @@ class Caller:
     def _raised(self, error: BaseException) -> Outcome:
         if ends_the_check(error):
             raise error
-        if isinstance(error, InvalidState):
+        if is_a(error, "hypothesis.errors", "InvalidState"):
             raise UsageError(
                 f"{self.subject.name} got a value that works only while Hypothesis draws it, as "
                 f"those of st.functions() do ({error}). Use st.sampled_from([...]) of functions."
             ) from None
-        if isinstance(error, UnsatisfiedAssumption):
+        if is_a(error, "hypothesis.errors", "UnsatisfiedAssumption"):
             return None, Rejected("assume", "assume() was false"), None
         kind = Rejected if isinstance(error, Skip) else Failure
         return None, (Invalid if isinstance(error, self.invalid) else kind).of(error), None

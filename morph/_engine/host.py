@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import unittest
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -43,7 +42,7 @@ def host_of(inner_test: Callable[..., Any], original: Callable[..., Any], case: 
     run_async = None
     if inner_test is not original:
         run_async = run_in_plugin
-    elif isinstance(case, unittest.TestCase) and (runner := getattr(case, "_asyncioRunner", None)):
+    elif runner := getattr(case, "_asyncioRunner", None):  # an IsolatedAsyncioTestCase
         run_async = runner.get_loop().run_until_complete
     return Host(run_async, _around_trial(case))
 

@@ -16,7 +16,6 @@ import attrs
 
 from morph._core.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
-from morph._engine.internals import test_context
 from morph._values.describe import describe
 from morph._values.packing import packed, share_classes_with_forks
 
@@ -97,7 +96,7 @@ def _serve(
         import threadpoolctl
 
         threadpoolctl.threadpool_limits(1, "openmp")
-    with contextlib.suppress(EOFError, BrokenPipeError), test_context():
+    with contextlib.suppress(EOFError, BrokenPipeError):
         while connection.poll(linger) and (message := connection.recv()) is not None:
             key, payload, cases = message
             try:
@@ -108,9 +107,19 @@ def _serve(
                 connection.send(("unloadable", f"{type(error).__name__}: {error}"))
                 continue
             connection.send(("started", None))
-            connection.send(("done", answer(callers[key], inputs)))
+            with _test_context():
+                connection.send(("done", answer(callers[key], inputs)))
     for caller in callers.values():
         caller.close()
+
+
+def _test_context() -> Any:
+    """Let a subject call `assume` and `note`. Hypothesis is slow to import, so that waits."""
+    if "hypothesis" not in sys.modules:
+        return contextlib.nullcontext()
+    from morph._engine.internals import test_context
+
+    return test_context()
 
 
 def _end_with(parent: int) -> None:
