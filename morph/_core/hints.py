@@ -8,11 +8,12 @@ import types
 import typing
 from collections import abc
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hypothesis import strategies as st
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
 
-Strategy = st.SearchStrategy[Any]
+    Strategy = SearchStrategy[Any]
 
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
@@ -45,6 +46,8 @@ def strategy_for(
     hint: Any, special: Callable[[Any], Strategy | None], max_size: int | None = None
 ) -> Strategy:
     """Return a strategy for a hint. `special` may answer for it, and for any hint inside it."""
+    from hypothesis import strategies as st  # late, since a worker starts far sooner without it
+
     if (strategy := special(hint)) is not None:
         return strategy
 
