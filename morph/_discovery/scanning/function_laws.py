@@ -136,7 +136,11 @@ class FunctionLaws:
             assert isinstance(reader.function, Code)
             options = [slot for slot in self._subject.parameters if slot in reader.parameters]
             slots = (0, *(slot for slot in options if isinstance(slot, str)))
-            if set(call.arguments) <= set(slots) and output != call.arguments[0]:
+            texts = [
+                s for s in call.arguments if s != 0 and type(call.arguments[s]) in (str, bytes)
+            ]
+            is_plain = set(call.arguments) <= set(slots) and self._are_as_in_examples(call, texts)
+            if is_plain and output != call.arguments[0]:
                 back = f"{reader.function.text}(<call><options>)"
                 common: Any = {"slots": slots, "setup": reader.function.setup, "must_return": True}
                 names = f"`{reader.short_name}`", f"`{self._subject.short_name}`"

@@ -26,7 +26,7 @@ def _results(calls: Sequence[Call]) -> list[str | None]:
         ast.literal_eval(text)
         return f"{view}\n{text}"
 
-    found = in_fork(lambda: [attempt(functools.partial(result, call), 0.1)[0] for call in calls], 1)
+    found = in_fork(lambda: [attempt(functools.partial(result, call), 0.1)[0] for call in calls], 3)
     return found or [None] * len(calls)
 
 
@@ -37,7 +37,7 @@ def order_dependence(explorer: Explorer) -> Finding | None:
     calls = [first, *itertools.islice(explorer.corners(first), _CALLS)]
     for call in random.choices(explorer.state.examples, k=_CALLS // 3):
         calls += [call, explorer.varied(call), explorer.partner(call)]
-    calls = [call for call in calls if explorer.domain.admits(call) and call.arguments]
+    calls = list({text_of(call): call for call in calls if explorer.domain.admits(call)}.values())
     forwards, backwards = _results(calls), _results(calls[::-1])[::-1]
     differing = [
         c for c, a, b in zip(calls, forwards, backwards, strict=True) if a and b and a != b
@@ -49,18 +49,22 @@ def order_dependence(explorer: Explorer) -> Finding | None:
         # A counter is meant to differ each time. A default argument that changes is not.
         if alone is None or (alone != again and not subject.has_mutable_default):
             continue
-        for earlier in sorted(calls, key=lambda one: len(text_of(one))):
-            if (after := _results([earlier, call])[1]) and after != alone:
-                view, expected = alone.split("\n", 1)
-                law = Law("independent", "", "<other>\nactual = <call>", 0)
-                setup, lines = Check(law, subject.name, call, earlier, view).code()
-                claim = f"assert actual == {expected}  # which it gives in a new process"
-                return Finding(
-                    subject=subject.name,
-                    relation="independent",
-                    sentence="The result of a call depends on an earlier call.",
-                    code="\n".join([*setup, "", *lines, claim]) + "\n",
-                    confidence=0.6 if is_guess(call) else 0.75,
-                    cause=f"independent {subject.name}",
-                )
+        others = [one for one in calls if text_of(one) != text_of(call)]
+        earlier = [call] if alone != again else others
+        while len(earlier) > 1:  # keep a half that still spoils the result
+            half = earlier[: len(earlier) // 2]
+            earlier = half if _results([*half, call])[-1] != alone else earlier[len(half) :]
+        if _results([*earlier, call])[1] not in (None, alone):
+            view, expected = alone.split("\n", 1)
+            law = Law("independent", "", "<other>\nactual = <call>", 0)
+            setup, lines = Check(law, subject.name, call, earlier[0], view).code()
+            claim = f"assert actual == {expected}  # which it gives in a new process"
+            return Finding(
+                subject=subject.name,
+                relation="independent",
+                sentence="The result of a call depends on an earlier call.",
+                code="\n".join([*setup, "", *lines, claim]) + "\n",
+                confidence=0.6 if is_guess(call) else 0.75,
+                cause=f"independent {subject.name}",
+            )
     return None

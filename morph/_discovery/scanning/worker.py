@@ -223,7 +223,7 @@ class Search:
             )
 
         jobs = (
-            (lambda name=one.name: order_dependence(self.explorer(name)), 5.0)
+            (lambda name=one.name: order_dependence(self.explorer(name)), 10.0)
             for one in sorted(filter(self.is_tried, self.chosen), key=is_unlikely)
             if self.left(0.85 if is_unlikely(one) else 0.95) > 0
         )
