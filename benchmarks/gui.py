@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 import attrs
 from _harness import ROOT, figures, parser, table
@@ -26,6 +26,7 @@ from specs.qt_examples import CRASHES, TextEdit, spreadsheet
 from specs.todomvc import todomvc
 
 EVENTS = 10
+SHOPS = 5  # servers and browsers side by side, which adds to the load
 NEED_A_FORM = [RELATIONS[at].name for at in (0, 2, 3)]
 # Without morph, in a process that has done it before: the least that a fresh start can cost.
 BARE = """
@@ -83,17 +84,21 @@ def overhead(app, count, seed):
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
+def check(app, relations, walk):
+    engine = morph.Engine(max_examples=1, shrink_calls=0, seed=walk.seed)
+    # Through a function, since each check of an application starts its browser anew.
+    return engine.check(lambda events: app(events), relations, events=morph.each([walk]))
+
+
 def search(fault, seed, limit):
     """Check all relations on one generated sequence after another, until one fails."""
     began = time.perf_counter()
     with admin(fault) as app:
         for count in itertools.count(1):
-            engine = morph.Engine(max_examples=1, shrink_calls=0, seed=seed * 1000 + count)
-            walk = Walk(seed * 1000 + count, 12)
-            # Through a function, since each check of an application starts its browser anew.
-            report = engine.check(lambda events: app(events), RELATIONS, events=morph.each([walk]))
+            found = failures(check(app, RELATIONS, Walk(seed * 1000 + count, 12)))
             spent = time.perf_counter() - began
-            if (found := failures(report)) or spent > limit:
+            if found or spent > limit:
+                print(fault, spent, *found[:1], file=sys.stderr)
                 return [fault, spent, count, found[0].relation if found else "not found"]
 
 
@@ -113,26 +118,33 @@ def load(count):
             process.wait()
 
 
-def false_alarms(count, seed, busy):
-    """Try each sequence on the correct admin, with the relations that apply to it in turn."""
-    tried, trials, alarms, remarks = Counter(), Counter(), Counter(), Counter()
-    with admin() as app, load(busy):
-        for number in range(count):
-            walk = Walk(seed * 1000 + number, 1 + number % 8)
-            engine = morph.Engine(max_examples=1, shrink_calls=0, seed=walk.seed)
-            relation = RELATIONS[number % len(RELATIONS)]
-            if relation.name in NEED_A_FORM:
-                walk = attrs.evolve(walk, start=(gui.click("Tea"),))
-            report = engine.check(lambda events: app(events), relation, events=morph.each([walk]))
+def outcomes(walks):
+    """Try each sequence on the correct admin, with one relation after another."""
+    found = []
+    with admin() as app:
+        for walk in walks:
+            relation = RELATIONS[walk.seed % len(RELATIONS)]
+            start = (gui.click("Tea"),) if relation.name in NEED_A_FORM else ()
+            report = check(app, relation, attrs.evolve(walk, start=start))
             verdict = report[relation.name]
-            tried[relation.name] += 1
-            trials[relation.name] += verdict.trials
-            remarks[relation.name] += bool(verdict.remarks)
-            for failure in failures(report):
-                alarms[relation.name] += 1
-                print(failure, file=sys.stderr, flush=True)
-            print(f"{number + 1} of {count}", end="\r", file=sys.stderr, flush=True)
-    return [[name, tried[name], trials[name], remarks[name], alarms[name]] for name in tried]
+            found.append(
+                (relation.name, verdict.trials, bool(verdict.remarks), len(failures(report)))
+            )
+            print(walk.seed, verdict if failures(report) else verdict.status, file=sys.stderr)
+    return found
+
+
+def false_alarms(count, seed, busy):
+    walks = [Walk(seed * 1000 + number, 1 + number % 7) for number in range(count)]
+    shops = min(SHOPS, count // 4)
+    with load(busy), ProcessPoolExecutor(shops) as pool:
+        parts = pool.map(outcomes, [walks[at::shops] for at in range(shops)])
+        found = sorted(itertools.chain(*parts))
+    rows = []
+    for name, group in itertools.groupby(found, key=lambda row: row[0]):
+        _, *columns = zip(*group, strict=True)
+        rows.append([name, len(columns[0]), *map(sum, columns)])
+    return rows
 
 
 def measure_admin(flags):

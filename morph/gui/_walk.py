@@ -18,6 +18,8 @@ TEXTS = ("a", "ab", "Ab", "a b a", "hello world", "0", "1", "2", "7", "42", "-3"
 Action = tuple[str, str]
 Groups = dict[Action, list[Event]]
 _APPEAL = {"type": 2, "select": 1.5, "click": 1.5, "key": 0.8, "close": 0.2}
+# A page's links lead to its other pages, while its text often only seems to take clicks.
+_CLASS_APPEAL = {"link": 2.5, "label": 0.4, "image": 0.4}
 _COMMANDS = ("click", "menu", "key")
 _DISMISSAL = re.compile("cancel|close|no", re.I)
 _CONSENT = re.compile("ok|yes|apply|add|new|submit", re.I)
@@ -148,6 +150,8 @@ class Chooser:
                 self._taste[action] = (0.05 + self._random.random()) ** self._bias
             weight = self._taste[action] * _APPEAL.get(event.kind, 1)
             weight *= (1 + boost * novelty[action]) / crowd[event.kind, event.window] ** 0.3
+            widget = state.windows.get(event.window, {}).get(event.widget.partition("/")[2], {})
+            weight *= _CLASS_APPEAL.get(widget.get("class", ""), 1) if event.kind == "click" else 1
             weight *= 2 if event.window == state.active else 1
             if event.kind == "click" and _DISMISSAL.fullmatch(event.label):
                 weight *= 0.25

@@ -1,6 +1,12 @@
 """The Qt driver."""
 
+import functools
+import os
+import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 from PySide6 import QtWidgets as W
@@ -9,7 +15,10 @@ from PySide6.QtCore import Qt, QTimer
 import morph
 from morph import gui
 from morph.gui._qt import QtDriver
+from tests.gui import qt_former
 from tests.gui.qt_sample import Sample
+
+ROOT = Path(__file__).parents[2]
 
 
 def test_conformance():
@@ -93,6 +102,7 @@ assorted = gui.qt(Assorted)
         ([gui.click("Soon")], "settled"),
         ([gui.click("Late")], ""),
         ([gui.click("Late"), gui.select("table", (0, 0))], "late"),
+        ([gui.click("Late"), gui.wait()], "late"),
         ([gui.click("Busy")], "done"),
     ],
 )
@@ -115,3 +125,83 @@ def test_a_file_dialog_can_only_be_cancelled():
 def test_a_factory_that_shows_nothing_is_refused():
     with pytest.raises(morph.UsageError, match="Return the main window"):
         gui.qt(lambda: None)([])
+
+
+def test_waiting_lets_five_seconds_pass():
+    def window():
+        label = W.QLabel("0")
+        QTimer(label, interval=1000, timeout=lambda: label.setNum(int(label.text()) + 1)).start()
+        return label
+
+    trace = gui.qt(window)([gui.wait(), gui.wait()])
+    assert [state["main"]["text"] for state in trace.states] == ["0", "5", "10"]
+    assert gui.wait() in trace.offered[0]
+    assert gui.wait() not in assorted([]).offered[0]
+
+
+def test_custom_widgets():
+    import superqt  # after PySide6, which it then uses
+
+    class Shadowing(W.QListWidget):
+        def __init__(self):
+            super().__init__(objectName="rows")
+            self.addItems(["a", "b"])
+            self.model = self.actions = "mine"
+
+    class Odd(W.QLabel):
+        def text(self, language):
+            return language
+
+    def window():
+        page = W.QWidget()
+        layout = W.QVBoxLayout(page)
+        sliders = {"share": superqt.QDoubleSlider(), "span": superqt.QRangeSlider()}
+        sliders["share"].setRange(0, 1)
+        for name, slider in sliders.items():
+            slider.setObjectName(name)
+        for widget in (*sliders.values(), Shadowing(), Odd("odd", objectName="odd")):
+            layout.addWidget(widget)
+        return page
+
+    trace = gui.qt(window)([gui.select("share", 5), gui.select("span", 99), gui.select("rows", 1)])
+    assert (trace.state["share"]["value"], trace.state["span"]["value"]) == (0.5, (20, 99))
+    assert (trace.state["rows"]["items"], trace.state["rows"]["selected"]) == (("a", "b"), (1,))
+    assert "pixels" in trace.state["odd"]
+    assert [remark.partition(",")[0] for remark in trace.remarks] == [
+        "main/odd was read as a picture"
+    ]
+
+
+@pytest.mark.parametrize(("weight", "status"), [(700, "held"), (400, "violated")])
+def test_a_baseline_of_the_first_version_and_an_older_qt_judges_rightly(weight, status):
+    baseline = gui.Baseline(ROOT / "tests/formats/gui-1-qt.baseline")
+    app = gui.qt(functools.partial(qt_former.window, weight))
+    engine = morph.Engine(shrink_calls=0)
+    (verdict,) = engine.check(
+        app, gui.matches(baseline), events=morph.each(baseline.sequences)
+    ).values()
+    assert verdict.status == status
+    assert app([]).state["shown"]["font"] == "DejaVu Sans 9pt" + (" bold" if weight == 700 else "")
+
+
+def test_pyqt6(tmp_path):
+    """It gets a folder and a process of its own, since libraries would pick it over PySide6."""
+    folder = ROOT / ".cache" / "pyqt6"
+    if not folder.exists():
+        install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--target"]
+        subprocess.run(
+            [*install, tmp_path / "pyqt6", "--python", sys.executable, "PyQt6"], check=True
+        )
+        folder.parent.mkdir(exist_ok=True)
+        shutil.move(tmp_path / "pyqt6", folder)
+    # The tests above, and their application, with the other binding.
+    for source in (Path(__file__), Path(__file__).with_name("qt_sample.py")):
+        text = (
+            source.read_text()
+            .replace("PySide6", "PyQt6")
+            .replace("tests.gui.qt_sample", "qt_sample")
+        )
+        (tmp_path / source.name).write_text(text.replace("from tests.gui import qt_former", ""))
+    chosen = "not pyqt6 and not baseline and not hides"
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "test_qt.py", "-k", chosen]
+    subprocess.run(command, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(folder)}, check=True)

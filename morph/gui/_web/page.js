@@ -233,7 +233,7 @@ function read() {
     place: placeInHistory(),
     generation,
     path: location.pathname,
-    scrolls: overflows(document.documentElement) && mindsScrolling(window, document),
+    scrolls: overflows(document.scrollingElement ?? document.documentElement) && mindsScrolling(window, document),
   };
 }
 
