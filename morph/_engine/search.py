@@ -33,7 +33,7 @@ from morph._engine.ledger import Job, Ledger, Source, Window
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runner
 from morph._engine.shrink import climb, draw_sources, redraw, shrink
-from morph._engine.sources import Pins, draw_parameters
+from morph._engine.sources import Pins, draw_parameters, grid
 from morph._engine.timed import TimedSources
 from morph._engine.trial import drive
 from morph._report.progress import Progress
@@ -78,6 +78,7 @@ class _Search:
         self.runner = runner
         self.phases = plan.settings.phases
         self.ledgers = [Ledger(plan.examiner(relation), plan.seed) for relation in plan.relations]
+        self.grids = {ledger: grid(ledger.relation) for ledger in self.ledgers}
         self.most_sources = max(relation.sources for relation in plan.relations)
         self.random = Random(plan.seed)
         self.entropies = Random(f"{plan.seed} global")
@@ -234,7 +235,7 @@ class _Search:
         """Let Hypothesis draw the sources, and draw more while most trials are skipped."""
         wanted = self.plan.max_examples
         for ledger in self.ledgers:
-            ledger.quota = ledger.trials + wanted
+            ledger.quota = ledger.trials + wanted * len(self.grids[ledger])
         for number in itertools.count(1):
             failed = sum(ledger.closed for ledger in self.ledgers)
             drawn = self.generate_round(self.random.getrandbits(64))
@@ -245,7 +246,7 @@ class _Search:
                 self.draw_again(drawn, wanted)
                 self.flush()
             for ledger in self.ledgers:
-                is_short = ledger.quota - ledger.trials > wanted / 2
+                is_short = ledger.quota - ledger.trials > wanted * len(self.grids[ledger]) / 2
                 if not is_short or number >= ledger.rounds:
                     ledger.quota = 0
             if drawn is not None or self.is_over():
@@ -306,7 +307,8 @@ class _Search:
             drawn = waiting.pop(0)
             self.entropy = self.entropies.getrandbits(32)
             reseed(self.entropy)
-            self.submit([self.job(ledger, *drawn) for ledger in self.ledgers if ledger.is_open])
+            open_ones = [ledger for ledger in self.ledgers if ledger.is_open]
+            self.submit([self.job(one, *drawn, at) for one in open_ones for at in self.grids[one]])
             self.progress.advance()
 
     def sweep(self) -> None:
@@ -375,12 +377,16 @@ class _Search:
             filled = (window, shared) if random is None else self.filled(window, random)
             jobs = []
             for ledger, seen in list(counts.items()):
-                job = self.job(ledger, *filled) if filled and ledger.is_open else None
-                if job is not None and (choices := job.choices) not in seen:
-                    seen.add(choices)
-                    job.place = place
-                    jobs.append(job)
-                if len(seen) >= times or () in seen:
+                for places in self.grids[ledger]:
+                    job = self.job(ledger, *filled, places) if filled and ledger.is_open else None
+                    if job is not None and (choices := job.choices) not in seen:
+                        seen.add(choices)
+                        job.place = place
+                        jobs.append(job)
+                is_drawn = not is_complete or len(self.grids[ledger][0]) < len(
+                    ledger.relation.draw or ()
+                )
+                if len(seen) >= times * len(self.grids[ledger]) or () in seen or not is_drawn:
                     del counts[ledger]
             self.submit(jobs)
 
@@ -391,7 +397,13 @@ class _Search:
     def drawn(self, pins: list[Pins], tape: Tape) -> Window:
         return draw_sources(self.plan, pins, tape), tape.shared
 
-    def job(self, ledger: Ledger, window: list[Source], shared: Any) -> Job | None:
+    def job(
+        self,
+        ledger: Ledger,
+        window: list[Source],
+        shared: Any,
+        places: dict[str, int] | None = None,
+    ) -> Job | None:
         relation = ledger.relation
         sources = window[: relation.sources]
         if not relation.draw:
@@ -399,7 +411,7 @@ class _Search:
         cases = [source.case for source in sources]
 
         def draw(tape: Tape) -> Job:
-            drawn = draw_parameters(relation, self.plan.subject, cases, tape)
+            drawn = draw_parameters(relation, self.plan.subject, cases, tape, places)
             return Job(ledger, sources, drawn, tape.cut(), -1, self.entropy)
 
         try:

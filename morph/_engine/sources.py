@@ -24,6 +24,7 @@ from morph._engine.options import Options
 from morph._values.copying import copied
 from morph._values.describe import describe, name_of
 from morph._values.kinds import is_a
+from morph._values.model import is_table, shape
 
 Pins = Mapping[str, Any]  # arguments that are given and not drawn
 
@@ -37,13 +38,72 @@ _begun: deque[Iterator[Any]] = deque(maxlen=16)
 class Each:
     items: Iterable[Any]
 
+    __iter__ = None  # or Python would iterate by `__getitem__` for ever
+
+    def __getitem__(self, key: Any) -> Each:
+        """Return the source of one part of each item. The parts of one item stay together."""
+        return Each(_Part(self, key))
+
+    def keys(self) -> list[str]:
+        """Return the keys of the first item, so that `**each(rows)` gives a source for each."""
+        first = self.items[0] if isinstance(self.items, Sequence) and self.items else None
+        if not isinstance(first, Mapping):
+            raise UsageError(
+                "**each(rows) takes a list of dicts. For other rows, name each part: "
+                'rows = morph.each(data), and then text=rows["text"] or text=rows[0].'
+            )
+        return list(first)
+
+    def __call__(self, *_: Case, place: int | None = None) -> st.SearchStrategy[Any]:
+        """Return the strategy for this, or for one of its items, in a relation's `draw`."""
+        items = _listed(self)
+        first, last = (0, len(items) - 1) if place is None else (place, place)
+        return st.integers(first, last).map(items.__getitem__)
+
+
+@attrs.frozen
+class _Part:
+    rows: Each
+    key: Any
+
+    def of(self, row: Any) -> Any:
+        try:
+            return row[self.key]
+        except (LookupError, TypeError):
+            raise UsageError(f"the row {describe(row, 80)} has no part {self.key!r}.") from None
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.of, self.rows.items)
+
+
+def _listed(source: Each) -> Sequence[Any]:
+    if not isinstance(source.items, Collection) or not len(source.items):
+        raise UsageError(
+            "in draw=, each() takes a list of one or more values, read for every source."
+        )
+    return source.items if isinstance(source.items, Sequence) else list(source.items)
+
+
+def grid(relation: Relation) -> list[dict[str, int]]:
+    """Return every combination of places in the `each` of a relation's `draw`."""
+    sizes = {n: len(_listed(s)) for n, s in (relation.draw or {}).items() if isinstance(s, Each)}
+    return [
+        dict(zip(sizes, one, strict=True)) for one in itertools.product(*map(range, sizes.values()))
+    ]
+
 
 def each(items: Iterable[Any]) -> Any:
-    """A source that gives every item once, in place of a strategy. `items` may be lazy."""
+    """A source that gives every item once, in place of a strategy. `items` may be lazy.
+
+    With `rows = each(data)`, the sources `rows["text"]` and `rows["topic"]` go in step.
+    In a relation's `draw`, every item is tried on every source.
+    """
     if isinstance(items, st.SearchStrategy):
         raise UsageError(f"each() takes items, but got the strategy {items!r}. Pass that as it is.")
     if is_a(items, "pandas", "DataFrame"):
         raise UsageError("each(frame) would give its column names. Pass frame.to_dict('records').")
+    if is_table(items) and len(shape(items)) > 1:
+        raise UsageError("each(frame) would give its columns. Pass its to_dicts() or to_pylist().")
     if not isinstance(items, Iterable) and not hasattr(items, "__getitem__"):
         raise UsageError(f"each() takes a collection or an iterator, not {describe(items)}.")
     return Each(items)
@@ -157,20 +217,32 @@ class Sources:
 
     def items(self, uncopied: Collection[str] = ()) -> Iterator[Pins]:
         """Every combination of the data sets' items. The first data set is read lazily."""
-        names = list(self.data_sets)
+        groups = self._in_step()
         # A stream may refill one buffer while earlier items still wait to run.
         first, *later = (
-            items if isinstance(items, Collection) or name in uncopied else map(copied, items)
-            for name, given in self.data_sets.items()
-            for items in [_from_the_start(name, given)]
+            items if isinstance(items, Collection) or names[0] in uncopied else map(copied, items)
+            for given, names in groups
+            for items in [_from_the_start(names[0], given)]
         )
-        if not later:
-            yield from ({names[0]: item} for item in first)
-            return
         rest = list(itertools.product(*later))
+        parts = {name: one.of for name, one in self.data_sets.items() if isinstance(one, _Part)}
+        readers = [
+            (name, at, parts.get(name)) for at, (_, names) in enumerate(groups) for name in names
+        ]
         for item in first:
             for others in rest:
-                yield dict(zip(names, (item, *others), strict=True))
+                rows = item, *others
+                yield {name: read(rows[at]) if read else rows[at] for name, at, read in readers}
+
+    def _in_step(self) -> list[tuple[Iterable[Any], list[str]]]:
+        """Return each data set, with the arguments that its items feed."""
+        groups: dict[Any, tuple[Iterable[Any], list[str]]] = {}
+        for name, items in self.data_sets.items():
+            key, rows = (
+                (id(items.rows), items.rows.items) if isinstance(items, _Part) else (name, items)
+            )
+            groups.setdefault(key, (rows, []))[1].append(name)
+        return list(groups.values())
 
     def examples(self) -> Iterator[Pins]:
         """Yield each example of the `around` sources once, those of several sources in step."""
@@ -196,7 +268,7 @@ class Sources:
     def count(self) -> int | None:
         """How many items there are, if the data sets say."""
         total = 1
-        for items in self.data_sets.values():
+        for items, _ in self._in_step():
             if not hasattr(items, "__len__"):
                 return None
             total *= len(items)  # type: ignore[arg-type]
@@ -239,12 +311,18 @@ def _strategy(result: Any, maker: Any) -> st.SearchStrategy[Any]:
 
 
 def draw_parameters(
-    relation: Relation, subject: Callee, cases: Sequence[Case], tape: Tape
+    relation: Relation,
+    subject: Callee,
+    cases: Sequence[Case],
+    tape: Tape,
+    places: Mapping[str, int] | None = None,
 ) -> dict[str, Any] | Failure:
-    """A relation's drawn parameters, or what its code raised."""
+    """A relation's drawn parameters, or what its code raised. `places` is from `grid`."""
     drawn = {}
     try:
         for name, source in (relation.draw or {}).items():
+            if places and name in places:
+                source = source(place=places[name])
             is_ready = isinstance(source, st.SearchStrategy)
             drawn[name] = tape.draw(source if is_ready else _strategy(source(*cases), source))
     except (UnsatisfiedAssumption, Skip):

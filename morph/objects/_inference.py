@@ -42,15 +42,22 @@ class Guessed:
     """A constructor whose arguments are guessed from hints, and which may refuse some."""
 
     constructor: Callable[..., Any]
+    # The names of the last arguments, which it takes only by keyword.
+    keywords: tuple[str, ...] = ()
 
     def __call__(self, *args: Any) -> Any:
+        cut = len(args) - len(self.keywords)
         try:
-            return self.constructor(*args)
+            return self.constructor(
+                *args[:cut], **dict(zip(self.keywords, args[cut:], strict=True))
+            )
         except (ValueError, AssertionError, ZeroDivisionError) as error:
             raise Skip(f"the constructor raised {type(error).__name__}") from None
 
     def as_code(self, applied: Callable[..., str], arguments: list[str]) -> str:
-        return applied(self.constructor, arguments)
+        cut = len(arguments) - len(self.keywords)
+        named = map("{}={}".format, self.keywords, arguments[cut:])
+        return applied(self.constructor, [*arguments[:cut], *named])
 
 
 def required(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -247,13 +247,15 @@ def _starting(start: Any) -> tuple[Callable[..., Any], tuple[Domain, ...]]:
         return start, ()
     try:
         owner = start if isinstance(start, type) else None
-        strategies = strategies_for(start, parameters, owner)
+        by_place = [one.replace(kind=one.POSITIONAL_OR_KEYWORD) for one in parameters]
+        strategies = strategies_for(start, by_place, owner)
     except LookupError as error:
         raise UsageError(
             f"{name_of(start)} needs the argument {error}, which has no usable type hint. "
             f"Write Interface(lambda: {name_of(start)}(...)) or Interface(st.builds(...))."
         ) from None
-    return Guessed(start), tuple(Domain(one, name_of(start)) for one in strategies)
+    keywords = tuple(one.name for one in parameters if one.kind is one.KEYWORD_ONLY)
+    return Guessed(start, keywords), tuple(Domain(one, name_of(start)) for one in strategies)
 
 
 def _sample(factory: Callable[..., Any], domains: Sequence[Domain]) -> Any:

@@ -39,7 +39,9 @@ def matching(
             f"matches() cannot call {name_of(other)}, which needs the argument "
             f"{required(other)[count].name!r}. Write matches(lambda: {name_of(other)}(...))."
         )
-    reference = attrs.evolve(player, name=label(other), factory=other)
+    keywords = tuple(one.name for one in required(other) if one.kind is one.KEYWORD_ONLY)
+    factory = Guessed(other, keywords) if keywords else other
+    reference = attrs.evolve(player, name=label(other), factory=factory)
     advice = ""
     if is_drawn and not takes_start:
         advice = "The starting object is drawn: give matches() a function of it."

@@ -8,12 +8,15 @@ from typing import Any, Literal, overload
 import attrs
 
 from morph import Comparison, Relation, Status, Trial, UsageError
+from morph.exhibits import Table
 from morph.extend import Policy, Skip
 from morph.extend.options import fraction
 from morph.extend.text import describe, plural
 from morph.stochastic._wrapping import percent, stats, with_policy
 
 Bound = Literal["lower", "upper"] | None
+
+_MOST_SHOWN = 5
 
 
 @overload
@@ -28,6 +31,7 @@ def tolerate(relation: Any, *, rate: float, confidence: float = 0.95, bound: Bou
     """The relation, allowed to be violated in at most `rate` of its trials. A crash still fails.
 
     The verdict's summary gives the observed rate and its exact interval at `confidence`.
+    Its `failing` lists the inputs of every source that failed.
     With `bound="lower"` it fails only if the whole interval is above `rate`. With
     `bound="upper"` it passes only if the whole interval is below.
     """
@@ -44,6 +48,8 @@ class Rate(Comparison):
 
     rate: float = attrs.field(kw_only=True)
     interval: tuple[float, float] = attrs.field(kw_only=True)
+    # The inputs of every source on which a trial was violated.
+    failing: Sequence[dict[str, Any]] = attrs.field(kw_only=True, default=(), repr=False)
 
 
 @attrs.frozen
@@ -66,6 +72,9 @@ class _Count:
     violations: int = 0
     sources: int = 0
     last_source: Any = None
+    failing: list[dict[str, Any]] = attrs.field(factory=list)
+    last_failing: Any = None
+    reasons: list[str] = attrs.field(factory=list)
 
     def add(self, trial: Trial) -> None:
         if trial.status in (Status.held, Status.violated):
@@ -73,6 +82,12 @@ class _Count:
             self.violations += trial.status is Status.violated
             self.sources += trial.runs[0] is not self.last_source
             self.last_source = trial.runs[0]
+        if trial.status is Status.violated and trial.runs[0] is not self.last_failing:
+            self.last_failing = trial.runs[0]
+            self.failing.append(trial.runs[0].inputs)
+            self.reasons.append(
+                trial.comparison.explanation if trial.comparison is not None else ""
+            )
 
     def conclude(self) -> Comparison:
         if not self.trials:
@@ -88,7 +103,16 @@ class _Count:
         if bound == "upper" and rate <= allowed < high:
             raise Skip(f"{text}. That is too few trials to show a lower rate")
         holds = (low if bound == "lower" else rate) <= allowed
-        return Rate(holds, text, rate=rate, interval=(low, high))
+        shown = [
+            ", ".join(f"{k}={describe(v, 80)}" for k, v in one.items()) for one in self.failing
+        ]
+        rows = list(map(list, zip(shown, self.reasons, strict=True)))
+        tables = [Table(f"{plural(len(rows), 'source')} failed", ["source", "why"], rows)]
+        text += "".join(f"\nfailed: {one}" for one in shown[:_MOST_SHOWN])
+        if more := shown[_MOST_SHOWN:]:
+            text += f"\nand {len(more):,} more, all in verdict.summary.failing"
+        parts: dict[str, Any] = {"failing": self.failing, "exhibits": tables if rows else ()}
+        return Rate(holds, text, rate=rate, interval=(low, high), **parts)
 
     def _interval(self, rate: float) -> tuple[float, float]:
         """Clopper and Pearson's. Draws on one source are not independent, so they count once."""

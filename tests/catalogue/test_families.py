@@ -18,6 +18,7 @@ import pydantic
 import pytest
 import torch
 import xarray as xr
+from hypothesis import strategies as st
 from scipy import sparse
 
 import morph
@@ -387,3 +388,18 @@ def test_a_family_of_your_own():
     assert check(lambda x: x, r.scale("x"), Track([1.0, 2.0], "m")).ok
     assert not check(lambda x: Track([1.0], "m"), r.scale("x"), Track([1.0, 2.0], "m")).ok
     assert ".unit" in morph.equal()(Track([1], "m"), Track([1], "km")).explanation
+
+
+def test_a_model_is_built_from_its_hints():
+    class Basket(pydantic.BaseModel):
+        owner: str
+        count: int = 0
+
+        def add(self, amount: int) -> None:
+            self.count += amount
+
+    baskets = morph.objects.Interface(Basket, operations={"add": [st.just(3)]}, observers=["count"])
+    (verdict,) = ENGINE.check(
+        baskets, morph.objects.survives(lambda one: Basket(owner=one.owner))
+    ).values()
+    assert not verdict.ok and "Basket(owner=" in str(verdict)

@@ -45,3 +45,11 @@ def test_a_crash_is_not_tolerated():
 def test_a_rate_must_be_a_fraction(rate):
     with pytest.raises(morph.UsageError, match=r"0\.02 for 2%"):
         tolerate(NEGATE, rate=rate)
+
+
+def test_every_failing_item_is_listed():
+    relation = morph.stochastic.tolerate(morph.relations.negate("x"), rate=0.5)
+    report = morph.check(lambda x: abs(x) if x % 5 else x, relation, x=morph.each(range(1, 41)))
+    summary = report[relation.name].summary
+    assert report.ok and summary.failing == [{"x": x} for x in range(5, 41, 5)]
+    assert "failed: x=5" in summary.explanation and "3 more" in summary.explanation

@@ -148,7 +148,7 @@ class Pandas(Table):
 
     def _storage(self, value: Any) -> Any:
         found: list[Any] = [type(getattr(value, "index", None)).__name__]
-        for array in (column.values for _, column in self.columns(value)):
+        for array in (_backing(column) for _, column in self.columns(value)):
             if isinstance(array, pd.arrays.ArrowExtensionArray):
                 found.append([(one.offset, len(one)) for one in array.__arrow_array__().chunks])
             else:
@@ -160,10 +160,10 @@ class Pandas(Table):
         if not isinstance(value, pd.DataFrame | pd.Series):
             return None
         columns = [column for _, column in self.columns(value)]
-        if not any(_needs_care(column.values) for column in columns):
+        if not any(_needs_care(_backing(column)) for column in columns):
             return None
         twins = [
-            pd.Series(clone(one.values), dtype=one.dtype, copy=False)
+            pd.Series(clone(_backing(one)), dtype=one.dtype, copy=False)
             if isinstance(one.dtype, np.dtype)
             else one.reset_index(drop=True).copy()
             for one in columns
@@ -228,6 +228,10 @@ class Pandas(Table):
             return self._cells_code(maker, index, writer, freq=index.freqstr, **named)
         flat = {"tupleize_cols": False} if index.dtype == object else {}
         return self._cells_code("pd.Index", index, writer, **named, **flat)
+
+
+def _backing(column: Any) -> Any:
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def _needs_care(array: Any) -> bool:
