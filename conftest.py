@@ -14,6 +14,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(program, package): skip without a system program")
+    config.addinivalue_line("markers", "unix: needs fork or process groups")
 
 
 def pytest_runtest_setup(item):

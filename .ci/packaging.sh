@@ -59,3 +59,9 @@ for one in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]
     print(one.replace(">=", "=="))')
 install lowest "$python" "$wheel" "${floors[@]}" "${subjects[@]}"
 core_tests lowest
+
+echo "== The core without fork, process groups and alarms, as on Windows"
+mkdir "$scratch/bare"
+echo 'import os, signal; del os.fork, os.killpg, os.setsid, signal.SIGALRM' >"$scratch/bare/sitecustomize.py"
+(cd "$scratch/suite" && PYTHONPATH=$scratch/bare "$scratch/newest/bin/python" -m pytest -q -n auto \
+    -m "not unix" -k "not cluster" tests/engine/test_{execution,state}.py --tb=short | tail -n 60)

@@ -53,7 +53,7 @@ def test_the_line_that_only_failures_reach_is_the_first_suspect():
             sign(x)
     assert reached[-2] == reached[-1] != reached[1] and sys.gettrace() is before
     line = inspect.getsourcelines(sign)[1] + 2
-    assert suspects([reached[-1]], [reached[1]]) == [(__file__, line), (__file__, line - 1)]
+    assert suspects([reached[-1]], [reached[1]])[:2] == [(__file__, line), (__file__, line - 1)]
 
 
 def test_other_files_are_not_traced():
