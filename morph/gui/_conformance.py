@@ -25,7 +25,15 @@ class _Unmet(Exception):
 
 
 def conformance(app: App) -> Report:
-    """Check a driver, given its toolkit's build of the application that docs/gui.md describes."""
+    """Check a driver, given its toolkit's build of this application.
+
+    A field `name`, a list and a button `Add`: `Add` or Enter appends the text, and `Clear` empties
+    the list. A check box `Lock` disables `Add`. A text area `notes`. A table with a cell "corner".
+    A drop-down `colour`, whose "green" shows "colour is green". `Ask` opens a modal dialog, whose
+    `Yes` and `No` show "answer: yes" and "answer: no". `Panel` shows the hidden window `Panel`,
+    which reads "in the panel". `Count` raises a counter that is kept outside the window, and shows
+    "count: 1". `Fail` raises "seeded failure", and `Hang` loops. `Quit`, `Save` and `Print` exist.
+    """
     if not isinstance(app, App):
         raise UsageError(f"conformance() takes a gui.App, not {describe(app, 80)}.")
     app = app._with(exclude=(*app._rules.exclude, "Fail", "Hang"))

@@ -163,7 +163,7 @@ def test_custom_widgets():
             layout.addWidget(widget)
         return page
 
-    trace = gui.qt(window)([gui.select("share", 5), gui.select("span", 99), gui.select("rows", 1)])
+    trace = gui.qt(window)([gui.select("share", 5), gui.select("span", 10), gui.select("rows", 1)])
     assert (trace.state["share"]["value"], trace.state["span"]["value"]) == (0.5, (20, 99))
     assert (trace.state["rows"]["items"], trace.state["rows"]["selected"]) == (("a", "b"), (1,))
     assert "pixels" in trace.state["odd"]

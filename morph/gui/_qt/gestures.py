@@ -130,8 +130,7 @@ def _select(widget: Any, number: int) -> None:
                 getattr(widget, signal).emit(argument)
     elif isinstance(widget, W.QAbstractSlider):
         widget.setSliderDown(True)
-        stop = slider_stops(unshadowed(widget))[number]
-        (widget.setValue if isinstance(stop, list) else widget.setSliderPosition)(stop)
+        widget.setSliderPosition(slider_stops(unshadowed(widget))[number])
         widget.setSliderDown(False)
     elif isinstance(widget, W.QHeaderView):
         across = widget.sectionViewportPosition(number) + widget.sectionSize(number) // 2

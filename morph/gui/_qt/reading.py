@@ -359,7 +359,7 @@ class Reader:
 
     def _stock_dialog(self, widget: Any, found: Found) -> None:
         """Qt's own pickers. Those that reach files or printers can only be cancelled."""
-        is_outside = qt_class(type(widget)) in _OUTSIDE
+        is_outside = qt_class(type(found.thing)) in _OUTSIDE
         if isinstance(widget, W.QColorDialog):
             found.properties["value"] = widget.currentColor().name()
             found.offers += [("select", at, name) for at, name in enumerate(COLOURS)]
