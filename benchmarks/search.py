@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import morph
 from morph import relations
-from morph._engine.conditions import features_of
+from morph._values.features import features_of
 
 Function = Callable[..., Any]
 ints = st.integers

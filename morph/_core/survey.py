@@ -6,7 +6,7 @@ import importlib
 import itertools
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Callable
 from numbers import Real
 from random import Random
 from typing import Any
@@ -16,16 +16,19 @@ from morph._core.errors import require
 from morph._core.exhibits import _Shown
 from morph._core.results import Status, Trial
 from morph._values.describe import describe, plural
+from morph._values.features import features_of
 from morph._values.kinds import ATOMS, is_a, is_array, state
+from morph._values.model import is_table, shape
 
 Cell = bool | int | float | str | None
 Row = dict[str, Cell]
+Axis = str | Callable[..., Any] | None
 
 OWN_COLUMNS = ("trial", "status", "residual", "weight")
 _MOST_ROWS = 5000  # of trials that held, and as many of those that failed
-_MOST_COLUMNS = 40
+_MOST_COLUMNS = 80
 _MOST_VIOLATIONS = 20
-_MOST_BYTES = 50_000_000  # in all the violations that are kept whole
+_MOST_BYTES = 50_000_000  # in all the violations that are kept whole, and again in all kept inputs
 
 
 class Survey(_Shown):
@@ -44,6 +47,9 @@ class Survey(_Shown):
         self._first: dict[str, Trial] = {}
         self._bytes = 0
         self._worst: Trial | None = None
+        # By trial, the inputs of the kept rows. Their columns are found only when they are read.
+        self._inputs: dict[Cell, tuple[dict[str, Any], int]] = {}
+        self._input_bytes = 0
 
     @property
     def rate(self) -> float:
@@ -65,9 +71,10 @@ class Survey(_Shown):
         frame = pandas.DataFrame(rows, columns=["trial", "status", *names, "residual", "weight"])
         return frame.astype({"residual": float}).set_index("trial")
 
-    def plot(self, x: str | None = None, y: str | None = None, *, log: bool | None = None) -> Any:
+    def plot(self, x: Axis = None, y: Axis = None, *, log: bool | None = None) -> Any:
         """Where trials fail and by how much, over two columns of `to_pandas()`.
 
+        An axis may also be a function, which is passed the inputs that it names.
         By default these are the columns that best tell failures from the rest, and an axis
         is logarithmic if its values span orders of magnitude.
         """
@@ -81,8 +88,18 @@ class Survey(_Shown):
 
     def _rows(self) -> list[Row]:
         samples = (self._held, self.trials - self.failures), (self._failed, self.failures)
-        rows = [{**row, "weight": count / len(kept)} for kept, count in samples for row in kept]
+        rows = [
+            {**self._filled(row), "weight": count / len(kept)}
+            for kept, count in samples
+            for row in kept
+        ]
         return sorted(rows, key=lambda row: row["trial"])  # type: ignore[arg-type, return-value]
+
+    def _filled(self, row: Row) -> Row:
+        """Return a row, after giving it the columns of its inputs if it has none yet."""
+        if row["trial"] in self._inputs and row.keys() <= set(OWN_COLUMNS):
+            row.update(_cells(self._inputs[row["trial"]][0]))
+        return row
 
     def _add(self, trial: Trial) -> None:
         self._relation = trial.relation
@@ -97,11 +114,19 @@ class Survey(_Shown):
     def _sample(self, kept: list[Row], seen: int, trial: Trial) -> None:
         """Reservoir sampling: each of the `seen` trials is equally likely to be kept."""
         place = len(kept) if seen <= _MOST_ROWS else self._random.randrange(seen)
-        if place < _MOST_ROWS:
-            row: Row = {"trial": self.trials, "status": str(trial.status)}
-            row.update(itertools.islice(_cells(trial), _MOST_COLUMNS))
-            row["residual"] = residual_of(trial.comparison)
-            kept[place : place + 1] = [row]
+        if place >= _MOST_ROWS:
+            return
+        for old in kept[place : place + 1]:
+            self._input_bytes -= self._inputs.pop(old["trial"], ({}, 0))[1]
+        row: Row = {"trial": self.trials, "status": str(trial.status)}
+        row["residual"] = residual_of(trial.comparison)
+        kept[place : place + 1] = [row]
+        inputs = _inputs_of(trial)
+        if self._input_bytes + (size := _size(inputs)) < _MOST_BYTES:
+            self._inputs[self.trials] = inputs, size
+            self._input_bytes += size
+        else:
+            row.update(_cells(inputs))
 
     def _keep(self, trial: Trial) -> None:
         residual = residual_of(trial.comparison) or 0
@@ -126,7 +151,7 @@ def _as_float(number: Any) -> float:
         return math.inf if number > 0 else -math.inf
 
 
-def _cells(trial: Trial) -> Iterator[tuple[str, Cell]]:
+def _inputs_of(trial: Trial) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for number, run in enumerate(trial.runs[: trial.sources], start=1):
         for name, value in run.inputs.items():
@@ -134,16 +159,19 @@ def _cells(trial: Trial) -> Iterator[tuple[str, Cell]]:
             values[name + suffix] = value
     for name, value in trial.parameters.items():
         values[f"{name} (drawn)" if name in values or name in OWN_COLUMNS else name] = value
-    for name, value in values.items():
-        yield name, _cell(value)
-    for name, value in values.items():
-        try:
-            yield from _features(name, value)
-        except Exception:  # a user's `len` or attribute may raise, which is no fault of the trial
-            continue
+    return values
 
 
-def _cell(value: Any) -> Cell:
+def _cells(inputs: dict[str, Any]) -> Row:
+    """Return each input as a cell, and then the measures that conditions are made of."""
+    cells = {name: as_cell(value) for name, value in inputs.items()}
+    for name, measure in features_of(inputs).items():
+        if measure is not True and "abs(" not in name and len(cells) < _MOST_COLUMNS:
+            cells.setdefault(name, as_cell(measure))
+    return cells
+
+
+def as_cell(value: Any) -> Cell:
     if is_a(value, "numpy", "generic") and value.dtype.kind in "biuf":
         value = value.item()
     if value is None or type(value) in (bool, float):
@@ -159,39 +187,12 @@ def _cell(value: Any) -> Cell:
     return describe(value, 60)
 
 
-def _features(name: str, value: Any) -> Iterator[tuple[str, Cell]]:
-    """Numbers that place a value that is not itself a number on an axis."""
-    if isinstance(value, complex):
-        yield from ((f"{name}.real", float(value.real)), (f"{name}.imag", float(value.imag)))
-    if isinstance(value, Sized) and getattr(value, "ndim", None) != 0:
-        yield f"len({name})", len(value)
-    if is_a(value, "pandas", "Series"):
-        value = value.to_numpy()
-    if is_array(value):
-        if value.size and value.dtype.kind in "iuf":
-            yield from ((f"min({name})", _cell(value.min())), (f"max({name})", _cell(value.max())))
-    elif type(value) in (list, set, frozenset):
-        if value and all(type(item) in (int, float) for item in value):
-            yield from ((f"min({name})", _cell(min(value))), (f"max({name})", _cell(max(value))))
-    elif type(value) not in ATOMS:
-        for label, item in itertools.islice(_parts(value), 8):
-            if isinstance(item, Real):
-                yield f"{name}{label}", _cell(item)
-
-
-def _parts(value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, Mapping):
-        return ((f"[{describe(key, 20)}]", item) for key, item in value.items())
-    if isinstance(value, tuple) and not hasattr(value, "_fields"):
-        return ((f"[{at}]", item) for at, item in enumerate(value))
-    fields = value._asdict() if isinstance(value, tuple) else state(value)  # type: ignore[attr-defined]
-    return ((f".{name}", item) for name, item in fields.items() if not name.startswith("_"))
-
-
 def _size(value: Any, depth: int = 5) -> int:
     """Roughly how many bytes a value keeps alive."""
-    if is_array(value):
+    if is_array(value) or is_a(value, "torch", "Tensor"):
         return int(value.nbytes)
+    if is_table(value):
+        return 16 * math.prod(shape(value))
     if is_a(value, "PIL.Image", "Image"):
         return int(value.width * value.height * 4)
     if type(value) in ATOMS or not depth:

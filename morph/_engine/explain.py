@@ -17,7 +17,7 @@ from morph._core.results import Status, Trial
 from morph._engine import internals
 from morph._engine.around import constants_of
 from morph._engine.calling import Lost, skips_the_test
-from morph._engine.conditions import Condition, Features, features_of, find_condition
+from morph._engine.conditions import Condition, find_condition
 from morph._engine.corpus import Entry, literals_on
 from morph._engine.coverage import Branch, Line, suspects
 from morph._engine.explore import reseed
@@ -27,6 +27,7 @@ from morph._engine.plan import Plan
 from morph._engine.runners import Memo
 from morph._engine.shrink import kind_of, redraw
 from morph._values.copying import fingerprint
+from morph._values.features import Features, features_of
 
 _ROUND = 80  # trials
 _MOST_ROUNDS = 5

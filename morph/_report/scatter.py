@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import bisect
+import inspect
 import itertools
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any
 
 import attrs
 
 from morph._core.errors import UsageError
-from morph._core.survey import OWN_COLUMNS, Row, Survey
+from morph._core.survey import OWN_COLUMNS, Row, Survey, as_cell
 from morph._report import markup
 from morph._report.svg import INK, Axis, Canvas, number
-from morph._values.describe import describe, plural
+from morph._values.copying import copied
+from morph._values.describe import describe, plural, shortened
+from morph._values.lambdas import label
 
-_MOST_CATEGORIES = 8
-_MOST_MARKS = 600  # of trials that held, and as many of those that failed
+_MOST_CATEGORIES = 30
+_WORDS = re.compile(r"[^\[({\n]{0,24}")
 _UNMEASURED, _CRASHED = "#dc2626", "#a855f7"
 
 
@@ -45,17 +51,19 @@ class _Column:
     names: Sequence[str] = ()
 
 
-def survey_plot(survey: Survey, x: str | None, y: str | None, log: bool | None) -> SurveyPlot:
+def survey_plot(survey: Survey, x: Any, y: Any, log: bool | None) -> SurveyPlot:
     rows = survey._rows()
     if not rows:
         raise UsageError("this survey has no trial to plot. The verdict says why.")
+    x, y = (_computed(survey, rows, axis) if callable(axis) else axis for axis in (x, y))
     names = dict.fromkeys(name for row in rows for name in row)
     columns = {name: column for name in names if (column := _column(rows, name)) is not None}
     for name in (x, y):
         if name is not None and (not isinstance(name, str) or name not in columns):
             raise UsageError(
-                f"this survey has no column {describe(name, 60)} of numbers or of a few "
-                f"categories. Choose from {list(columns)}."
+                f"this survey has no column {describe(name, 60)} of numbers or of up to "
+                f"{_MOST_CATEGORIES} categories. Give a function of the inputs, or one of "
+                f"{list(columns)}."
             )
     x, y = _choose(rows, columns, x, y)
     pairs = zip(columns[x].places, columns[y].places, rows, strict=True)
@@ -70,6 +78,24 @@ def survey_plot(survey: Survey, x: str | None, y: str | None, log: bool | None) 
     if len(rows) < survey.trials:
         caption += "; a sample, in which failures and passes are thinned apart"
     return SurveyPlot(x, y, canvas.finish(), caption)
+
+
+def _computed(survey: Survey, rows: list[Row], function: Callable[..., Any]) -> str:
+    """Give the rows a column of what a function makes of their inputs, and return its name."""
+    name, wanted = shortened(label(function), 60), inspect.signature(function).parameters
+    if any(row["trial"] not in survey._inputs for row in rows):
+        raise UsageError(
+            "this survey was loaded from a file or had over 50 MB of inputs, so it has none to "
+            "give a function. Plot it by a column of to_pandas()."
+        )
+    name += " (function)" if name in rows[0] else ""
+    for row in rows:
+        inputs, _ = survey._inputs[row["trial"]]
+        given = {key: copied(inputs[key]) for key in wanted if key in inputs}
+        if not given:
+            raise UsageError(f"{name} must name its parameters after inputs: {list(inputs)}.")
+        row[name] = as_cell(function(**given))
+    return name
 
 
 def _column(rows: list[Row], name: str) -> _Column | None:
@@ -91,11 +117,13 @@ def _choose(
     """Fill in the axes that best tell failures from passes."""
     if x is not None and y is not None:
         return x, y
-    stride = len(rows) // 1000 + 1
-    failed = [row["status"] != "held" for row in rows[::stride]]
-    bins = {name: _bins(column.places[::stride]) for name, column in columns.items()}
+    sample = Random(0).sample(range(len(rows)), min(len(rows), 1000))
+    failed = [rows[at]["status"] != "held" for at in sample]
+    bins = {name: _bins([column.places[at] for at in sample]) for name, column in columns.items()}
     varied = [name for name in columns if name not in OWN_COLUMNS and len(set(bins[name])) > 1]
-    varied = [name for name in varied if f"len({name})" not in varied]  # a number reads better
+    # Numbers and words read better than the text of a list or a frame. Numbers win a tie.
+    varied = [name for name in varied if all(map(_WORDS.fullmatch, columns[name].names))]
+    varied.sort(key=lambda name: bool(columns[name].names))
 
     def mixing(*names: str) -> float:
         """The Gini impurity of the cells that these columns' bins make."""
@@ -128,8 +156,8 @@ def _axis(name: str, values: list[float], names: Sequence[str], log: bool | None
         sizes = sorted({abs(value) for value in values})
         is_spread = len(sizes) > 4 and sizes[len(sizes) * 2 // 3] < sizes[-1] / 30
         log = is_spread or name == "residual"
-    label = "residual (difference / tolerance)" if name == "residual" else name
-    return Axis(values, label, log=log and not names, names=names)
+    title = "residual (difference / tolerance)" if name == "residual" else name
+    return Axis(values, title, log=log and not names, names=names)
 
 
 def _draw(canvas: Canvas, points: list[tuple[float, float, Row]]) -> None:
@@ -139,29 +167,30 @@ def _draw(canvas: Canvas, points: list[tuple[float, float, Row]]) -> None:
     failed = [point for point in points if point[2]["status"] != "held"]
     sizes = [size for *_, row in failed if (size := _size(row)) is not None]
     low, high = min(sizes, default=0), max(sizes, default=0)
-    marks: dict[str, dict[str, None]] = {}
-    for group in (held, failed):
-        for x, y, row in group[:: len(group) // _MOST_MARKS + 1]:
-            if row["status"] != "violated":
-                shade = INK if row["status"] == "held" else _CRASHED
-            elif (size := _size(row)) is None:
-                shade = _UNMEASURED
-            else:
-                shade = colour(round((size - low) / (high - low), 1) if high > low else 1)
-            across, up = canvas.place(x, y)
-            marks.setdefault(shade, {})[f"M{across:.0f} {up:.0f}h0"] = None
-    for shade, dots in marks.items():
+    shades = [colour(step / 10) for step in range(11)]
+    # One mark for each pixel, which is that of its worst trial.
+    pixels: dict[tuple[str, bool], str] = {}
+    for x, y, row in [*held, *sorted(failed, key=lambda point: _size(point[2]) or math.inf)]:
+        if row["status"] != "violated":
+            shade = INK if row["status"] == "held" else _CRASHED
+        elif (size := _size(row)) is None:
+            shade = _UNMEASURED
+        else:
+            shade = shades[round(10 * (size - low) / (high - low)) if high > low else 10]
+        across, up = canvas.place(x, y)
+        pixels[f"M{across:.0f} {up:.0f}h0", shade == INK] = shade
+    for shade in dict.fromkeys(pixels.values()):
         look = 'stroke-width="4" opacity=".55"' if shade == INK else 'stroke-width="6.5"'
-        path = "".join(dots)
+        path = "".join(dot for (dot, _), own in pixels.items() if own == shade)
         canvas.parts.append(f'<path d="{path}" stroke="{shade}" stroke-linecap="round" {look}/>')
     if held:
         canvas.explain(INK, "held", "•")
     for share in (0, 0.5, 1) if high > low else (1,) if sizes else ():
         times = number(10 ** min(low + share * (high - low), 308), 2)
         canvas.explain(colour(share), f"{times} × tolerance")
-    for shade, label in ((_UNMEASURED, "violated"), (_CRASHED, "raised")):
-        if shade in marks:
-            canvas.explain(shade, label)
+    for shade, meaning in ((_UNMEASURED, "violated"), (_CRASHED, "raised")):
+        if shade in pixels.values():
+            canvas.explain(shade, meaning)
 
 
 def _size(row: Row) -> float | None:

@@ -53,7 +53,7 @@ class Axis:
     def ticks(self) -> list[tuple[float, str]]:
         if self.names:
             return [
-                (at, name if len(name) < 11 else f"{name[:9]}…")
+                (at, name if len(name) < 25 else f"{name[:15]}…{name[-8:]}")
                 for at, name in enumerate(self.names)
             ]
         values = [value for value in self._candidates() if 0 <= self.share(value) <= 1]
@@ -88,6 +88,13 @@ class Canvas:
     """A pair of axes to draw on, with a legend beneath."""
 
     def __init__(self, x: Axis, y: Axis, width: int, height: int) -> None:
+        # Categories get the room that their names need, and turn upright if they would overlap.
+        across, up = (6 * min(max(map(len, axis.names), default=0), 24) for axis in (x, y))
+        self._is_upright = (across + 6) * len(x.names) > width - _LEFT - _RIGHT
+        self._left = max(_LEFT, up + 28)
+        self._bottom = _BOTTOM + (across if self._is_upright else 0)
+        width += self._left - _LEFT
+        height = max(height - _BOTTOM, 14 * len(y.names)) + self._bottom
         self._x, self._y, self._width, self._height = x, y, width, height
         self._legend = (_LEFT, height + 12)
         self._has_legend = False
@@ -97,22 +104,26 @@ class Canvas:
         return self._across(x), self._up(y)
 
     def _across(self, x: float) -> float:
-        return round(_LEFT + self._x.share(x) * (self._width - _LEFT - _RIGHT), 1)
+        return round(self._left + self._x.share(x) * (self._width - self._left - _RIGHT), 1)
 
     def _up(self, y: float) -> float:
-        return round(_TOP + (1 - self._y.share(y)) * (self._height - _TOP - _BOTTOM), 1)
+        return round(_TOP + (1 - self._y.share(y)) * (self._height - _TOP - self._bottom), 1)
 
     def _grid(self) -> Iterator[str]:
-        right, bottom = self._width - _RIGHT, self._height - _BOTTOM
-        lines = f"M{_LEFT} {_TOP}H{right}V{bottom}H{_LEFT}z"
+        right, bottom = self._width - _RIGHT, self._height - self._bottom
+        lines = f"M{self._left} {_TOP}H{right}V{bottom}H{self._left}z"
         for value, label in self._x.ticks():
             lines += f"M{self._across(value)} {_TOP}V{bottom}"
-            yield _text(self._across(value), bottom + 14, label, "middle")
+            if self._is_upright:
+                turned = _text(-bottom - 5, self._across(value) + 4, label, "end")
+                yield f'<g transform="rotate(-90)">{turned}</g>'
+            else:
+                yield _text(self._across(value), bottom + 14, label, "middle")
         for value, label in self._y.ticks():
-            lines += f"M{_LEFT} {self._up(value)}H{right}"
-            yield _text(_LEFT - 5, self._up(value) + 4, label, "end")
+            lines += f"M{self._left} {self._up(value)}H{right}"
+            yield _text(self._left - 5, self._up(value) + 4, label, "end")
         yield f'<path d="{lines}" fill="none" stroke="{INK}" stroke-opacity=".25"/>'
-        yield _text((_LEFT + right) / 2, self._height - 5, self._x.label, "middle")
+        yield _text((self._left + right) / 2, self._height - 5, self._x.label, "middle")
         yield f'<g transform="rotate(-90)">{_text(-bottom / 2, 11, self._y.label, "middle")}</g>'
 
     def explain(self, colour: str, label: str, symbol: str = "●") -> None:

@@ -6,8 +6,9 @@ from random import Random
 
 import pytest
 
-from morph._engine.conditions import features_of, find_condition
+from morph._engine.conditions import find_condition
 from morph._engine.coverage import Tracer, home_of, suspects
+from morph._values.features import features_of
 
 
 def condition(fails):
