@@ -11,6 +11,7 @@ from typing import Any
 
 import attrs
 
+from morph._core.calls import recorded
 from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._core.errors import UsageError
 from morph._values.describe import describe, name_of
@@ -56,11 +57,13 @@ def recorded_comparisons() -> Iterator[Compared]:
         _recorded.reset(token)
 
 
+@recorded
 def equal() -> Callable[[Any, Any], Comparison]:
     """Exact equality through containers, dataclasses, arrays and tables. NaN equals NaN."""
     return _elementwise("equal()", EXACT)
 
 
+@recorded
 def close(
     *, rel: float | None = None, abs: float | None = None
 ) -> Callable[[Any, Any], Comparison]:
@@ -72,6 +75,7 @@ def close(
     return _within("close", rel, abs, sign=0)
 
 
+@recorded
 def ascending(
     *, rel: float | None = None, abs: float | None = None
 ) -> Callable[[Any, Any], Comparison]:
@@ -79,6 +83,7 @@ def ascending(
     return _within("ascending", rel, abs, sign=+1)
 
 
+@recorded
 def descending(
     *, rel: float | None = None, abs: float | None = None
 ) -> Callable[[Any, Any], Comparison]:
@@ -86,21 +91,25 @@ def descending(
     return _within("descending", rel, abs, sign=-1)
 
 
+@recorded
 def unordered(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Both collections have the same items, as often, in any order. Items match by `equal`."""
     return _paired("unordered", by, larger=None)
 
 
+@recorded
 def subset(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Every item of the first collection is in the second, at least as often."""
     return _paired("subset", by, larger=1)
 
 
+@recorded
 def superset(by: Comparator | None = None) -> Callable[[Any, Any], Comparison]:
     """Every item of the second collection is in the first, at least as often."""
     return _paired("superset", by, larger=0)
 
 
+@recorded
 def through(
     view: Callable[[Any], Any], by: Comparator | None = None
 ) -> Callable[[Any, Any], Comparison]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
+from morph._core.calls import Call, remember
 from morph._core.case import Asking, Failure, Run
 from morph._core.comparison import Comparison
 
@@ -103,10 +104,11 @@ class Check:
 
     def bind(self, relation: Relation) -> Relation:
         """Return the relation after each of its policies has bound it."""
+        declared = Call(type(relation).but, [relation], {})  # what a kept test writes
         for number, policy in enumerate(relation.policies):
             earlier = relation.policies if number else ()
             relation = policy.bind(relation.but(policies=[*earlier, policy]), self)
-        return relation
+        return remember(relation, declared)
 
     def trial(
         self, relation: Relation, sources: Sequence[Run], drawn: Mapping[str, Any]

@@ -9,6 +9,7 @@ import attrs
 from hypothesis.strategies import SearchStrategy
 
 from morph._core import comparators
+from morph._core.calls import Call, remember
 from morph._core.case import Run
 from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._core.errors import UsageError
@@ -128,7 +129,7 @@ class Relation:
         known = [str(field.alias) for field in attrs.fields(Relation) if field.init]
         for part in changes.keys() - set(known):
             raise self._misuse(f"no part {part!r}. Its parts are {', '.join(known)}")
-        return attrs.evolve(self, **changes)
+        return remember(attrs.evolve(self, **changes), Call(Relation.but, [self], changes))
 
     def __repr__(self) -> str:
         return f"Relation({self.name!r})"

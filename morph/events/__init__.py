@@ -9,6 +9,7 @@ from morph.events._races import invariant, serializable
 from morph.events._relations import commute, idempotent, more_calls, similar
 from morph.events._steps import checkpoint, wait
 from morph.events._system import asyncio, simpy, threads
+from morph.extend import record_calls as _record_calls
 from morph.scripts import step
 
 __all__ = [
@@ -27,3 +28,5 @@ __all__ = [
     "threads",
     "wait",
 ]
+
+_record_calls(__name__)

@@ -6,6 +6,7 @@ relation. Neither calls a subject: they yield a `Case`, and are sent its run.
 The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
 """
 
+from morph._core.calls import record_calls
 from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.comparison import HOLDS, Comparator, as_comparison
@@ -34,6 +35,7 @@ __all__ = [
     "call",
     "differs",
     "extra",
+    "record_calls",
     "recorded_comparisons",
     "run_cases",
     "together",

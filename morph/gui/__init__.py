@@ -4,6 +4,7 @@ app = gui.qt(Editor)
 morph.check(app, relations.matches(gui.qt(OldEditor)), gui.toggle_twice())
 """
 
+from morph.extend import record_calls as _record_calls
 from morph.gui._app import App, matches, qt, tk, web
 from morph.gui._baseline import Baseline
 from morph.gui._conformance import conformance
@@ -82,3 +83,5 @@ __all__ = [
     "wait",
     "web",
 ]
+
+_record_calls(__name__)

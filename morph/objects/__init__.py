@@ -1,5 +1,6 @@
 """Test classes by what can be observed of their objects, with or without a specification."""
 
+from morph.extend import record_calls as _record_calls
 from morph.objects._criteria import satisfies
 from morph.objects._interface import Interface
 from morph.objects._laws import distinct, equivalent
@@ -18,3 +19,5 @@ __all__ = [
     "satisfies",
     "survives",
 ]
+
+_record_calls(__name__)

@@ -1,5 +1,6 @@
 """Comparators for outputs that are never bit-identical: screenshots, speech and meshes."""
 
+from morph.extend import record_calls as _record_calls
 from morph.perception._calibration import Calibration, calibrate
 from morph.perception._classifier import Classifier
 from morph.perception._feature import Feature
@@ -35,3 +36,5 @@ __all__ = [
     "thumbnail",
     "vowels",
 ]
+
+_record_calls(__name__)

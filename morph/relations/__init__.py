@@ -1,5 +1,6 @@
 """Ready-made relations. Each takes the names of the arguments that it changes."""
 
+from morph.extend import record_calls as _record_calls
 from morph.relations._arithmetic import additive, monotone, negate, shift
 from morph.relations._arrays import arrays
 from morph.relations._calls import deterministic, idempotent, involution, matches, round_trip, vary
@@ -56,3 +57,5 @@ __all__ = [
     "weights",
     "whitespace",
 ]
+
+_record_calls(__name__)

@@ -2,7 +2,9 @@ import copy
 import dataclasses
 import datetime
 import enum
+import importlib
 import math
+import sys
 from decimal import Decimal
 from fractions import Fraction
 
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
+from IPython.core.interactiveshell import InteractiveShell
 
 import morph
 from morph import events, gui, objects
@@ -127,3 +130,91 @@ def test_a_repr_that_is_not_the_value_leaves_a_gap_and_is_not_run(capsys):
     report = ENGINE.check(lambda x: x == 1, relation, x=morph.each([Odd()]))
     assert "the_x = ...  # fill in: print('ran')" in report["other"].witness.as_test()
     assert "@example" not in repr(report) and not capsys.readouterr().out
+
+
+CELLS = [
+    """
+import dataclasses, functools, threading, xml.dom
+import numpy as np
+import morph
+from hypothesis import strategies as st
+from morph import comparators, relations
+
+WEIGHTS = np.array([1, 2])
+
+@dataclasses.dataclass
+class Order:
+    prices: list
+
+@functools.cache
+def weight(at, scale=int(WEIGHTS[0])):
+    return int(WEIGHTS[at]) * scale * xml.dom.Node.ELEMENT_NODE
+
+def total(order):
+    return sum(price * weight(at) for at, price in enumerate(order.prices))
+
+def first(xs, lock=None):
+    return xs[0]
+""",
+    """
+orders, lists = morph.each([Order([3, 4])]), morph.each([[3, 4]])
+backwards = [
+    morph.Relation(
+        "backwards",
+        follow=lambda run, step=step: run.but(order=Order(run["order"].prices[::step])),
+        expect=morph.same(comparators.through(abs, morph.close(abs=0.5))),
+    )
+    for step in [-1]
+]
+""",
+]
+
+
+def kept_in_a_notebook(check, tmp_path, monkeypatch):
+    """Return the test that a notebook writes for a check's witness."""
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    shell = InteractiveShell()
+    for cell in [*CELLS, f"(verdict,) = {check}.values()\ncode = verdict.witness.as_test()"]:
+        shell.run_cell(cell, store_history=True).raise_error()
+    return shell.user_ns["code"]
+
+
+@pytest.mark.parametrize(
+    ("check", "written"),
+    [
+        ("total, backwards, order=orders", "class Order:"),
+        ("first, relations.permute('xs').but(name='p'), xs=lists", "relations.permute('xs').but("),
+        ("first, relations.vary('xs', st.just([5])), xs=lists", "'xs', st.just([5])"),
+        ("first, relations.matches(lambda xs: max(xs)), xs=lists", "matches(lambda xs: max(xs))"),
+        ("functools.partial(first), relations.reverse('xs'), xs=lists", "partial(first)"),
+    ],
+)
+def test_a_notebooks_test_runs_with_nothing_but_itself(check, written, tmp_path, monkeypatch):
+    code = kept_in_a_notebook(f"morph.check({check})", tmp_path, monkeypatch)
+    assert written in code and "fill in" not in code
+    with pytest.raises(morph.Violation, match="1 violated"):
+        run_test(code, __name__=__name__)
+
+
+def test_what_has_no_code_is_named_at_the_top_and_fails_the_test(tmp_path, monkeypatch):
+    check = "morph.check(lambda xs: first(xs, lock), relations.reverse('xs'), xs=lists)"
+    code = kept_in_a_notebook(f"((lock := threading.Lock()) and {check})", tmp_path, monkeypatch)
+    assert code.index("fill in: <unlocked") < code.index("def ")
+    with pytest.raises(AssertionError, match="Fill in lock, which has no code"):
+        run_test(code)
+    with pytest.raises(morph.Violation):
+        run_test(code, lock=None)
+
+
+def test_an_importable_relation_is_imported(tmp_path, monkeypatch):
+    (tmp_path / "house_rules.py").write_text(
+        "import morph\nRULES = [morph.relations.reverse('xs')]\ndef test_it(xs): return xs[0]"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("house_rules")
+    (verdict,) = ENGINE.check(module.test_it, module.RULES, xs=morph.each([[1, 2]])).values()
+    code = verdict.witness.as_test()
+    assert "from house_rules import RULES\n" in code
+    with pytest.raises(morph.Violation):
+        run_test(code)
