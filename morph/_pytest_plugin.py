@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -72,7 +73,7 @@ class _Recorder:
         self._extent = config.getoption("morph_summary")
         self._pending: list[str] = []
         self._checks: list[tuple[str, str]] = []
-        self._failed: set[str] = set()
+        self._failed: list[tuple[str, str, str, str]] = []  # the fields of each `FailedTest`
         self._notices: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True)
@@ -98,13 +99,37 @@ class _Recorder:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._checks += [(report.nodeid, text) for text in getattr(report, _CHECKS, ())]
-        if report.failed:
-            self._failed.add(report.nodeid)
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
+        if not report.failed or not self._concerns_morph(report):
+            return
+        text = report.longreprtext
+        crash = getattr(getattr(report, "longrepr", None), "reprcrash", None)
+        reason = crash.message if crash else "\n".join(re.findall(r"^E +(.*)", text, re.M)) or text
+        self._failed.append((report.nodeid, report.when or "call", reason, text))
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if not self._failed:  # the checks that did finish must not pass for the whole run
+            self._failed.append(("(the run was cut short)", "call", excinfo.exconly(), ""))
+
+    def _concerns_morph(self, report: pytest.CollectReport | pytest.TestReport) -> bool:
+        """Return whether a test made a check, or its file or its failure names morph.
+
+        A test that fails early never reaches its check, so nothing more exact can be known.
+        """
+        if any(test == report.nodeid for test, _ in self._checks):
+            return True
+        names = [report.fspath, *(getattr(report, "location", None) or ())[:1]]
+        files = [self._config.rootpath / str(name) for name in names]
+        texts = [file.read_text("utf-8", "replace") for file in files if file.is_file()]
+        return not texts or any(re.search(r"\bmorph\b", t) for t in [*texts, report.longreprtext])
 
     def _records(self) -> list[dict[str, Any]]:
+        failed = {test for test, *_ in self._failed}
         # Sorted, so that a report does not depend on which worker finished first.
         return [
-            {**json.loads(text), "test": test, "test_failed": test in self._failed}
+            {**json.loads(text), "test": test, "test_failed": test in failed}
             for test, text in sorted(self._checks, key=lambda check: check[0])
         ]
 
@@ -115,7 +140,7 @@ class _Recorder:
             from morph._report.session import write
 
             try:
-                write(file, kind, self._records())
+                write(file, kind, self._records(), self._failed)
                 self._notices.append(f"morph's {kind.upper()} report: {file}")
             except UsageError as error:
                 self._notices.append(f"morph: {error}")
@@ -127,7 +152,7 @@ class _Recorder:
 
             terminalreporter.section("morph")
             in_full = self._extent == "all" or self._config.getoption("verbose") > 0
-            for line, style in summary(self._records(), in_full=in_full):
+            for line, style in summary(self._records(), self._failed, in_full=in_full):
                 terminalreporter.line(line, **dict.fromkeys(style, True))
         for notice in self._notices:
             terminalreporter.line(notice)

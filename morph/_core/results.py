@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dis
 import importlib
 import os
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from morph._core.survey import Survey
 
 __unittest = True  # hides this module's frames from unittest's tracebacks
+_SURVEY_MEMBERS = ("plot", "to_pandas", "violations", "rate", "trials", "failures")
 
 
 class Status(StrEnum):
@@ -41,6 +44,26 @@ def _callers_names() -> Mapping[str, Any]:
     """The variables of whoever called a result's method, such as a notebook's."""
     frame = sys._getframe(2)
     return ChainMap(frame.f_locals, frame.f_globals)
+
+
+class _NoSurvey(UsageError, AttributeError):
+    """Takes the place of the error that `None.plot` would raise."""
+
+
+def _next_attribute(frame: FrameType) -> str | None:
+    """Return the attribute that a frame is about to read of the value that it is waiting for."""
+    step = next(one for one in dis.get_instructions(frame.f_code) if one.offset > frame.f_lasti)
+    return step.argval if step.opname in ("LOAD_ATTR", "LOAD_METHOD") else None
+
+
+@attrs.frozen
+class FailedTest:
+    """A test that pytest failed. `phase` is "collect", "setup", "call" or "teardown"."""
+
+    test: str
+    phase: str
+    reason: str
+    traceback: str
 
 
 class _Displayed(_Shown):
@@ -126,7 +149,7 @@ class Verdict(_Displayed):
     summary: Comparison | None = None
     known_failure: str | None = None
     # Filled under `Engine(survey=True)`.
-    survey: Survey | None = None
+    _survey: Survey | None = None
     # Sentences on what a reader of this verdict should doubt.
     remarks: tuple[str, ...] = ()
     # When the relation fails, such as "len(xs) is even", if something simple says so.
@@ -135,6 +158,15 @@ class Verdict(_Displayed):
     suspects: tuple[tuple[str, int], ...] = ()
     # The text of each of those lines, as it was when the check ran.
     _suspect_code: tuple[str, ...] = attrs.field(default=(), alias="_suspect_code")
+
+    @property
+    def survey(self) -> Survey | None:
+        """All trials of a check under `Engine(survey=True)`, and otherwise `None`."""
+        if self._survey is None and _next_attribute(sys._getframe(1)) in _SURVEY_MEMBERS:
+            raise _NoSurvey(
+                "this check kept no survey. Run it again as morph.Engine(survey=True).check(...)."
+            )
+        return self._survey
 
     @property
     def skipped(self) -> int:
@@ -164,10 +196,11 @@ class Report(_Displayed, Mapping[str, Verdict]):
     _test: tuple[str, bool] | None = attrs.field(default=None, kw_only=True, alias="_test")
     # For a whole pytest run: the reports that this one gathers.
     _parts: tuple[Report, ...] = attrs.field(default=(), kw_only=True, alias="_parts")
+    _failed: tuple[FailedTest, ...] = attrs.field(default=(), kw_only=True, alias="_failed")
 
     @property
     def ok(self) -> bool:
-        return all(verdict.ok for verdict in self.values())
+        return not self._failed and all(verdict.ok for verdict in self.values())
 
     def raise_if_failed(self) -> None:
         """Raise `Violation`, with the report as its message, unless all verdicts are ok."""

@@ -8,8 +8,9 @@ from typing import Any
 from morph._core.errors import UsageError, require
 from morph._core.results import Report, Trial, Verdict
 from morph._report import html, markup, regression
-from morph._report.literals import Literal, proven_literal
+from morph._report.draft import latest
 from morph._report.markup import tag
+from morph._values.code import Literal, proven_literal
 from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
 
@@ -30,6 +31,11 @@ def explore(result: Report | Verdict | Trial, subject: Any, names: Mapping[str, 
     # A saved notebook has no live widget, and would hold the repr of every page in this one.
     bundle = {**box._repr_mimebundle_(), "text/plain": "(run this cell for the explorer)"}
     box._repr_mimebundle_ = lambda **_: bundle
+    # A widget dies with its kernel, so the report is an output of its own.
+    text = markup.details("the report as text", markup.block(repr(result)))
+    report = {"text/html": str(tag("div", text, class_=markup.NO_FORMULAS))}
+    display = require("IPython.display", extra="notebook").display
+    box._ipython_display_ = lambda: display(bundle, report, raw=True)
     return box
 
 
@@ -61,9 +67,11 @@ class _Field:
 
     @property
     def is_edited(self) -> bool:
-        return self.box.value.strip() not in ("", self._literal.code)
+        return bool(self.box.value.strip() != self._literal.code)
 
     def read(self, names: Mapping[str, Any]) -> Any:
+        if not self.box.value.strip():
+            raise UsageError(f"{self.name} is empty. Type a value, or press Reset.")
         scope = {**names, **self._literal.names, self.name: copied(self._value)}
         return _evaluated(self.name, self.box.value, scope)
 
@@ -75,6 +83,7 @@ def _text_box(widgets: Any, label: str, text: str, hint: str = "") -> Any:
         placeholder=harmless(hint),
         continuous_update=False,
         layout={"width": "98%"},
+        style={"description_width": "initial"},
     )
 
 
@@ -155,20 +164,29 @@ class _Explorer:
             self._show(trial)
 
     def _run(self) -> None:
+        self._view.value = self._test.value = ""  # an old verdict would pass for the new one
+        self._problem.value = markup.root(tag("progress"), " Running...")
         try:
             inputs, parameters = (
                 {field.name: field.read(self._names) for field in fields if field.is_edited}
                 for fields in (self._inputs, self._parameters)
             )
-            subject = self._subject
-            if self._other.value.strip():
-                subject = _evaluated("subject", self._other.value, dict(self._names))
+            subject, remark = self._chosen_subject()
             self._show(self._trial.replay(subject, inputs=inputs, parameters=parameters))
-        except Exception as error:  # ipywidgets would send it to a log that nobody reads
+            self._view.value += markup.root(markup.note(remark))
+        except (Exception, KeyboardInterrupt) as error:  # ipywidgets would only log it
             text = str(error) if isinstance(error, UsageError) else describe(error)
             style = "border-left:3px solid #9a6700;padding:2px 8px;"
             self._problem.value = markup.root(tag("div", f"Not run. {text}", style=style))
-            self._view.value = self._test.value = ""  # an old verdict would pass for the new one
+
+    def _chosen_subject(self) -> tuple[Any, str]:
+        """Return what to run the trial on, or `None` for its own subject, and say which it is."""
+        if typed := self._other.value.strip():
+            return _evaluated("subject", typed, dict(self._names)), f"Ran {typed}."
+        first = self._subject or self._trial._rerun.subject.function  # type: ignore[union-attr]
+        if (newer := latest(first, self._names)) is not first:
+            return newer, f"Ran the newer definition of {name_of(first)}."
+        return self._subject, f"Ran {name_of(first)} as first given. Type another as the subject."
 
     def _show(self, trial: Trial) -> None:
         self._problem.value = ""

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from morph._core.errors import UsageError
 from morph._core.files import write_file
-from morph._core.results import Report
-from morph._report import html, records
+from morph._core.results import FailedTest, Report
+from morph._report import html, records, wording
 from morph._values.describe import describe
 
 FORMAT = "morph-report"
@@ -22,17 +24,23 @@ _MOST_BYTES = 500_000_000
 
 def save(report: Report, path: Any) -> None:
     file = _as_path(path)
-    reports = report._parts or [report]
+    reports = report._parts if report._parts or report._failed else [report]
     if file.suffix.lower() == ".json":
-        write(file, as_json([records.of_report(one) for one in reports]))
+        write(file, as_json([records.of_report(one) for one in reports], report._failed))
     elif file.suffix.lower() in (".html", ".htm"):
-        write(file, html.as_page(reports))
+        write(file, html.as_page(reports, report._failed))
     else:
         raise UsageError(f"cannot tell how to save {str(file)!r}. End its name in .html or .json.")
 
 
-def as_json(checks: Sequence[records.Record]) -> str:
-    document = {"format": FORMAT, "version": VERSION, "checks": checks}
+def as_json(checks: Sequence[records.Record], failed: Sequence[FailedTest]) -> str:
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "ok": not failed and all(check["ok"] for check in checks),
+        "failed_tests": [attrs.asdict(failure) for failure in failed],
+        "checks": checks,
+    }
     return json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n"
 
 
@@ -63,11 +71,13 @@ def load(path: Any) -> Report:
         )
     try:
         reports = [records.to_report(one) for one in records._list(document, "checks", dict)]
+        failed = records.to_failed_tests(document, reports)
     except (ValueError, OverflowError) as error:
         raise UsageError(f"{name} is damaged: {error}. Write it again.") from None
-    if not reports:  # an empty report would pass
+    if not reports and not failed:  # an empty report would pass
         raise UsageError(f"{name} holds no check: the tests that wrote it checked no relation.")
-    return reports[0] if len(reports) == 1 and reports[0]._test is None else _gathered(reports)
+    is_one = len(reports) == 1 and reports[0]._test is None and not failed
+    return reports[0] if is_one else _gathered(reports, failed)
 
 
 def _as_path(path: Any) -> Path:
@@ -76,15 +86,15 @@ def _as_path(path: Any) -> Path:
     return Path(path).expanduser()
 
 
-def _gathered(reports: list[Report]) -> Report:
+def _gathered(reports: list[Report], failed: list[FailedTest]) -> Report:
     """One report of a whole run, keyed by `test::relation`."""
     verdicts = {}
     seen: Counter[str] = Counter()
     for report in reports:
         for name, verdict in report.items():
-            key = wanted = f"{report._test[0] if report._test else report.subject}::{name}"
+            key = wanted = f"{wording.test_of(report)}::{name}"
             while key in verdicts:
                 seen[wanted] += 1
                 key = f"{wanted} #{seen[wanted] + 1}"
             verdicts[key] = verdict
-    return Report(verdicts, subject="all tests", _parts=tuple(reports))
+    return Report(verdicts, subject="all tests", _parts=tuple(reports), _failed=tuple(failed))

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 
-from morph._core.case import Failure, Run
+from morph._core.case import Failure
 from morph._core.comparison import Comparison
-from morph._core.exhibits import Exhibit, Picture, Table, Timeline
-from morph._core.results import Report, Status, Trial, Verdict
+from morph._core.exhibits import Code, Exhibit, Picture, Table, Timeline
+from morph._core.results import FailedTest, Report, Status, Trial, Verdict
 from morph._core.survey import Survey
 from morph._report import markup, stills, views, wording
 from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
@@ -31,6 +31,18 @@ _MOST_OPEN = 5  # witnesses or tests that are unfolded at first
 _PAGE_STYLE = """
 :root { color-scheme: light dark; }
 body { font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
+div::-webkit-scrollbar { height: 8px; }
+div::-webkit-scrollbar-thumb { background: #8888; border-radius: 4px; }
+@media (max-width: 700px) {
+  body { padding: 0 8px; }
+  table:has(> * > * > .run), :has(> * > .run), :has(> .run), .run { display: block; }
+  .run { width: auto !important; }
+  .run[scope=col] { display: none; }
+  .run[scope=row] { font-weight: bold !important; }
+  td.run { border: none !important; }
+  td.run::before { content: attr(title); font-size: 12px; opacity: 0.7; }
+  .morph-figure { max-width: 100% !important; }
+}
 """
 # Even if some text escaped its escaping, it could neither run nor reach the network.
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
@@ -39,7 +51,7 @@ _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe
 def as_html(item: Any) -> str:
     """The HTML of a result, a survey, a comparison or an exhibit."""
     if isinstance(item, Report):
-        parts = _run(item._parts) if item._parts else _report(item)
+        parts = _run(item._parts, item._failed) if item._parts or item._failed else _report(item)
     elif isinstance(item, Verdict):
         parts = _verdict(item)
     elif isinstance(item, Trial):
@@ -55,8 +67,8 @@ def as_html(item: Any) -> str:
     return str(markup.root(*parts))
 
 
-def as_page(reports: Sequence[Report]) -> str:
-    is_one = len(reports) == 1 and reports[0]._test is None
+def as_page(reports: Sequence[Report], failed: Sequence[FailedTest] = ()) -> str:
+    is_one = len(reports) == 1 and reports[0]._test is None and not failed
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -65,7 +77,7 @@ def as_page(reports: Sequence[Report]) -> str:
         tag("title", f"morph: {reports[0].subject}" if is_one else "morph report"),
         tag("style", Html(_PAGE_STYLE)),
     )
-    body = tag("body", markup.root(*(_report(reports[0]) if is_one else _run(reports))))
+    body = tag("body", markup.root(*(_report(reports[0]) if is_one else _run(reports, failed))))
     return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
 
 
@@ -77,8 +89,12 @@ def _badge(status: Status, verdict: Verdict | None = None) -> Html:
     colour = _COLOURS[status]
     if verdict is not None and verdict.known_failure:
         colour = _EXPECTED if verdict.ok else _COLOURS[Status.violated]
+    return _pill(str(status), colour)
+
+
+def _pill(text: str, colour: str) -> Html:
     style = "color:#ffffff;border-radius:4px;padding:1px 7px;font-size:12px;white-space:nowrap;"
-    return tag("span", str(status), style=f"background-color:{colour};{style}")
+    return tag("span", text, style=f"background-color:{colour};{style}")
 
 
 def _name(text: str) -> Html:
@@ -89,29 +105,55 @@ def _heading(status: Status, name: str) -> Html:
     return tag("div", _badge(status), " ", _name(name), style="margin:6px 0;")
 
 
-def _run(reports: Sequence[Report]) -> Iterator[Html]:
-    """The checks of a whole pytest run, those of failed tests first."""
+def _run(reports: Sequence[Report], failed: Sequence[FailedTest]) -> Iterator[Html]:
+    """Yield the tests of a whole pytest run, after a linked list of those that failed."""
+    failures: dict[str, list[FailedTest]] = {}
+    for failure in failed:
+        failures.setdefault(failure.test, []).append(failure)
+    checks: dict[str, list[Report]] = {test: [] for test in failures}
+    for report in reports:
+        checks.setdefault(wording.test_of(report), []).append(report)
+    of_tests, of_relations = wording.run_headline(reports, failed)
+    yield _title(of_tests)
+    links = [
+        tag("li", tag("a", test, href=f"#test-{at}"), note(wording.reason(first)), style=WRAP)
+        for at, (test, (first, *_)) in enumerate(failures.items())
+    ]
+    yield tag("ol", *links, style="margin:6px 0;padding-left:28px;")
+    yield tag("div", of_relations, style="margin:6px 0 16px;")
+    for at, (test, own) in enumerate(checks.items()):
+        heading, body = _test(test, own, failures.get(test, []))
+        is_open = test in failures or len(checks) == 1
+        yield markup.details(heading, body, is_open=is_open, id=f"test-{at}")
 
-    def needs_attention(report: Report) -> bool:
-        return report._test[1] if report._test else not report.ok
 
-    counts = Counter(verdict.status for report in reports for verdict in report.values())
-    yield _title(f"{plural(len(reports), 'check')}: {wording.counted(counts) or 'no relations'}")
-    for at, report in enumerate(sorted(reports, key=lambda one: not needs_attention(one))):
-        test = report._test[0] if report._test else report.subject
-        statuses = {verdict.status: verdict for verdict in sorted(report.values(), key=bool)[::-1]}
-        badges = [part for one in statuses.values() for part in (_badge(one.status, one), " ")]
-        aside = " (the test did not fail)" if not (report.ok or needs_attention(report)) else ""
-        yield markup.details(
-            joined([*badges, _name(test), tag("span", aside, style=DIM)]),
-            tag("div", *_report(report), style="margin:4px 0 20px 4px;padding-left:14px;"),
-            is_open=at < _MOST_OPEN and (needs_attention(report) or len(reports) == 1),
-        )
+def _test(test: str, reports: list[Report], failures: list[FailedTest]) -> tuple[Html, Html]:
+    """Return the heading and the body of one test. A failed one leads with its failure."""
+    verdicts = [verdict for report in reports for verdict in report.values()]
+    statuses = {verdict.status: verdict for verdict in sorted(verdicts, key=bool)[::-1]}
+    badges = [_badge(one.status, one) for one in sorted(statuses.values(), key=bool)]
+    aside = "" if failures or all(verdicts) else " (the test did not fail)"
+    aside += " (with remarks)" if any(verdict.remarks for verdict in verdicts) else ""
+    if failures:
+        badges = [_pill("failed", _COLOURS[Status.violated])]
+    parts = []
+    for failure in failures:
+        parts.append(_finding(wording.reason(failure), Status.violated))
+        if failure.traceback:
+            parts.append(markup.details("pytest's output", markup.block(failure.traceback)))
+    for report in sorted(reports, key=bool):
+        parts += _report(report)
+    return (
+        joined(
+            [*(joined([one, " "]) for one in badges), _name(test), tag("span", aside, style=DIM)]
+        ),
+        tag("div", *parts, style="margin:4px 0 20px 4px;padding-left:2%;"),
+    )
 
 
 def _report(report: Report) -> Iterator[Html]:
     yield _title(wording.headline(report))
-    yield _summary(list(report.values()))
+    yield _summary(sorted(report.values(), key=bool))
     unfolded = 0
     for verdict in report.values():
         evidence = joined(_evidence(verdict))
@@ -128,9 +170,7 @@ def _report(report: Report) -> Iterator[Html]:
 
 def _summary(verdicts: Sequence[Verdict]) -> Html:
     def row(verdict: Verdict) -> list[Html]:
-        remarks = [wording.known_failure(verdict)]
-        if verdict.survey is not None and verdict.survey.failures:
-            remarks.append(repr(verdict.survey))
+        remarks = []
         if verdict.summary is not None:
             remarks.append(shortened(verdict.summary.explanation, 3000))
         remarks += [shortened(remark, 1000) for remark in verdict.remarks]
@@ -140,19 +180,14 @@ def _summary(verdicts: Sequence[Verdict]) -> Html:
             for why, count in reasons
             if not any(why in remark for remark in verdict.remarks)
         ]
+        effort = tag("span", f"  {wording.effort(verdict)}", style=DIM)
+        words = [_name(verdict.relation), effort, *(tag("div", one) for one in remarks)]
         return [
-            tag("td", _badge(verdict.status, verdict), style=CELL),
-            tag("td", shortened(verdict.relation, 300), style=CELL + "white-space:pre-wrap;"),
-            tag("td", f"{verdict.trials:,}", style=f"{CELL}text-align:right;"),
-            tag("td", f"{verdict.skipped:,}", style=f"{CELL}text-align:right;"),
-            tag("td", "\n".join(filter(None, remarks)), style=CELL + WRAP),
+            tag("td", _badge(verdict.status, verdict), style=f"{CELL}padding-left:0;"),
+            tag("td", *words, style=CELL + WRAP),
         ]
 
-    style = f"{DIM}text-align:left;font-weight:normal;padding:2px 10px;"
-    head = [
-        tag("th", name, style=style) for name in ("verdict", "relation", "trials", "skipped", "")
-    ]
-    return markup.table([head, *map(row, verdicts)])
+    return markup.table(map(row, verdicts))
 
 
 def _verdict(verdict: Verdict) -> Iterator[Html]:
@@ -229,27 +264,29 @@ def _side_by_side(trial: Trial, indices: list[int]) -> Html:
     """A column for each run, and a row for each input and for the output."""
     width = f"width:{92 // len(indices)}%;"
 
-    def row(label: str, cells: list[Html]) -> list[Html]:
-        heading = tag("th", label, style=f"{CELL}{MONO}{DIM}font-weight:normal;white-space:nowrap;")
-        return [heading, *(tag("td", cell, style=CELL + width) for cell in cells)]
+    labels = [wording.run_label(trial, index) for index in indices]
 
-    labels = ["", *(wording.run_label(trial, index) for index in indices)]
-    rows = [[tag("th", label, style="text-align:left;padding:2px 10px;") for label in labels]]
+    # By the class and the titles, a narrow page puts the runs below each other.
+    def row(name: str, cells: list[Html]) -> list[Html]:
+        style = f"{CELL}{MONO}{DIM}font-weight:normal;white-space:nowrap;"
+        return [
+            tag("th", name, class_="run", scope="row", style=style),
+            *(
+                tag("td", cell, class_="run", title=label, style=CELL + width)
+                for label, cell in zip(labels, cells, strict=True)
+            ),
+        ]
+
+    style = "text-align:left;padding:2px 10px;"
+    rows = [[tag("th", label, class_="run", scope="col", style=style) for label in ["", *labels]]]
     for name in dict.fromkeys(name for index in indices for name in trial.runs[index].inputs):
         rows.append(row(name, [_input(trial, index, name) for index in indices]))
     rows.append(row("output", [_output(trial, index) for index in indices]))
     return markup.table(rows, "width:100%;")
 
 
-def _counterpart(trial: Trial, index: int) -> Run | None:
-    """The run that this one's differences are marked against."""
-    if index >= trial.sources:
-        return trial.runs[0]
-    return trial.runs[1] if len(trial.runs) == 2 and trial.sources == 1 else None
-
-
 def _input(trial: Trial, index: int, name: str) -> Html:
-    inputs, other = trial.runs[index].inputs, _counterpart(trial, index)
+    inputs, other = trial.runs[index].inputs, wording.counterpart(trial, index)
     if name not in inputs:
         return Html()
     value = inputs[name]
@@ -265,7 +302,7 @@ def _input(trial: Trial, index: int, name: str) -> Html:
 
 
 def _output(trial: Trial, index: int) -> Html:
-    run, other = trial.runs[index], _counterpart(trial, index)
+    run, other = trial.runs[index], wording.counterpart(trial, index)
     if run.error is not None:
         return _failure(run.error, "raised ")
     return _value(run.output, None if other is None or other.error else describe(other.output))
@@ -275,6 +312,11 @@ def _exhibits(value: Any) -> Sequence[Exhibit]:
     return value.exhibits if isinstance(value, stills.Still) else ()
 
 
+def _is_one_line(text: str, code: Code) -> bool:
+    """Return whether a value is a long line of text, in which only marks can show a difference."""
+    return text.startswith(("'", '"')) and "\n" not in code.text.strip()
+
+
 def _value(value: Any, before: str | None, style: str = "") -> Html:
     """A value's exhibits and its text, in which what differs from `before` is marked."""
     text, before = wording.in_rows(describe(value)), before and wording.in_rows(before)
@@ -282,6 +324,8 @@ def _value(value: Any, before: str | None, style: str = "") -> Html:
     pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
     marked = [tag("span", piece, style=MARKED) if differs else piece for piece, differs in pieces]
     words = tag("div", *marked, style=MONO + WRAP + style)
+    if len(exhibits) == 1 and isinstance(exhibits[0], Code) and _is_one_line(text, exhibits[0]):
+        return joined([words, markup.details("in full", markup.exhibit(exhibits[0]))])
     if exhibits and (len(text) > 100 or isinstance(exhibits[0], Table | Timeline)):
         words = markup.details(tag("span", "as text", style=f"{DIM}font-size:12px;"), words)
     return joined([*map(markup.exhibit, exhibits), words])

@@ -22,6 +22,8 @@ MARKED = "background-color:rgba(255,176,0,0.35);"
 ROW = "background:transparent;"
 CELL = f"text-align:left;vertical-align:top;padding:4px 10px;border-top:{RULE};max-width:none;"
 TABLE = "border-collapse:collapse;margin:6px 0;font-size:13px;color:inherit;table-layout:auto;"
+# These classes keep MathJax from reading a user's dollar signs as formulas.
+NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 _BLOCK = f"{MONO}{WRAP}background-color:rgba(128,128,128,0.1);padding:6px 8px;margin:4px 0;"
 
 
@@ -49,9 +51,8 @@ def tag(name: str, /, *children: str, **attributes: str) -> Html:
 
 
 def root(*children: str) -> Html:
-    # The classes keep MathJax from reading a user's dollar signs as formulas.
     style = "font-size:13px;line-height:1.45;text-align:left;"
-    return tag("div", *children, class_="morph tex2jax_ignore mathjax_ignore", style=style)
+    return tag("div", *children, class_=f"morph {NO_FORMULAS}", style=style)
 
 
 def note(text: str) -> Html:
@@ -63,8 +64,8 @@ def block(text: str) -> Html:
     return tag("div", "\n".join(lines), style=_BLOCK)
 
 
-def details(summary: str, *children: str, is_open: bool = False) -> Html:
-    heading = tag("summary", summary, style="cursor:pointer;margin:6px 0;")
+def details(summary: str, *children: str, is_open: bool = False, **attributes: str) -> Html:
+    heading = tag("summary", summary, style="cursor:pointer;margin:6px 0;", **attributes)
     return tag("details", heading, *children, **({"open": ""} if is_open else {}))
 
 
@@ -90,7 +91,7 @@ def _image(kind: str, data: bytes, caption: str) -> Html:
 def _figure(content: Html, caption: str, width: int | None = None) -> Html:
     style = "display:inline-block;vertical-align:top;margin:4px 12px 4px 0;"
     style += f"max-width:{width}px;" if width else "max-width:100%;"
-    return tag("div", content, note(caption), style=style)
+    return tag("div", content, note(caption), class_="morph-figure", style=style)
 
 
 def exhibit(item: exhibits.Exhibit) -> Html:

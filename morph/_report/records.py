@@ -11,7 +11,7 @@ from typing import Any
 from morph._core import exhibits
 from morph._core.case import Case, Failure, Run
 from morph._core.comparison import Comparison
-from morph._core.results import Report, Status, Trial, Verdict
+from morph._core.results import FailedTest, Report, Status, Trial, Verdict
 from morph._core.survey import Row, Survey
 from morph._report import stills
 from morph._report.stills import Named, Still
@@ -51,6 +51,16 @@ def to_report(record: Record) -> Report:
         _seconds=_get(record, "seconds", int | float | None),
         _test=None if test is None else (test, _get(record, "test_failed", bool)),
     )
+
+
+def to_failed_tests(document: Record, reports: list[Report]) -> list[FailedTest]:
+    if document["version"] == 1:  # it says only whether the test of a check failed
+        tests = dict.fromkeys(one._test[0] for one in reports if one._test and one._test[1])
+        return [FailedTest(test, "call", "(no reason was saved)", "") for test in tests]
+    return [
+        FailedTest(*(_get(one, key, str) for key in ("test", "phase", "reason", "traceback")))
+        for one in _list(document, "failed_tests", dict)
+    ]
 
 
 def _get(record: Record, key: str, kind: type | UnionType) -> Any:

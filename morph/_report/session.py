@@ -8,12 +8,14 @@ from pathlib import Path
 
 import attrs
 
-from morph._core.results import Report, Status, Verdict
+from morph._core.results import FailedTest, Report, Status, Verdict
 from morph._report import files, html, records, wording
 from morph._report.records import Record
 from morph._values.describe import harmless, plural, shortened
 
 _MOST_RELATIONS = 40
+
+Failures = list[tuple[str, str, str, str]]
 
 
 def record(report: Report, *, in_full: bool) -> Record:
@@ -27,17 +29,28 @@ def record(report: Report, *, in_full: bool) -> Record:
     return records.of_report(report, examples=False)
 
 
-def write(file: Path, kind: str, checks: list[Record]) -> None:
+def _failed_tests(failures: Failures) -> list[FailedTest]:
+    """Return the failures in the order of their tests, each once though many workers saw it."""
+    return [
+        FailedTest(test, phase, shortened(reason, 1500), shortened(traceback, 6000))
+        for test, phase, reason, traceback in sorted(set(failures))
+    ]
+
+
+def write(file: Path, kind: str, checks: list[Record], failures: Failures) -> None:
+    failed = _failed_tests(failures)
     if kind == "json":
-        files.write(file, files.as_json(checks))
+        files.write(file, files.as_json(checks, failed))
     else:
-        files.write(file, html.as_page([records.to_report(check) for check in checks]))
+        files.write(file, html.as_page([records.to_report(check) for check in checks], failed))
 
 
-def summary(checks: list[Record], *, in_full: bool) -> Iterator[tuple[str, list[str]]]:
+def summary(
+    checks: list[Record], failures: Failures, *, in_full: bool
+) -> Iterator[tuple[str, list[str]]]:
     """Lines, each with its terminal styles. Failed tests come first, then doubtful ones."""
-    tests: dict[str, list[Report]] = {}
-    failed = {check["test"] for check in checks if check["test_failed"]}
+    failed = {failure.test: failure for failure in reversed(_failed_tests(failures))}
+    tests: dict[str, list[Report]] = {test: [] for test in sorted(failed)}
     for check in checks:
         tests.setdefault(check["test"], []).append(records.to_report(check))
     rows = {test: _merged(reports) for test, reports in tests.items()}
@@ -52,6 +65,8 @@ def summary(checks: list[Record], *, in_full: bool) -> Iterator[tuple[str, list[
             continue
         is_tolerated = test not in failed and not all(rows[test])
         yield _one_line(test) + " (the test did not fail)" * is_tolerated, ["bold"]
+        if test in failed and all(rows[test]):
+            yield f"  {'failed':10}{_one_line(wording.reason(failed[test]))}", ["red"]
         for verdict in sorted(rows[test], key=bool):
             if not in_full and listed >= _MOST_RELATIONS and (verdict.ok or test not in failed):
                 left_out += 1

@@ -8,17 +8,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from random import Random
 from typing import Any
 
 import attrs
 
 from morph._core.case import Case, Failure, Run
 from morph._core.comparison import Comparison
-from morph._core.exhibits import Exhibit, register
+from morph._core.exhibits import Exhibit, Table, register
 from morph._core.results import Trial
 from morph._core.survey import Row, Survey, residual_of
 from morph._report import views, wording
-from morph._values.describe import describe, name_of, shortened
+from morph._values.describe import name_of, shortened
 
 _MOST_SURVEY_ROWS = 400  # of trials that held, and as many of those that failed
 
@@ -61,19 +62,16 @@ def of_trial(trial: Trial) -> Trial:
     is_explained = trial.comparison is not None and bool(trial.comparison.exhibits)
     for index in wording.shown_runs(trial):
         run = trial.runs[index]
-        if index < trial.sources:
-            inputs = {name: _of_value(value) for name, value in run.inputs.items()}
-            output = _of_value(run.output)
-        else:
-            source = trial.runs[0]
-            changed = wording.changed_inputs(source, run)
-            inputs = {
-                name: _of_value(value, source.inputs.get(name))
-                if name in changed
-                else runs[0][name]
-                for name, value in run.inputs.items()
-            }
-            output = _of_value(run.output, None if is_explained else source.output)
+        beside, is_source = wording.counterpart(trial, index) or run, index < trial.sources
+        changed = run.inputs if is_source else wording.changed_inputs(beside, run)
+        inputs = {
+            name: _of_value(value, beside.inputs.get(name), with_difference=not is_source)
+            if name in changed
+            else runs[0][name]
+            for name, value in run.inputs.items()
+        }
+        with_difference = not (is_source or is_explained)
+        output = _of_value(run.output, beside.output, with_difference=with_difference)
         other = run._case.subject
         subject: Any = None if other is None else Named(name_of(other))
         runs[index] = Run(Case(inputs, subject=subject), output, _of_failure(run.error))
@@ -110,11 +108,11 @@ def of_comparison(comparison: Comparison) -> Comparison:
 
 
 def survey_samples(survey: Survey) -> tuple[list[Row], list[Row]]:
-    """Evenly spaced rows of the trials that held, and of those that failed."""
+    """Return a random sample of the trials that held, and one of those that failed."""
 
     def thinned(rows: list[Row]) -> list[Row]:
-        count = min(len(rows), _MOST_SURVEY_ROWS)
-        return [rows[at * len(rows) // count] for at in range(count)]
+        places = Random(0).sample(range(len(rows)), min(len(rows), _MOST_SURVEY_ROWS))
+        return [survey._filled(rows[at]) for at in sorted(places)]
 
     return thinned(survey._held), thinned(survey._failed)
 
@@ -126,11 +124,15 @@ def _of_failure(failure: Failure | None) -> Failure | None:
     return Failure(failure.kind, message, traceback)
 
 
-def _of_value(value: Any, *source: Any) -> Any:
-    exhibits = views.shown(value, *source)
+def _of_value(value: Any, other: Any = None, *, with_difference: bool = False) -> Any:
+    """Return what is kept of a value, which is chosen to show where it differs from `other`."""
+    exhibits = views.shown(value, other if with_difference else None)
+    if not with_difference and any(isinstance(one, Table) for one in exhibits):
+        tables = (one for one in views.shown(value, other) if isinstance(one, Table))
+        exhibits = [next(tables, one) if isinstance(one, Table) else one for one in exhibits]
     if not exhibits and _is_plain(value, [400]):
         return value
-    return Still(describe(value), exhibits)
+    return Still(wording.contrasted(value, other), exhibits)
 
 
 def _is_plain(value: Any, allowance: list[int]) -> bool:

@@ -10,8 +10,9 @@ from morph._core import exhibits
 from morph._core.case import Failure
 from morph._core.comparison import Comparison
 from morph._core.results import Report, Status, Trial, Verdict
-from morph._report import stills, wording
+from morph._report import stills, views, wording
 from morph._values.describe import describe, harmless, shortened
+from morph._values.model import is_table, shape
 
 WIDTH = 76  # pytest puts four characters before each line
 _MOST_ROWS = 40
@@ -52,12 +53,16 @@ def _lines(result: Report | Verdict | Trial | Comparison) -> Iterator[Line]:
 def _report(report: Report) -> Iterator[Line]:
     if report._test is not None:
         yield from _wrapped(report._test[0], 0, "bold")
-    yield from _wrapped(wording.headline(report), 0, "bold")
-    if report._parts:
+    if report._parts or report._failed:
+        for line in wording.run_headline(report._parts, report._failed):
+            yield from _wrapped(line, 0, "bold")
+        for failure in report._failed:
+            yield from _wrapped(f"{failure.test}: {wording.reason(failure)}", 2, "red")
         for part in report._parts:
             yield []
             yield from _report(part)
         return
+    yield from _wrapped(wording.headline(report), 0, "bold")
     for verdict in report.values():
         yield from _verdict(verdict, 2)
     witnesses = [verdict.witness for verdict in report.values() if verdict.witness is not None]
@@ -128,27 +133,37 @@ def _trial(trial: Trial) -> Iterator[Line]:
         run, first = trial.runs[index], trial.runs[0]
         is_follow_up = index >= trial.sources
         yield from _wrapped(wording.run_label(trial, index), 2, "bold")
+        other = wording.counterpart(trial, index) or run
         changed = wording.changed_inputs(first, run) if is_follow_up else set()
         for name, value in run.inputs.items():
-            if name in changed:
-                before = describe(first.inputs[name]) if name in first.inputs else ""
-                yield from _value("  * ", name, describe(value), before)
-            elif is_follow_up and len(describe(value)) > 40:
+            if is_follow_up and name not in changed and len(describe(value)) > 40:
                 yield from _value("    ", name, "(as in the first source)", None)
             else:
-                yield from _value("    ", name, describe(value), None)
+                yield from _beside(name, value, other.inputs.get(name), name in changed)
         if run.error is not None:
             yield from _failure(run.error, "raised ", 4)
-        elif index and (output := describe(run.output)) != describe(first.output):
-            yield from _value("  * ", "output", output, describe(first.output))
         else:
-            yield from _value("    ", "output", describe(run.output), None)
+            pair = run.output, first.output
+            differs = index > 0 and wording.contrasted(*pair) != wording.contrasted(*pair[::-1])
+            yield from _beside("output", run.output, other.output, differs)
     if len(shown) < len(trial.runs):
         yield from _wrapped(f"({len(trial.runs) - len(shown):,} more runs)", 2, "dim")
     if trial.status is Status.broken and trial.error is not None:
         yield from _failure(trial.error, "the relation's own code raised ", 2)
     if trial.comparison is not None:
         yield from _comparison(trial.comparison, 2, "" if trial.holds else "red")
+
+
+def _beside(name: str, value: Any, other: Any, is_changed: bool) -> Iterator[Line]:
+    """Yield a value, cut down to where it differs from the other run's."""
+    margin = "  * " if is_changed else "    "
+    if is_table(value) and shape(value)[0] > views.FRAME_ROWS:
+        yield [(f"{margin}{harmless(name)} =", "")]
+        for exhibit in views.shown(value, other):
+            yield from _exhibit(exhibit, 6)
+    else:
+        before = wording.contrasted(other, value) if is_changed else None
+        yield from _value(margin, name, wording.contrasted(value, other), before)
 
 
 def _value(margin: str, name: str, text: str, before: str | None) -> Iterator[Line]:

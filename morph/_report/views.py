@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 import io
 import itertools
-import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,12 +13,13 @@ import attrs
 from morph._core.exhibits import Code, Exhibit, Picture, Sound, Table, Timeline, registered_view
 from morph._core.steps import Step
 from morph._report.limits import MOST_COLUMNS, bounded, chosen
-from morph._values.describe import describe
+from morph._values.describe import describe, plural
 from morph._values.kinds import declared_fields, is_a, is_array, is_sparse
+from morph._values.model import as_array, family_of, is_table, shape, take
 
 _MOST_EXHIBITS = 12
 _SHORT = 12  # up to this many numbers in a row read better as text
-_FRAME_ROWS = 12
+FRAME_ROWS = 12
 _NOTHING = object()
 
 
@@ -58,7 +58,7 @@ def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhi
     if _is_script(value):
         earlier = _timeline(source) if isinstance(source, list | tuple) else None
         return [_marked(_timeline(value), earlier)]
-    if is_a(value, "pandas", "DataFrame", "Series"):
+    if is_table(value):
         return [_frame(value, source)]
     if is_a(value, "matplotlib.figure", "Figure"):
         value.savefig(file := io.BytesIO(), format="png", dpi=72, bbox_inches="tight")
@@ -119,12 +119,12 @@ def _as_array(value: Any) -> Any:
         first = first[0] if is_grid else first  # type: ignore[index]
         if not isinstance(first, int | float) or (not is_grid and len(value) <= _SHORT):
             return None
-    elif not hasattr(type(value), "__array__"):
+    elif not hasattr(type(value), "__array__") or is_table(value):
         return None
     import numpy as np
 
     try:
-        array = np.asarray(value)
+        array = np.asarray(value if isinstance(value, list | tuple) else as_array(value))
     except (ValueError, TypeError, RuntimeError):  # ragged, or a tensor that lives elsewhere
         return None
     return array if array.dtype.kind in "biufc" else None
@@ -142,30 +142,66 @@ def _array(array: Any, source: Any, *, always: bool) -> list[Exhibit]:
     return found
 
 
-def _frame(value: Any, source: Any) -> Table:
-    pandas, np = sys.modules["pandas"], sys.modules["numpy"]
-    frame = pandas.DataFrame(value)
-    differs = np.zeros(frame.shape, bool)
-    if type(source) is type(value) and source.shape == value.shape:
-        other = pandas.DataFrame(source)
-        for at in range(frame.shape[1]):
-            differs[:, at] = _differing(frame.iloc[:, at], other.iloc[:, at])
-    rows = chosen(len(frame), np.flatnonzero(differs.any(axis=1))[:_FRAME_ROWS], _FRAME_ROWS)
-    columns = chosen(frame.shape[1], np.flatnonzero(differs.any(axis=0)), MOST_COLUMNS // 2)
-    part = frame.iloc[rows, columns]
-    cells = [[str(label), *map(str, row)] for label, *row in part.itertuples(name=None)]
-    marked = [(row, column + 1) for row, column in np.argwhere(differs[np.ix_(rows, columns)])]
-    title = f"{type(value).__name__} of shape {value.shape}"
-    title += "" if part.shape == frame.shape else ", in part"
-    return Table(title, ["", *map(str, part.columns)], cells, marked=marked)
+def _frame(value: Any, other: Any) -> Table:
+    """Return the rows of a table that differ most from `other`, which gets the same rows."""
+    import numpy as np
+
+    other = other if type(other) is type(value) else value
+    mine, theirs = _columns(value), _columns(other)
+    length = shape(value)[0]
+    distances = np.zeros((max(length, shape(other)[0]), len(mine)))
+    distances[min(length, shape(other)[0]) :] = 1
+    for at, (name, cells) in enumerate(mine.items()):
+        found = _distances(cells, theirs[name]) if name in theirs else np.zeros(0)
+        distances[: len(found), at] = found
+    by_row = distances.max(axis=1, initial=0)
+    worst = np.argsort(-by_row, kind="stable")[:3]
+    wanted = [*np.flatnonzero(by_row)[:2], *worst[by_row[worst] > 0]]
+    rows = [at for at in chosen(len(by_row), wanted, FRAME_ROWS) if at < length]
+    columns = chosen(len(mine), [0, *np.flatnonzero(distances.any(axis=0))], MOST_COLUMNS // 2)
+    part = list(_columns(value, rows).items())
+    lines: list[list[str]] = []
+    marked = []
+    for at, (before, row) in enumerate(itertools.pairwise([-1, *rows, length])):
+        if row > before + 1:
+            lines.append([f"({plural(row - before - 1, 'row')})", *["..."] * (len(columns) - 1)])
+        if row < length:
+            marked += [(len(lines), to) for to, one in enumerate(columns) if distances[row, one]]
+            lines.append([str(part[one][1][at]) for one in columns])
+    title = f"{type(value).__name__} of shape {shape(value)}"
+    title += "" if len(columns) == len(mine) else ", with some of its columns"
+    names = ["" if part[one][0][1] is None else str(part[one][0][1]) for one in columns]
+    return Table(title, names, lines, marked=marked)
 
 
-def _differing(column: Any, other: Any) -> Any:
-    column, other = column.reset_index(drop=True), other.reset_index(drop=True)
-    try:
-        return ~((column == other).fillna(False) | (column.isna() & other.isna())).to_numpy(bool)
-    except (TypeError, ValueError):  # other categories, or cells that hold arrays
-        return (column.map(repr).astype(str) != other.map(repr).astype(str)).to_numpy(bool)
+def _columns(table: Any, places: list[int] | None = None) -> dict[tuple[Any, Any], Any]:
+    """Return the labels of a table's rows and then its columns, as arrays by kind and name.
+
+    With `places`, return only those rows, as lists.
+    """
+    import numpy as np
+
+    family: Any = family_of(table)
+    numbers = np.arange(shape(table)[0]) if places is None else places
+    table, read = (table, family.cells) if places is None else (take(table, places), family.listed)
+    labels = {(at, name): read(level) for at, (name, level) in enumerate(family.index(table))}
+    named = {("column", name): read(column) for name, column in family.named(table).items()}
+    return (labels or {(0, None): numbers}) | named
+
+
+def _distances(cells: Any, others: Any) -> Any:
+    """Return for each pair of cells 0 if they are equal, and up to 2 for how far apart they are."""
+    import numpy as np
+
+    cells, others = cells[: len(others)], others[: len(cells)]
+    if not {cells.dtype.kind, others.dtype.kind} <= set("iuf"):
+        pairs = zip(cells.tolist(), others.tolist(), strict=True)
+        return np.array([one is not other and repr(one) != repr(other) for one, other in pairs])
+    first, second = (np.ma.filled(side.astype(float), np.nan) for side in (cells, others))
+    is_same = np.ma.filled(cells == others, False) | (np.isnan(first) & np.isnan(second))
+    with np.errstate(all="ignore"):
+        apart = np.nan_to_num(abs(first - second) / np.maximum(abs(first), abs(second)), nan=1)
+    return np.where(is_same, 0, np.clip(apart, 1e-300, 2))
 
 
 def _inside(value: Any, source: Any, depth: int) -> list[Exhibit]:

@@ -7,20 +7,48 @@ import itertools
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from morph._core.case import Run
-from morph._core.results import Report, Status, Trial, Verdict
-from morph._report.literals import literal
+from morph._core.results import FailedTest, Report, Status, Trial, Verdict
+from morph._values.code import are_identical, literal
 from morph._values.copying import fingerprint
-from morph._values.describe import describe, name_of, plural, shortened
+from morph._values.describe import describe, harmless, name_of, plural, shortened
+from morph._values.model import is_table, storage
 
 _TOKEN = re.compile(r"-?[\w.]+(?:e[+-]\d+)?|\s+|.", re.DOTALL)
 _SUSPECTS_SHOWN = 3
+_CONTEXT = 40  # characters on either side of what differs
+_WINDOW = 1000  # characters that are matched word by word, since difflib is quadratic
+_MOST_CONTRASTED = 200_000  # characters of a container's text
 
 
 def headline(report: Report) -> str:
     return f"{report.subject}: {counted(Counter(verdict.status for verdict in report.values()))}"
+
+
+def run_headline(reports: Sequence[Report], failed: Sequence[FailedTest]) -> tuple[str, str]:
+    """Return how the tests of a pytest run fared, and how its relations did."""
+    failed_tests = {failure.test for failure in failed}
+    tests = plural(len(failed_tests | {test_of(report) for report in reports}), "test")
+    counts = Counter(verdict.status for report in reports for verdict in report.values())
+    relations = f"{plural(counts.total(), 'relation')} in {plural(len(reports), 'check')}"
+    return (
+        f"{len(failed_tests):,} of {tests} failed",
+        f"{relations}: {counted(counts)}" if counts else "No relation was checked.",
+    )
+
+
+def test_of(report: Report) -> str:
+    return report._test[0] if report._test else report.subject
+
+
+def reason(failure: FailedTest) -> str:
+    """Return the first line of why a test failed, and the phase unless it is the test itself."""
+    phase = {"collect": "in collection, ", "setup": "in setup, ", "teardown": "in teardown, "}
+    line = failure.reason.strip().partition("\n")[0]
+    return phase.get(failure.phase, "") + shortened(line, 300)
 
 
 def counted(counts: Counter[Status]) -> str:
@@ -89,6 +117,13 @@ def shown_runs(trial: Trial, most: int = 8) -> list[int]:
     return sorted({*range(min(trial.sources + 1, most)), *raised, *last})
 
 
+def counterpart(trial: Trial, index: int) -> Run | None:
+    """Return the run that this one's differences are marked against."""
+    if index >= trial.sources:
+        return trial.runs[0]
+    return trial.runs[1] if len(trial.runs) == 2 and trial.sources == 1 else None
+
+
 def changed_inputs(source: Run, follow_up: Run) -> set[str]:
     before = source.inputs
     return {
@@ -101,6 +136,8 @@ def changed_inputs(source: Run, follow_up: Run) -> set[str]:
 def _is_unchanged(value: Any, before: Any) -> bool:
     if value is before:
         return True
+    if is_table(value):  # its fingerprint changes with what pandas caches
+        return are_identical(value, before) and storage(value) == storage(before)
     mark = fingerprint(value)
     if mark is None:
         return describe(value) == describe(before)
@@ -117,6 +154,33 @@ def marked_changes(before: str, after: str) -> list[tuple[str, bool]]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
     return [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in opcodes]
+
+
+def contrasted(value: Any, other: Any) -> str:
+    """Describe a value. If it is long, keep what differs from `other` and fold the rest."""
+    text = describe(value)
+    if type(value) is not type(other) or not isinstance(value, str | bytes | list | tuple | dict):
+        return text
+    mine, theirs = (
+        harmless(repr(one)) if isinstance(one, str | bytes) else describe(one, _MOST_CONTRASTED)
+        for one in (value, other)
+    )
+    if mine == theirs or (mine == text and theirs == describe(other)):
+        return text
+    # The first and last characters are quotes, which depend on what the text holds.
+    shared_start = _shared(mine[1:], theirs[1:])
+    shared_end = _shared(mine[-2:shared_start:-1], theirs[-2:shared_start:-1])
+    start, end = max(shared_start - _CONTEXT, 0), max(shared_end - _CONTEXT, 0)
+    before, after = (one[start : len(one) - end] for one in (theirs, mine))
+    pieces = marked_changes(before[:_WINDOW], after[:_WINDOW])
+    folded = "".join(piece if differs else shortened(piece, 90) for piece, differs in pieces)
+    is_cut = end or len(after) > _WINDOW or len(folded) > 400
+    opening = f"{mine[0]}... " if start else ""
+    return opening + folded[:400] + (f" ...{mine[-1]} ({len(value):,} long)" if is_cut else "")
+
+
+def _shared(first: str, second: str) -> int:
+    return len(os.path.commonprefix([first, second]))  # noqa: RUF071 (characters are meant)
 
 
 def pin(trial: Trial) -> str | None:

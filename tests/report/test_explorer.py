@@ -8,6 +8,7 @@ import sys
 import time
 
 import nbformat
+import pandas as pd
 import pytest
 from hypothesis import strategies as st
 from playwright.sync_api import expect
@@ -62,6 +63,31 @@ def test_edits_run_again_and_a_bad_one_shows_no_stale_verdict():
     assert panel["sign"].value == "-1" and "7 vs 6" in panel.text
 
 
+def test_a_running_trial_shows_no_verdict_and_an_empty_field_runs_nothing():
+    seen = []
+
+    def watched(x):
+        seen.append(panel.text)
+        return x
+
+    panel = Panel(report().explore())
+    panel["x"].value = " "
+    assert panel.text.startswith("Not run. x is empty")
+    names = {"watched": watched, "report": report}
+    panel = Panel(eval("report().explore()", names))
+    panel["subject"].value = "watched"
+    assert [text.strip() for text in seen] == ["Running..."] * 2
+
+
+def test_an_edit_keeps_a_frames_index():
+    frame = pd.DataFrame({"store": ["a", "b"], "v": [1, 2]}).set_index("store")
+    first = lambda frame: int(frame.v.iloc[0] + frame.loc["a", "v"])  # noqa: E731
+    found = morph.check(first, morph.relations.reverse("frame"), frame=morph.each([frame]))
+    panel = Panel(found.explore())
+    panel["frame"].value += " * 10"
+    assert "20 vs 30" in panel.text
+
+
 def test_a_mended_subject_stays_while_stepping():
     panel = Panel(report().explore(abs))
     assert panel.text.startswith("held mirror")
@@ -107,6 +133,7 @@ morph.check(slow, mirror, x=morph.each(until_seen()))
 report
 """,
     "report.explore()",
+    "",
 ]
 
 
@@ -183,8 +210,18 @@ def test_the_explorer_in_jupyterlab(lab, browser, tmp_path):
     panel.get_by_role("button", name="Copy").click()
     expect(panel.get_by_role("button", name="Copied")).to_be_visible()
     copied = page.evaluate("navigator.clipboard.readText()")
-    assert "        faulty,\n        mirror,\n        x=morph.each([70]),\n" in copied
+    assert "def faulty(x):" in copied and "x=morph.each([70])," in copied
     page.screenshot(path=tmp_path / "explorer.png")
-    enter("subject", "abs")
+    page.locator(".jp-Cell .cm-content").last.fill("def faulty(x): return abs(x)")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".jp-InputPrompt").last).to_have_text("[3]:")
+    panel.get_by_role("button", name="Run again").click()
+    expect(panel).to_contain_text("Ran the newer definition of faulty.")
     expect(panel).to_contain_text("held $mirror$ <script>")
+    enter("subject", "round")
+    expect(panel).to_contain_text("70 vs -70")
     assert page.locator(".morph mjx-container").count() == 0
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    page.get_by_text("the report as text").click()
+    expect(page.get_by_text("pin its source")).to_be_visible()
+    page.screenshot(path=tmp_path / "restarted.png")

@@ -65,6 +65,26 @@ def test_version_1_always_loads():
     assert report["peer"].ok and "follow-up, on abs" in repr(report)
 
 
+def test_version_2_always_loads():
+    report = morph.Report.load(SAMPLE.with_name("report-2.json"))
+    verdict = report["test_shop.py::test_median::reverse(xs)"]
+    assert (verdict.status, verdict.condition) == ("violated", "len(xs) is even")
+    assert verdict.suspects[0] == ("shop.py", 7) and verdict.survey.failures > 0
+    assert "`when` was false" in report["test_shop.py::test_later::even"].remarks[0]
+    for shown in (repr(report), report._repr_html_()):
+        assert "3 of 4 tests failed" in shown and "in setup, FileNotFoundError: model.pkl" in shown
+        assert "It fails when len(xs) is even." in shown and "shop.py:7" in shown
+
+
+def test_a_test_that_version_1_knew_to_have_failed_is_not_ok(tmp_path):
+    document = json.loads(SAMPLE.read_text())
+    (check,) = document["checks"]
+    check.update(test="test_a", test_failed=True, verdicts=check["verdicts"][1:2])
+    (tmp_path / "report.json").write_text(json.dumps(document))
+    report = morph.Report.load(tmp_path / "report.json")
+    assert all(report.values()) and not report.ok
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_report_that_windows_saved_loads(tmp_path, encoding):
     text = json.dumps(json.loads(SAMPLE.read_text()), indent=2).replace("\n", "\r\n")
@@ -107,7 +127,7 @@ def places(node):
     st.sampled_from([None, -1, 10**400, 0.5, "<", True, [], [[]], {}, {"a": 1}]),
 )
 def test_a_damaged_report_is_refused_or_shown(tmp_path_factory, random, junk):
-    document = json.loads(SAMPLE.read_text())
+    document = json.loads(SAMPLE.with_name(f"report-{random.choice([1, 2])}.json").read_text())
     node, key = random.choice(list(places(document)))
     node[key] = junk
     file = tmp_path_factory.getbasetemp() / "damaged.json"

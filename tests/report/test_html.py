@@ -8,6 +8,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -123,6 +125,34 @@ def test_a_frame_shows_its_differing_row_however_far_down():
     second = first.copy()
     second.loc[4321, "price"] = -1
     assert "-1.0" in marked(report_of(first, second))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_both_frames_show_the_offending_row_among_rounding_noise(kind):
+    prices = np.arange(1000.0, 1100.0)
+    other = prices * (1 + 1e-15)
+    other[70] = -1
+    report = report_of(kind({"price": prices}), kind({"price": other}))
+    page = report._repr_html_()
+    assert {"1070.0", "-1.0"} <= set(marked(report))
+    assert page.count(">70<") == page.count("(28 rows)") == 2
+    assert "1070.0*" in repr(report) and "-1.0*" in repr(report)
+
+
+def test_a_frame_that_lost_a_row_shows_where():
+    first = pd.DataFrame({"shop": [f"s{n}" for n in range(100)]})
+    assert {"s70", "s71"} <= set(marked(report_of(first, first.drop(70))))
+    assert "could not be shown" not in report_of(first, first[:0])._repr_html_()
+
+
+def test_the_words_that_differ_in_one_long_line_are_marked_and_the_rest_is_folded():
+    filler = "the battery lasts all day " * 25
+    first, second = (
+        f"{filler}{one} {filler}{two} {filler}" for one, two in [("good", "yes"), ("awful", "no")]
+    )
+    report = report_of(first, second)
+    assert marked(report) == ["0", "1", "good", "yes", "awful", "no"]
+    assert "awful" in repr(report) and repr(report).count("battery") < 25
 
 
 def test_a_script_is_a_timeline_with_its_new_step_marked():

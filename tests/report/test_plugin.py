@@ -88,3 +88,83 @@ def test_a_report_that_cannot_be_written_fails_the_run(pytester):
     assert result.ret == pytest.ExitCode.USAGE_ERROR
     result.stdout.fnmatch_lines(["morph: cannot write*r.html*"])
     assert json.loads((pytester.path / "r.json").read_text())["checks"] == []
+
+
+FAILING = """
+import morph, pytest
+from hypothesis import strategies as st
+
+even = morph.Relation("even", follow=lambda run: run.but(x=-run["x"]), when=lambda r: r["x"] > 2)
+numbers = morph.each(range(9))
+
+@pytest.fixture
+def model():
+    raise FileNotFoundError("model.pkl")
+
+@morph.holds(even, x=numbers)
+def test_fine(x): return abs(x)
+
+@morph.holds(even, x=numbers)
+def test_fixture(model, x): return abs(x)
+
+def test_misuse(): morph.check(abs, x=numbers)
+
+def test_later():
+    assert morph.check(abs, even, x=numbers)
+    assert 1 == 2, "too slow"
+
+@morph.as_given(even, x=st.integers(3, 9))
+def test_given(x): return x
+
+@morph.holds(morph.relations.reverse("words"), words=morph.each([["good"] * 200 + ["bad"]]))
+def test_text(words): return " ".join(words)
+"""
+REASONS = {
+    "test_broken.py": "in collection, ModuleNotFoundError",
+    "test_suite.py::test_fixture": "in setup, FileNotFoundError: model.pkl",
+    "test_suite.py::test_given": "Violation",
+    "test_suite.py::test_later": "AssertionError: too slow",
+    "test_suite.py::test_misuse": "there is no relation to check",
+    "test_suite.py::test_text": "Violation",
+}
+
+
+@pytest.mark.needs("chromium")
+def test_every_failed_test_leads_the_page_at_any_width(pytester, browser):
+    pytester.makepyfile(
+        test_suite=FAILING,
+        test_broken="import morph\nimport gone",
+        test_other="def test_unrelated(): assert False",
+    )
+    flags = "--continue-on-collection-errors", "--morph-html=r.html", "--morph-json=r.json"
+    result = pytester.runpytest_subprocess(*flags)
+    result.stdout.fnmatch_lines(
+        ["*::test_later", "  failed    Assert*", "  held *"], consecutive=True
+    )
+    document = json.loads((pytester.path / "r.json").read_text())
+    assert [one["test"] for one in document["failed_tests"]] == list(REASONS) and not document["ok"]
+    for width, scheme in [(390, "dark"), (1280, "light")]:
+        page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
+        page.goto((pytester.path / "r.html").as_uri())
+        page.screenshot(path=pytester.path / f"{width}.png", full_page=True)
+        assert page.locator("body").inner_text().startswith("6 of 7 tests failed")
+        for item, (test, reason) in zip(page.locator("li").all(), REASONS.items(), strict=True):
+            assert reason in item.inner_text()
+            item.get_by_role("link").click()
+            assert page.locator(":target").inner_text() == f"failed {test}"
+        source, follow_up = (one.bounding_box() for one in page.locator("td.run").all()[:2])
+        assert (source["y"] < follow_up["y"]) == (width == 390)
+        assert follow_up["x"] + follow_up["width"] <= width
+        assert page.get_by_text("Skipped 3 of 9").first.bounding_box()["width"] > 200
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("end", ["assert False", "raise KeyboardInterrupt"])
+def test_a_run_that_fails_after_its_checks_held_is_not_ok(pytester, end):
+    tests = f"def test_a(): morph.check(abs, even, x=numbers)\ndef test_b(): {end}"
+    pytester.makepyfile(test_suite=FAILING.partition("@pytest")[0] + tests)
+    pytester.runpytest_subprocess("--morph-json=r.json")
+    report = morph.Report.load(pytester.path / "r.json")
+    assert report["test_suite.py::test_a::even"].ok
+    report.save(pytester.path / "again.json")
+    assert not report.ok and not morph.Report.load(pytester.path / "again.json").ok

@@ -2,9 +2,11 @@ import base64
 import dataclasses
 import gc
 import math
+import re
 import weakref
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
@@ -98,3 +100,43 @@ def test_few_large_violations_are_kept_whole():
     del run
     gc.collect()
     assert sum(output() is not None for output in outputs) == len(survey.violations) == 4
+
+
+def test_every_place_that_fails_is_drawn():
+    cells = morph.each([(x, y) for x in range(20) for y in range(80)])
+    flipped = morph.Relation("flipped", follow=lambda run: run.but(side=1))
+    survey = survey_of(
+        lambda cell, side: side and cell[1] % 2, flipped, cell=cells, side=morph.each([0])
+    )
+    svg = survey.plot("cell[0]", "cell[1]").svg
+    assert len(set(re.findall(r"M(\d+ \d+)h0", svg))) == 1600
+
+
+def test_columns_shapes_categories_and_functions_are_axes():
+    flipped = morph.Relation("flipped", follow=lambda run: run.but(side=1))
+    survey = survey_of(
+        lambda frame, grid, region, side: side * (frame.price.max() > 5),
+        flipped,
+        frame=st.integers(0, 9).map(lambda n: pd.DataFrame({"price": [0, n]})),
+        grid=st.integers(1, 4).map(lambda n: np.ones((2, n))),
+        region=morph.each([f"region number {n}" for n in range(30)]),
+        side=st.just(0),
+    )
+    assert survey.plot().x == "max(frame['price'])"
+    assert "region number 29" in survey.plot("region", "grid.shape[1]").svg
+    assert survey.plot(lambda grid: grid.size).x == "grid.size"
+    with pytest.raises(morph.UsageError, match=r"name its parameters after inputs: \['frame'"):
+        survey.plot(len)
+
+
+def test_the_measures_of_a_long_input_cover_all_of_it():
+    for xs in (np.arange(5000), list(range(5000))):
+        survey = survey_of(lambda x, xs: x, x=morph.each([1]), xs=morph.each([xs]))
+        assert survey.to_pandas()["max(xs)"].tolist() == [4999]
+
+
+def test_a_survey_that_was_not_asked_for_is_none_and_says_how_to_get_one():
+    verdict = morph.check(abs, MIRROR, x=morph.each([1]))["mirror"]
+    assert verdict.survey is None
+    with pytest.raises(morph.UsageError, match=r"Engine\(survey=True\)"):
+        verdict.survey.plot()
