@@ -7,8 +7,9 @@ from collections.abc import Sequence, Sized
 import attrs
 
 from morph._core.results import Trial
-from morph._engine.conditions import Condition, Features, features_of, find_condition
+from morph._engine.conditions import Condition, find_condition
 from morph._values.describe import describe
+from morph._values.features import Features, features_of
 
 _PRECISION = 0.65  # a faulty result is often right by luck, as on equal items
 _TRIALS = 200

@@ -17,7 +17,7 @@ from morph._core.errors import UsageError
 from morph._core.results import Status
 from morph._engine.around import Around
 from morph._engine.sources import Each
-from morph._report.literals import import_of, proven_literal
+from morph._values.code import import_of, proven_literal
 from morph._values.describe import describe, harmless
 
 if TYPE_CHECKING:

@@ -18,9 +18,10 @@ from morph._discovery.scanning.exploring import Explorer, Tally
 from morph._discovery.scanning.function_laws import origin_of
 from morph._discovery.scanning.running import are_alike, attempt
 from morph._discovery.scanning.terms import Call, is_guess, text_of
-from morph._engine.conditions import Condition, Features, features_of
+from morph._engine.conditions import Condition
 from morph._engine.coverage import Branch, suspects
 from morph._values.describe import describe
+from morph._values.features import Features, features_of
 
 _TRIALS = 400
 _LEAST_PASSES = 5
