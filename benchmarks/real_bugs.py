@@ -5,6 +5,7 @@ A bug is one file in benchmarks/bugs/. It has
     PINS = {"bad": ["yarl==1.18.3"], "good": ["yarl==1.19.0"]}
     def check(engine): ...   # returns a Report, in at most ten lines
     SOURCES = 300            # optional, in place of 100
+    OPTIONS = {"seconds": 8}  # optional, for the engine
 
 Each list of pins gets an environment of its own in .cache/. A pin such as "python==3.11.7"
 picks an interpreter. "good" is None while no release has the fix. The first run installs the
@@ -133,7 +134,9 @@ def inside(bug: str, seeds: list[int], shrink: bool) -> None:
     results = []
     for seed in seeds:
         options = {} if shrink and seed == seeds[0] else {"shrink_calls": 0}
-        report = check(morph.Engine(seed=seed, max_examples=sources, **options))
+        report = check(
+            morph.Engine(seed=seed, max_examples=sources, **names.get("OPTIONS", {}), **options)
+        )
         statuses = {verdict.status for verdict in report.values()}
         status = "violated" if "violated" in statuses else "held" if report.ok else "other"
         results.append({"status": status, "text": repr(report)})

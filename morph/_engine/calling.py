@@ -94,6 +94,7 @@ class Caller:
     reset: Callable[[], Any] | None = None
     _tracer: Tracer | None = attrs.field(init=False, default=None)
     _loop: Any = attrs.field(init=False, default=None)
+    _loop_in_use: ExitStack = attrs.field(init=False, factory=ExitStack)
     _session: ExitStack | None = attrs.field(init=False, default=None)
 
     def open(self) -> None:
@@ -119,9 +120,8 @@ class Caller:
         if self._session is not None:
             session, self._session = self._session, None
             session.close()
-        if self._loop is not None:
-            self._loop.close()
-            self._loop = None
+        self._loop_in_use.close()
+        self._loop = None
 
     def _copied(self, inputs: Inputs) -> dict[str, Any]:
         memo: dict[int, Any] = {}
@@ -191,11 +191,11 @@ class Caller:
             return self._raised(error)
 
     def _finish(self, outcomes: list[Any]) -> list[Outcome]:
-        from morph._engine.loop import Loop, gathered
+        from morph._engine.loop import gathered, shared_loop
 
         run_async = self.subject.host.run_async
         if run_async is None:
-            self._loop = self._loop or Loop()
+            self._loop = self._loop or self._loop_in_use.enter_context(shared_loop())
             run_async = self._loop.run
         waiting = [outcome for outcome in outcomes if type(outcome) is not tuple]
         done = iter(run_async(gathered(waiting, self.concurrency)))
@@ -238,6 +238,7 @@ class Caller:
         }
         whole = attrs.evolve(self, batch=None, uncopied=tuple(names))
         whole._loop, whole._session = self._loop, self._session
+        whole._loop_in_use = self._loop_in_use
         outputs, error, *_ = whole.call([columns])[0]
         self._loop = whole._loop
         if error is None:

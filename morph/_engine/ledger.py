@@ -12,6 +12,7 @@ from typing import Any
 import attrs
 
 from morph._core.case import Case, Failure, Run
+from morph._core.comparators import close, tolerance_of
 from morph._core.comparison import Comparison
 from morph._core.errors import Skip
 from morph._core.policy import total_cost
@@ -85,7 +86,11 @@ class Ledger:
         self.account: dict[str, Any] = {}
         self._example: Trial | None = None
         self._has_differed = relation.repeats or relation.follow is None
-        self._outputs = OutputWatch(has_plain_values=examiner.subject.domain.has_plain_inputs)
+        by = getattr(relation.expect, "by", None)
+        self._outputs = OutputWatch(
+            has_plain_values=examiner.subject.domain.has_plain_inputs,
+            has_default_tolerance=by is None or tolerance_of(by) == tolerance_of(close()),
+        )
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
         self._tallies = [one for policy in relation.policies if (one := policy.tally()) is not None]

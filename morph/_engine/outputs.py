@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import cmath
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,16 +12,18 @@ from morph._core.case import Run
 from morph._core.results import Trial
 from morph._values.copying import clone, fingerprint
 from morph._values.describe import describe, plural
-from morph._values.kinds import declared_fields, is_a
+from morph._values.kinds import ATOMS, is_a
+from morph._values.model import leaves
 
 _LEAST_INPUTS = 3  # one output for fewer inputs than this is no surprise
-_MOST_DEPTH = 8
+_TINY = 1e-9  # a thousand times the default absolute tolerance
 
 
 class OutputWatch:
     """Sees the trials that held. It keeps one output at most, so its memory does not grow."""
 
-    def __init__(self, *, has_plain_values: bool) -> None:
+    def __init__(self, *, has_plain_values: bool, has_default_tolerance: bool) -> None:
+        self._has_default_tolerance = has_default_tolerance
         self._has_plain_values = has_plain_values
         # "None" and "NaN", for as long as no output held anything else.
         self._blanks: set[str] | None = set()
@@ -30,6 +33,7 @@ class OutputWatch:
         self._is_constant = True
         self._constant: tuple[bytes | None, str] | None = None
         self._inputs: set[bytes | None] = set()
+        self._largest = 0.0
         self._not_finite = 0
         self._first_not_finite = ""
         self._changed_differently: str | None = None
@@ -75,6 +79,11 @@ class OutputWatch:
                 f"Finite input gave NaN or infinity in {plural(self._not_finite, 'trial')}, "
                 f"such as {self._first_not_finite}."
             )
+        if self._has_default_tolerance and 0 < self._largest < _TINY:
+            yield (
+                f"No float in any output was above {self._largest:.2g}, so the default absolute "
+                "tolerance can hide a fault. Compare by close(rel=...)."
+            )
         if self._changed_differently:
             yield self._changed_differently
 
@@ -103,7 +112,9 @@ class OutputWatch:
 
     def _note_not_finite(self, trial: Trial) -> None:
         for run in trial.runs:
-            if not _is_finite(run.output) and _is_finite(run.inputs, or_missing=False):
+            size = _largest(run.output)
+            self._largest = max(self._largest, size)
+            if size == math.inf and _is_whole_and_finite(run._case._inputs):
                 self._not_finite += 1
                 self._first_not_finite = self._first_not_finite or _call_text(run)
                 return
@@ -127,61 +138,69 @@ def _call_text(run: Run) -> str:
     return f"{describe(run.output, 60)} for {inputs}"
 
 
-def _leaves(value: Any, depth: int = _MOST_DEPTH) -> Iterator[Any]:
-    if isinstance(value, float | int | str | None) or not depth:
-        yield value
-        return
-    if is_a(value, "pandas", "Series"):
-        value = value.to_numpy()
-    parts: Any
-    if isinstance(value, list | tuple | set | frozenset):
-        parts = value
-    elif isinstance(value, Mapping):
-        parts = value.values()
-    elif is_a(value, "pandas", "DataFrame"):
-        parts = [column for _, column in value.items()]
-    elif is_a(value, "numpy", "ndarray") and value.dtype.kind == "O":
-        parts = value.flat
-    elif fields := declared_fields(value):
-        parts = fields.values()
-    else:
-        yield value
-        return
-    for part in parts:
-        yield from _leaves(part, depth - 1)
+def _leaves(value: Any) -> list[Any]:
+    """Return the scalars and numeric arrays inside a value."""
+    if type(value) in ATOMS:
+        return [value]
+    try:
+        found = leaves(value)
+    except Exception:  # a value that cannot be taken apart, such as one that holds itself
+        return [value]
+    is_opened = [is_a(leaf, "numpy", "ndarray") and leaf.dtype.kind == "O" for leaf in found]
+    return [
+        part
+        for leaf, opened in zip(found, is_opened, strict=True)
+        for part in (leaf.ravel().tolist() if opened else [leaf])
+    ]
 
 
-def _is_float_array(value: Any) -> bool:
-    return is_a(value, "numpy", "ndarray", "generic") and value.dtype.kind in "fc"
+def _is_array(value: Any, kinds: str) -> bool:
+    return is_a(value, "numpy", "ndarray", "generic") and value.dtype.kind in kinds
+
+
+def _is_all_missing(leaf: Any) -> bool:
+    if _is_array(leaf, "biufcmM"):
+        return bool(leaf.size and sys.modules["numpy"].ma.filled(leaf != leaf, True).all())
+    if is_a(leaf, "decimal", "Decimal"):
+        return bool(leaf.is_nan())
+    return type(leaf).__name__ in ("NaTType", "NAType") or (
+        isinstance(leaf, float) and leaf != leaf
+    )
 
 
 def _blanks(output: Any) -> set[str]:
     """Return which of "None" and "NaN" an output holds, or nothing if it holds more than those."""
     found = set()
     for leaf in _leaves(output):
-        if leaf is None:
-            found.add("None")
-        elif (isinstance(leaf, float) and leaf != leaf) or (
-            _is_float_array(leaf) and leaf.size and (leaf != leaf).all()
-        ):
-            found.add("NaN")
-        else:
+        if leaf is not None and not _is_all_missing(leaf):
             return set()
+        found.add("None" if leaf is None else "NaN")
     return found
 
 
-def _is_finite(value: Any, *, or_missing: bool = True) -> bool:
-    if type(value) in (int, str, bool):
-        return True
+def _largest(value: Any) -> float:
+    """Return the size of the largest float in a value. That is infinite if one is NaN."""
+    largest = 0.0
     for leaf in _leaves(value):
-        if leaf is None and not or_missing:
-            return False
         if isinstance(leaf, float | complex):
-            if not cmath.isfinite(leaf):
-                return False
-        elif _is_float_array(leaf) and not sys.modules["numpy"].isfinite(leaf).all():
-            return False
-    return True
+            size = max(abs(leaf.real), abs(leaf.imag)) if cmath.isfinite(leaf) else math.inf
+        elif _is_array(leaf, "fc") and leaf.size:
+            size = float(abs(sys.modules["numpy"].ma.filled(leaf, 0)).max())
+        else:
+            continue
+        largest = max(largest, size) if size == size else math.inf
+    return largest
+
+
+def _is_whole_and_finite(inputs: Mapping[str, Any]) -> bool:
+    """Return whether no input has NaN, infinity or a gap. An argument of `None` is no gap."""
+    given = [value for value in inputs.values() if value is not None]
+    has_gap = any(leaf is None or _has_mask(leaf) for leaf in _leaves(given))
+    return not has_gap and _largest(given) < math.inf
+
+
+def _has_mask(leaf: Any) -> bool:
+    return is_a(leaf, "numpy.ma", "MaskedArray") and bool(sys.modules["numpy"].ma.is_masked(leaf))
 
 
 def _may_change(output: Any) -> bool:

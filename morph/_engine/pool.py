@@ -82,7 +82,12 @@ class Pool:
         inputs = packed_inputs([cases[place] for place in task.places], self._by_value)
         worker = self._worker_for(key)
         self._busy[worker] = task
-        payload = None if key in worker.known else self._payloads[key][1]
+        payload = None
+        if key not in worker.known:
+            # With state, the subject and its helpers must go on sharing their objects.
+            is_shared = any(one.reset for one, _ in self._payloads.values())
+            own = worker.packer.pack(caller, self._by_value) if is_shared else None
+            payload = is_shared, own or self._payloads[key][1]
         worker.known.add(key)
         with suppress(OSError):  # `_wait` reports the death
             worker.connection.send((key, payload, inputs))

@@ -17,7 +17,7 @@ import attrs
 from morph._core.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._values.describe import describe
-from morph._values.packing import packed, share_classes_with_forks
+from morph._values.packing import Packer, Unpacker, packed, share_classes_with_forks
 
 _GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
 
@@ -36,6 +36,7 @@ class Worker:
             share_classes_with_forks()
         self.connection, far_end = multiprocessing.Pipe()
         self.inherited = frozenset(inherited)
+        self.packer = Packer()
         self.known = set(self.inherited)
         lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
         arguments = far_end, inherited, os.getpid(), linger, lifeline
@@ -96,12 +97,14 @@ def _serve(
         import threadpoolctl
 
         threadpoolctl.threadpool_limits(1, "openmp")
+    unpacker = Unpacker()
     with contextlib.suppress(EOFError, BrokenPipeError):
         while connection.poll(linger) and (message := connection.recv()) is not None:
             key, payload, cases = message
             try:
                 if payload is not None:
-                    callers[key] = pickle.loads(payload)
+                    is_shared, data = payload
+                    callers[key] = unpacker.unpack(data) if is_shared else pickle.loads(data)
                 inputs = pickle.loads(cases)
             except Exception as error:
                 connection.send(("unloadable", f"{type(error).__name__}: {error}"))

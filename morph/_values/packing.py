@@ -61,21 +61,41 @@ def _globals(name: str) -> dict[str, Any]:
     return vars(module).copy() if type(module) is ModuleType else {}
 
 
-def packed(value: Any, by_value: Collection[str] = ()) -> bytes:
-    """Return the value as bytes for a worker process. These are never stored.
+class Packer:
+    """Packs values for one `Unpacker`. What they share, such as globals, stays shared."""
 
-    What the packages named in `by_value` define is sent as code, and not by its name.
-    """
-    loaded = sys.modules.copy() if by_value else {}
-    prefixes = tuple(f"{name}." for name in by_value)
-    modules = {module for name, module in loaded.items() if f"{name}.".startswith(prefixes)}
-    file = io.BytesIO()
-    with contextlib.ExitStack() as stack:
-        for module in modules:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        _Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
-    return file.getvalue()
+    def __init__(self) -> None:
+        self._file = io.BytesIO()
+        self._pickler = _Pickler(self._file, protocol=pickle.HIGHEST_PROTOCOL)
+
+    def pack(self, value: Any, by_value: Collection[str] = ()) -> bytes:
+        """What the packages named in `by_value` define is sent as code, and not by its name."""
+        loaded = sys.modules.copy() if by_value else {}
+        prefixes = tuple(f"{name}." for name in by_value)
+        self._file.seek(self._file.truncate(0))
+        with contextlib.ExitStack() as stack:
+            for module in {one for name, one in loaded.items() if f"{name}.".startswith(prefixes)}:
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            self._pickler.dump(value)
+        return self._file.getvalue()
+
+
+class Unpacker:
+    def __init__(self) -> None:
+        self._file = io.BytesIO()
+        self._unpickler = pickle.Unpickler(self._file)
+
+    def unpack(self, data: bytes) -> Any:
+        self._file.seek(self._file.truncate(0))
+        self._file.write(data)
+        self._file.seek(0)
+        return self._unpickler.load()
+
+
+def packed(value: Any, by_value: Collection[str] = ()) -> bytes:
+    """Return the value as bytes for a worker process. These are never stored."""
+    return Packer().pack(value, by_value)
 
 
 def share_classes_with_forks() -> None:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
 from morph.events._driver import not_async
-from morph.events._timers import own_frames, site_of, spelled
+from morph.events._timers import is_machinery, own_frames, site_of, spelled
 from morph.events._world import World
 
 _MOST_MOMENTS = 400
 
 
 class Callers:
-    """Runs up to `count` stimuli at once. They may switch at any line of these packages."""
+    """Runs up to `count` stimuli at once. They may switch at any line but Python's own."""
 
-    def __init__(self, world: World, count: int, packages: Collection[str]) -> None:
-        self._world, self._count, self._packages = world, count, packages
+    def __init__(self, world: World, count: int) -> None:
+        self._world, self._count = world, count
         self._busy: dict[threading.Thread, str] = {}
         self._last: threading.Thread | None = None
         self._moments: list[str] = []
@@ -60,8 +60,9 @@ class Callers:
         }
 
     def _on_call(self, frame: FrameType, *_: Any) -> Any:
-        is_own = str(frame.f_globals.get("__name__")).partition(".")[0] in self._packages
-        return self._on_line if is_own else None
+        module = str(frame.f_globals.get("__name__"))
+        is_foreign = is_machinery(module) or module.partition(".")[0] in sys.stdlib_module_names
+        return None if is_foreign else self._on_line
 
     def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
         if event == "line":

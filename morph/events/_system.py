@@ -218,13 +218,13 @@ class System(Scripted):
         return kind(world, timeout, getattr(self._factory, "__globals__", home))
 
     def _play(
-        self, driver: Driver, factory: Any, script: Sequence[Step], recorder: Recorder
+        self, driver: Any, factory: Any, script: Sequence[Step], recorder: Recorder
     ) -> Outcome:
         system = driver.build(factory)
         if system is None:
             raise UsageError(f"the factory {self.__name__} returned None. Return the system.")
         is_busy = self._options.get("busy")
-        callers = self._callers(driver, system)
+        callers = Callers(driver.world, self.callers) if self.callers > 1 else None
 
         def look() -> Any:
             return self.view and _snapshot(driver, self.view, system)
@@ -273,12 +273,6 @@ class System(Scripted):
         )
         driver.tear_down()
         return outcome
-
-    def _callers(self, driver: Any, system: Any) -> Callers | None:
-        if self.callers == 1:
-            return None
-        modules = type(system).__module__, getattr(self._factory, "__module__", "")
-        return Callers(driver.world, self.callers, {one.partition(".")[0] for one in modules})
 
     def _by_name(self, functions: Any) -> dict[str, Any]:
         named = {one if isinstance(one, str) else name_of(one): one for one in functions}

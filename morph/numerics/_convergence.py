@@ -14,6 +14,8 @@ from morph.numerics._meshes import Array, Ladder, at_least
 from morph.numerics._orders import Converged, OrderWatch
 from morph.numerics._rate import Decay, Slack, observed, order_cell, passed, residual
 
+_UNCHANGED = "The finest mesh changed nothing, though others did. Does the subject cap its size?"
+
 
 def converges(
     *arguments: str,
@@ -110,9 +112,15 @@ def _explained(
     else:
         text = passed(steps)
     plot = Plot("Convergence", lines, x_label="relative mesh width", y_label="difference", log=True)
+    remarks = [_UNCHANGED] if not sizes[-1] and any(step.order for step in steps) else []
     exhibits = meshes, ladder.table(runs, values, cells), plot
     return Converged(
-        not failed, text, residual=residual(steps), exhibits=exhibits, orders=observed(steps)
+        not failed,
+        text,
+        residual=residual(steps),
+        exhibits=exhibits,
+        orders=observed(steps),
+        remarks=remarks,
     )
 
 

@@ -11,6 +11,7 @@ from morph import Comparison, Trial
 from morph.extend import Policy
 
 _SHORTFALL = 0.1  # an order further than this below the claimed one is doubted, if it is falling
+_STEADY_SHORTFALL = 0.3  # or than this, if it is hardly rising
 
 
 @attrs.frozen(kw_only=True)
@@ -42,7 +43,11 @@ class _Orders:
         if isinstance(trial.comparison, Converged) and (orders := trial.comparison.orders):
             self._lowest = _lower(self._lowest, orders)
             is_falling = len(orders) > 1 and all(a > b for a, b in pairwise(orders[-3:]))
-            if is_falling and orders[-1] < self._claimed - _SHORTFALL:
+            is_steady = len(orders) > 1 and orders[-1] < orders[-2] + _SHORTFALL
+            shortfall = self._claimed - orders[-1]
+            if (is_falling and shortfall > _SHORTFALL) or (
+                is_steady and shortfall > _STEADY_SHORTFALL
+            ):
                 self._falling = _lower(self._falling, orders)
 
     def conclude(self) -> Comparison | None:
@@ -57,7 +62,7 @@ class _Orders:
         remarks = []
         if self._falling:
             remarks.append(
-                f"The observed order falls steadily below {self._claimed:g}: "
+                f"The observed order stays or falls below {self._claimed:g}: "
                 f"{_listed(self._falling)}. Add levels to see where it ends."
             )
         text = f"Observed orders, in the trial that ended lowest: {_listed(self._lowest)}."

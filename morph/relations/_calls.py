@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from morph.extend.text import describe, name_of
 from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
 from morph.relations._order import is_same
 from morph.relations._rounding import RoundingCheck, relation
+
+_SLIPS = ("NameError", "UnboundLocalError", "AttributeError", "ImportError")
 
 
 def idempotent(argument: str, /, *, by: Comparator | None = None) -> Relation:
@@ -126,6 +129,31 @@ class _JudgesErrors(Policy):
 
     def judges_error(self, error: Failure, is_invalid: bool) -> bool:
         return is_invalid or self.all_kinds
+
+    def tally(self) -> _SharedErrors:
+        return _SharedErrors()
+
+
+class _SharedErrors:
+    """Remarks if agreeing on an exception was much of the check, or looks like a shared slip."""
+
+    def __init__(self) -> None:
+        self._trials = 0
+        self._kinds: Counter[str] = Counter()
+
+    def add(self, trial: Trial) -> None:
+        self._trials += 1
+        if trial.holds and (error := trial.runs[0].error):
+            self._kinds[error.kind] += 1
+
+    def conclude(self) -> Comparison | None:
+        count = self._kinds.total()
+        if count <= self._trials / 2 and self._kinds.keys().isdisjoint(_SLIPS):
+            return None
+        remark = (
+            f"Both sides raised {' or '.join(self._kinds)} in {count} of {self._trials} trials."
+        )
+        return Comparison(True, remarks=[remark])
 
 
 @attrs.frozen

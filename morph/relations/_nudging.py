@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any
 
@@ -45,10 +45,28 @@ def is_exact(value: Any, width: int) -> bool:
     return not found.size or not (found % _grid(found[-1], width)).any()
 
 
-def is_as_written(value: Any) -> bool:
-    """Return whether there is just one number, and that a short decimal such as 4.99."""
+def is_as_written(values: Sequence[Any]) -> bool:
+    """Return whether each value has one float at most, and all the same short one, such as 4.99."""
+    floats = [numbers[are_floats] for numbers, are_floats in map(as_vector, values)]
+    found = sizes(floats)
+    is_lone = found.size == 1 and all(one.size <= 1 for one in floats)
+    return bool(is_lone and float(f"{found[0]:.{_WRITTEN_DIGITS}g}") == found[0])
+
+
+def is_whole(value: Any, width: int) -> bool:
+    """Return whether the numbers are whole, and small enough that their sums are exact."""
     found = sizes(value)
-    return bool(found.size == 1 and float(f"{found[0]:.{_WRITTEN_DIGITS}g}") == found[0])
+    return not (found % 1).any() and bool(found.max(initial=0) < 2 ** (1.5 * _EXACT_BITS[width]))
+
+
+def are_widened(value: Any) -> bool:
+    """Return whether a value's floats look like float32 results that were made into doubles."""
+    import numpy as np
+
+    found = sizes(value)
+    with np.errstate(over="ignore"):
+        is_single = (found.astype(np.float32) == found).all()
+    return bool(is_single and found.size > 1 and (found % 1).any() and not is_exact(value, 4))
 
 
 def is_small(value: Any, width: int) -> bool:

@@ -88,6 +88,8 @@ def _second_look(relation: Relation, trial: Trial) -> Asking[None]:
     if not (_numbers.has_floats(given) or _numbers.has_floats(results)):
         return
     width = _numbers.width([given, results, runs[-1].inputs])
+    if width == 8 and _nudging.are_widened(results) and not _nudging.are_widened(given):
+        width = 4
     failed = _Runs(relation, expect, runs, trial.parameters, width)
     if not failed.has_error and _is_out_of_range(given, results, width):
         raise Skip(_RANGE)
@@ -151,7 +153,7 @@ class _Runs:
 
     def is_exact(self) -> bool:
         given = [self._given(run) for run in self.runs]
-        if _nudging.is_as_written(given):
+        if _nudging.is_as_written(given) or _nudging.is_whole(given, self.width):
             return True
         is_small = _nudging.is_small(given[: self.relation.sources], self.width)
         return is_small and all(_nudging.is_exact(one, self.width) for one in given)
@@ -163,7 +165,7 @@ class _Runs:
         lever, margin = _LEVER[self.width], _MARGIN[self.width]
         everywhere = range(len(self.runs))
         still, *moved = yield from self._nudge(lever, everywhere, keeps_ties=False)
-        if not moved or (found := _Elements.of(self._pair({}), self.width)) is None:
+        if not moved or (found := _Elements.of(self._pair({}))) is None:
             return False
         pairs = [self._pairs(moved, self.expect.rounded), self._pairs(moved, everywhere)]
         slope, noise = (found.moves(self._pair(still), one) for one in pairs)
@@ -185,7 +187,7 @@ class _Runs:
         # For an output such as a label, the only evidence is a nudge that mends the trial.
         if not self.expect.default(*before) and any(self.expect.default(*one) for one in pairs):
             return True
-        if (found := _Elements.of(self._pair({}), self.width)) is None:
+        if (found := _Elements.of(self._pair({}))) is None:
             return False
         moves = found.moves(before, pairs)
         is_measure = found.are_floats | (moves < found.sizes / 10**6)
@@ -271,7 +273,7 @@ class _Elements:
     are_floats: Any
 
     @classmethod
-    def of(cls, pair: Pair, width: int) -> _Elements | None:
+    def of(cls, pair: Pair) -> _Elements | None:
         """Return `None` if the values differ in more than the sizes of their numbers."""
         import numpy as np
 
@@ -279,7 +281,7 @@ class _Elements:
         (first, is_float), (second, other_is_float) = map(_nudging.as_vector, pair)
         if first.shape != second.shape or not CLOSE(form, _numbers.form(pair[1])):
             return None
-        rel, abs_ = DEFAULTS[width]
+        rel, abs_ = DEFAULTS[_numbers.width(list(pair))]
         are_floats = is_float | other_is_float
         distances, sizes = _distances(first, second), np.fmin(abs(first), abs(second))
         places = distances > np.where(are_floats, np.fmax(abs_, rel * np.nan_to_num(sizes)), 0)

@@ -1,3 +1,6 @@
+import asyncio
+import threading
+
 import pytest
 from hypothesis import strategies as st
 
@@ -44,3 +47,39 @@ def test_faulty_paging_is_violated(page):
         return page(ITEMS[:n], offset, limit)
 
     assert verdict(subject, relations.paging("offset", "limit")).status == "violated"
+
+
+def test_a_limit_of_one_shows_an_ignored_offset_and_a_cap_or_a_refusal_is_no_fault():
+    def capped(n, offset=0, limit=100):
+        if offset >= n > 0:
+            raise LookupError
+        return ITEMS[:n][offset : offset + min(limit, 10)]
+
+    paging = relations.paging("offset", "limit")
+    assert not verdict(lambda n, offset=0, limit=1: ITEMS[:n][:limit], paging).ok
+    assert morph.Engine(invalid=LookupError).check(capped, paging, n=st.integers(0, 23)).ok
+
+
+@pytest.mark.parametrize("options", [{}, {"timeout": 60}], ids=["here", "in a worker"])
+@pytest.mark.parametrize("deletes", [True, False])
+def test_the_steps_of_undo_share_the_subjects_objects_and_loop(deletes, options):
+    rows, loops = [], set()
+
+    async def count(n):
+        loops.add(asyncio.get_running_loop())
+        return len(rows) + n, len(loops)
+
+    async def create(value):
+        loops.add(asyncio.get_running_loop())
+        rows.append(threading.Event())
+        return rows[-1]
+
+    def delete(row):
+        return deletes and rows.remove(row)
+
+    def reset():
+        rows.clear()
+
+    engine = morph.Engine(reset=reset, max_examples=3, shrink_calls=0, **options)
+    report = engine.check(count, relations.undo(create, delete, [1]), n=st.integers())
+    assert report["undo(create, delete)"].status == ("held" if deletes else "violated")

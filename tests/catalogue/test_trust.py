@@ -232,3 +232,26 @@ def test_a_match_remarks_on_its_own_reference_and_on_changed_arguments():
 
     assert "its own reference" in remarks(in_place, in_place)[0]
     assert "changed their argument xs" in remarks(in_place, lambda xs: min(xs))[0]
+
+
+def test_rounding_is_told_in_a_widened_float32_and_in_ten_equal_decimals():
+    widened = verdict(
+        lambda xs: np.array(xs, "f4").sum().item(), r.permute("xs"), [0.01, 0.01, 0.13]
+    )
+    assert widened.witness is None
+    truncated = r.matches(lambda xs: int(math.fsum(xs)))
+    assert verdict(lambda xs: int(added_in_turn(xs)), truncated, [0.1] * 10).witness is None
+
+
+@pytest.mark.parametrize("xs", [[1700000001.0, 1700000001.0], [19.99, 2]])
+def test_a_boundary_at_a_timestamp_or_beside_a_count_is_a_fault(xs):
+    limit = xs[0]
+    found = verdict(lambda xs: xs[0] > limit, r.matches(lambda xs: xs[0] >= limit), xs)
+    assert found.status == "violated"
+
+
+def test_tiny_outputs_and_shared_errors_are_remarked():
+    tiny = verdict(lambda xs: xs * 2e-30, r.matches(lambda xs: xs * 1e-30), st.floats(1, 9))
+    assert "absolute tolerance" in tiny.remarks[0]
+    mostly = verdict(refuses(7), r.matches(refuses(7), same_errors=True), st.integers(-9, 9))
+    assert "Both sides raised ValueError in 16 of 19" in mostly.remarks[0]

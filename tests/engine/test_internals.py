@@ -80,7 +80,7 @@ def test_decorations_are_found():
 
 def test_no_other_module_touches_private_names():
     private = re.compile(
-        r"hypothesis\.(internal|core|control|\w+\._)|_hypothesis_internal|conjecture"
+        r"hypothesis\.(internal|core|control|\w+\._)|_hypothesis_internal|\.conjecture\b"
     )
     files = Path(morph.__file__).parent.rglob("*.py")
     assert [file.name for file in files if private.search(file.read_text())] == ["internals.py"]

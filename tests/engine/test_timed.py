@@ -39,20 +39,15 @@ def test_coverage_leads_through_nested_branches_and_the_seed_repeats_it():
 
 def test_kept_examples_are_varied_further():
     def depth(x):
-        score = 0
-        for word, wanted in zip(x, ["red", "green", "blue", "black"], strict=False):
-            if word != wanted:
-                break
-            score += 1
-            if score == 2:
-                pass
-            if score == 3:
-                raise OverflowError
-        return score
+        if x[0] == 4127:  # noqa: SIM102
+            if x[1] == 733:  # noqa: SIM102
+                if x[2] == 9001:
+                    raise OverflowError
+        return sum(x)
 
     again = morph.Relation("again", follow=lambda run: run.but(), repeats=True)
-    report = morph.Engine(seed=0, seconds=20).check(depth, again, x=morph.around([["a", "b"]]))
-    assert report["again"].witness.runs[0]["x"] == ["red", "green", "blue"]
+    report = morph.Engine(seed=0, seconds=90).check(depth, again, x=morph.around([(1, 2, 3)]))
+    assert report["again"].witness.runs[0]["x"] == (4127, 733, 9001)
 
 
 def test_few_values_end_the_search_early():

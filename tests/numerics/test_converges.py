@@ -186,7 +186,7 @@ def test_a_pass_shows_its_orders_and_doubts_those_that_fall():
         return report["converges"]
 
     assert "2.00, 2.00, 2.00" in check(0).summary.explanation and not check(0).remarks
-    assert check(0.02).ok and "falls steadily below 2" in check(0.02).remarks[0]
+    assert check(0.02).ok and "falls below 2" in check(0.02).remarks[0]
 
 
 def test_results_below_the_slack_are_remarked():

@@ -1,0 +1,21 @@
+"""`logsumexp` gives NaN if the largest term has a negative weight.
+
+https://github.com/scipy/scipy/issues/22903
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+import morph
+from morph import relations
+
+PINS = {"bad": ["scipy==1.15.2"], "good": ["scipy==1.15.3"]}
+OPTIONS = {"seconds": 8}
+
+
+def check(engine):
+    terms = morph.around([[(0.0, 1.0), (1.0, 2.0), (2.5, 0.5)]])
+    terms = terms.filter(lambda ts: ts and all(abs(x) < 100 for t in ts for x in t))
+    plain = relations.matches(lambda ts: np.log(sum(b * np.exp(a) for a, b in ts)))
+    subject = lambda ts: logsumexp(np.array(ts)[:, 0], b=np.array(ts)[:, 1])  # noqa: E731
+    return engine.check(subject, plain, ts=terms)
