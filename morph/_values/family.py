@@ -118,7 +118,9 @@ class Block(Family):
         return self.from_array(values[0], concatenate(arrays, axis))
 
     def _items(self, value: Any) -> list[Any]:
-        return list(self.array(value))
+        array = self.array(value)
+        is_marked = marked(array, "bfloat16")  # a scalar would lose the mark
+        return [array[at, ...] for at in range(len(array))] if is_marked else list(array)
 
     def _from_items(self, like: Any, items: list[Any]) -> Any:
         import numpy as np
@@ -167,6 +169,14 @@ class Table(Family):
 
     def has_zone(self, column: Any) -> bool:
         raise NotImplementedError
+
+    def finer(self, column: Any) -> Any:
+        """Return a column as integers, if its cells would lose their nanoseconds in Python."""
+        return None
+
+    def ranks(self, column: Any) -> list[Any]:
+        """Return the categories of a column, if they are ordered."""
+        return []
 
     def nan_is_null(self, column: Any) -> bool:
         return False

@@ -24,6 +24,7 @@ _LIBRARIES = [
     ("pandas._libs.tslibs", ["NaTType"], "pandas.Scalars"),
     ("polars", ["DataFrame", "LazyFrame", "Series"], "polars.Polars"),
     ("pyarrow", ["Table", "RecordBatch", "Array", "ChunkedArray"], "arrow.Arrow"),
+    ("pyarrow", ["Scalar"], "arrow.Scalars"),
     ("pyarrow", ["DataType", "Field"], "arrow.Types"),
     ("torch", ["Tensor"], "arrays.Torch"),
     ("jax", ["Array"], "arrays.Jax"),
@@ -141,7 +142,7 @@ def mapped(value: Any, change: Callable[[Any], Any], *, keep: Collection[Any] = 
 def _has_names(value: Any, family: Family) -> bool:
     """Return whether the labels of a value's parts are names, and not places."""
     if isinstance(family, Block):
-        return bool(getattr(value.dtype, "names", None))
+        return bool(getattr(getattr(value, "dtype", None), "names", None))
     is_placed = isinstance(family, containers.Sequences | containers.Sets)
     return not is_placed or hasattr(value, "_fields")
 

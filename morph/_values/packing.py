@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import pickle
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 
 import cloudpickle
 
-from morph._values.kinds import has_odd_layout, is_array, laid_out
+from morph._values.kinds import has_odd_layout, is_a, is_array, laid_out
 
 # A bare `object()` is nothing but its identity, so it travels as a label: its module and
 # name, or else a random one.
@@ -30,6 +31,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return laid_out, (value.copy(), value.strides, value.flags.writeable)
         if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
             return value.__reduce_ex__(5)  # older protocols swap to native byte order
+        if is_a(value, "polars", "DataFrame") and max(value.n_chunks("all"), default=0) > 1:
+            return type(value), (value.get_columns(),)  # its own pickle joins the chunks
+        if is_a(value, "polars", "Series") and value.n_chunks() > 1:
+            concat = functools.partial(sys.modules["polars"].concat, rechunk=False)
+            return concat, (value.get_chunks(),)
         return super().reducer_override(value)
 
 

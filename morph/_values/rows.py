@@ -90,7 +90,7 @@ class Tables:
                 return False
         else:  # a name such as NaN is found by its place alone
             self.columns[1] = dict(zip(names[0], self.columns[1].values(), strict=True))
-        return all(self._share_zone(name, path) for name in names[0])
+        return all(self._share_zone(n, path) and self._share_ranks(n, path) for n in names[0])
 
     def _key_names(self, names: list[Any]) -> list[Any]:
         taken = [self.columns[0], self.columns[1]]
@@ -119,6 +119,13 @@ class Tables:
         self.found.differ((path, "[{}]", name), lambda: " vs ".join(shown))
         return False
 
+    def _share_ranks(self, name: Any, path: Path) -> bool:
+        """Return whether the ordered categories that both sides have are in one order."""
+        ranks = [f.ranks(one[name]) for f, one in zip(self.families, self.columns, strict=True)]
+        shared = set(ranks[0]) & set(ranks[1])
+        left, right = ([one for one in side if one in shared] for side in ranks)
+        return self.found.require(left == right, left, right, (path, "[{}]", name), "categories ")
+
     def _index_counts(self, is_ordered: bool) -> bool:
         if any(map(_is_meaningful, self.indexes)):
             return True
@@ -128,6 +135,9 @@ class Tables:
 
     def _cells(self, name: Any) -> tuple[Any, Any]:
         sides = [(f, one[name]) for f, one in zip(self.families, self.columns, strict=True)]
+        finer = [family.finer(column) for family, column in sides]
+        if self.is_one_library and all(one is not None for one in finer):
+            sides = list(zip(self.families, finer, strict=True))
         left, right = (family.cells(column) for family, column in sides)
         is_mixed = np.ma.isMA(left) or np.ma.isMA(right)
         if is_mixed and any(family.nan_is_null(column) for family, column in sides):
@@ -173,7 +183,8 @@ class Tables:
 
     def _place(self, path: Path, name: Any, row: int) -> Path:
         label = self.values[0].index[row] if self.indexes[0] else row
-        return (path, "[{}]", name) if self.is_frame else path, "[{}]", python_scalar(label)
+        label = tuple(map(python_scalar, label)) if type(label) is tuple else python_scalar(label)
+        return (path, "[{}]", name) if self.is_frame else path, "[{}]", label
 
     def unmatched(self, larger: int | None = None, most: float = math.inf) -> list[list[int]]:
         """Return the rows of each side that are left over by a largest pairing.

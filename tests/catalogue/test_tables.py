@@ -2,6 +2,7 @@
 
 import datetime
 import itertools
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 from morph import close, equal
 from morph.comparators import subset, superset, unordered
-from morph.extend.values import clone
+from morph.extend.values import clone, packed
 
 MAKERS = [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table]
 NOON = datetime.datetime(2020, 1, 1, 12)
@@ -120,3 +121,27 @@ def test_a_copy_shares_no_memory_with_the_array_that_a_table_was_made_from(make)
     twin = clone(make({"x": buffer}, **({"copy": False} if make is pd.DataFrame else {})))
     buffer[0] = 1
     assert equal()(twin, make({"x": np.zeros(3)}))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: pl.Series([n]).cast(pl.Time),
+        lambda n: pl.Series([[n]]).cast(pl.List(pl.Datetime("ns"))),
+        lambda n: pa.array([n], pa.time64("ns")),
+        lambda n: pd.Series(pd.Categorical(["a"], ["a", "b"][:: (-1) ** n], ordered=True)),
+        pa.scalar,
+    ],
+)
+def test_nanoseconds_and_ranks_count(make):
+    assert equal()(make(1), make(1)) and not equal()(make(1), make(2))
+
+
+def test_an_arrow_scalar_is_a_number():
+    assert close()(pa.scalar(0.1 + 0.2), pa.scalar(0.3)) and close()(0.3, pa.scalar(0.1 + 0.2))
+    assert not close()(pa.scalar(None, pa.float64()), pa.scalar(0.0))
+
+
+def test_chunks_reach_a_worker():
+    frame = pl.concat([pl.DataFrame(SALES)] * 2, rechunk=False)
+    assert pickle.loads(packed(frame)).n_chunks("all") == [2, 2]

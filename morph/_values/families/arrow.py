@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from morph._values.family import Family, Table, objects, with_nulls
+from morph._values.family import Block, Family, Table, objects, with_nulls
 
 pa: Any = sys.modules["pyarrow"]
 
@@ -72,6 +72,9 @@ class Arrow(Table):
     def are_same(self, first: Any, second: Any) -> bool:
         return type(first) is type(second) and bool(first.equals(second))
 
+    def finer(self, column: Any) -> Any:
+        return column.cast(pa.int64()) if column.type == pa.time64("ns") else None
+
     def has_zone(self, column: Any) -> bool:
         return getattr(column.type, "tz", None) is not None
 
@@ -125,6 +128,22 @@ class Arrow(Table):
             return str(writer.call(maker, columns, names=schema.names))
         spelled = writer.call("pa.schema", list(schema), schema.metadata)
         return str(writer.call(maker, columns, schema=writer.raw(spelled)))
+
+
+class Scalars(Block):
+    """What Arrow's aggregates return. Each is read as an array without axes."""
+
+    def array(self, value: Any) -> Any:
+        return Arrow().cells(pa.repeat(value, 1)).reshape(())
+
+    def from_array(self, like: Any, array: Any) -> Any:
+        return Arrow().column(pa.repeat(like, 1), array.reshape(1))[0]
+
+    def shape(self, value: Any) -> tuple[int, ...]:
+        return ()
+
+    def _code(self, value: Any, writer: Any) -> str | None:
+        return f"{writer.write(pa.repeat(value, 1))}[0]"
 
 
 class Types(Family):

@@ -43,6 +43,8 @@ class Pandas(Table):
             return with_nulls(column.to_numpy(dtype.numpy_dtype, na_value=0), nulls)
         if isinstance(dtype, np.dtype | pd.DatetimeTZDtype) and dtype.kind in "mM":
             return with_nulls(column.to_numpy(dtype.base), nulls)
+        if isinstance(dtype, pd.ArrowDtype) and dtype.kind in "mM":
+            return with_nulls(column.array.__arrow_array__().to_numpy(), nulls)
         are_labels = isinstance(dtype, pd.StringDtype | pd.CategoricalDtype)
         cells = np.empty(len(column), np.dtype(object, metadata={"labels": are_labels}))
         cells[:] = column.astype(object).to_numpy()
@@ -98,7 +100,11 @@ class Pandas(Table):
         return not isinstance(first.dtype, np.dtype) and bool(first.array.equals(second.array))
 
     def has_zone(self, column: Any) -> bool:
-        return isinstance(column.dtype, pd.DatetimeTZDtype)
+        dtype = getattr(column.dtype, "pyarrow_dtype", column.dtype)
+        return getattr(dtype, "tz", None) is not None
+
+    def ranks(self, column: Any) -> list[Any]:
+        return list(column.dtype.categories) if getattr(column.dtype, "ordered", False) else []
 
     def nan_is_null(self, column: Any) -> bool:
         return isinstance(column.dtype, np.dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -78,6 +79,13 @@ class Polars(Table):
     def are_same(self, first: Any, second: Any) -> bool:
         is_plain = first.dtype == second.dtype and first.dtype != pl.Object
         return is_plain and bool(first.equals(second))
+
+    def finer(self, column: Any) -> Any:
+        has_nanoseconds = column.dtype.is_nested() and re.search("'ns'|Time", str(column.dtype))
+        return column.to_physical() if has_nanoseconds or column.dtype == pl.Time else None
+
+    def ranks(self, column: Any) -> list[Any]:
+        return list(column.dtype.categories) if column.dtype == pl.Enum else []
 
     def has_zone(self, column: Any) -> bool:
         return getattr(column.dtype, "time_zone", None) is not None
