@@ -19,14 +19,14 @@ from _harness import ROOT, figures, parser, table
 import morph
 from morph import gui
 from morph.gui._walk import Walk
-from specs.django_admin import RELATIONS, admin
+from specs.django_admin import EDITING, RELATIONS, admin
 from specs.django_shop import FAULTS
 from specs.idle import idle
 from specs.qt_examples import CRASHES, TextEdit, spreadsheet
 from specs.todomvc import todomvc
 
 EVENTS = 10
-SHOPS = 5  # servers and browsers side by side, which adds to the load
+SHOPS = 2  # servers and browsers side by side, which adds to the load
 NEED_A_FORM = [RELATIONS[at].name for at in (0, 2, 3)]
 # Without morph, in a process that has done it before: the least that a fresh start can cost.
 BARE = """
@@ -91,11 +91,11 @@ def check(app, relations, walk):
 
 
 def search(fault, seed, limit):
-    """Check all relations on one generated sequence after another, until one fails."""
+    """Check the relations of editing on one generated sequence after another, until one fails."""
     began = time.perf_counter()
     with admin(fault) as app:
         for count in itertools.count(1):
-            found = failures(check(app, RELATIONS, Walk(seed * 1000 + count, 12)))
+            found = failures(check(app, EDITING, Walk(seed * 1000 + count, 8)))
             spent = time.perf_counter() - began
             if found or spent > limit:
                 print(fault, spent, *found[:1], file=sys.stderr)

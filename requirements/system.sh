@@ -2,8 +2,8 @@
 # Installs the system programs that tests use, where apt and root are at hand.
 # Elsewhere those tests skip and name the package.
 set -eu
-packages="chromium espeak-ng flite fonts-dejavu-core fonts-liberation libdbus-1-3 libegl1
-libfontconfig1 libgl1 libglib2.0-0 libxkbcommon0 xvfb"
+packages="chromium chromium-headless-shell espeak-ng flite fonts-dejavu-core fonts-liberation
+libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libxkbcommon0 xvfb"
 command -v npm >/dev/null || packages="$packages npm"
 command -v c++ >/dev/null || packages="$packages g++" # meshoptimizer is built from source
 

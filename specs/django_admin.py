@@ -24,9 +24,9 @@ def is_as_typed(before, after, event):
     return all(after[f]["text"].strip() == before[f]["text"].strip() for f in ("Name", "Note"))
 
 
+EDITING = [gui.effect(SAVE, expect=is_as_typed), gui.cancel_changes_nothing(PRODUCTS)]
 RELATIONS = [
-    gui.effect(SAVE, expect=is_as_typed),
-    gui.cancel_changes_nothing(PRODUCTS),
+    *EDITING,
     gui.cancel_changes_nothing("Delete", cancel="No, take me back").but(name="not deleting"),
     gui.reload_keeps(SAVE),
     gui.back_returns([*PRODUCTS, "History"]),
@@ -62,7 +62,7 @@ def admin(*fault, **options):
                 ],
                 reset=lambda: reset(folder),
                 allow="Save*",
-                **{"max_steps": 12, **options},
+                **{"max_steps": 8, **options},
             )
             with contextlib.closing(app):
                 yield app

@@ -58,7 +58,9 @@ class Briefing:
             return event
         if event.value is None:
             raise UsageError(f"{wanted!r} in a script needs the text to type.")
-        return noting_password(event, state, self.passwords, self.rules.texts)
+        # An older baseline does not say which texts were made up, so both sides hide them alike.
+        texts = self.rules.texts if self.version > 1 else ()
+        return noting_password(event, state, self.passwords, texts)
 
     def starting(self, wanted: Event, state: State, legal: Iterable[Event]) -> Event:
         """Return the legal event that one of `start` means."""
