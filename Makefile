@@ -10,6 +10,7 @@ setup: .venv/.complete
 
 demo: .venv/.demo
 	@$(BIN)/python -m relations.demo
+	@$(BIN)/morph discover toolz.itertoolz --seconds 15 --seed 0
 
 test: setup
 	$(BIN)/python -m pytest -n auto $(ARGS)

@@ -17,9 +17,10 @@ from hypothesis import strategies as st
 
 from morph._discovery.scanning.checks import evaluated
 from morph._discovery.scanning.examples import Recorder
-from morph._discovery.scanning.exploring import Explorer, State
+from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.guessing import Pool
 from morph._discovery.scanning.running import MOST_ITEMS, Guard, in_fork
+from morph._discovery.scanning.state import State
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import Call, Code, is_guess
 from morph._engine.around import Around, constants_of
@@ -36,7 +37,7 @@ def sources_from_examples(function: Any) -> dict[str, st.SearchStrategy[Any]]:
     subject = Subject(name, function, Code("_morph_subject"))
     if any(one.kind is one.VAR_POSITIONAL for one in subject.parameters.values()):
         return {}
-    package = Package(sys.modules[module.__name__.partition(".")[0]], modules=[module])
+    package = Package(module.__name__.partition(".")[0], modules=[module])
     package.add(subject)
     with tempfile.TemporaryDirectory(prefix="morph-") as folder:
         calls = in_fork(lambda: _accepted_calls(subject, package, folder), 30) or []

@@ -13,7 +13,7 @@ _TOKEN = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|[0-9]+|[^\W0-9]+|\s+|[<>=
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _SEPARATORS = frozenset([*",./&;:|+-\n", "and", "or"])
 # Characters that escaping, splitting or case folding often gets wrong.
-_AWKWARD = (*" \n\r\t%\\\"'&<+-_.,:/#=0aAéß\u0130\u0301中😀\0", "  ", "\r\n", "%20", "&amp;")
+AWKWARD = (*" \n\r\t%\\\"'&<+-_.,:/#=0aAéß\u0130\u0301中😀\0", "  ", "\r\n", "%20", "&amp;")
 
 T = TypeVar("T")
 Tokens = list[str]
@@ -48,7 +48,7 @@ class TextEditor:
         """Return the text with a change that takes no notice of its shape."""
         choose = self.random.choice
         at = choose((0, len(text), self.random.randint(0, len(text))))
-        piece = choose(choose((_AWKWARD, _AWKWARD, self.constants or _AWKWARD)))
+        piece = choose(choose((AWKWARD, AWKWARD, self.constants or AWKWARD)))
         return choose(
             (
                 *[text[:at] + piece + text[at:]] * 4,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import itertools
 import re
 from collections.abc import Iterator, Sized
@@ -38,13 +39,20 @@ class Law:
     is_conjecture: bool = False
     # Whether it is a failure if the code raises once `expected` is known.
     must_return: bool = False
+    # Whether the subject may still refuse, with a `raise` of its own.
+    only_slips: bool = False
     setup: tuple[str, ...] = ()
-    # Findings of one family in one place have one cause.
+    # Its kind of fault, which may say where that lies: "in" a class, or "at" a line.
     family: str = attrs.field()
 
     @family.default
     def _family(self) -> str:
         return self.name.partition("(")[0]
+
+    def cause(self, owner: str) -> str:
+        """Return what findings share if one mend would do for all of them."""
+        has_place = " in " in self.family or " at " in self.family
+        return self.family if has_place else f"{self.family} of {owner}"
 
 
 @attrs.frozen
@@ -109,7 +117,8 @@ class Check:
             if isinstance(error, AssertionError) and is_own:
                 return Outcome(False)
             if self.law.must_return and "expected" in scope and not _is_excuse(error):
-                return Outcome(False, error=error)
+                is_refusal = self.law.only_slips and origin_of(error)[2]
+                return Outcome(None if is_refusal else False, error=error)
             return Outcome(None, error=error)
         if "expected" not in scope:
             return Outcome(True, actual=plain(scope.get("actual")))
@@ -117,6 +126,17 @@ class Check:
         if self.law.family == "iterator" and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
         return Outcome(are_alike(expected, actual), expected, actual)
+
+
+def origin_of(error: BaseException) -> tuple[str, int, bool]:
+    """Return the file and line that raised an exception, and whether by `raise` or `assert`."""
+    if (trace := error.__traceback__) is None:
+        return "", 0, True
+    while trace.tb_next is not None:
+        trace = trace.tb_next
+    code = trace.tb_frame.f_code
+    is_meant = dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+    return code.co_filename, trace.tb_lineno, is_meant
 
 
 def _is_excuse(error: Exception) -> bool:

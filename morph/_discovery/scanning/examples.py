@@ -152,7 +152,7 @@ class Recorder:
     def read(self, text: str, names: Mapping[str, Any], deadline: float = math.inf) -> None:
         """Run whatever is Python in a docstring or a manual."""
         top = self._package.top
-        scope = {"np": sys.modules.get("numpy"), top.__name__: top, **vars(top)}
+        scope = {"np": sys.modules.get("numpy"), self._package.name: top, **vars(top)}
         scope |= {**names, "__name__": "__example__"}
         deadline = min(deadline, time.monotonic() + 1 + len(text) / 5000)
         for statement in _statements(text):
@@ -263,14 +263,14 @@ def _is_python(text: str) -> bool:
 
 def _manuals(package: Package) -> list[str]:
     """Return the package's README and, in a checkout, the pages of its manual."""
-    if package.top.__name__ in sys.stdlib_module_names:
+    if package.name in sys.stdlib_module_names:
         return []
     root = Path(package.home).parent
     root = root.parent if root.name == "src" else root
     if any((root / name).exists() for name in ("pyproject.toml", "setup.py", "README.md")):
         pages = [*root.glob("README*"), *root.glob("doc*/**/*.md"), *root.glob("doc*/**/*.rst")]
         return [page.read_text(errors="replace") for page in sorted(pages) if page.is_file()]
-    name = package.top.__name__
+    name = package.name
     found = list(importlib.metadata.distributions(name=name))
     owners = () if found else importlib.metadata.packages_distributions().get(name, ())
     found += map(importlib.metadata.distribution, owners)

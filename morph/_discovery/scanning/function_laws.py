@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import dis
 import functools
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from morph._discovery.scanning.checks import Law, evaluated
+from morph._discovery.scanning.checks import Law, evaluated, origin_of
 from morph._discovery.scanning.domain import items_of, prose
 from morph._discovery.scanning.guessing import Guesser
 from morph._discovery.scanning.running import are_alike, attempt, in_fork, plain
@@ -27,6 +26,9 @@ _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup
 _PEELS = re.compile(r"^un|decode|escape|quote|prefix|suffix|parent|strip_|remove|replace|split")
 _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
+)
+_MIXED_TYPES = re.compile(
+    "NoneType|operand|concatenate|not supported between|bytes-like|argument\\(s\\)|keyword"
 )
 _SLIPS = (IndexError, AttributeError, TypeError, KeyError, ZeroDivisionError, RecursionError)
 
@@ -61,6 +63,8 @@ class FunctionLaws:
     def of(self, call: Call, result: Any, is_ordinary: bool) -> Iterator[Law]:
         output = plain(result)
         yield from self._round_trips(call, output, is_ordinary)
+        if self._subject.is_method and output is None:
+            yield from self._independent_copies()
         if not is_ordinary or output is None:
             return
         for slot, term in call.arguments.items():
@@ -69,6 +73,21 @@ class FunctionLaws:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
         yield from self._symmetries(call, output)
+
+    def _independent_copies(self) -> Iterator[Law]:
+        owner = self._subject.owner
+        assert owner is not None
+        look = "list(map(repr, a))" if hasattr(owner, "__len__") else "repr(a)"
+        ways = {"copy": "a.copy()", "__copy__": "copy.copy(a)", "__deepcopy__": "copy.deepcopy(a)"}
+        for name in filter(functools.partial(hasattr, owner), ways):
+            yield Law(
+                "shared_copy",
+                f"Changing `{ways[name]}` changes `a` too.",
+                f"a = <A>\nb = {ways[name]}\nexpected = {look}\n<call:b>\nactual = {look}",
+                0.7,
+                (0,),
+                family=f"shared copy in {owner.__name__}",
+            )
 
     def _of_argument(self, slot: Slot, term: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
@@ -246,6 +265,8 @@ class FunctionLaws:
         kind = type(error).__name__
         if is_meant or not file.startswith(home) or kind.lower() in self._doc:
             return None
+        if isinstance(error, TypeError) and not _MIXED_TYPES.search(str(error)):
+            return None  # a built-in function refused the value
         if isinstance(error, NameError):
             weight = 0.85
         elif type(error) in _SLIPS and self._is_data_only(call):
@@ -282,17 +303,6 @@ class FunctionLaws:
             return text_of(example.arguments.get(slot)) == text_of(call.arguments[slot])
 
         return all(any(has(example, slot) for example in self._examples) for slot in slots)
-
-
-def origin_of(error: BaseException) -> tuple[str, int, bool]:
-    """Return the file and line that raised an exception, and whether by `raise` or `assert`."""
-    trace = error.__traceback__
-    assert trace is not None
-    while trace.tb_next is not None:
-        trace = trace.tb_next
-    code = trace.tb_frame.f_code
-    is_meant = dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
-    return code.co_filename, trace.tb_lineno, is_meant
 
 
 def _is_writer(name: str, reader: str) -> bool:
@@ -333,6 +343,8 @@ def readers_of(subject: Subject, package: Package, examples: Sequence[Call]) -> 
     def undoes(other: Subject, call: Call) -> bool:
         given, middle = evaluated(call.arguments[0]), evaluated(call)
         if (type(given) in (str, bytes)) == (type(middle) in (str, bytes)):
+            return False
+        if plain(middle) == [given]:  # whatever takes a first item would undo this
             return False
         back = evaluated(Call(other.function, {0: call}))
         return type(back) is type(given) and bool(back == given)

@@ -23,7 +23,7 @@ import attrs
 
 from morph._discovery.scanning.examples import recipe_of
 from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import Call, Code, text_of
+from morph._discovery.scanning.terms import Call, Code, is_guess, text_of
 from morph._engine.around import constants_of
 
 _MOST_KEPT = 40
@@ -112,6 +112,11 @@ class Pool:
     arguments: Shelf = attrs.field(factory=Shelf)
     # Objects by the name of each of their classes, and texts that came out under "str".
     results: Shelf = attrs.field(factory=Shelf)
+
+    def objects(self, name: str) -> list[Any]:
+        """Return objects of a class. Guessed ones serve only if there are no others."""
+        found = self.results.at(name)
+        return [one for one in found if not is_guess(one)] or found
 
     def update(self, other: Pool) -> None:
         for mine, theirs in ((self.arguments, other.arguments), (self.results, other.results)):
@@ -229,7 +234,7 @@ class Guesser:
             return inner[0]
         is_open = any(getattr(part, "value", None) is ... for part in parts)
         return (
-            (self.pool.results.at(name) if name not in _BY_NAME else [])
+            (self.pool.objects(name) if name not in _BY_NAME else [])
             or _containers(name.lower(), inner, is_open)
             or list(_BY_NAME.get(name.lower(), ()))
             or self._defined(name, depth + 1)

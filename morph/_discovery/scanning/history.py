@@ -34,9 +34,9 @@ def order_dependence(explorer: Explorer) -> Finding | None:
     """Make some calls forwards and backwards. This process must not have made any yet."""
     subject, random = explorer.subject, explorer.random
     first = explorer.state.examples[0]
-    calls = [first, *itertools.islice(explorer.corners(first), _CALLS)]
+    calls = [first, *itertools.islice(explorer.calls.corners(first), _CALLS)]
     for call in random.choices(explorer.state.examples, k=_CALLS // 3):
-        calls += [call, explorer.varied(call), explorer.partner(call)]
+        calls += [call, explorer.calls.varied(call), explorer.calls.partner(call)]
     calls = list({text_of(call): call for call in calls if explorer.domain.admits(call)}.values())
     forwards, backwards = _results(calls), _results(calls[::-1])[::-1]
     differing = [

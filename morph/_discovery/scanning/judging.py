@@ -12,16 +12,17 @@ import attrs
 
 from morph._discovery.findings import Finding
 from morph._discovery.frequent import confirmed_condition
-from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated
+from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of
 from morph._discovery.scanning.domain import prose
-from morph._discovery.scanning.exploring import Explorer, Tally
-from morph._discovery.scanning.function_laws import origin_of
+from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.running import are_alike, attempt
-from morph._discovery.scanning.terms import Call, is_guess, text_of
+from morph._discovery.scanning.state import Tally
+from morph._discovery.scanning.terms import Call, is_guess, text_of, walk
 from morph._engine.conditions import Condition
 from morph._engine.coverage import Branch, suspects
 from morph._values.describe import describe
 from morph._values.features import Features, features_of
+from morph.comparators import close
 
 _TRIALS = 400
 _LEAST_PASSES = 5
@@ -81,16 +82,24 @@ class Judge:
             file, line, _ = origin_of(outcome.error)
             lines = [(file, line), *lines] if file.startswith(explorer.package.home) else lines
         owner = explorer.package.subjects[self._owner]
-        is_structural = law.name == "hash" or (law.family.startswith("copy") and not outcome.error)
+        is_structural = law.name in ("hash", "eq") or (
+            law.family.startswith("copy") and not outcome.error
+        )
         is_structural |= law.family == "copy in exceptions"
+        is_round_trip = law.name.startswith("round_trip")
         calls = [one for one in (check.call, check.other) if one]
         has_flag = any(type(term) is bool for term in check.call.arguments.values())
+        if is_guess(explorer.state.examples[0]):  # the package may make its objects in other ways
+            is_structural &= all(map(is_guess, explorer.pool.objects(owner.short_name)))
+        is_partial = re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name)
         doubts = (
-            is_guess(calls) * (0.1 if is_structural else 0.25),
+            0.25 * bool(is_partial and outcome.error),  # only a subclass completes it
+            is_guess(calls) * (0.1 if is_structural else 0.5 if owner.is_class else 0.25),
             0.12 * (not owner.is_exported and not explorer.state.given),
             0.2 * (not all(map(explorer.domain.admits, calls))),
             # A flag may ask for a loss, and a method may build what no parser would accept.
-            0.25 * (law.name.startswith("round_trip") and (has_flag or explorer.subject.is_method)),
+            0.25 * (is_round_trip and (has_flag or explorer.subject.is_method)),
+            0.25 * (is_round_trip and not outcome.error and _is_coarser(outcome)),
         )
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
@@ -103,9 +112,7 @@ class Judge:
             condition=str(condition) if condition else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
             confidence=round(law.weight - sum(doubts) + 0.03 * bool(condition), 2),
-            cause=law.family
-            if " in " in law.family or " at " in law.family
-            else f"{law.family} {self._owner}",
+            cause=law.cause(self._owner),
         )
 
     def _applies(self, condition: Condition | None, trials: list[_Trial]) -> bool:
@@ -154,7 +161,7 @@ class Judge:
         error = type(explorer.outcome(check).error)
 
         def candidates(check: Check) -> Iterator[Check | None]:
-            simpler = explorer.variations.simpler
+            simpler = explorer.calls.variations.simpler
             if check.other is not None:
                 yield from (attrs.evolve(check, other=one) for one in simpler(check.other))
                 # Two objects often have to stay alike, so they shrink together too.
@@ -190,7 +197,9 @@ class Judge:
             parents = explorer.random.choice(
                 (failing, explorer.state.examples, explorer.state.corpus)
             )
-            call = explorer.varied(attrs.evolve(explorer.random.choice(parents), is_step=False))
+            call = explorer.calls.varied(
+                attrs.evolve(explorer.random.choice(parents), is_step=False)
+            )
             call = attrs.evolve(call, is_step=witness.call.is_step)
             if (text := text_of(call)) in seen:
                 continue
@@ -198,7 +207,7 @@ class Judge:
             if check is None and is_crash and (result := explorer.run(call)).error is None:
                 check = attrs.evolve(witness, call=call, view=result.view)
             if check is not None:
-                check = attrs.evolve(check, other=check.other and explorer.partner(call))
+                check = attrs.evolve(check, other=check.other and explorer.calls.partner(call))
                 with explorer.tracer.tracing() as reached:
                     outcome = explorer.outcome(check)
                 if outcome.holds is not None:
@@ -239,6 +248,12 @@ class Judge:
                 shown = " vs ".join(describe(values[name], 60) for name in ("actual", "expected"))
                 return _joined([*setup, module], [*lines, f"assert {claim}  # {shown}"])
         return None
+
+
+def _is_coarser(outcome: Outcome) -> bool:
+    """Return whether the results differ only as by a format with few digits."""
+    has_floats = float in map(type, walk(outcome.expected))
+    return has_floats and bool(close(rel=0.01, abs=0.01)(outcome.expected, outcome.actual))
 
 
 def _tells_apart(lines: list[str], claim: str) -> bool:

@@ -34,6 +34,7 @@ class ObjectLaws:
         if key not in self._laws:
             observers = list(self._observers(value, has_items))
             laws = self._laws[key] = [*self._copies(observers), *self._texts(), *self._operators()]
+            laws += self._basics()
             laws += self._containers() if has_items else ()
             if not compares_by_identity(value) and type(value == value) is bool:
                 laws += self._comparisons()
@@ -69,6 +70,20 @@ class ObjectLaws:
             elif (method := self._package.by_identity.get(id(member))) and _required(method) == 1:
                 yield f"{{}}.{name}()"
 
+    def _basics(self) -> Iterator[Law]:
+        """Yield what Python expects to work on any object."""
+        for name, code in (("repr", "repr({})"), ("str", "str({})"), ("eq", "{} == object()")):
+            if owner := self._owner(f"__{name}__"):
+                yield Law(
+                    name,
+                    f"`{code.format('x')}` fails by accident.",
+                    f"expected = actual = None\n{code.format('<call>')}",
+                    0.65,
+                    must_return=True,
+                    only_slips=True,
+                    family=f"{name} in {owner}",
+                )
+
     def _copies(self, observers: list[str]) -> Iterator[Law]:
         # Each way to copy has a line that may refuse, and code that must then give the copy.
         ways = {
@@ -88,6 +103,7 @@ class ObjectLaws:
                 f"{before}expected = actual = None\n{twin}",
                 0.6,
                 must_return=True,
+                only_slips=True,
                 family="copy in exceptions" if issubclass(self._kind, BaseException) else family,
             )
             yield Law(
@@ -151,7 +167,6 @@ class ObjectLaws:
                 0.6,
                 usual=0.6,
                 setup=own.setup,
-                family="repr",
             )
 
     def _comparisons(self) -> Iterator[Law]:

@@ -43,6 +43,10 @@ class TimeIsUp(BaseException):
     """Ends a call that takes too long. It is no `Exception`, which the subject might catch."""
 
 
+class _Broken(str):
+    """What a job raised, and where."""
+
+
 class Guard:
     """Refuses side effects in this process, and remembers the first attempt."""
 
@@ -99,11 +103,14 @@ def _stop_timers() -> None:
 
 
 def in_forks(
-    jobs: Iterable[tuple[Callable[[], T], float]], width: int = 1
+    jobs: Iterable[tuple[Callable[[], T], float]],
+    width: int = 1,
+    on_error: Callable[[str], None] = lambda _: None,
 ) -> Iterator[tuple[int, T | None]]:
     """Run each job in a fork of this process, for at most its seconds, and `width` at a time.
 
-    Yield its number and its result, which is `None` if the fork died or had to be ended.
+    Yield its number and its result, which is `None` if the fork died or had to be ended. If
+    the job itself raised, `on_error` is told first.
     """
     waiting = enumerate(jobs)
     running: dict[Any, tuple[int, Any, float]] = {}
@@ -127,8 +134,9 @@ def in_forks(
                 with Guard.off():
                     process.kill()
                 process.join()
-                if isinstance(result, Exception):  # morph's own code failed
-                    raise result
+                if isinstance(result, _Broken):
+                    on_error(result)
+                    result = None
                 yield number, result
 
 
@@ -157,8 +165,9 @@ def _work(job: Callable[[], Any], seconds: float, sending: Connection) -> None:
         sending.send(job())
     except (MemoryError, RecursionError, TimeIsUp):
         sending.send(None)
-    except Exception:
-        sending.send(RuntimeError(traceback.format_exc()))
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        sending.send(_Broken(f"{type(error).__name__} at {place.filename}:{place.lineno}"))
     os._exit(0)
 
 

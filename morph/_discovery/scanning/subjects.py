@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import importlib
 import inspect
+import os
 import pkgutil
 import re
 import sys
@@ -18,7 +20,6 @@ import attrs
 from morph._core.errors import UsageError
 from morph._core.hints import signature_of
 from morph._discovery.scanning.terms import Call, Code, Slot, named
-from morph._engine.coverage import home_of
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
 _SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
@@ -100,7 +101,7 @@ class Subject:
 class Package:
     """What a walk found."""
 
-    top: ModuleType
+    name: str  # of the outermost package
     subjects: dict[str, Subject] = attrs.field(factory=dict)
     modules: list[ModuleType] = attrs.field(factory=list)
     # Why each module or function could not be taken.
@@ -108,13 +109,18 @@ class Package:
     # All subjects by the id of their function or class.
     by_identity: dict[int, Subject] = attrs.field(factory=dict)
 
+    @property
+    def top(self) -> ModuleType:
+        return sys.modules[self.name]
+
     @functools.cached_property
     def home(self) -> str:
-        return home_of(self.top) or self.top.__name__
+        folders = [os.path.join(folder, "") for folder in getattr(self.top, "__path__", ())]
+        return folders[0] if folders else getattr(self.top, "__file__", None) or self.name
 
     def defines(self, thing: Any) -> bool:
         module = getattr(thing, "__module__", None)
-        return isinstance(module, str) and module.partition(".")[0] == self.top.__name__
+        return isinstance(module, str) and module.partition(".")[0] == self.name
 
     def class_of(self, value: Any) -> Subject | None:
         return self.by_identity.get(id(type(value)))
@@ -132,16 +138,17 @@ def walk_package(module_name: str) -> Package:
         target = importlib.import_module(module_name)
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {module_name}: {type(error).__name__}: {error}") from None
-    package = Package(sys.modules[module_name.partition(".")[0]])
-    package.modules = list(_modules(target, package))
-    has_front = any(_public(target, package))
-    for module in package.modules:
-        for name, thing in _public(module, package):
+    package = Package(module_name.partition(".")[0])
+    modules = dict(_modules(module_name, package))
+    package.modules = list(modules.values())
+    has_front = any(_public(module_name, package))
+    for path, module in modules.items():
+        for name, thing in _public(path, package):
             is_exported = module is target or hasattr(module, "__all__") or not has_front
-            home = thing.__module__ if package.defines(thing) else module.__name__
+            home = thing.__module__ if package.defines(thing) else path
             own = getattr(thing, "__name__", name)
             own = own if getattr(sys.modules.get(home), str(own), None) is thing else name
-            subject = Subject(f"{home}.{own}", thing, named(module.__name__, name), is_exported)
+            subject = Subject(f"{home}.{own}", thing, named(path, name), is_exported)
             package.add(subject)
     classes = [one for one in package.subjects.values() if one.is_class]
     for subject in sorted(classes, key=lambda one: len(one.thing.__mro__)):
@@ -150,35 +157,37 @@ def walk_package(module_name: str) -> Package:
     return package
 
 
-def _modules(module: ModuleType, package: Package) -> Iterator[ModuleType]:
-    yield module
-    for found in pkgutil.iter_modules(getattr(module, "__path__", ()), f"{module.__name__}."):
+def _modules(name: str, package: Package) -> Iterator[tuple[str, ModuleType]]:
+    yield name, sys.modules[name]
+    for found in pkgutil.iter_modules(getattr(sys.modules[name], "__path__", ()), f"{name}."):
         if not _NOT_LIBRARY.fullmatch(found.name.rpartition(".")[2]):
             try:
-                inner = importlib.import_module(found.name)
-            except (Exception, SystemExit) as error:
+                importlib.import_module(found.name)
+            except BaseException as error:  # pytest.importorskip raises no `Exception`
                 package.left_out[found.name] = f"importing it raised {type(error).__name__}"
             else:
-                yield from _modules(inner, package)
+                yield from _modules(found.name, package)
 
 
-def _public(module: ModuleType, package: Package) -> Iterator[tuple[str, Any]]:
+def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:
+    module = sys.modules[path]
     listed = getattr(module, "__all__", None)
     for name in listed or [name for name in vars(module) if not name.startswith("_")]:
-        try:
-            thing = getattr(module, name)
-        except Exception:
-            continue
-        if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
-            continue
-        if isinstance(thing, enum.EnumMeta) or getattr(thing, "_is_protocol", False):
-            continue
-        home = f"{getattr(thing, '__module__', None)}."
-        is_own = home.startswith(f"{module.__name__}.") or "._" in home
-        if package.defines(thing) if listed else package.defines(thing) and is_own:
-            yield name, thing
-        elif listed and not isinstance(thing, type) and home.startswith(("_", "functools.")):
-            yield name, thing  # a compiled twin, or a partial application
+        with contextlib.suppress(Exception):  # a lazy name or a proxy may raise when it is touched
+            if _is_subject(thing := getattr(module, name), path, bool(listed), package):
+                yield name, thing
+
+
+def _is_subject(thing: Any, path: str, is_listed: bool, package: Package) -> bool:
+    if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
+        return False
+    if isinstance(thing, enum.EnumMeta) or getattr(thing, "_is_protocol", False) is True:
+        return False
+    home = f"{getattr(thing, '__module__', None)}."
+    if package.defines(thing):
+        return is_listed or home.startswith(f"{path}.") or "._" in home
+    # A compiled twin, or a partial application.
+    return is_listed and not isinstance(thing, type) and home.startswith(("_", "functools."))
 
 
 def _methods(subject: Subject, package: Package) -> Iterator[Subject]:

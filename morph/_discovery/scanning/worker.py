@@ -26,16 +26,19 @@ from morph._core.errors import UsageError
 from morph._discovery.findings import Finding
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.examples import Recorder
-from morph._discovery.scanning.exploring import Explorer, State, Tally
+from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.guessing import Pool, read_sources
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
 from morph._discovery.scanning.running import Guard, attempt, in_forks
+from morph._discovery.scanning.state import State, Tally
 from morph._discovery.scanning.subjects import Package, Subject, walk_package
-from morph._discovery.scanning.terms import named
+from morph._discovery.scanning.terms import is_guess, named
+from morph._values.describe import plural
 
 _CALLS = 100  # in a slice, or more for a class, or while a subject reaches new code
 _SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
+_GRACE = 15.0  # seconds that a fork may overrun. Each call in it has a limit of its own.
 _TRIES_PER_CAUSE = 3
 
 Send = Callable[..., None]
@@ -58,10 +61,13 @@ class Search:
     def forks(self, label: str, jobs: Iterator[tuple[Any, float]]) -> list[Any]:
         """Return the results in the order of the jobs, so that a seed repeats a search."""
         results = {}
-        for number, result in in_forks(jobs, self.job["workers"]):
+        for number, result in in_forks(jobs, self.job["workers"], self.note_error):
             results[number] = result
             self.send(progress=label)
         return [results[number] for number in sorted(results)]
+
+    def note_error(self, error: str) -> None:
+        self.remarks.append(f"A part of the search was lost to an unexpected {error}.")
 
     def explorer(self, name: str) -> Explorer:
         subject, state = self.package.subjects[name], self.states[name]
@@ -81,12 +87,12 @@ class Search:
         def jobs() -> Iterator[tuple[Any, float]]:
             job = functools.partial(functools.partial, recorded)
             if tests:
-                yield job(lambda one, path: one.run_tests(path, seconds), [tests]), seconds + 10
+                yield job(lambda one, path: one.run_tests(path, seconds), [tests]), seconds + _GRACE
             for subjects in _batches(
                 sorted(package.subjects.values(), key=lambda one: one not in self.chosen), 6
             ):
                 if self.left(0.25) > 0:
-                    yield job(Recorder.read_doc, subjects), 4
+                    yield job(Recorder.read_doc, subjects), _GRACE
             for modules in _batches(package.modules, 6):
                 if self.left(0.3) > 0:
                     yield (
@@ -96,7 +102,7 @@ class Search:
                         ),
                         4,
                     )
-            yield job(Recorder.read_manuals, [max(self.left(0.3), 1)]), seconds + 5
+            yield job(Recorder.read_manuals, [max(self.left(0.3), 1)]), seconds + _GRACE
 
         found = self.forks("reading examples", jobs())
         if tests and not found[0]:
@@ -147,7 +153,7 @@ class Search:
                 if seconds <= 0:
                     return
                 job = functools.partial(self.slice, subject.name, _CALLS * favour, seconds)
-                yield job, seconds + (1.5 if state.examples else 4)
+                yield job, seconds + _GRACE
 
         for subject, state in zip(subjects, self.forks("searching", jobs()), strict=False):
             if state is None:
@@ -182,15 +188,20 @@ class Search:
             if not self.states[one.name].problem.startswith("it tried")
         }
         causes = defaultdict(list)
-        for (owner, law), tally in sorted(merged.items(), key=lambda one: -one[0][1].weight):
+        for (owner, law), tally in sorted(merged.items(), key=self._promise):
             if owner in names and is_suspicious(law, tally):
-                causes[owner, law.family].append((owner, law, tally))
+                causes[law.cause(owner)].append((owner, law, tally))
         return [
             found[at]
             for at in range(_TRIES_PER_CAUSE)
             for found in causes.values()
             if at < len(found)
         ]
+
+    @staticmethod
+    def _promise(entry: tuple[tuple[str, Law], Tally]) -> tuple[bool, float]:
+        (_, law), tally = entry
+        return is_guess([one.call for one in tally.witnesses[:1]]), -law.weight
 
     def judge(self) -> list[Finding]:
         suspicious = self.suspicious()
@@ -206,12 +217,12 @@ class Search:
 
         def jobs() -> Iterator[tuple[Any, float]]:
             for done, (owner, _, tally) in enumerate(suspicious):
-                if self.left(1.1) < -2:
+                if self.left(1.2) < -3:
                     self.remarks.append(
-                        f"Time ran out with {len(suspicious) - done} failures left to examine."
+                        f"Time ran out with {plural(len(suspicious) - done, 'failure')} unexamined."
                     )
                     return
-                yield functools.partial(judged, owner, tally), 5 * seconds + 3
+                yield functools.partial(judged, owner, tally), 3 * seconds + _GRACE
 
         return list(filter(None, self.forks("examining failures", jobs())))
 
@@ -223,7 +234,7 @@ class Search:
             )
 
         jobs = (
-            (lambda name=one.name: order_dependence(self.explorer(name)), 10.0)
+            (lambda name=one.name: order_dependence(self.explorer(name)), _GRACE)
             for one in sorted(filter(self.is_tried, self.chosen), key=is_unlikely)
             if self.left(0.85 if is_unlikely(one) else 0.95) > 0
         )
@@ -280,7 +291,7 @@ def search(job: dict[str, Any], send: Send) -> None:
         findings=[attrs.asdict(one) for one in findings],
         tried=[one.name for one in run.chosen if run.is_tried(one)],
         not_tried=untried | ({} if job["name"] else package.left_out),
-        remarks=run.remarks,
+        remarks=list(dict.fromkeys(run.remarks)),
     )
 
 
@@ -294,7 +305,7 @@ def confirm(job: dict[str, Any], send: Send) -> None:
         return lines[:1] == [len(code.splitlines())] and Guard.attempt is None
 
     importlib.import_module(job["module"])
-    jobs = ((functools.partial(fails, code), 8.0) for code in job["confirm"])
+    jobs = ((functools.partial(fails, code), _GRACE) for code in job["confirm"])
     send(confirmed=[number for number, does in in_forks(jobs, job["workers"]) if does])
 
 

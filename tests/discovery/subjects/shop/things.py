@@ -10,7 +10,7 @@ class Price:
         self.cents, self.note = cents, note
 
     def __eq__(self, other):
-        return self.cents == other.cents
+        return isinstance(other, Price) and self.cents == other.cents
 
     def __hash__(self):
         return hash((self.cents, self.note))

@@ -1,0 +1,161 @@
+"""What `morph discover` finds, given nothing but a module's name.
+
+    known     Is a known bug of a pinned release among the first five findings of its module?
+    planted   How many of eight faulty functions are found, and how many of their correct twins?
+    reach     What share of a module's public functions is tried?
+    unseen    How many of the first three findings in other packages are real bugs?
+
+The last part reads its verdicts from discovery_labels.json. They are model-labelled, and a finding
+without one counts as false. Each release is installed into .cache/ on first use. `--quick` runs
+only the planted faults.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from _harness import CACHE, ROOT, figures, parser, table
+
+HERE = Path(__file__).parent
+# A release, a module in it, and a pattern for the finding's "subject:relation".
+KNOWN = [
+    ("toolz==1.2.0", "toolz", r"\.tail:iterator"),
+    ("scipy==1.17.1", "scipy.spatial.distance", r"\.jensenshannon:no_nan"),
+    ("limits==5.5.0", "limits.limits", r"\.RateLimitItem\w*:hash"),
+    (None, "urllib.error", r"\.URLError:(copy|deepcopy|pickle)"),
+    ("more-itertools==11.1.0", "more_itertools", r"\.numeric_range:(contains|reversed)"),
+    ("pendulum==3.1.0", "pendulum.duration", r"\.Duration:deepcopy"),
+    ("yarl==1.18.3", "yarl", r"\.with_suffix:idempotent"),
+    ("bidict==0.23.1", "bidict", r"(?i)bidict\w*:(values|pickle|copy|deepcopy)"),
+    ("packaging==26.2", "packaging.markers", r"\.Marker:round_trip"),
+    ("cachetools==7.1.4", "cachetools", r"\.TLRUCache\.__setitem__:"),
+]
+REACH = [
+    (None, "statistics"),
+    ("toolz==1.2.0", "toolz"),
+    ("more-itertools==11.1.0", "more_itertools"),
+    ("humanize==4.17.0", "humanize"),
+    ("inflection==0.6.1", "inflection"),
+    ("scipy==1.17.1", "scipy.spatial.distance"),
+]
+LABELS = HERE / "discovery_labels.json"
+
+
+def installed(pin: str) -> Path:
+    folder = CACHE / "discovery" / pin.replace("==", "-")
+    if not (folder / "installed").exists():
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade"]
+        subprocess.run([*install, "--disable-pip-version-check", "-t", folder, pin], check=True)
+        (folder / "installed").touch()
+    return folder
+
+
+class Runs:
+    """Runs the command once for each module, in a scratch home and folder."""
+
+    def __init__(self, seconds: float, seed: int) -> None:
+        self.flags = [f"--seconds={seconds}", f"--seed={seed}"]
+        self.cpu_seconds: list[float] = []
+        self.done: dict[str, dict] = {}
+
+    def of(self, pin: str | None, target: str) -> dict:
+        if target not in self.done:
+            print(f"searching {target}", file=sys.stderr)
+            output = CACHE / "discovery" / f"{Path(target).name}.json"
+            output.parent.mkdir(parents=True, exist_ok=True)
+            command = "import sys; from morph._cli import main; sys.exit(main())"
+            path = [ROOT, installed(pin)] if pin else [ROOT]
+            before = sum(os.times()[2:4])
+            with tempfile.TemporaryDirectory() as home:
+                subprocess.run(
+                    [
+                        sys.executable,
+                        "-c",
+                        command,
+                        "discover",
+                        target,
+                        f"--json={output}",
+                        *self.flags,
+                    ],
+                    cwd=home,
+                    env=os.environ | {"HOME": home, "PYTHONPATH": os.pathsep.join(map(str, path))},
+                    stdout=subprocess.DEVNULL,
+                    check=True,
+                )
+            self.cpu_seconds.append(sum(os.times()[2:4]) - before)
+            self.done[target] = json.loads(output.read_text())
+        return self.done[target]
+
+    def keys(self, pin: str | None, target: str) -> list[str]:
+        return [f"{one['subject']}:{one['relation']}" for one in self.of(pin, target)["findings"]]
+
+
+def known(runs: Runs) -> dict:
+    rows = []
+    for pin, module, pattern in KNOWN:
+        keys = runs.keys(pin, module)
+        rank = next((at for at, key in enumerate(keys, 1) if re.search(pattern, key)), None)
+        rows.append([module, pin or "", rank or "missed", len(keys)])
+    table(["module", "release", "rank of the bug", "findings"], rows)
+    return {"known_found": sum(row[2] in range(1, 6) for row in rows), "known": len(rows)}
+
+
+def planted(runs: Runs) -> dict:
+    faulty, correct = (
+        runs.keys(None, str(HERE / "planted" / f"{name}.py")) for name in ("faulty", "correct")
+    )
+    table(["finding"], [[key] for key in faulty + correct])
+    found = {key.partition(":")[0] for key in faulty}
+    return {"planted_found": len(found), "planted": 8, "findings_in_correct_twins": len(correct)}
+
+
+def reach(runs: Runs) -> dict:
+    rows = []
+    for pin, module in REACH:
+        found = runs.of(pin, module)
+        total = len(found["tried"]) + len(found["not_tried"])
+        rows.append([module, len(found["tried"]), total, len(found["tried"]) / total])
+    table(["module", "tried", "functions, classes and methods", "share"], rows)
+    return {"least_share_tried": round(min(row[3] for row in rows), 3)}
+
+
+def unseen(runs: Runs) -> dict:
+    first, others, rows = [], [], []
+    packages = json.loads(LABELS.read_text())["packages"]
+    for package in packages:
+        for rank, key in enumerate(runs.keys(package["release"], package["module"]), 1):
+            verdict = package["findings"].get(key, {"verdict": "unlabelled"})["verdict"]
+            (first if rank <= 3 else others).append(verdict == "bug")
+            rows.append([key, rank, verdict])
+    table(["finding", "rank", "verdict"], rows)
+    return {
+        "unseen_packages": len(packages),
+        "first_three": len(first),
+        "first_three_real": sum(first),
+        "real_bugs": sum(first + others),
+        "findings": len(rows),
+    }
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (known, planted, reach, unseen)}
+    flags = parser(__doc__)
+    flags.add_argument("--seconds", type=float, default=60, help="for each module")
+    flags.add_argument("--only", choices=parts, action="append", help="run only this part")
+    options = flags.parse_args()
+    runs = Runs(15 if options.quick else options.seconds, options.seed)
+    results = {}
+    for name in options.only or (["planted"] if options.quick else parts):
+        results |= parts[name](runs)
+    figures(results | {"mean_cpu_seconds": round(statistics.mean(runs.cpu_seconds), 1)})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""What the search knows of one subject."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+import attrs
+
+from morph._discovery.scanning.checks import Check, Law
+from morph._discovery.scanning.guessing import Pool
+from morph._discovery.scanning.terms import Call, is_guess, text_of
+from morph._engine.coverage import Branch
+
+
+@attrs.define
+class Tally:
+    """How a law has fared. The counts leave out calls that the search was drawn to."""
+
+    held: int = 0
+    failed: int = 0
+    tries: int = 0
+    # Some different results on which it held. A law holds by chance if there are few.
+    results: set[int] = attrs.field(factory=set)
+    witnesses: list[Check] = attrs.field(factory=list)
+
+    def keep(self, *checks: Check) -> None:
+        known = {text_of([one.call, one.other]): one for one in (*self.witnesses, *checks)}
+        order = sorted(known, key=lambda text: (is_guess([known[text].call]), len(text)))
+        self.witnesses = [known[text] for text in order[:3]]
+
+
+@attrs.define
+class State:
+    """All that is known of a subject. It travels from one worker to the next."""
+
+    given: list[Call] = attrs.field(factory=list)  # from examples, and not yet tried
+    examples: list[Call] = attrs.field(factory=list)
+    corners: list[Call] = attrs.field(factory=list)  # still to be tried
+    corpus: list[Call] = attrs.field(factory=list)
+    reached: set[Branch] = attrs.field(factory=set)
+    # The types of the arguments in calls that returned.
+    accepted: set[tuple[Any, ...]] = attrs.field(factory=set)
+    readers: list[str] = attrs.field(factory=list)
+    # By the name of the function or class that owes the law.
+    tallies: defaultdict[tuple[str, Law], Tally] = attrs.field(factory=lambda: defaultdict(Tally))
+    offers: Pool = attrs.field(factory=Pool)
+    returned: int = 0
+    refused: int = 0
+    idle: int = 0  # calls since the last new branch
+    slices: int = 0
+    spent: float = 0.0  # seconds
+    level: int = 0  # how many calls were too slow; each makes later calls smaller
+    patience: float = 0.04  # seconds for a call
+    remembers: bool = False  # a repeated call took another way through the code
+    is_mutator: bool = False
+    is_stopped: bool = False
+    problem: str = "the time ran out first"
