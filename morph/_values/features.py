@@ -158,7 +158,7 @@ def _between(first: str, a: Any, second: str, b: Any) -> Iterator[str]:
         yield f"{second} {_sign(b, len(a))} len({first})"
     if _is_number(a) and _is_number(b):
         yield f"{first} {_sign(a, b)} {second}"
-    elif type(a) is type(b):
+    elif type(a) is type(b) and not isinstance(a, bool | None):
         yield f"{first} {'==' if a == b else '!='} {second}"
 
 
