@@ -9,6 +9,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Callable
+from operator import eq, ge, gt, le, lt
 from typing import Any
 
 import _search_subjects as subjects
@@ -22,6 +23,7 @@ from morph._values.features import features_of
 
 Function = Callable[..., Any]
 ints = st.integers
+SIGNS = {">": gt, ">=": ge, "<": lt, "<=": le, "==": eq}
 
 SOURCES: dict[str, dict[str, Any]] = {
     "postage": {"weight": ints(0, 40_000), "zone": ints(1, 999), "value": ints(0, 100_000)},
@@ -90,10 +92,9 @@ def is_true(condition: str, inputs: dict[str, Any]) -> bool:
     """Read a condition as its reader would."""
     features = features_of(inputs)
     for term in condition.split(" and "):
-        if bound := re.fullmatch(r"(.+) (<|>|==) (-?[\d.e+-]+)", term):
-            value, limit = features.get(bound[1]), float(bound[3])
-            sign = None if value is None else "==" if value == limit else "<>"[value > limit]
-            if sign != bound[2]:
+        if bound := re.fullmatch(r"(.+) ([<>=]=?) (-?[\d.e+-]+)", term):
+            value = features.get(bound[1])
+            if value is None or not SIGNS[bound[2]](value, float(bound[3])):
                 return False
         elif term not in features:
             return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from operator import eq, ge, gt, le, lt
 from typing import Any
 
 import attrs
@@ -12,6 +13,7 @@ import attrs
 from morph._values.features import Features
 
 _MOST_PAIRED = 30
+_SIGNS = {">": gt, ">=": ge, "<": lt, "<=": le, "==": eq}
 _LEAST_TRIALS = 8  # of each outcome
 
 
@@ -25,8 +27,7 @@ class _Term:
         value = features.get(self.feature)
         if value is None or not self.sign:
             return value is True
-        limit = self.limit
-        return bool({">": value > limit, "<": value < limit, "==": value == limit}[self.sign])
+        return bool(_SIGNS[self.sign](value, self.limit))
 
     def __str__(self) -> str:
         return f"{self.feature} {self.sign} {self.limit}" if self.sign else self.feature
@@ -79,7 +80,7 @@ def find_condition(
     options |= {(a, b): covers[a] & covers[b] for a, b in itertools.combinations(best, 2)}
     # A second term must pay for itself, or it would only fit the noise.
     costs = {
-        terms: errors(covered) + (len(terms) - 1) * (2 + len(failing) / 6)
+        terms: errors(covered) + (len(terms) - 1) * (2 + len(failing) / 15)
         for terms, covered in options.items()
         if separates(covered)
     }
@@ -106,9 +107,17 @@ def _terms(
         if low == high:
             yield _Term(feature, "==", low)
         if below := [other for other in others if other < low]:
-            yield _Term(feature, ">", _roundest(max(below), low))
+            yield _bound(feature, max(below), low, (">", ">="))
         if above := [other for other in others if other > high]:
-            yield _Term(feature, "<", -_roundest(-min(above), -high) or 0)
+            yield _bound(feature, high, min(above), ("<=", "<"))
+
+
+def _bound(feature: str, low: float, high: float, signs: tuple[str, str]) -> _Term:
+    """Return the roundest bound between two numbers. It may be the first, or else the second."""
+    limits = _roundest(low, high), -_roundest(-high, -low) or 0
+    digits = [len(f"{abs(limit):.15g}".replace(".", "").strip("0")) for limit in limits]
+    at = min((0, 1), key=lambda at: (digits[at], len(signs[at])))
+    return _Term(feature, signs[at], limits[at])
 
 
 def _roundest(low: float, high: float) -> float:

@@ -22,7 +22,7 @@ from morph._engine.corpus import Entry, literals_on
 from morph._engine.coverage import Branch, Line, suspects
 from morph._engine.explore import reseed
 from morph._engine.ledger import Job, Ledger
-from morph._engine.mutating import mutated
+from morph._engine.mutating import mutated, probed
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo
 from morph._engine.shrink import kind_of, redraw
@@ -30,7 +30,7 @@ from morph._values.copying import fingerprint
 from morph._values.features import Features, features_of
 
 _ROUND = 80  # trials
-_MOST_ROUNDS = 5
+_MOST_ROUNDS = 6
 _MOST_SECONDS = 10
 _MOST_SUSPECTS = 10
 _ACCURACY = 0.96  # that a condition must show on trials that it was not fitted to
@@ -76,7 +76,8 @@ class _Sample:
     others: frozenset[Branch]
     # Those of the subject's that some runs of the trial took and some did not.
     parted: frozenset[Branch]
-    is_fresh: bool = False
+    # Whether it is a fair test of a condition: drawn afresh, or at one of its bounds.
+    is_fair: bool
 
 
 def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
@@ -106,7 +107,7 @@ def _confirmed_condition(sampler: _Sampler) -> Condition | None:
         condition = find_condition(failing, passing)
         if condition is None and number > 1:
             return None
-        trials = sampler.sample(_ROUND)
+        trials = sampler.sample(_ROUND, condition)
         if condition is not None and _is_confirmed(condition, trials):
             return condition
     return None
@@ -120,7 +121,7 @@ def _is_confirmed(condition: Condition, trials: Sequence[_Sample]) -> bool:
     return (
         len(failing) >= 5
         and len(trials) >= _ROUND // 2
-        and is_right_on([one for one in trials if one.is_fresh], _ACCURACY)
+        and is_right_on([one for one in trials if one.is_fair], _ACCURACY)
         and is_right_on(failing, _ACCURACY)
         # Trials near the witness are full of ties, under which a fault can hide.
         and is_right_on(trials, 0.85)
@@ -154,34 +155,39 @@ class _Sampler:
         pins = [source.pins for source in job.sources]
         splicer = internals.Splicer(self._random, flat=job.choices)
         splicer.attempt(functools.partial(redraw, plan, ledger, pins))
-        self._failing = [Entry(pins, splicer.pieces)]
-        self._try(job, is_fresh=False)
+        self._failing = [(Entry(pins, splicer.pieces), features_of(_named_inputs(self._witness)))]
+        self._try(job, is_fair=False)
         own = sorted(branch for sample in self.samples for branch in sample.own)
         self._constants = [*constants_of(plan.subject.function), *literals_on(own[:200])]
 
-    def sample(self, count: int) -> list[_Sample]:
-        """Add up to so many trials to `samples`, and return those."""
+    def sample(self, count: int, condition: Condition | None = None) -> list[_Sample]:
+        """Add up to so many trials, and return those. Some try a condition's bounds."""
+        bounds = [term for term in condition.terms if term.sign] if condition else []
         start, random = len(self.samples), self._random
         for _ in range(3 * count):
             is_spent = self._memo.cost >= self._most_cost or time.monotonic() > self._deadline
             if is_spent or len(self.samples) >= start + count:
                 break
-            near, donor = random.choice(self._failing), random.choice(self._failing)
+            (near, features), (donor, _) = random.choices(self._failing, k=2)
             is_fresh = random.random() < 0.4 or not any(near.pieces)
             pins, prefixes = [random.choice(self._items or [one]) for one in near.pins], []
+            probe = None
+            if bounds and not is_fresh and random.random() < 0.6:
+                term = random.choice(bounds)
+                probe = probed(near.pieces, features.get(term.feature), term.limit, random)
             if not is_fresh:
                 pins = near.pins
-                prefixes = mutated(near.pieces, donor.pieces, self._constants, random)
+                prefixes = probe or mutated(near.pieces, donor.pieces, self._constants, random)
             splicer = internals.Splicer(random, prefixes)
             job = splicer.attempt(functools.partial(redraw, self._plan, self._ledger, pins))
             if job is not None and (key := (*map(id, pins), repr(job.choices))) not in self._seen:
                 self._seen.add(key)
                 job.entropy = random.getrandbits(32)
-                if self._try(job, is_fresh=is_fresh):
-                    self._failing.append(Entry(pins, splicer.pieces))
+                if self._try(job, is_fair=is_fresh or probe is not None):
+                    self._failing.append((Entry(pins, splicer.pieces), self.samples[-1].features))
         return self.samples[start:]
 
-    def _try(self, job: Job, *, is_fresh: bool) -> bool:
+    def _try(self, job: Job, *, is_fair: bool) -> bool:
         """Run a trial, keep it if it held or failed as the witness did, and return which."""
         reseed(job.entropy)
         try:
@@ -198,7 +204,7 @@ class _Sampler:
             parted = reached - reached.intersection(*own)
             features = features_of(_named_inputs(trial))
             other = frozenset[Branch]().union(*others)
-            self.samples.append(_Sample(fails, features, reached, other, parted, is_fresh))
+            self.samples.append(_Sample(fails, features, reached, other, parted, is_fair))
         return fails
 
 

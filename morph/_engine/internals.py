@@ -188,6 +188,12 @@ def permits(node: Any, value: Any) -> bool:
     return choice_permitted(value, node.constraints)
 
 
+def limits_of(node: Any) -> tuple[float, float]:
+    """Return the least and the largest number that a choice allows."""
+    low, high = node.constraints["min_value"], node.constraints["max_value"]
+    return -math.inf if low is None else low, math.inf if high is None else high
+
+
 def drawn_anew(node: Any, random: Random) -> Any:
     return getattr(ConjectureData(random=random), f"draw_{node.type}")(**node.constraints)
 

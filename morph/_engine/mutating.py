@@ -32,6 +32,33 @@ def mutated(
     return prefixes
 
 
+def probed(
+    pieces: Sequence[Piece], number: Any, bound: Any, random: Random
+) -> list[Choices] | None:
+    """Return the choices with this number moved about a bound, or `None` if it is no choice."""
+    places = [
+        (row, at)
+        for row, piece in enumerate(pieces)
+        for at, node in enumerate(piece)
+        if type(node.value) is type(number) and node.value == number
+    ]
+    if not places:
+        return None
+    row, at = random.choice(places)
+    low, high = internals.limits_of(pieces[row][at])
+    gap = (number - bound) or random.choice((-1, 1)) * random.uniform(1, 3)
+    anywhere = (
+        random.uniform(low, high) if high - low < 1e18 else number * 10 ** random.uniform(0, 3)
+    )
+    options = bound, bound + gap * random.random(), bound - gap * random.random() ** 3, anywhere
+    prefixes = [_values(piece) for piece in pieces]
+    new = random.choice(options)
+    if not abs(new) < 1e300 or not internals.permits(pieces[row][at], new := type(number)(new)):
+        return None
+    prefixes[row] = (*prefixes[row][:at], new, *prefixes[row][at + 1 :])
+    return prefixes
+
+
 def _values(piece: Piece) -> Choices:
     return tuple(node.value for node in piece)
 

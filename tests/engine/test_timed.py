@@ -129,3 +129,15 @@ def test_the_account_keeps_to_the_budget():
 
     morph.Engine(seed=0, shrink_calls=30).check(subject, NEGATED, x=st.integers(1))
     assert len(calls) <= 30 + 6
+
+
+@pytest.mark.parametrize(
+    ("fails", "source", "parts"),
+    [
+        (lambda x: 100 < x < 900, st.integers(0, 1000), {"x > 100", "x < 900"}),
+        (lambda x: x >= 250, st.floats(0, 1000), {"x >= 250"}),
+    ],
+)
+def test_a_condition_has_both_its_bounds_and_the_right_sign(fails, source, parts):
+    report = morph.Engine(seed=0).check(lambda x: fails(x), NEGATED, x=source)
+    assert set(report["negated"].condition.split(" and ")) == parts
