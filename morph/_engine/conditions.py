@@ -79,8 +79,10 @@ def find_condition(
     options: dict[tuple[_Term, ...], int] = {(term,): covers[term] for term in best}
     options |= {(a, b): covers[a] & covers[b] for a, b in itertools.combinations(best, 2)}
     # A second term must pay for itself, or it would only fit the noise.
+    least = min((errors(covers[term]) for term in best), default=0)
+    price = min(2 + len(failing) / 15, max(2, least * 0.8))
     costs = {
-        terms: errors(covered) + (len(terms) - 1) * (2 + len(failing) / 15)
+        terms: errors(covered) + (len(terms) - 1) * price
         for terms, covered in options.items()
         if separates(covered)
     }

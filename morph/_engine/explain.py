@@ -30,8 +30,8 @@ from morph._values.copying import fingerprint
 from morph._values.features import Features, features_of
 
 _ROUND = 80  # trials
-_MOST_ROUNDS = 6
-_MOST_SECONDS = 10
+_MOST_ROUNDS = 5
+_MOST_SECONDS = 30
 _MOST_SUSPECTS = 10
 _ACCURACY = 0.96  # that a condition must show on trials that it was not fitted to
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
@@ -101,15 +101,20 @@ def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
 
 
 def _confirmed_condition(sampler: _Sampler) -> Condition | None:
-    for number in range(1, _MOST_ROUNDS):
+    def fitted() -> Condition | None:
         failing = [one.features for one in sampler.samples if one.fails]
-        passing = [one.features for one in sampler.samples if not one.fails]
-        condition = find_condition(failing, passing)
-        if condition is None and number > 1:
-            return None
+        return find_condition(failing, [one.features for one in sampler.samples if not one.fails])
+
+    condition = fitted()
+    for _ in range(_MOST_ROUNDS):
         trials = sampler.sample(_ROUND, condition)
-        if condition is not None and _is_confirmed(condition, trials):
+        if (refitted := fitted()) is None:
+            return None
+        # A few exceptions may be chance, but not if another term accounts for them.
+        is_whole = condition is not None and len(refitted.terms) <= len(condition.terms)
+        if condition is not None and is_whole and _is_confirmed(condition, trials):
             return condition
+        condition = refitted
     return None
 
 
