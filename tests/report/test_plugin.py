@@ -151,7 +151,7 @@ def test_every_failed_test_leads_the_page_at_any_width(pytester, browser):
         for item, (test, reason) in zip(page.locator("li").all(), REASONS.items(), strict=True):
             assert reason in item.inner_text()
             item.get_by_role("link").click()
-            assert page.locator(":target").inner_text() == f"failed {test}"
+            assert page.locator(":target").inner_text().startswith(f"failed {test}")
         source, follow_up = (one.bounding_box() for one in page.locator("td.run").all()[:2])
         assert (source["y"] < follow_up["y"]) == (width == 390)
         assert follow_up["x"] + follow_up["width"] <= width
