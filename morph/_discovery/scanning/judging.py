@@ -100,6 +100,8 @@ class Judge:
             # A flag may ask for a loss, and a method may build what no parser would accept.
             0.25 * (is_round_trip and (has_flag or explorer.subject.is_method)),
             0.25 * (is_round_trip and not outcome.error and _is_coarser(outcome)),
+            # The components of a colour, an address or a time have a range.
+            0.25 * (is_round_trip and bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))),
         )
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
