@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -24,6 +24,7 @@ from morph._values.describe import describe
 from morph._values.features import Features, features_of
 from morph.comparators import close
 
+_MOST_CPU_SECONDS = 3
 _TRIALS = 400
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
@@ -59,6 +60,12 @@ class _Trial:
 class Judge:
     def __init__(self, explorer: Explorer, owner: str, tally: Tally, seconds: float) -> None:
         self._explorer, self._owner, self._tally, self._seconds = explorer, owner, tally, seconds
+
+    def _countdown(self) -> Callable[[], bool]:
+        """Return a test of whether one of the two long steps has used its half of the time."""
+        cpu = time.process_time() + min(self._seconds, _MOST_CPU_SECONDS) / 2
+        wall = time.monotonic() + self._seconds / 2
+        return lambda: time.process_time() > cpu or time.monotonic() > wall
 
     def finding(self, check: Check) -> Finding | None:
         law, explorer = check.law, self._explorer
@@ -158,7 +165,7 @@ class Judge:
         return True
 
     def _shrunk(self, check: Check) -> Check:
-        explorer, deadline = self._explorer, time.process_time() + self._seconds / 2
+        explorer, is_late = self._explorer, self._countdown()
         was_ordinary = explorer.domain.admits(check.call)
         error = type(explorer.outcome(check).error)
 
@@ -175,7 +182,7 @@ class Judge:
 
         while True:
             for candidate in candidates(check):
-                if time.process_time() > deadline:
+                if is_late():
                     return check
                 if (
                     candidate
@@ -189,12 +196,12 @@ class Judge:
 
     def _trials(self, witness: Check) -> Iterator[_Trial]:
         """Yield fresh trials, some near the witness and some near the other calls."""
-        explorer, deadline = self._explorer, time.process_time() + self._seconds / 2
+        explorer, is_late = self._explorer, self._countdown()
         seen: set[str] = set()
         failing = [witness.call]
         is_crash = witness.law.family.startswith("crash")
         for _ in range(3 * _TRIALS):
-            if time.process_time() > deadline or len(seen) >= _TRIALS:
+            if is_late() or len(seen) >= _TRIALS:
                 return
             parents = explorer.random.choice(
                 (failing, explorer.state.examples, explorer.state.corpus)

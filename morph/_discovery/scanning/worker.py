@@ -205,7 +205,7 @@ class Search:
 
     def judge(self) -> list[Finding]:
         suspicious = self.suspicious()
-        seconds = min(max(self.left(1) * self.job["workers"] / max(len(suspicious), 1), 0.3), 3)
+        seconds = max(self.left(1.1) * self.job["workers"] / max(len(suspicious), 1), 0.5)
 
         def judged(owner: str, tally: Tally) -> Finding | None:
             for check in tally.witnesses:
