@@ -68,6 +68,8 @@ def _careful_copy(value: Any, memo: dict[int, Any]) -> Any:
 
 def _copy_what_needs_care(value: Any, memo: dict[int, Any], depth: int) -> None:
     """Put careful copies of the arrays and tables inside a value where `deepcopy` finds them."""
+    if hasattr(type(value), "__deepcopy__") and not is_a(value, "pydantic", "BaseModel"):
+        return  # it knows best, and may need no copy at all
     family = family_of(value)
     if isinstance(value, dict | list | tuple | deque):
         inner = list(dict.values(value) if isinstance(value, dict) else value)
