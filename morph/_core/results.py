@@ -8,9 +8,8 @@ import os
 import sys
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
-from enum import StrEnum
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
@@ -26,6 +25,19 @@ __unittest = True  # hides this module's frames from unittest's tracebacks
 _SURVEY_MEMBERS = ("plot", "to_pandas", "violations", "rate", "trials", "failures")
 
 
+if TYPE_CHECKING:
+    # To a checker a `Status` is no `str`, so that it refuses `status == "passed"`.
+    from enum import Enum as StrEnum
+
+    class Summary(Comparison):
+        """A comparison that may have more to say, such as the `rate` of a tolerant relation."""
+
+        def __getattr__(self, name: str) -> Any: ...
+
+else:
+    from enum import StrEnum
+
+
 class Status(StrEnum):
     """How a relation fared. Only `held` passes."""
 
@@ -34,6 +46,10 @@ class Status(StrEnum):
     crashed = "crashed"  # the subject raised, timed out or killed its process
     broken = "broken"  # the relation's own code raised
     vacuous = "vacuous"  # nothing was really checked
+
+
+# A status equals its name, so either may stand in a comparison.
+StatusLike = Status | Literal["held", "violated", "crashed", "broken", "vacuous"]
 
 
 def _reporter(name: str) -> Any:
@@ -90,7 +106,7 @@ class Trial(_Displayed):
     """One test of one relation: the source runs, then the follow-up runs."""
 
     relation: str
-    status: Status
+    status: StatusLike
     runs: tuple[Run, ...]
     parameters: Mapping[str, Any]
     # How many of `runs` are sources.
@@ -137,7 +153,7 @@ class Verdict(_Displayed):
     """How one relation fared. `trials` counts those checked before any shrinking."""
 
     relation: str
-    status: Status
+    status: StatusLike
     trials: int
     # How many trials were skipped, by reason.
     skips: Mapping[str, int] = attrs.field(factory=dict)
@@ -146,7 +162,7 @@ class Verdict(_Displayed):
     # A trial that held.
     example: Trial | None = None
     # What there is to say of all trials together: a cause of vacuity, a rate, bounds.
-    summary: Comparison | None = None
+    summary: Summary | Any = None
     known_failure: str | None = None
     # Filled under `Engine(survey=True)`.
     _survey: Survey | None = None

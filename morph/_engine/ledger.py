@@ -16,7 +16,7 @@ from morph._core.comparators import close, tolerance_of
 from morph._core.comparison import Comparison
 from morph._core.errors import Skip
 from morph._core.policy import total_cost
-from morph._core.results import Status, Trial, Verdict
+from morph._core.results import Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
 from morph._engine.internals import Choices
 from morph._engine.outputs import OutputWatch
@@ -222,7 +222,7 @@ class Ledger:
             **self.account,
         )
 
-    def _all_remarks(self, status: Status) -> tuple[str, ...]:
+    def _all_remarks(self, status: StatusLike) -> tuple[str, ...]:
         remarks = list(self._remarks)
         if status is Status.held:
             remarks += self._outputs.remarks()

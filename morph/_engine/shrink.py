@@ -45,7 +45,7 @@ def _like(plan: Plan, job: Job) -> Callable[[Tape], Job]:
     return functools.partial(redraw, plan, job.ledger, [source.pins for source in job.sources])
 
 
-def kind_of(trial: Trial) -> tuple[str, str | None]:
+def kind_of(trial: Trial) -> tuple[object, str | None]:
     return trial.status, trial.error.kind if trial.error else None
 
 

@@ -11,13 +11,13 @@ import attrs
 from morph._core.case import Failure
 from morph._core.comparison import Comparison
 from morph._core.exhibits import Code, Exhibit, Picture, Table, Timeline
-from morph._core.results import FailedTest, Report, Status, Trial, Verdict
+from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
 from morph._report import markup, stills, views, wording
 from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
 from morph._values.describe import describe, plural, shortened
 
-_COLOURS = {
+_COLOURS: dict[StatusLike, str] = {
     Status.held: "#1a7f37",
     Status.violated: "#cf222e",
     Status.crashed: "#cf222e",
@@ -85,7 +85,7 @@ def _title(text: str) -> Html:
     return tag("div", shortened(text, 300), style=f"font-size:16px;font-weight:bold;{WRAP}")
 
 
-def _badge(status: Status, verdict: Verdict | None = None) -> Html:
+def _badge(status: StatusLike, verdict: Verdict | None = None) -> Html:
     colour = _COLOURS[status]
     if verdict is not None and verdict.known_failure:
         colour = _EXPECTED if verdict.ok else _COLOURS[Status.violated]
@@ -101,7 +101,7 @@ def _name(text: str) -> Html:
     return tag("b", shortened(text, 300), style=WRAP)
 
 
-def _heading(status: Status, name: str) -> Html:
+def _heading(status: StatusLike, name: str) -> Html:
     return tag("div", _badge(status), " ", _name(name), style="margin:6px 0;")
 
 
@@ -245,12 +245,12 @@ def _runs(trial: Trial) -> Iterator[Html]:
         yield note(f"({len(trial.runs) - len(shown):,} more runs)")
 
 
-def _finding(text: str, status: Status) -> Html:
+def _finding(text: str, status: StatusLike) -> Html:
     style = f"border-left:3px solid {_COLOURS[status]};padding:2px 8px;margin:6px 0;{WRAP}"
     return tag("div", text, style=style)
 
 
-def _comparison(comparison: Comparison, status: Status) -> Html:
+def _comparison(comparison: Comparison, status: StatusLike) -> Html:
     finding = _finding(comparison.explanation, status) if comparison.explanation else Html()
     return joined([finding, *map(markup.exhibit, comparison.exhibits)])
 

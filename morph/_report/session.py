@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from morph._core.results import FailedTest, Report, Status, Verdict
+from morph._core.results import FailedTest, Report, StatusLike, Verdict
 from morph._report import files, html, records, wording
 from morph._report.records import Record
 from morph._values.describe import harmless, plural, shortened
@@ -98,7 +98,7 @@ def _one_line(text: str) -> str:
 def _merged(reports: list[Report]) -> list[Verdict]:
     """One test's verdicts. Those of a check that it repeats are added up."""
     has_several = len({report.subject for report in reports}) > 1
-    merged: dict[tuple[str, Status, str | None], Verdict] = {}
+    merged: dict[tuple[str, StatusLike, str | None], Verdict] = {}
     for report in reports:
         for name, verdict in report.items():
             name = f"{name} on {report.subject}" if has_several else name

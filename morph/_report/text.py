@@ -9,14 +9,18 @@ from typing import Any
 from morph._core import exhibits
 from morph._core.case import Failure
 from morph._core.comparison import Comparison
-from morph._core.results import Report, Status, Trial, Verdict
+from morph._core.results import Report, Status, StatusLike, Trial, Verdict
 from morph._report import stills, views, wording
 from morph._values.describe import describe, harmless, shortened
 from morph._values.model import is_table, shape
 
 WIDTH = 76  # pytest puts four characters before each line
 _MOST_ROWS = 40
-_COLOURS = {Status.held: "green", Status.vacuous: "yellow", Status.broken: "magenta"}
+_COLOURS: dict[StatusLike, str] = {
+    Status.held: "green",
+    Status.vacuous: "yellow",
+    Status.broken: "magenta",
+}
 
 # Pieces of text, each with a rich style. Text and style never mix, so nothing is markup.
 Line = list[tuple[str, str]]
@@ -100,7 +104,7 @@ def _folded_code(code: str) -> str:
     return "\n      ".join(textwrap.wrap(code, WIDTH - 6, break_long_words=False))
 
 
-def _status(status: Status, name: str, detail: str, indent: int) -> Iterator[Line]:
+def _status(status: StatusLike, name: str, detail: str, indent: int) -> Iterator[Line]:
     text = describe(name, 120)[1:-1] if "\n" in name else harmless(shortened(name, 120))
     lines = textwrap.wrap(f"{text}: {harmless(detail)}" if detail else text, WIDTH - indent - 10)
     for number, line in enumerate(lines):

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from morph._core.case import Run
-from morph._core.results import FailedTest, Report, Status, Trial, Verdict
+from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
 from morph._values.code import are_identical, literal
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, harmless, name_of, plural, shortened
@@ -51,7 +51,7 @@ def reason(failure: FailedTest) -> str:
     return phase.get(failure.phase, "") + shortened(line, 300)
 
 
-def counted(counts: Counter[Status]) -> str:
+def counted(counts: Counter[StatusLike]) -> str:
     return ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
 
 

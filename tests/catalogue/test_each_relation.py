@@ -237,6 +237,8 @@ def test_every_relation_is_covered():
         "arrays",
         "graphs",
         "tables",
+        "paging",  # these two are in test_services.py
+        "undo",
     }
 
 

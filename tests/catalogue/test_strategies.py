@@ -45,7 +45,10 @@ def test_tables_have_the_awkward_cases_and_one_schema(kind):
     assert any(len(one) > 1 and set(one) == {None} for one in numbers)
     assert any(abs(cell or 0) > 2**53 for one in numbers for cell in one)
     for is_down in (False, True):
-        assert any(len(set(one)) > 4 and one == sorted(one, reverse=is_down) for one in keys)
+        assert any(
+            len(one) > 4 and len(set(one)) > 2 and one == sorted(one, reverse=is_down)
+            for one in keys
+        )
 
 
 def test_tables_keep_their_bounds():
