@@ -42,7 +42,7 @@ mkdir -p "$scratch/suite/tests"
 cp conftest.py pyproject.toml "$scratch/suite"
 cp -r tests/engine tests/values "$scratch/suite/tests"
 mkdir "$scratch/suite/relations" "$scratch/suite/specs"
-subjects=(networkx pandas pillow pint psutil pytest pytest-xdist scipy xarray)
+subjects=(networkx pandas pillow pint polars psutil pytest pytest-xdist scipy xarray)
 
 echo "== The core on Python 3.14"
 if [ -z "${NEWEST_PYTHON:=$(command -v python3.14 || true)}" ] || ! "$NEWEST_PYTHON" -V; then

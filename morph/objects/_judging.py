@@ -210,8 +210,10 @@ class _Bounds:
         )
         remarks = [f"Every call of {name} raised {self.messages[name]}" for name in failing]
         if self.unvaried is not None and not self.has_written:
-            if failing:
-                raise Skip(f"nothing ever changed what the object shows. {remarks[0]}")
+            # An operation with no argument, such as `pop`, may rightly fail on an empty object.
+            for name in (name for name, count, *_ in self.misuses if count and name in failing):
+                if name not in self.observers:
+                    raise Skip(f"the object never changed, and {name} raised {self.messages[name]}")
             remarks.append("No operation ever changed what the object shows.")
         return Comparison(True, f"{text} {self.traces.remark}".strip(), remarks=remarks)
 

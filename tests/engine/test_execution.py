@@ -226,6 +226,7 @@ def test_a_death_that_breaks_an_executor_is_pinned_on_its_input():
     assert report["doubled"].status == "held" and report["negated"].witness.runs[0]["x"] == 6
 
 
+@pytest.mark.unix
 def test_a_subject_that_cannot_be_pickled_still_runs_in_a_worker():
     lock = threading.Lock()
     assert Engine(timeout=30).check(lambda x: lock.locked(), negated, x=morph.each([1])).ok
@@ -274,6 +275,7 @@ morph.Engine(workers=1).check(subject, relation, x=morph.each([1]))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.unix
 def test_no_process_outlives_its_parent(number, tmp_path):
     script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n" + HANGS
     with subprocess.Popen(
@@ -312,6 +314,7 @@ def test_all_workers_hash_text_alike(monkeypatch):
     assert Engine(workers=2).check(lambda x: hash("word"), twice, x=morph.each([0])).ok
 
 
+@pytest.mark.unix
 def test_forked_workers_share_a_local_class():
     lock = threading.Lock()
 
@@ -327,6 +330,7 @@ def test_forked_workers_share_a_local_class():
     assert report.ok and type(report["negated"].example.runs[0].output) is Size
 
 
+@pytest.mark.unix
 def test_a_worker_stuck_in_c_ends_with_its_killed_parent():
     script = """
 import ctypes, os, morph

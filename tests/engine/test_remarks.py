@@ -148,4 +148,4 @@ def test_outputs_are_not_kept():
         return Output(sum(xs))
 
     assert morph.Engine(seed=0, max_examples=100).check(subject, BACKWARDS, xs=LISTS).ok
-    assert max(most) < 15
+    assert len(most) > 150 and max(most) < 60  # some wait for the garbage collector

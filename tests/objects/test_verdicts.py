@@ -183,7 +183,7 @@ def test_a_fluent_class_matches_a_persistent_one():
 
 
 def test_exceptions_are_compared_by_type():
-    assert status(Interface(st.lists(st.none()), ["pop"], [len]), matches(deque), QUICK) == "held"
+    assert status(Interface(st.builds(list), ["pop"], [len]), matches(deque), QUICK) == "held"
     assert status(Interface(list, ["pop"], [len]), matches(set)) == "violated"
 
 

@@ -484,7 +484,7 @@ class Cached(Plain):
         (Batch([1], 1), Batch([1], 2)),
         (Priced([1], "EUR"), Priced([1], "USD")),
         (Measured("m"), Measured("km")),
-        (Refused(code=1), Refused(code=2)),
+        (Refused(1), Refused(2)),
         (Cached(1), Cached(2)),
         (np.array([5], "m8[ns]"), np.array([5])),
         (np.zeros(1, [("a", "i4")]), np.zeros(1, [("b", "i4")])),
