@@ -130,7 +130,7 @@ def main() -> None:
             (verdict,) = engine.check(faulty, relations.matches(right), **sources).values()
             counts["morph"] += verdict.witness is not None
             counts["suspected"] += line in [at for _, at in verdict.suspects[:3]]
-            if verdict.condition and verdict.witness:
+            if verdict.condition and verdict.witness is not None:
                 counts["conditions"] += 1
                 witness = verdict.witness.runs[0].inputs
                 accuracies.append(accuracy(verdict.condition, faulty, right, witness, flags.seed))

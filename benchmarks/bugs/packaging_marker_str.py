@@ -15,4 +15,6 @@ def check(engine):
     texts = ['os_name == "posix" and (sys_platform == "linux" or sys_platform == "darwin")']
     texts += ['python_version >= "3.8" or os_name == "nt"']
     printed = morph.Relation("str", follow=lambda run: run.but(text=str(Marker(run["text"]))))
-    return engine.check(lambda text: Marker(text).evaluate(), printed, text=morph.around(texts))
+    envs = [{"os_name": a, "sys_platform": b} for a in ("posix", "nt") for b in ("linux", "win32")]
+    subject = lambda text: list(map(Marker(text).evaluate, envs))  # noqa: E731
+    return engine.check(subject, printed, text=morph.around(texts))
