@@ -47,6 +47,8 @@ class Corpus:
 
     def add(self, entry: Entry, trial: Trial) -> None:
         """Keep the entry if its trial reached a new branch, a new size or a larger residual."""
+        if trial.runs[0].error is not None:
+            return  # invalid input reaches many new branches, and its variations stay invalid
         branches = {branch for run in trial.runs for branch in run._reached}
         size = ("size", sum(map(len, entry.pieces)).bit_length())
         features: list[Hashable] = [*sorted(branches), size]
