@@ -31,8 +31,8 @@ from morph._values.features import Features, features_of
 
 _ROUND = 80  # trials
 _MOST_ROUNDS = 5
-# By whether the inputs are plain. Scripts get no condition, and their trials can be slow.
-_MOST_SECONDS = {True: 30, False: 2}
+_MOST_SECONDS = 30
+_MOST_SECONDS_FOR_SCRIPTS = 2  # they get no condition, and their trials can be slow
 _MOST_SUSPECTS = 10
 _ACCURACY = 0.96  # that a condition must show on trials that it was not fitted to
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
@@ -152,7 +152,9 @@ class _Sampler:
         assert ledger.failure is not None
         self._plan, self._ledger, self._memo = plan, ledger, memo
         self._most_cost = memo.cost + calls * ledger.weight
-        self._deadline = time.monotonic() + _MOST_SECONDS[plan.subject.domain.has_plain_inputs]
+        is_plain = plan.subject.domain.has_plain_inputs
+        seconds = _MOST_SECONDS if is_plain else _MOST_SECONDS_FOR_SCRIPTS
+        self._deadline = time.monotonic() + seconds
         self._random = Random(f"{plan.seed} explain")
         self._items = plan.sources.some_items()
         self._seen: set[Any] = set()

@@ -58,7 +58,7 @@ def round_trip(
     By default, what goes through text or bytes must come back exactly, and all else closely.
     """
     names = argument_names("round_trip", [argument])
-    parameter = first_parameter(function("round_trip", "its second argument", decode))
+    parameter = _first_parameter(function("round_trip", "its second argument", decode))
     expect = _RoundTrip(
         names=names,
         sides=lambda runs, _: (runs[0][argument], runs[1].output),
@@ -265,7 +265,7 @@ def _has_output(argument: str) -> Callable[[Run], bool]:
     return when
 
 
-def first_parameter(decode: Callable[..., Any]) -> str:
+def _first_parameter(decode: Callable[..., Any]) -> str:
     try:
         parameters: Mapping[str, inspect.Parameter] = signature_of(decode).parameters
     except (TypeError, ValueError):
