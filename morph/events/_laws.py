@@ -20,6 +20,8 @@ View = Callable[[Any], Any]
 PICK = st.integers(0, 23)  # which of a script's candidates, counted round and round
 # The next stimulus comes at once, after the work on the last, or while that is in flight.
 GAPS = st.sampled_from([[], [checkpoint()], [wait()], [wait(), wait()]])
+# These are no identifiers, so that they cannot clash with a law's own parameters.
+_PLACE, _GAP = "place in script", "gap between parts"
 
 
 def spliced(
@@ -30,9 +32,9 @@ def spliced(
 ) -> Relation:
     """Return the relation that checks a law. `read` turns a user's steps into a system's."""
 
-    def follow(source: Run, **drawn: Any) -> Asking[list[Case]]:
+    def follow(source: Run, /, **drawn: Any) -> Asking[list[Case]]:
         script = list(source["script"])
-        at = drawn["place"] % (len(script) + 1)
+        at = drawn[_PLACE] % (len(script) + 1)
         if law.when is not None:
             (before,) = yield [extra(source.but(script=script[:at]))]
             if not law.applies(before.output.state, drawn):
@@ -42,13 +44,13 @@ def spliced(
         rest = [one for one in script[at:] if law.view is None and not isinstance(one, Pause)]
         return [
             source.but(script=[*script[:at], checkpoint(), *way, checkpoint(), *_one_by_one(rest)])
-            for way in law.ways(parts, between=drawn.get("gap", ()))
+            for way in law.ways(parts, between=drawn.get(_GAP, ()))
         ]
 
-    draw: dict[str, Any] = {"place": PICK}
+    draw: dict[str, Any] = {_PLACE: PICK}
     draw |= {key: stimulus(name, stimuli[name]) for key, name in law.operations.items()}
     if law.kind != "equivalent":
-        draw["gap"] = GAPS
+        draw[_GAP] = GAPS
     return relation.but(
         follow=follow,
         expect=Alike.of(law.kind, law.view, law.by, ()),

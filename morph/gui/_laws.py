@@ -36,6 +36,7 @@ Stages = Generator[Any, Any, None]
 # A widget, a property, and then the indices of one item or cell in the value.
 Place = tuple[Any, ...]
 CHOICE = {"choice": st.integers(0, 9999)}  # of an event, where several fit
+_LAW_CHOICE = "choice of event"  # no identifier, so that no parameter of a law has this name
 
 
 def completed(law: Law, relation: Relation) -> Relation:
@@ -43,7 +44,7 @@ def completed(law: Law, relation: Relation) -> Relation:
     ways = TwoWays(law.view, None, law.by)
     names = {key: (name,) for key, name in law.operations.items()}
 
-    def follow(source: Run, **drawn: Any) -> Stages:
+    def follow(source: Run, /, **drawn: Any) -> Stages:
         def parts(picked: Mapping[str, Any]) -> list[list[Event]]:
             return [checked_events(part, law.kind) for part in law.parts({**drawn, **picked})]
 
@@ -54,11 +55,14 @@ def completed(law: Law, relation: Relation) -> Relation:
             return has_named and all(resolved(event, offered) for event in firsts)
 
         site = ways.site(
-            source, drawn.get("choice", 0), is_ready, when=lambda state: law.applies(state, drawn)
+            source,
+            drawn.get(_LAW_CHOICE, 0),
+            is_ready,
+            when=lambda state: law.applies(state, drawn),
         )
         yield from site.both(*law.ways(parts({key: site.pick(one) for key, one in names.items()})))
 
-    draw = {**(CHOICE if names else {}), **(relation.draw or {})}
+    draw = {**({_LAW_CHOICE: CHOICE["choice"]} if names else {}), **(relation.draw or {})}
     all_policies = [*relation.policies, *policies(law.view)]
     return relation.but(follow=follow, expect=ways.expect, draw=draw, policies=all_policies)
 

@@ -145,7 +145,7 @@ class _Criteria:
                             source.but(script=s.with_steps([*s.steps, *telling])) for s in pair
                         ]
             if not cases:
-                raise Skip("no observer in_words the pair apart in the specification")
+                raise Skip("no observer told the pair apart in the specification")
             return cases
 
         def expect(source: Run, *runs: Run) -> Asking[Comparison]:
@@ -156,7 +156,7 @@ class _Criteria:
                     return self.indistinct(first, second)
             return HOLDS
 
-        self.traces.passed = "every pair was in_words apart"
+        self.traces.passed = "every pair was told apart"
         return self.traces.completed(relation, rounds=3, follow=follow, expect=expect)
 
     def telling(self, pair: Sequence[Script], probes: Sequence[Call]) -> list[Call]:

@@ -13,7 +13,19 @@ from morph import Comparison, Relation, Run, Trial, UsageError, comparators
 from morph.extend import HOLDS, Asking, Comparator, Cost, Policy, Skip, extra
 from morph.extend.options import function
 from morph.extend.text import plural
-from morph.objects._outcomes import Items, Outcome, Raised, alike, is_arbitrary, same_items
+from morph.extend.values import ATOMS
+from morph.objects._outcomes import (
+    UNAWAITED,
+    Items,
+    Move,
+    Outcome,
+    Raised,
+    Unread,
+    alike,
+    is_arbitrary,
+    same_items,
+    unread_in,
+)
 from morph.objects._pasting import paste
 from morph.objects._playing import Player, Target, Trace
 from morph.objects._scripts import Vocabulary
@@ -87,6 +99,15 @@ def _are_equal(one: Any, other: Any) -> bool:
         return False
 
 
+def _blank(call: Call, value: Any) -> str:
+    """Return what a call did, if that says nothing of the object."""
+    if type(value) is Unread:
+        return f"gave {value.what}"
+    if type(value) is Raised and call.name == VIEW.name:
+        return f"raised {value.kind}: {value.message}"
+    return f"gave {value!r}" if value is None or type(value) is Move else ""
+
+
 class TraceCheck(Policy):
     """Compares the traces of one relation in one check, and tallies how far it got."""
 
@@ -96,6 +117,9 @@ class TraceCheck(Policy):
         self.passed = "no difference"
         # The length of the shortest script that differed from itself, and what it showed.
         self.unsteady: tuple[int, str] | None = None
+        # An example of the compared results, for as long as none could have shown a fault.
+        self.blank: str | None = None
+        self._has_substance = False
 
     def compare(
         self, first: Run, second: Run, explain: Callable[[Difference], Comparison]
@@ -103,9 +127,18 @@ class TraceCheck(Policy):
         """Return whether two runs showed the same, or else the explained difference."""
         difference = self.comparer.difference(first.output, second.output)
         if difference is None:
+            self._note_substance(first.output)
             return HOLDS
         yield from self.require_steady(first, second)
         return explain(difference)
+
+    def _note_substance(self, trace: Trace) -> None:
+        for _, call, found in () if self._has_substance else trace.seen():
+            if not (blank := _blank(call, found.value)):
+                self._has_substance, self.blank = True, None
+                return
+            if call.observes or self.blank is None:
+                self.blank = f"{call!r} {blank}"
 
     def require_steady(self, *runs: Run, repeats: int = _REPEATS) -> Asking[None]:
         """Raise `Skip` unless each script shows the same when it runs again."""
@@ -150,13 +183,17 @@ class _Bounds:
         self.has_written = self.has_start = False
         self.messages: dict[str, str] = {}
         self.observers: set[str] = set()
+        self.unread: dict[str, Unread] = {}
         # The first outcome of each call, until some call shows another.
         self.unvaried: dict[str, Outcome] | None = {}
 
     def add(self, trial: Trial) -> None:
         self.scripts += 1
         self.has_failed |= not trial.holds
+        if self.has_failed:
+            return
         self.has_written |= getattr(trial.runs[0].inputs.get("script"), "is_written", False)
+        is_viewed = trial.runs[-1].error is None and VIEW in trial.runs[-1].output.script.steps[-1:]
         for trace in (run.output for run in trial.runs if run.error is None):
             self.has_start |= bool(trace.script.start)
             operations = 0
@@ -164,13 +201,19 @@ class _Bounds:
                 if isinstance(step, Call):
                     operations += not step.observes and not step.quiet
                     self.note(step, found.value)
-                    self.note_variety(step, found)
+                    if not is_viewed or step.name == VIEW.name:
+                        self.note_variety(step, found)
             self.longest = max(self.longest, operations)
 
     def note(self, step: Call, value: Any) -> None:
         self.calls[step.name] += 1
         if step.observes:
             self.observers.add(step.name)
+        is_compared = not step.quiet and type(value) not in ATOMS
+        if (is_compared or (type(value) is Unread and value == UNAWAITED)) and (
+            unread := unread_in(value)
+        ):
+            self.unread[step.name] = unread
         shape = (step.name, len(step.args), *step.named)
         if type(value) is Raised:
             self.errors[step.name] += 1
@@ -204,11 +247,18 @@ class _Bounds:
             if names and names.issubset(failing) and not self.has_written:
                 name = min(names)
                 raise Skip(f"every {role} always raised, as {name} did with {self.messages[name]}")
+        for name, unread in self.unread.items():
+            if unread == UNAWAITED:
+                raise Skip(f"{name} is async, so it never ran. Check it with events.asyncio().")
+        if self.traces.blank is not None:
+            raise Skip(f"no result that was compared shows the object: {self.traces.blank}")
         text = (
             f"{self.traces.passed} within these bounds: {plural(self.scripts, 'script')} of up to "
             f"{plural(self.longest, 'operation')}, {plural(self.calls.total(), 'call')} in all."
         )
         remarks = [f"Every call of {name} raised {self.messages[name]}" for name in failing]
+        for name, unread in self.unread.items():
+            remarks.append(f"{name} gave {unread.what}, so its contents were not compared.")
         if self.unvaried is not None and not self.has_written:
             # An operation with no argument, such as `pop`, may rightly fail on an empty object.
             for name in (name for name, count, *_ in self.misuses if count and name in failing):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
 import re
 from collections import OrderedDict, deque
@@ -63,6 +64,17 @@ class Token:
 
     def __repr__(self) -> str:
         return self.text
+
+
+@attrs.frozen(repr=False)
+class Unread(Token):
+    """Stands for a result whose contents cannot be compared."""
+
+    # What it was, and why it could not be read.
+    what: str = attrs.field(eq=False)
+
+
+UNAWAITED = Unread("a coroutine", "a coroutine, which is not awaited")
 
 
 class Move(Enum):
@@ -150,15 +162,40 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     if isinstance(value, BaseException):
         return kind.__name__, *each(value.args)
     if callable(value) and hasattr(value, "__qualname__"):
-        return Token(value.__qualname__)
+        return Unread(value.__qualname__, "a function")
+    if inspect.iscoroutine(value):
+        value.close()
+        return UNAWAITED
+    if inspect.isasyncgen(value):
+        return UNAWAITED
     if not compares_by_identity(value) and declared_fields(value) is None:
         return value if kind.__hash__ is not None else copied(value)
-    # A node or a handle: what it keeps private may differ between equivalent objects.
+    if fields := _public(value) if compares_by_identity(value) else declared_fields(value):
+        return {name: snapshot(item, most, min(depth - 1, 3)) for name, item in fields.items()}
+    if kind.__repr__ is object.__repr__:
+        return Unread("an object", f"a {kind.__name__} with no ==, repr or public attribute")
+    return Token(describe(value))
+
+
+def _public(value: Any) -> dict[str, Any]:
+    """Return what a node or a handle shows. The rest may differ between equivalent objects."""
     fields = declared_fields(value) or attributes(value)
     public = {name: item for name, item in fields.items() if not name.startswith("_")}
-    if public:
-        return {name: snapshot(item, most, min(depth - 1, 3)) for name, item in public.items()}
-    return Token("an object" if kind.__repr__ is object.__repr__ else describe(value))
+    for name in dir(type(value)):
+        if not name.startswith("_") and isinstance(getattr(type(value), name, None), property):
+            try:
+                public[name] = getattr(value, name)
+            except Exception as error:
+                public[name] = f"raises {type(error).__name__}"
+    return public
+
+
+def unread_in(value: Any) -> Unread | None:
+    """Return a part of a snapshot that could not be read. A few items stand for a collection."""
+    if isinstance(value, list | tuple | dict):
+        parts = itertools.islice(value.values() if isinstance(value, dict) else value, 4)
+        return next(filter(None, map(unread_in, parts)), None)
+    return value if type(value) is Unread else None
 
 
 def outcome(owner: Any, name: str, result: Any, family: str) -> Outcome:

@@ -8,13 +8,14 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph import Case, Comparison, Relation, Run, UsageError
-from morph.extend import HOLDS, Asking, Skip, extra
+from morph import Case, Comparison, Relation, Run, Trial, UsageError
+from morph.extend import HOLDS, Asking, Policy, Skip, extra
 from morph.objects._arguments import Domain
 from morph.objects._judging import VIEW, Model
 from morph.objects._levels import Pair
+from morph.objects._outcomes import Raised
 from morph.objects._pasting import paste
-from morph.objects._playing import Player
+from morph.objects._playing import Player, Trace
 from morph.objects._steps import (
     MARK,
     AnyStep,
@@ -43,17 +44,18 @@ class Splicer:
     def equivalence(self, relation: Relation) -> Relation:
         """Return the relation under which no later call tells the two ways apart."""
 
-        def expect(source: Run, first: Run, second: Run) -> Asking[Comparison]:
+        def expect(source: Run, first: Run, second: Run, /) -> Asking[Comparison]:
             after = [f"after {label}" for label in self.law.labels]
             return self.traces.compare(first, second, lambda found: found.explained(*after))
 
         follow = self.at_every_mark if self.law.view is None else self.at_last_mark
-        return self.completed(relation, follow, expect)
+        watched = relation.but(policies=[*relation.policies, _OwnErrors(self.law)])
+        return self.completed(watched, follow, expect)
 
     def distinction(self, relation: Relation) -> Relation:
         """Return the relation under which some later calls tell the two ways apart."""
 
-        def expect(source: Run, *runs: Run) -> Asking[Comparison]:
+        def expect(source: Run, /, *runs: Run) -> Asking[Comparison]:
             ends = [run.output for run in runs]
             players, scripts = [self.model.player] * 2, [trace.script for trace in ends]
             pair = Pair(players, scripts, self.model.vocabulary, self.traces.comparer)
@@ -117,7 +119,7 @@ class Splicer:
             raise run.output.error
         return bool(run.output)
 
-    def at_every_mark(self, source: Run, **drawn: Any) -> Asking[list[Case]]:
+    def at_every_mark(self, source: Run, /, **drawn: Any) -> Asking[list[Case]]:
         script, ways = source.output.script, self.ways(drawn)
         history, marks = _history(source), len(script.marks())
         stride = -(-marks // _MOST_CONDITIONS) if self.law.when else 1
@@ -132,19 +134,70 @@ class Splicer:
                 steps += [step, *calls] if is_used else [step]
         if not uses:
             raise Skip("`when` was false")
+        if not calls_only(history[history.index(MARK) :]):
+            raise Skip("the script has no call after its |")
         return [source.but(script=script.with_steps(steps)) for steps in scripts]
 
-    def at_last_mark(self, source: Run, **drawn: Any) -> Asking[list[Case]]:
+    def at_last_mark(self, source: Run, /, **drawn: Any) -> Asking[list[Case]]:
         script, ways, steps = source.output.script, self.ways(drawn), _history(source)
         marks = [at for at, step in enumerate(steps) if step == MARK]
         for at in reversed(marks[-_MOST_CONDITIONS:]):
             if (yield from self.applies(source, steps[:at], drawn)):
-                played = [[*quietly(steps[:at]), *way] for way in ways]
+                before = quietly(steps[:at])
                 if self.law.view is None:
-                    return [source.but(script=script.with_steps(one)) for one in played]
-                viewed = [script.with_steps([*one, VIEW]) for one in played]
+                    return [source.but(script=script.with_steps([*before, *way])) for way in ways]
+                viewed = [script.with_steps([*before, MARK, *way, VIEW]) for way in ways]
                 return [Case({"script": one}, subject=self.model.player) for one in viewed]
         raise Skip("`when` was false")
+
+
+@attrs.frozen
+class _OwnErrors(Policy):
+    """Remarks on exceptions from a law's own calls, whose results are compared with nothing."""
+
+    law: Law
+
+    def tally(self) -> _ErrorTally:
+        return _ErrorTally(self.law)
+
+
+class _ErrorTally:
+    def __init__(self, law: Law) -> None:
+        self._law = law
+        # By name: what a call raised, or `None` once such a call has worked.
+        self._always: dict[str, Raised | None] = {}
+        self._one_sided: str | None = None
+
+    def add(self, trial: Trial) -> None:
+        if not trial.holds:
+            return
+        ways = [self._errors(run.output) for run in trial.runs[-2:]]
+        for errors, others, label in zip(ways, ways[::-1], self._law.labels, strict=True):
+            if errors and not others:
+                self._one_sided = f"{label} raised {errors[0].kind} where the other way did not"
+
+    def _errors(self, trace: Trace) -> list[Raised]:
+        """Return what the law's calls raised. Under a view, the history is quiet as well."""
+        start = 0 if self._law.view is None else trace.script.marks()[-1]
+        errors = []
+        for step, found in zip(trace.script.steps[start:], trace.outcomes[start:], strict=True):
+            if isinstance(step, Call) and step.quiet and found is not None:
+                if type(found.value) is Raised:
+                    errors.append(found.value)
+                    self._always.setdefault(step.name, found.value)
+                else:
+                    self._always[step.name] = None
+        return errors
+
+    def conclude(self) -> Comparison:
+        remarks = [
+            f"In the law's own steps, {name} always raised {error.kind}: {error.message}"
+            for name, error in self._always.items()
+            if error is not None
+        ]
+        if self._one_sided and not remarks:
+            remarks.append(f"{self._one_sided}. Only what follows a law's steps is compared.")
+        return Comparison(True, remarks=remarks)
 
 
 def _history(source: Run) -> list[AnyStep]:

@@ -138,6 +138,13 @@ def test_a_kept_test_of_a_law_fails_as_saved(subject):
         test()
 
 
+@every_subject
+def test_a_law_may_give_its_parameters_any_name(subject):
+    draw = dict.fromkeys(["source", "first", "second", "place", "gap", "choice"], st.just("text"))
+    law = scripts.idempotent("reset", draw=draw, when=lambda _, **drawn: drawn["place"] == "text")
+    morph.Engine(max_examples=3, seed=0).check(subject(Counter), law).raise_if_failed()
+
+
 def test_operations_limit_what_a_gui_generates():
     app = as_window(Counter)
     app = gui.App(app._driver, operations=["Up"], max_steps=4)
