@@ -10,6 +10,7 @@ import attrs
 from morph._core.calls import Call, remember
 from morph._core.case import Asking, Failure, Run
 from morph._core.comparison import Comparison
+from morph._core.errors import UsageError
 
 if TYPE_CHECKING:
     from morph._core.relation import Relation
@@ -53,13 +54,13 @@ class Policy:
         """
         return False
 
-    def review(self, relation: Relation, trial: Trial) -> Asking[None]:
+    def review(self, relation: Relation, trial: Trial) -> Asking[None] | None:
         """Look again at a trial that was violated or whose follow-up crashed.
 
         Raise `Skip` to set it aside, which the verdict remarks on. Yielded cases are run, errors
         and all, and are not shown.
         """
-        yield from ()
+        return None
 
     def tally(self) -> Tally | None:
         """Return a new tally for one check."""
@@ -78,6 +79,11 @@ class Cost(Policy):
     rounds: int | None = None
     weight: int | None = None
     copies: bool | None = None
+
+
+def is_statistical(policies: Sequence[Policy]) -> bool:
+    """Return whether the verdict rests on all trials together."""
+    return any(policy.tolerant or policy.statistical for policy in policies)
 
 
 def total_cost(policies: Sequence[Policy]) -> tuple[int, int, bool]:
@@ -107,7 +113,10 @@ class Check:
         declared = Call(type(relation).but, [relation], {})  # what a kept test writes
         for number, policy in enumerate(relation.policies):
             earlier = relation.policies if number else ()
-            relation = policy.bind(relation.but(policies=[*earlier, policy]), self)
+            bound = policy.bind(relation.but(policies=[*earlier, policy]), self)
+            if not isinstance(bound, type(relation)):
+                raise UsageError(f"{type(policy).__name__}.bind() must return the relation to run.")
+            relation = bound
         return remember(relation, declared)
 
     def trial(

@@ -31,7 +31,10 @@ class Same:
         worst = HOLDS
         remarks: list[str] = []
         for number, other in enumerate(others, start=2):
-            result = as_comparison(self.by(first.output, other.output), "the comparator")
+            if first.error is None and other.error is None:
+                result = as_comparison(self.by(first.output, other.output), "the comparator")
+            else:  # a policy lets errors through, and their runs have no output
+                result = _same_error(first, other)
             remarks += result.remarks
             if not result.holds and len(others) > 1:
                 text = f"run 1 against run {number}: {result.explanation}"
@@ -42,6 +45,13 @@ class Same:
 
     def __repr__(self) -> str:
         return f"same({self.by!r})"
+
+
+def _same_error(first: Run, second: Run) -> Comparison:
+    one, other = (f"raised {run.error.kind}" if run.error else "did not" for run in (first, second))
+    if first.error is None:
+        one, other = other, one
+    return HOLDS if one == other else Comparison(False, f"one run {one}, and the other {other}")
 
 
 def same(by: Comparator | None = None) -> Callable[..., Comparison]:

@@ -34,9 +34,8 @@ class Subject:
         """Return a source for each argument for which a check need not give one."""
         return {}
 
-    def first_inputs(self) -> Asking[list[dict[str, Any]]]:
+    def first_inputs(self) -> Asking[list[dict[str, Any]]] | list[dict[str, Any]]:
         """Return inputs to try before any are drawn from `sources`. It may yield cases."""
-        yield from ()
         return []
 
     def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ import hypothesis
 
 from morph._core.errors import UsageError, Violation
 from morph._core.hints import signature_of
+from morph._core.policy import is_statistical
 from morph._core.relation import Relation
 from morph._core.results import Status
 from morph._core.subject import Subject
@@ -105,8 +106,8 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
     That keeps other Hypothesis back ends usable. It has no engine options and no data sets.
     """
     (relation,) = checked_relations([relation])
-    is_statistical = any(policy.tolerant or policy.statistical for policy in relation.policies)
-    if is_statistical or any(isinstance(source, Each) for source in sources.values()):
+    has_data_set = any(isinstance(source, Each) for source in sources.values())
+    if has_data_set or is_statistical(relation.policies):
         raise UsageError("as_given() takes no data set or statistical relation. Use morph.holds.")
 
     def decorator(function: Callable[..., Any]) -> Callable[..., None]:

@@ -305,8 +305,13 @@ def collected_notes() -> Iterator[list[object]]:
 
 def registered_generators() -> list[Any]:
     """Return `random` itself, and each generator that was given to `register_random`."""
-    own = entropy.NumpyRandomWrapper
-    return [one for one in entropy.RANDOMS_TO_MANAGE.values() if not isinstance(one, own)]
+    own = getattr(core, "threadlocal", core)._hypothesis_global_random  # it only picks seeds
+    found = []
+    for reference in entropy.RANDOMS_TO_MANAGE.valuerefs():  # several times quicker than `values`
+        one = reference()
+        if one is not None and one is not own and type(one) is not entropy.NumpyRandomWrapper:
+            found.append(one)
+    return found
 
 
 class ExplicitExamples(list[Any]):

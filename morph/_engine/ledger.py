@@ -13,11 +13,12 @@ import attrs
 
 from morph._core.case import Case, Failure, Run
 from morph._core.comparators import close, tolerance_of
-from morph._core.comparison import Comparison
+from morph._core.comparison import Comparison, as_comparison
 from morph._core.errors import Skip
-from morph._core.policy import total_cost
+from morph._core.policy import is_statistical, total_cost
 from morph._core.results import Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
+from morph._engine.calling import Lost
 from morph._engine.internals import Choices
 from morph._engine.outputs import OutputWatch
 from morph._engine.runners import Runs
@@ -25,9 +26,10 @@ from morph._engine.skips import NoFollowUp, Skips
 from morph._engine.sources import Pins
 from morph._engine.trial import Examiner
 from morph._values.copying import copied, fingerprint
-from morph._values.describe import plural
+from morph._values.describe import describe, plural, shortened
 
 _MOST_REMARKS = 20
+_SPARE_CRASHES = 10  # beyond half of the trials, after which a timed search gives up
 # These mostly come from a slip in the test, so a known failure must name one to cover it.
 _SLIPS = ("NameError", "ImportError", "ModuleNotFoundError")
 
@@ -69,13 +71,12 @@ class Job:
 
 
 class Ledger:
-    def __init__(self, examiner: Examiner, seed: int) -> None:
+    def __init__(self, examiner: Examiner, seed: int, *, is_timed: bool = False) -> None:
         self.examiner = examiner
         self.relation = relation = examiner.relation
         # Its own stream, so that its parameters do not depend on which relations run beside it.
         self.random = Random(f"{seed} {relation.name}".encode(errors="surrogatepass"))
         self.is_tolerant = any(policy.tolerant for policy in relation.policies)
-        self.is_statistical = self.is_tolerant or any(one.statistical for one in relation.policies)
         self.rounds, self.weight, _ = total_cost(relation.policies)
         self.trials = 0
         self.quota = math.inf
@@ -93,9 +94,15 @@ class Ledger:
         )
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
-        self._tallies = [one for policy in relation.policies if (one := policy.tally()) is not None]
+        tallies = ((policy.tally(), policy.tolerant) for policy in relation.policies)
+        # Each with whether it judges the violations that its policy tolerates.
+        self._tallies = [(tally, judges) for tally, judges in tallies if tally is not None]
         self._remarks: dict[str, None] = {}
         self._survey = Survey() if examiner.options.survey else None
+        self._passes_crashes = (
+            is_timed and self._survey is None and not is_statistical(relation.policies)
+        )
+        self._source_crashes = 0
 
     @property
     def is_open(self) -> bool:
@@ -128,18 +135,30 @@ class Ledger:
             self._note_residual(job, trial)
         else:  # first, so that an error in a tally cannot lose it
             self._note_failure(job, trial)
-        for tally in self._tallies:
+        for tally, _ in self._tallies:
             tally.add(trial)
         if self._survey is not None:
             self._survey._add(trial)
 
     def _note_failure(self, job: Job, trial: Trial) -> None:
+        self._has_differed = True
+        self._outputs.add_failure()
+        if self._passes_crashes and _is_source_crash(trial):
+            self._note_source_crash(job, trial)
+            return
+        if self._source_crashes and self.failure is not None:
+            self.remark([_crash_remark(self.failure[1], self._source_crashes)])
+            self.failure = None
         tolerated = self.is_tolerant and trial.status is Status.violated
         if self.failure is None or (self._is_tolerated() and not tolerated):
             self.failure = job, trial
         self.closed = not tolerated and (self._survey is None or trial.status is Status.broken)
-        self._has_differed = True
-        self._outputs.add_failure()
+
+    def _note_source_crash(self, job: Job, trial: Trial) -> None:
+        """Keep the crash and search on, so that one odd input does not end a timed search."""
+        self.failure = self.failure or (job, trial)
+        self._source_crashes += 1
+        self.closed = self._source_crashes > _SPARE_CRASHES + self.trials / 2
 
     @property
     def has_finding(self) -> bool:
@@ -185,16 +204,18 @@ class Ledger:
     def settle(self) -> None:
         """Conclude the tallies. After this, `failure` is the trial to report, if there is one."""
         self._cause = self._vacuity()
-        conclusions = []
-        for tally in self._tallies if self.trials else []:
+        conclusions, is_judged = [], False
+        for tally, judges in self._tallies if self.trials else []:
             try:
-                if (conclusion := tally.conclude()) is not None:
-                    conclusions.append(conclusion)
-                    self.remark(conclusion.remarks)
+                if (conclusion := tally.conclude()) is None:
+                    continue
+                conclusions.append(as_comparison(conclusion, "a tally's `conclude`"))
+                self.remark(conclusions[-1].remarks)
             except Skip as skip:
                 self._cause = self._cause or str(skip)
+            is_judged |= judges
         self._summary = _joined(conclusions)
-        if self._is_tolerated() and (self._summary is None or self._summary.holds):
+        if self._is_tolerated() and is_judged and (self._summary is None or self._summary.holds):
             self.failure = None
 
     def verdict(self, *, cut_short: str | None = None) -> Verdict:
@@ -247,6 +268,20 @@ class Ledger:
                 "say so with Relation(..., repeats=True)."
             )
         return None
+
+
+def _is_source_crash(trial: Trial) -> bool:
+    """Return whether a source raised. A time-out is left out, since more of them cost too much."""
+    errors = [run.error for run in trial.runs[: trial.sources]]
+    is_raised = trial.status is Status.crashed and not isinstance(trial.error, Lost)
+    return is_raised and any(error is trial.error for error in errors)
+
+
+def _crash_remark(first: Trial, count: int) -> str:
+    run = next(run for run in first.runs if run.error is first.error)
+    inputs = ", ".join(f"{name}={describe(value, 200)}" for name, value in run.inputs.items())
+    error = shortened(str(first.error).partition("\n")[0], 200)
+    return f"The subject also crashed in {plural(count, 'trial')}, first for {inputs}: {error}"
 
 
 def _joined(conclusions: list[Comparison]) -> Comparison | None:

@@ -49,7 +49,7 @@ class OutputWatch:
             self._note_constant(trial)
         if self._has_plain_values:
             self._note_not_finite(trial)
-        if self._changed_differently is None:
+        if self._changed_differently is None and trial.runs[0]._changes != trial.runs[-1]._changes:
             self._note_changed_arguments(trial)
 
     def add_failure(self) -> None:
@@ -121,7 +121,7 @@ class OutputWatch:
 
     def _note_changed_arguments(self, trial: Trial) -> None:
         first, last = trial.runs[0], trial.runs[-1]
-        if first._changes == last._changes or first._case._inputs.keys() != last.inputs.keys():
+        if first._case._inputs.keys() != last.inputs.keys():
             return
         if fingerprint(first.inputs) == fingerprint(last.inputs):
             name = min(first._changes.items() ^ last._changes.items())[0]
@@ -180,6 +180,8 @@ def _blanks(output: Any) -> set[str]:
 
 def _largest(value: Any) -> float:
     """Return the size of the largest float in a value. That is infinite if one is NaN."""
+    if type(value) is float:  # the commonest case needs no walk
+        return abs(value) if value == value else math.inf
     largest = 0.0
     for leaf in _leaves(value):
         if isinstance(leaf, float | complex):

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
+import math
 import time
 from collections.abc import Iterator
 from random import Random
 
+from morph._core.policy import is_statistical
 from morph._core.results import Trial
 from morph._engine import internals
 from morph._engine.around import constants_of
 from morph._engine.corpus import Corpus, Entry
+from morph._engine.dispatch import Dispatcher
 from morph._engine.internals import Choices
 from morph._engine.ledger import Job, Source, Window
 from morph._engine.plan import Plan
@@ -21,7 +24,31 @@ _MOST_REMEMBERED = 200_000
 _MOST_REPEATS = 500  # in a row, after which the strategies are taken to have no more values
 
 
-class TimedSources:
+def search_by_the_clock(dispatcher: Dispatcher) -> None:
+    """Spend the rest of the time. A rate would be biased by that, so it gets no more trials."""
+    for ledger in dispatcher.ledgers:
+        ledger.quota = 0 if is_statistical(ledger.relation.policies) else math.inf
+    searched = [ledger for ledger in dispatcher.ledgers if ledger.is_open]
+    sources = _TimedSources(dispatcher.plan, dispatcher.deadline)
+    dispatcher.learn = sources.learn
+    dispatcher.progress.count_down(dispatcher.deadline)
+    with dispatcher.runner.tracing():
+        for window in sources if searched else ():
+            dispatcher.try_all([window])
+            if dispatcher.is_over():
+                break
+        dispatcher.flush()
+    sources.save()
+    if inherited := len(sources.inherited):
+        remark = (
+            f"This search began with {inherited:,} sources from earlier ones, so its seed "
+            "alone may not repeat it. The next run tries this failure first."
+        )
+        for ledger in searched:
+            ledger.remark([remark] if ledger.failure else [])
+
+
+class _TimedSources:
     """Gives windows of sources, and learns from their trials which ones to vary."""
 
     def __init__(self, plan: Plan, deadline: float) -> None:

@@ -59,7 +59,7 @@ class Examiner:
         if trial.status is Status.violated or follow_up_crashed:
             try:
                 for policy in self.relation.policies:
-                    yield from policy.review(self.relation, trial)
+                    yield from answer_of(policy.review(self.relation, trial))
             except Skip as skip:
                 reason = SetAside(False, str(skip), failed=trial)
                 return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
@@ -288,6 +288,13 @@ def _takes_reply(stages: Any) -> bool:
 
 def _is_atomic(run: Run) -> bool:
     return type(run.output) in ATOMS and run._case._is_atomic
+
+
+def answer_of(result: Asking[T] | T) -> Asking[T]:
+    """Return what a method gave, which is a generator only if it needs calls of the subject."""
+    if isinstance(result, Generator):
+        return (yield from result)  # type: ignore[no-any-return]
+    return result
 
 
 def drive(asker: Asking[T], runner: Runs) -> T:

@@ -117,26 +117,30 @@ def mapped(value: Any, change: Callable[[Any], Any], *, keep: Collection[Any] = 
 
     Keys and labels stay as they are, and so do the columns and fields that are named in `keep`.
     """
-    inside: set[int] = set()
+    return _mapped(value, change, keep, set())
 
-    def visit(one: Any) -> Any:
-        kind = type(one)
-        if kind in ATOMS and kind is not range:
-            return change(one)
-        if id(one) in inside:  # it holds itself
-            return one
-        family = family_of(one)
-        if family is None or (found := family.parts(one)) is None:
-            return change(one)
-        inside.add(id(one))
-        labels = list(found) if family._is_ordered else sorted(found, key=repr)
-        if keep and _has_names(one, family):
-            labels = [label for label in labels if label not in keep]
-        changes = {label: new for label in labels if (new := visit(old := found[label])) is not old}
-        inside.remove(id(one))
-        return family.replace(one, changes) if changes else one
 
-    return visit(value)
+def _mapped(one: Any, change: Callable[[Any], Any], keep: Collection[Any], inside: set[int]) -> Any:
+    # A closure that calls itself would keep the leaves alive until the next garbage collection.
+    kind = type(one)
+    if kind in ATOMS and kind is not range:
+        return change(one)
+    if id(one) in inside:  # it holds itself
+        return one
+    family = family_of(one)
+    if family is None or (found := family.parts(one)) is None:
+        return change(one)
+    inside.add(id(one))
+    labels = list(found) if family._is_ordered else sorted(found, key=repr)
+    if keep and _has_names(one, family):
+        labels = [label for label in labels if label not in keep]
+    changes = {
+        label: new
+        for label in labels
+        if (new := _mapped(old := found[label], change, keep, inside)) is not old
+    }
+    inside.remove(id(one))
+    return family.replace(one, changes) if changes else one
 
 
 def _has_names(value: Any, family: Family) -> bool:

@@ -49,8 +49,7 @@ class Tables:
             for columns, value, index in zip(self.columns, self.values, self.indexes, strict=True)
         ]
         self.keys: list[Any] = []  # the columns that came from the index
-        self.cells = functools.cache(self._cells)
-        self._key = functools.cache(self._find_key)
+        self._cells: dict[Any, tuple[Any, Any]] = {}
 
     def share_index(self, path: Path, *, is_ordered: bool) -> bool:
         """Turn an index that counts into columns. Return false if types or names differ."""
@@ -133,7 +132,12 @@ class Tables:
         is_keyed = [index and not _is_default(index) for index in self.indexes]
         return not is_ordered and not self.is_frame and all(is_keyed)
 
-    def _cells(self, name: Any) -> tuple[Any, Any]:
+    def cells(self, name: Any) -> tuple[Any, Any]:
+        if name not in self._cells:
+            self._cells[name] = self._read(name)
+        return self._cells[name]
+
+    def _read(self, name: Any) -> tuple[Any, Any]:
         sides = [(f, one[name]) for f, one in zip(self.families, self.columns, strict=True)]
         finer = [family.finer(column) for family, column in sides]
         if self.is_one_library and all(one is not None for one in finer):
@@ -156,7 +160,7 @@ class Tables:
             self.found.differ(path, lambda: f"{lengths}: {self._diff()}")
             return
         in_order = self.explore(self.found.tolerance, lambda found: self._in_order(found, path))
-        if in_order.worst is not None and self._key():
+        if in_order.worst is not None and self._key:
             self.found.count += 1
             self.found.residual = max(self.found.residual, in_order.residual)
             self.found.differ(path, self._diff, in_order.worst[0])
@@ -274,7 +278,8 @@ class Tables:
             groups = np.unique(groups * (len(groups) + 1) + codes, return_inverse=True)[1]
         return np.split(groups, self.lengths[:1])
 
-    def _find_key(self) -> list[Any]:
+    @functools.cached_property
+    def _key(self) -> list[Any]:
         """Return the index, and as few more columns as tell the rows apart. There may be none."""
         key = list(self.keys)
         others = [
@@ -295,7 +300,7 @@ class Tables:
         left, right = over
         if not left and not right:
             return "the same rows are in another order, which comparators.unordered() allows"
-        key, changed = self._key(), {}
+        key, changed = self._key, {}
         if key:
             groups = self._groups(key)
             partners = dict(zip(groups[1][right].tolist(), right, strict=True))

@@ -20,7 +20,14 @@ from morph.relations._expectation import CLOSE, Expectation, argument_names, cal
 from morph.relations._order import is_same
 from morph.relations._rounding import RoundingCheck, relation
 
-_SLIPS = ("NameError", "UnboundLocalError", "AttributeError", "ImportError")
+# Two sides that agree on one of these may well share a mistake.
+_MISTAKES = (
+    "NameError",
+    "UnboundLocalError",
+    "AttributeError",
+    "ImportError",
+    "ModuleNotFoundError",
+)
 
 
 def idempotent(argument: str, /, *, by: Comparator | None = None) -> Relation:
@@ -148,7 +155,7 @@ class _SharedErrors:
 
     def conclude(self) -> Comparison | None:
         count = self._kinds.total()
-        if count <= self._trials / 2 and self._kinds.keys().isdisjoint(_SLIPS):
+        if count <= self._trials / 2 and self._kinds.keys().isdisjoint(_MISTAKES):
             return None
         remark = (
             f"Both sides raised {' or '.join(self._kinds)} in {count} of {self._trials} trials."
@@ -181,7 +188,7 @@ class _Matching(RoundingCheck):
     same_errors: bool
 
     def bind(self, relation: Relation, check: Check) -> Relation:
-        if isinstance(check.subject, Subject):
+        if isinstance(check.subject, Subject) and isinstance(relation.expect, _Match):
             own = check.subject.matches(self.reference, self.by, self.view)
             if own is not None:
                 kept = {"when": relation.when, "known_failure": relation.known_failure}

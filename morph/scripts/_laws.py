@@ -81,7 +81,7 @@ class Scripted(Subject):
 
     def complete(self, law: Law, relation: Relation) -> Relation:
         """Return the relation with the `follow` and `expect` that check the law on this subject."""
-        raise NotImplementedError
+        raise UsageError(f"{type(self).__name__} has no complete(), so it cannot check a law.")
 
 
 @attrs.frozen
@@ -120,6 +120,11 @@ class Law(Policy):
             raise UsageError(
                 f"relation {relation.name!r} needs a subject that plays scripts, such as an "
                 f"objects.Interface, an events system or a gui.App, but got {subject}."
+            )
+        if relation.follow is not None or relation.expect is not _unbound:
+            raise UsageError(
+                f"the law {relation.name!r} makes its own `follow` and `expect`. "
+                "Say what to compare with view= and by=."
             )
         # `when` is read from the relation, where `Relation.but` may have replaced it.
         return check.subject.complete(

@@ -2,6 +2,7 @@ import asyncio
 import concurrent.futures
 import ctypes
 import dataclasses
+import gc
 import multiprocessing
 import os
 import signal
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+import tracemalloc
 
 import numpy as np
 import psutil
@@ -366,3 +368,22 @@ def test_an_output_that_cannot_be_loaded_is_explained():
 
     with pytest.raises(morph.UsageError, match="Return plain data"):
         Engine(workers=1).check(lambda x: Refusal(x, "no"), negated, x=morph.each([1]))
+
+
+@pytest.mark.parametrize("library", ["numpy", "pandas"])
+def test_outputs_are_freed_without_the_garbage_collector(library):
+    numpy = pytest.importorskip("numpy")
+    wrap = pytest.importorskip(library).Series if library == "pandas" else lambda array: array
+    size = 100_000
+    relation = Relation("negated", follow=lambda run: run.but(x=-run["x"]))
+    check = Engine(seed=0, max_examples=40).check
+    check(lambda x: wrap(numpy.ones(2)), relation, x=numbers)  # the imports do not count
+    gc.disable()
+    tracemalloc.start()
+    try:
+        assert check(lambda x: wrap(numpy.full(size, abs(x) / 2)), relation, x=numbers).ok
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert peak < 25 * 8 * size

@@ -141,3 +141,23 @@ def test_the_account_keeps_to_the_budget():
 def test_a_condition_has_both_its_bounds_and_the_right_sign(fails, source, parts):
     report = morph.Engine(seed=0).check(lambda x: fails(x), NEGATED, x=source)
     assert set(report["negated"].condition.split(" and ")) == parts
+
+
+def crashes_at_zero(x):
+    return 100 // x * 0 + (x == 4321)
+
+
+def test_a_crash_of_a_source_does_not_end_a_timed_search():
+    negated = morph.Relation("negated", follow=lambda run: run.but(x=-run["x"]))
+    engine = morph.Engine(seconds=30, seed=0, shrink_calls=0)
+    verdict = engine.check(crashes_at_zero, negated, x=st.integers())["negated"]
+    assert verdict.status == "violated" and abs(verdict.witness.runs[0]["x"]) == 4321
+    assert any("crashed" in one and "x=0: ZeroDivisionError" in one for one in verdict.remarks)
+
+
+def test_a_crash_is_the_verdict_if_a_timed_search_finds_nothing_else():
+    negated = morph.Relation("negated", follow=lambda run: run.but(x=-run["x"]))
+    engine = morph.Engine(seconds=30, seed=0, shrink_calls=0)
+    rare = engine.check(crashes_at_zero, negated, x=st.integers(-20, 20))["negated"]
+    always = engine.check(lambda x: x // 0, negated, x=st.integers())["negated"]
+    assert rare.status == always.status == "crashed" and always.trials < 30

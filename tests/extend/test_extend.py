@@ -114,3 +114,49 @@ def test_no_files_import_each_other_in_a_circle():
     graph = grimp.build_graph("morph", exclude_type_checking_imports=True, cache_dir=None)
     imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(graph.modules)
+
+
+class Improvised(extend.Policy):
+    def __init__(self, conclusion=None, **members):
+        self.conclude = lambda: conclusion
+        vars(self).update(members)
+
+    def tally(self):
+        return self
+
+    def add(self, trial):
+        pass
+
+
+def status(*policies, subject=None):
+    plus_one = Relation("r", follow=lambda run: run.but(x=run["x"] + 1), policies=policies)
+    sources = {"x": morph.each([0, 2])} if subject else {}
+    return engine.check(subject or Doubler(), plus_one, **sources)["r"].status
+
+
+def test_a_tolerated_violation_stands_unless_its_own_tally_excuses_it():
+    assert status(Improvised(tolerant=True)) == "violated"
+    assert status(Improvised(tolerant=True), Improvised(True)) == "violated"
+    assert status(Improvised(False, tolerant=True)) == "violated"
+    assert status(Improvised(True, tolerant=True)) == "held"
+
+
+def test_a_method_that_needs_no_case_may_be_a_plain_function():
+    class WithFirst(Doubler):
+        def first_inputs(self):
+            return [{"x": -7}]
+
+    positive = Relation("r", follow=None, expect=lambda run: run.output >= 0)
+    reviewed = positive.but(policies=[Improvised(review=lambda relation, trial: None)])
+    assert engine.check(WithFirst(), reviewed)["r"].witness.runs[0]["x"] == -7
+
+
+def test_a_bind_that_returns_nothing_is_named():
+    with pytest.raises(morph.UsageError, match=r"Improvised\.bind"):
+        status(Improvised(bind=lambda relation, check: None))
+
+
+def test_same_does_not_take_an_error_for_an_output_of_none():
+    lets_through = Improvised(judges_error=lambda error, is_invalid: True)
+    assert status(lets_through, subject=lambda x: {0: 5, 1: 5, 2: None}[x]) == "violated"
+    assert status(lets_through, subject=lambda x: {0: 5, 1: 5}[x]) == "held"

@@ -177,3 +177,11 @@ def test_a_time_out_covers_searches_and_preconditions(law):
     script = morph.each([lambda it: it | it.look()])
     verdict = morph.Engine(timeout=1, shrink_calls=0).check(face, law, script=script)[law.name]
     assert verdict.status == "crashed" and verdict.witness.error.kind == "TimeoutError"
+
+
+def test_a_changed_expect_is_never_ignored():
+    counter = as_object(Counter)
+    with pytest.raises(morph.UsageError, match="makes its own"):
+        engine.check(counter, LAWS[0].but(expect=lambda *runs: False))
+    never = relations.matches(as_object(Counter)).but(expect=lambda *runs: False)
+    assert engine.check(counter, never)[never.name].status == "violated"
