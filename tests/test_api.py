@@ -20,7 +20,7 @@ MODULES += [f"morph.extend.{one.name}" for one in pkgutil.iter_modules(morph.ext
 # morph makes these and users only read them, so their constructors are not public.
 RESULTS = {
     *("Report", "Verdict", "Trial", "Run", "Result", "Fault", "Outcome", "Trace"),
-    *("EventFlowGraph", "Calibration", "Classifier"),
+    *("EventFlowGraph", "Calibration", "Classifier", "Check", "Failure", "Range"),
 }
 PRIVATE_BASES = {"Domain"}
 # What public functions return under no exported name. Their members are public all the same.

@@ -23,7 +23,7 @@ class Same:
     by: Comparator
 
     @property
-    def is_pure(self) -> bool:
+    def _is_pure(self) -> bool:
         """Whether it runs no code of the user's, which might change an output."""
         return comparators.tolerance_of(self.by) is not None
 

@@ -230,6 +230,26 @@ def draw_apart(
         return None
 
 
+def recording(
+    strategies: Sequence[SearchStrategy[Any]], build: Callable[[list[Any], Choices], T]
+) -> SearchStrategy[T]:
+    """Return the strategy of `build(values, choices)`. `values_from` replays the choices."""
+
+    def draw(tape: Tape) -> T:
+        tape.cut()
+        values = [tape.draw(strategy) for strategy in strategies]
+        return build(values, tape.cut())
+
+    return Drawing(draw)
+
+
+def values_from(
+    strategies: Sequence[SearchStrategy[Any]], source: Random | Choices
+) -> list[Any] | None:
+    """Draw a value of each strategy, at random or as recorded. `None` if a filter gave up."""
+    return draw_apart(lambda tape: [tape.draw(strategy) for strategy in strategies], source)
+
+
 @attrs.frozen
 class Range:
     """Values that a strategy is certain to allow. For text, the bounds are on its length."""
@@ -239,7 +259,6 @@ class Range:
     high: float = math.inf
     # For text: the first and last code point of each stretch of allowed characters.
     alphabet: tuple[tuple[int, int], ...] = ()
-    allows_nan: bool = False
 
     def admits(self, value: Any) -> bool:
         kind: Any = type(value)
@@ -260,7 +279,7 @@ def range_of(strategy: SearchStrategy[Any]) -> Range | None:
             low = -math.inf if plain.start is None else plain.start
             return Range(int, low, math.inf if plain.end is None else plain.end)
         case "FloatStrategy":
-            return Range(float, plain.min_value, plain.max_value, allows_nan=plain.allow_nan)
+            return Range(float, plain.min_value, plain.max_value)
         case "TextStrategy" if letters := getattr(
             _unwrapped(plain.element_strategy), "intervals", None
         ):

@@ -29,6 +29,7 @@ from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe, plural, shortened
 
 _MOST_REMARKS = 20
+_TRIALS_AFTER_A_CRASH = 1000
 _SPARE_CRASHES = 10  # beyond half of the trials, after which a timed search gives up
 # These mostly come from a slip in the test, so a known failure must name one to cover it.
 _SLIPS = ("NameError", "ImportError", "ModuleNotFoundError")
@@ -103,6 +104,7 @@ class Ledger:
             is_timed and self._survey is None and not is_statistical(relation.policies)
         )
         self._source_crashes = 0
+        self._last_trial = math.inf
 
     @property
     def is_open(self) -> bool:
@@ -135,6 +137,7 @@ class Ledger:
             self._note_residual(job, trial)
         else:  # first, so that an error in a tally cannot lose it
             self._note_failure(job, trial)
+        self.closed = self.closed or self.trials >= self._last_trial
         for tally, _ in self._tallies:
             tally.add(trial)
         if self._survey is not None:
@@ -156,7 +159,9 @@ class Ledger:
 
     def _note_source_crash(self, job: Job, trial: Trial) -> None:
         """Keep the crash and search on, so that one odd input does not end a timed search."""
-        self.failure = self.failure or (job, trial)
+        if self.failure is None:
+            self.failure = job, trial
+            self._last_trial = self.trials + _TRIALS_AFTER_A_CRASH
         self._source_crashes += 1
         self.closed = self._source_crashes > _SPARE_CRASHES + self.trials / 2
 

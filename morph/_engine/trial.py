@@ -92,7 +92,7 @@ class Examiner:
                 if len(runs) == len(sources):
                     raise Skip("`follow` gave no case")
             stage = "expect"
-            if type(expect := self.relation.expect) is Same and expect.is_pure:
+            if type(expect := self.relation.expect) is Same and expect._is_pure:
                 answer = expect(*runs)
             else:
                 answer = callbacks["expect"](*self._private(runs, drawn))
@@ -293,7 +293,7 @@ def _is_atomic(run: Run) -> bool:
 def answer_of(result: Asking[T] | T) -> Asking[T]:
     """Return what a method gave, which is a generator only if it needs calls of the subject."""
     if isinstance(result, Generator):
-        return (yield from result)  # type: ignore[no-any-return]
+        return (yield from result)
     return result
 
 

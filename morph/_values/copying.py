@@ -111,7 +111,10 @@ def drained(value: Any, depth: int = 3) -> Any:
         return value.collect().lazy()
     if isinstance(value, Iterator | ValuesView) and not isinstance(value, io.IOBase):
         # Each item is copied at once: a generator may yield one buffer again and again.
-        items = [copied(drained(item, depth)) for item in itertools.islice(value, MAX_YIELDED + 1)]
+        items = [
+            item if type(item) in ATOMS else copied(drained(item, depth))
+            for item in itertools.islice(value, MAX_YIELDED + 1)
+        ]
         if len(items) > MAX_YIELDED:
             raise OverflowError(
                 f"the output yields more than {MAX_YIELDED:,} items. "

@@ -85,12 +85,12 @@ def elements(
         pairs = zip(listed(left[odd]), listed(right[odd]), odd, strict=True)
         return ((one, other, place(at)) for one, other, at in pairs)
     found.count += left.size
-    if (share := found.tolerance.share_used(left, right)) is not None:
+    if (share := found.tolerance._share_used(left, right)) is not None:
         found.residual = max(found.residual, share)
         return None
     if left.dtype == right.dtype and np.array_equal(left, right):
         return None
-    distance, allowed = found.tolerance.gaps(left, right)
+    distance, allowed = found.tolerance._gaps(left, right)
     if distance.any():
         with np.errstate(all="ignore"):
             ratio = np.where(distance > 0, distance / allowed, 0.0)

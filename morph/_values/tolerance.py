@@ -35,9 +35,9 @@ class Tolerance:
     rel: float | None = None
     abs: float | None = None
     sign: int = 0
-    for_floats: tuple[float, float] = attrs.field(init=False)
+    _for_floats: tuple[float, float] = attrs.field(init=False)
 
-    @for_floats.default
+    @_for_floats.default
     def _bounds_for_floats(self) -> tuple[float, float]:
         return self.bounds(0.0, 0.0)
 
@@ -46,7 +46,7 @@ class Tolerance:
             return self.rel or 0.0, self.abs or 0.0
         return DEFAULTS.get(min(_float_size(first), _float_size(second)), (0.0, 0.0))
 
-    def gap(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[float, float]:
+    def _gap(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[float, float]:
         """The distance between two Python numbers, and the distance allowed."""
         rel, abs_ = bounds
         if type(first) is type(second) is float and not self.sign:
@@ -72,10 +72,10 @@ class Tolerance:
             return math.nextafter(rounded[1], math.inf), rounded[1]
         return rounded
 
-    def share_used(self, first: Any, second: Any) -> float | None:
+    def _share_used(self, first: Any, second: Any) -> float | None:
         """Return the largest share of the tolerance that two flat arrays of floats use, or `None`.
 
-        This is the quick way for arrays that agree. After `None`, ask `gaps`.
+        This is the quick way for arrays that agree. After `None`, ask `_gaps`.
         """
         np = sys.modules["numpy"]
         if self.sign or first.dtype.kind + second.dtype.kind != "ff":
@@ -98,8 +98,8 @@ class Tolerance:
                 worst = max(worst, float(share))
         return worst
 
-    def gaps(self, first: Any, second: Any) -> tuple[Any, Any]:
-        """`gap` for each element of two flat numeric arrays."""
+    def _gaps(self, first: Any, second: Any) -> tuple[Any, Any]:
+        """`_gap` for each element of two flat numeric arrays."""
         np = sys.modules["numpy"]
         rel, abs_ = bounds = self.bounds(first, second)
         wide = np.result_type(first.dtype, second.dtype, np.float64)
@@ -121,7 +121,7 @@ class Tolerance:
             if first.dtype == second.dtype:
                 rounded &= first != second
             for at in np.flatnonzero(rounded):
-                distance[at], allowed[at] = self.gap(first[at].item(), second[at].item(), bounds)
+                distance[at], allowed[at] = self._gap(first[at].item(), second[at].item(), bounds)
         return distance, allowed
 
 

@@ -38,7 +38,7 @@ def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
     if type(first) is type(second) and type(first) in (int, float, str) and first == second:
         return HOLDS
     if type(first) is type(second) is float:  # the commonest case needs no walk
-        distance, allowed = tolerance.gap(first, second, tolerance.for_floats)
+        distance, allowed = tolerance._gap(first, second, tolerance._for_floats)
         if 0 < distance <= allowed:
             return Comparison(True, residual=distance / allowed)
     return Walk(tolerance).through([(first, second, None)]).result()
@@ -80,7 +80,7 @@ class Walk(Differences):
             bounds = self.tolerance.bounds(first, second)
             first, second = python_scalar(first), python_scalar(second)
             self.count += 1
-            self.measure(first, second, *self.tolerance.gap(first, second, bounds), path)
+            self.measure(first, second, *self.tolerance._gap(first, second, bounds), path)
             return None
         if first is second or isinstance(first, str | bytes | Enum | type | None):
             return self.leaf(first, second, path)

@@ -11,7 +11,7 @@ from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.comparison import HOLDS, Comparator, as_comparison
 from morph._core.errors import Skip
-from morph._core.policy import Check, Cost, Policy, Tally
+from morph._core.policy import Check, Cost, Policy
 from morph._core.relation import Same, call
 from morph._core.subject import Subject
 from morph._engine.callee import accepts
@@ -29,7 +29,6 @@ __all__ = [
     "Same",
     "Skip",
     "Subject",
-    "Tally",
     "accepts",
     "as_comparison",
     "call",

@@ -1,15 +1,14 @@
-"""Build strategies: from type hints, or by drawing from others step by step."""
+"""Build strategies from type hints, draw from them outside a test, and read their bounds."""
 
 from morph._core.hints import hint_of, signature_of, strategy_for
-from morph._engine.internals import Drawing, Range, Tape, draw_apart, range_of
+from morph._engine.internals import Range, range_of, recording, values_from
 
 __all__ = [
-    "Drawing",
     "Range",
-    "Tape",
-    "draw_apart",
     "hint_of",
     "range_of",
+    "recording",
     "signature_of",
     "strategy_for",
+    "values_from",
 ]

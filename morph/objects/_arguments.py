@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from morph import UsageError
-from morph.extend.sources import draw_apart, range_of
+from morph.extend.sources import range_of, values_from
 from morph.extend.text import describe
 from morph.extend.values import ATOMS, copied
 
@@ -42,7 +42,7 @@ class Domain:
 
     def draw(self, random: Random) -> Any:
         for _ in range(_SAMPLE_DRAWS):  # a filter may give up
-            if found := draw_apart(lambda tape: [tape.draw(self.strategy)], random):
+            if found := values_from([self.strategy], random):
                 return found[0]
         raise UsageError(f"{self.strategy!r} gives no value, or its filter is too strict.")
 

@@ -7,7 +7,7 @@ import keyword
 from typing import Any
 
 from morph.exhibits import Code
-from morph.extend.text import harmless, shortened
+from morph.extend.text import shortened
 from morph.objects._outcomes import ITSELF, NEW, Items, ObjectView, Outcome, Raised
 from morph.objects._playing import Trace
 from morph.objects._protocols import PROTOCOLS
@@ -166,7 +166,7 @@ def _error_in(found: Outcome) -> Raised | None:
 
 
 def _comment(found: Outcome) -> str:
-    return shortened(" ".join(harmless(repr(found)).splitlines()), 200)
+    return shortened(" ".join(repr(found).splitlines()), 200)
 
 
 def _repeated(text: str, run: list[str]) -> list[str]:

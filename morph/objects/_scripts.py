@@ -14,7 +14,7 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
-from morph.extend.sources import Drawing, Tape
+from morph.extend.sources import recording
 from morph.extend.text import describe
 from morph.objects._arguments import Domain
 from morph.objects._steps import KEEP, MARK, SWAP, AnyStep, Call, Earlier, Script, TwinCall
@@ -53,16 +53,14 @@ class Vocabulary:
 def generated(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
     seeds = st.binary(min_size=6, max_size=6)
 
-    def draw(tape: Tape) -> Script:
-        tape.cut()
-        start = [tape.draw(domain.strategy) for domain in vocabulary.start]
-        seed = tape.draw(seeds)
+    def build(drawn: list[Any], choices: tuple[Any, ...]) -> Script:
+        *start, seed = drawn
         # A variant of an earlier start gets a history of its own.
-        random = Random(ascii(tape.cut()) if vocabulary.operations else seed)
+        random = Random(ascii(choices) if vocabulary.operations else seed)
         values = Random(random.getrandbits(64))
         return Script(start, Writer(vocabulary, random, lambda one: one.draw(values)).write(), True)
 
-    return Drawing(draw)
+    return recording([*(domain.strategy for domain in vocabulary.start), seeds], build)
 
 
 class Writer:

@@ -10,7 +10,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from morph import UsageError
-from morph.extend.sources import Drawing, Tape, draw_apart
+from morph.extend.sources import recording, values_from
 from morph.extend.text import describe
 from morph.extend.values import packed
 from morph.objects._state import attributes, replica, same_state
@@ -61,10 +61,7 @@ def itself(start: Any) -> Any:
 
 
 def given_objects(strategy: st.SearchStrategy[Any]) -> st.SearchStrategy[Given]:
-    def draw(tape: Tape) -> Given:
-        tape.cut()
-        value = tape.draw(strategy)
-        choices = tape.cut()
-        return Given(value, lambda: draw_apart(lambda again: [again.draw(strategy)], choices))
+    def build(values: list[Any], choices: tuple[Any, ...]) -> Given:
+        return Given(values[0], lambda: values_from([strategy], choices))
 
-    return Drawing(draw)
+    return recording([strategy], build)

@@ -91,7 +91,9 @@ class TestOneSeedGivesTheSameVerdicts:
             assert checked(executor=pool) == checked()
 
     def test_on_a_cluster(self, cluster):
-        assert checked(executor=cluster.get_executor()) == checked(executor=cluster) == checked()
+        expected = checked(shrink_calls=40)  # each call is a round trip to the scheduler
+        assert checked(executor=cluster.get_executor(), shrink_calls=40) == expected
+        assert checked(executor=cluster, shrink_calls=40) == expected
 
     def test_in_batches(self):
         one = make_subject()

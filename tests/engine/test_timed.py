@@ -158,6 +158,6 @@ def test_a_crash_of_a_source_does_not_end_a_timed_search():
 def test_a_crash_is_the_verdict_if_a_timed_search_finds_nothing_else():
     negated = morph.Relation("negated", follow=lambda run: run.but(x=-run["x"]))
     engine = morph.Engine(seconds=30, seed=0, shrink_calls=0)
-    rare = engine.check(crashes_at_zero, negated, x=st.integers(-20, 20))["negated"]
+    rare = engine.check(crashes_at_zero, negated, x=st.integers(-4000, 4000))["negated"]
     always = engine.check(lambda x: x // 0, negated, x=st.integers())["negated"]
-    assert rare.status == always.status == "crashed" and always.trials < 30
+    assert rare.status == always.status == "crashed" and always.trials < 30 < rare.trials < 1100

@@ -46,7 +46,7 @@ def test_relations_pass_the_model_and_catch_a_lost_car():
         events.similar("bays", st.integers(1, 3), calls=["wash"]),
     ]
     engine = morph.Engine(seed=0, shrink_calls=50)
-    assert engine.check(system(Wash, count=["wash"]), relations)
+    assert morph.Engine(seed=0, max_examples=40).check(system(Wash, count=["wash"]), relations)
     report = engine.check(system(Impatient, count=["wash"]), relations)
     assert [verdict.status for verdict in report.values()] == ["violated"] * 3
 

@@ -35,7 +35,11 @@ class Faulty(list):
 )
 def test_a_regression_test_is_public_and_tells_the_fault_from_the_mend(relation):
     subject = Interface(Faulty, OPERATIONS, ["__iter__"], max_steps=8)
-    code = ENGINE.check(subject, relation)[relation.name].witness.as_test()
+    # Each trial of `distinct` is a long search, so that one gets its script.
+    given = (
+        {"script": morph.each([lambda it: it.append(1) | it])} if relation.name == "pops" else {}
+    )
+    code = ENGINE.check(subject, relation, **given)[relation.name].witness.as_test()
     assert "morph.objects._" not in code and "subject.script(lambda it: it" in code
     names = {"subject": subject, "relation": relation}
     exec(code, names)

@@ -178,7 +178,8 @@ def test_a_clone_of_another_class_shows_in_its_repr():
 
 
 def test_a_fluent_class_matches_a_persistent_one():
-    bags = Interface(Bag, {"add": [numbers]}, [lambda it: sorted(getattr(it, "items", it))])
+    observers = [lambda it: sorted(getattr(it, "items", it))]
+    bags = Interface(Bag, {"add": [numbers]}, observers, max_steps=30)
     assert status(bags, matches(pset), QUICK) == "held"
 
 

@@ -35,7 +35,7 @@ class Faulty(Counter):
 
 
 def as_object(kind):
-    return objects.Interface(kind, operations=["up", "down", "reset"], observers=["count"])
+    return objects.Interface(kind, ["up", "down", "reset"], ["count"], max_steps=12)
 
 
 def as_system(kind):
