@@ -178,6 +178,8 @@ class Verdict(_Displayed):
     @property
     def survey(self) -> Survey | None:
         """All trials of a check under `Engine(survey=True)`, and otherwise `None`."""
+        # Programs test `survey is None`, and `None.plot()` cannot say what to do. No value serves
+        # both, so this looks at what the caller does next.
         if self._survey is None and _next_attribute(sys._getframe(1)) in _SURVEY_MEMBERS:
             raise _NoSurvey(
                 "this check kept no survey. Run it again as morph.Engine(survey=True).check(...)."

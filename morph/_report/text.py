@@ -239,27 +239,24 @@ def _left_out(count: int, noun: str, indent: int) -> Iterator[Line]:
 
 
 def _table(table: exhibits.Table, indent: int) -> Iterator[Line]:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(text: str, is_marked: bool = False) -> Text:
+        text = harmless(shortened(text, 200)).replace("\n", "\\n")
+        return Text.assemble((f"{text}*", "bold yellow")) if is_marked else Text(text)
+
     marked = {(row, column) for row, column in table.marked}
-    shown = _rows_to_show(len(table.rows), [row for row, _ in marked])
-    rows = [(-1, table.columns), *((index, table.rows[index]) for index in shown)]
-    cells = [
-        [
-            harmless(shortened(cell, 200)).replace("\n", "\\n") + "*" * ((index, at) in marked)
-            for at, cell in enumerate(row)
-        ]
-        for index, row in rows
-    ]
-    widths = [max(1, *map(len, column)) for column in zip(*cells, strict=True)]
-    while sum(widths) + 2 * (len(widths) - 1) > WIDTH - indent and max(widths) > 6:
-        widths[widths.index(max(widths))] -= 1
-    for (index, _), row in zip(rows, cells, strict=True):
-        folded = [textwrap.wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
-        for depth in range(max(map(len, folded), default=0)):
-            line: Line = [(" " * indent, "")]
-            for at, (parts, width) in enumerate(zip(folded, widths, strict=True)):
-                style = "dim" if index < 0 else "bold yellow" if (index, at) in marked else ""
-                line.append(("".join(parts[depth : depth + 1]).ljust(width + 2), style))
-            yield [*line[:-1], (line[-1][0].rstrip(), line[-1][1])]
+    grid = Table(box=None, pad_edge=False, header_style="dim")
+    for name in table.columns:
+        grid.add_column(cell(name), overflow="fold")
+    for row in _rows_to_show(len(table.rows), [row for row, _ in marked]):
+        grid.add_row(*(cell(text, (row, at) in marked) for at, text in enumerate(table.rows[row])))
+    # Long lines are better than columns that are squeezed to nothing.
+    console = Console(width=max(WIDTH - indent, 8 * len(table.columns)))
+    for line in console.render_lines(grid, pad=False):
+        yield [(" " * indent, ""), *((one.text, str(one.style or "")) for one in line)]
     yield from _left_out(len(table.rows), "rows", indent)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import io
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import attrs
@@ -14,7 +14,8 @@ from morph._core.exhibits import Code, Exhibit, Picture, Sound, Table, Timeline,
 from morph._core.steps import Step
 from morph._report.limits import MOST_COLUMNS, bounded, chosen
 from morph._values.describe import describe, plural
-from morph._values.kinds import declared_fields, is_a, is_array, is_sparse
+from morph._values.family import Block
+from morph._values.kinds import is_a, is_array, is_sparse
 from morph._values.model import as_array, family_of, is_table, shape, take
 
 _MOST_EXHIBITS = 12
@@ -119,7 +120,7 @@ def _as_array(value: Any) -> Any:
         first = first[0] if is_grid else first  # type: ignore[index]
         if not isinstance(first, int | float) or (not is_grid and len(value) <= _SHORT):
             return None
-    elif not hasattr(type(value), "__array__") or is_table(value):
+    elif not isinstance(family_of(value), Block):
         return None
     import numpy as np
 
@@ -215,10 +216,15 @@ def _inside(value: Any, source: Any, depth: int) -> list[Exhibit]:
 
 
 def _parts(value: Any) -> Iterable[tuple[str, Any]]:
-    if isinstance(value, dict) and len(value) <= 8:
-        return [(f"[{describe(key, 40)}]", item) for key, item in value.items()]
-    if isinstance(value, list | tuple) and len(value) <= 4:
-        return [(f"[{at}]", item) for at, item in enumerate(value)]
-    if type(value).__module__.startswith("morph."):  # its fields are machinery
+    family = family_of(value)
+    if family is None or type(value).__module__.startswith("morph."):  # its fields are machinery
         return []
-    return [(f".{name}", item) for name, item in (declared_fields(value) or {}).items()]
+    if isinstance(family, Block):  # one that was too large or too odd to draw
+        return []
+    if isinstance(value, Sized) and len(value) > (8 if isinstance(value, Mapping) else 4):
+        return []
+    step = family._step
+    return [
+        (step.format(describe(label, 40) if step == "[{}]" else label), part)
+        for label, part in (family.parts(value) or {}).items()
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 
 from morph._values.differences import Differences, Pair, Path
 from morph._values.family import listed
-from morph._values.kinds import is_sparse, python_scalar
+from morph._values.kinds import is_sparse, python_scalar, same_times
 from morph._values.model import as_array
 
 NUMERIC = set("biufc")
@@ -80,7 +80,8 @@ def elements(
         odd: Any = range(left.size)
         is_text = kinds == {"O"} and {*map(type, left), *map(type, right)} <= {str}
         if is_text or kinds in ({"M"}, {"m"}, {"U"}, {"S"}):
-            odd = np.flatnonzero((left != right) & ((left == left) | (right == right)))
+            are_same = same_times(left, right) if kinds <= {"M", "m"} else left == right
+            odd = np.flatnonzero(~are_same & ((left == left) | (right == right)))
             found.count += left.size - odd.size
         pairs = zip(listed(left[odd]), listed(right[odd]), odd, strict=True)
         return ((one, other, place(at)) for one, other, at in pairs)

@@ -48,6 +48,15 @@ def python_scalar(value: Any) -> Any:
     return value.item() if is_scalar else value
 
 
+def same_times(first: Any, second: Any) -> Any:
+    """Return `==` for numpy's times. Alone, it casts to the finer unit, where far dates wrap."""
+    are_same = first == second
+    dtypes = [side.dtype for side in (first, second) if hasattr(side, "dtype")]
+    if len(dtypes) < 2 or dtypes[0].kind != dtypes[1].kind:
+        return are_same
+    return are_same & (first == second.astype(dtypes[0])) & (first.astype(dtypes[1]) == second)
+
+
 def is_sparse(value: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))

@@ -32,6 +32,7 @@ _LIBRARIES = [
     ("xarray", ["Dataset"], "arrays.Datasets"),
     ("pint", ["Quantity"], "arrays.Quantities"),
     ("networkx", ["Graph"], "graphs.Graphs"),
+    ("networkx.classes.reportviews", ["DiDegreeView", "OutEdgeDataView"], "containers.Views"),
 ]
 _CONTAINERS: list[tuple[Any, str]] = [
     ((str, bytes, bytearray), "Text"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import io
 import pickle
 import sys
@@ -31,11 +30,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return laid_out, (value.copy(), value.strides, value.flags.writeable)
         if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
             return value.__reduce_ex__(5)  # older protocols swap to native byte order
-        if is_a(value, "polars", "DataFrame") and max(value.n_chunks("all"), default=0) > 1:
-            return type(value), (value.get_columns(),)  # its own pickle joins the chunks
-        if is_a(value, "polars", "Series") and value.n_chunks() > 1:
-            concat = functools.partial(sys.modules["polars"].concat, rechunk=False)
-            return concat, (value.get_chunks(),)
+        if is_a(value, "polars", "DataFrame", "LazyFrame", "Series"):
+            from morph._values.families import polars
+
+            return polars.reduced(value)
         return super().reducer_override(value)
 
 

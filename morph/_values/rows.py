@@ -66,7 +66,7 @@ class Tables:
             if self.is_one_library and not self._share_names(names, path, "index.names"):
                 return False
             for side, index in enumerate(self.indexes):
-                if index and (self.is_one_library or _is_meaningful(index)):
+                if index and (self.is_one_library or is_meaningful(index)):
                     self.keys = self._key_names(names[0] if self.is_one_library else names[side])
                     levels = dict(zip(self.keys, (level for _, level in index), strict=True))
                     self.columns[side] = levels | self.columns[side]
@@ -126,7 +126,7 @@ class Tables:
         return self.found.require(left == right, left, right, (path, "[{}]", name), "categories ")
 
     def _index_counts(self, is_ordered: bool) -> bool:
-        if any(map(_is_meaningful, self.indexes)):
+        if any(map(is_meaningful, self.indexes)):
             return True
         # A series of counts is keyed by unnamed integers, which were never row numbers.
         is_keyed = [index and not _is_default(index) for index in self.indexes]
@@ -265,8 +265,7 @@ class Tables:
     def _groups(self, names: list[Any]) -> list[Any]:
         """Number each side's rows, so that those which agree in these columns get one number."""
         groups = np.zeros(sum(self.lengths), int)
-        for name in names:
-            left, right = map(_nan_as_null, self.cells(name))
+        for left, right in (pair for name in names for pair in _in_each_unit(*self.cells(name))):
             if left.dtype.kind == right.dtype.kind != "O":
                 both = joined([left, right])
                 codes = np.unique(np.asarray(both), return_inverse=True)[1] + 1
@@ -351,13 +350,15 @@ class Tables:
         return sides
 
     def ignores_numbers(self) -> bool:
-        """Return whether both frames have the same row numbers, with gaps, on different rows."""
-        if self.keys or not all(self.indexes) or any(map(_is_default, self.indexes)):
+        """Return whether both have the same row numbers on different rows, and these may be keys.
+
+        They may in a frame if they have gaps, and in a series if they are out of order.
+        """
+        if self.keys or not all(self.indexes) or all(map(_is_default, self.indexes)):
             return False
         labels = [np.sort(index[0][1].to_numpy()) for index in self.indexes]
-        if not np.array_equal(labels[0], labels[1]) or np.array_equal(
-            labels[0], np.arange(len(labels[0]))
-        ):
+        has_gaps = not np.array_equal(labels[0], np.arange(len(labels[0])))
+        if not np.array_equal(labels[0], labels[1]) or (self.is_frame and not has_gaps):
             return False
         in_order = (value.sort_index(kind="stable") for value in self.values)
         return not self.found.compare(next(in_order), next(in_order), self.found.tolerance)
@@ -370,7 +371,7 @@ def _kind(family: Any, value: Any) -> str:
     return next(known, "column")
 
 
-def _is_meaningful(index: list[tuple[Any, Any]]) -> bool:
+def is_meaningful(index: list[tuple[Any, Any]]) -> bool:
     """Return whether an index is more than row numbers, which have no name and are integers."""
     return len(index) > 1 or any(
         name is not None or (len(level) > 0 and level.dtype.kind not in "iu")
@@ -381,6 +382,13 @@ def _is_meaningful(index: list[tuple[Any, Any]]) -> bool:
 def _is_default(index: list[tuple[Any, Any]]) -> bool:
     level = index[0][1]
     return is_a(level, "pandas", "RangeIndex") and level.equals(type(level)(len(level)))
+
+
+def _in_each_unit(left: Any, right: Any) -> list[tuple[Any, Any]]:
+    """Return two columns to match. Times come in both units, since a far date wraps in one."""
+    if left.dtype != right.dtype and left.dtype.kind + right.dtype.kind in ("MM", "mm"):
+        return [(left, right.astype(left.dtype)), (left.astype(right.dtype), right)]
+    return [(_nan_as_null(left), _nan_as_null(right))]
 
 
 def _nan_as_null(cells: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from morph._core.comparison import HOLDS, Comparison
@@ -12,7 +12,7 @@ from morph._values.kinds import is_a
 from morph._values.matching import unmatched
 from morph._values.model import family_of, items
 from morph._values.tolerance import EXACT, Tolerance
-from morph._values.walk import Walk, are_equal
+from morph._values.walk import Walk, are_equal, as_frames, compare
 
 Alike = Callable[[Any, Any], bool]
 
@@ -20,6 +20,7 @@ _NUMBERS_IGNORED = (
     "an unnamed integer index was taken for row numbers and left out, though it differed. "
     "Name the index to have it compared"
 )
+_KEYS_IGNORED = "the index of a series was left out, since the other value has no keys"
 
 
 def compare_unordered(
@@ -29,16 +30,42 @@ def compare_unordered(
 
     `tolerance` is that of `alike`, or `None` if that is a function of the user's.
     """
+    first, second = as_frames(first, second)
     family, other = family_of(first), family_of(second)
     is_frame = [
         f.is_frame(one) for f, one in [(family, first), (other, second)] if isinstance(f, Table)
     ]
     if is_frame in ([True, True], [False, False]):
         return _tables(first, second, alike, tolerance, larger)
-    sides = [items(first), items(second)]
     if family is not None and family is other and (family.labels(first) or other.labels(second)):
-        sides = [_labelled(first), _labelled(second)]
-    return _items(sides, alike, tolerance, larger)
+        # Coordinates belong to the items, and all other labels to the whole.
+        whole = [{**family.labels(side), "coords": None, "name": None} for side in (first, second)]
+        if not (labels := compare(whole[0], whole[1], EXACT)):
+            return labels
+        return _items([_labelled(first), _labelled(second)], alike, tolerance, larger)
+    result = _items([_keyed(first, second), _keyed(second, first)], alike, tolerance, larger)
+    if result and (_loses_keys(first, second) or _loses_keys(second, first)):
+        return Comparison(True, remarks=[_KEYS_IGNORED])
+    return result
+
+
+def _keyed(value: Any, other: Any) -> list[Any]:
+    """Return the items of a value, with its pandas index if the other value can have keys."""
+    if is_a(value, "pandas", "Series") and isinstance(other, Mapping):
+        return list(value.items())
+    if is_a(value, "pandas", "DataFrame") and _has_keys(value):
+        return items(value.reset_index(allow_duplicates=True))
+    return items(value)
+
+
+def _has_keys(table: Any) -> bool:
+    from morph._values.rows import is_meaningful
+
+    return is_meaningful(family_of(table).index(table))  # type: ignore[union-attr]
+
+
+def _loses_keys(value: Any, other: Any) -> bool:
+    return is_a(value, "pandas", "Series") and not isinstance(other, Mapping) and _has_keys(value)
 
 
 def _labelled(value: Any) -> list[Any]:

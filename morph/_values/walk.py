@@ -15,20 +15,22 @@ import attrs
 from morph._core.comparison import HOLDS, Comparison
 from morph._values.differences import Differences, Pair, Path
 from morph._values.families import containers
-from morph._values.family import Block, Family, Table
+from morph._values.family import Block, Family, Table, listed
 from morph._values.kinds import (
     compares_by_identity,
     declared_fields,
     is_a,
     is_array,
     python_scalar,
+    same_times,
     state,
 )
 from morph._values.matching import unmatched
-from morph._values.model import family_of, leaves
+from morph._values.model import as_array, family_of, items, leaves, shape
 from morph._values.tolerance import EXACT, Tolerance
 
 _NUMBERS = (int, float, complex, Fraction, Decimal)
+_LABELS = (str, bytes, Enum, type, type(None))
 _WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _PLAIN_EQUALITIES: list[Any] = [kind.__eq__ for kind in containers.PLAIN_EQUALITY]
 
@@ -82,8 +84,10 @@ class Walk(Differences):
             self.count += 1
             self.measure(first, second, *self.tolerance._gap(first, second, bounds), path)
             return None
-        if first is second or isinstance(first, str | bytes | Enum | type | None):
+        if first is second:
             return self.leaf(first, second, path)
+        if isinstance(first, _LABELS) or isinstance(second, _LABELS):
+            return self.leaf(_lone_element(first), _lone_element(second), path)
         if (id(first), id(second)) in self.seen:
             return None
         self.seen[id(first), id(second)] = first, second, path  # keeps both ids in use
@@ -93,7 +97,7 @@ class Walk(Differences):
         if kind is type(second) is dict:
             return self.mappings(first, second, path)
         own = _own_equality(first, second)
-        if own and declared_fields(first) is not None:
+        if own and declared_fields(first) is not None and not _has_pydantic_equality(first):
             return None
         if own is False:
             return self.unequal(first, second, path)
@@ -112,6 +116,8 @@ class Walk(Differences):
         families = family_of(first), family_of(second)
         if is_a(first, "pint", "Quantity") or is_a(second, "pint", "Quantity"):
             return self.quantities(first, second, path)
+        if any(isinstance(family, containers.Views) for family in families):
+            return [(containers.viewed(first), containers.viewed(second), path)]
         if any(isinstance(family, Table) for family in families):
             return self.with_table(first, second, path)
         family = families[0] if families[0] is families[1] else None
@@ -140,13 +146,13 @@ class Walk(Differences):
         ):
             # numpy finds five seconds equal to 5, and a missing time unequal to itself.
             is_bare = _is_number(first) or _is_number(second)
-            alike = not is_bare and (
-                _is_true(first == second) or (first != first and second != second)
-            )
+            are_missing = _is_true(first != first) and _is_true(second != second)
+            alike = not is_bare and (are_missing or _is_true(same_times(first, second)))
         else:
             families = filter(None, map(family_of, (first, second)))
             is_many = any(one._is_elementwise or isinstance(one, Block) for one in families)
             alike = first is second or (not is_many and _is_true(first == second))
+            sign = 0 if is_many else sign
         if sign and not alike:
             alike = bool(first < second if sign > 0 else first > second)
         if self.require(alike, first, second, path):
@@ -168,6 +174,7 @@ class Walk(Differences):
         return True
 
     def with_table(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
+        first, second = as_frames(first, second)
         sides = [(family_of(side), side) for side in (first, second)]
         tables = [(family, side) for family, side in sides if isinstance(family, Table)]
         if len(tables) == 2:
@@ -191,6 +198,11 @@ class Walk(Differences):
                 is_alike = type(first) is type(second) and first == second
                 self.require(is_alike, first, second, path)
                 return None
+        if _holds_arrays(first) or _holds_arrays(second):
+            rows = [side if (one := as_array(side)) is None else one for side in (first, second)]
+            if self.require(all(map(shape, rows)), first, second, path):
+                return self.sequences(items(rows[0]), items(rows[1]), path)
+            return None
         return elements.arrays(self, first, second, path)
 
     def quantities(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
@@ -271,6 +283,22 @@ class Walk(Differences):
         return self.mappings(next(states), next(states), path, ".{}")
 
 
+def as_frames(first: Any, second: Any) -> tuple[Any, Any]:
+    """Return both values, with a keyed pandas series as a frame if it faces another library's.
+
+    A grouped sum is such a series in pandas, and a frame in libraries that have no index.
+    """
+
+    def facing(value: Any, other: Any) -> Any:
+        family = family_of(other)
+        if not is_a(value, "pandas", "Series") or is_a(other, "pandas", "DataFrame"):
+            return value
+        is_frame = isinstance(family, Table) and family.is_frame(other)
+        return value.to_frame() if is_frame and any(value.index.names) else value
+
+    return facing(first, second), facing(second, first)
+
+
 def _own_equality(first: Any, second: Any) -> bool | None:
     """Return what `==` says, if a class that is compared part by part has one of its own."""
     method = type(first).__eq__
@@ -287,9 +315,27 @@ def _own_equality(first: Any, second: Any) -> bool | None:
     return answer if isinstance(answer, bool) else None
 
 
+def _has_pydantic_equality(value: Any) -> bool:
+    """That `==` asks the fields' own, which for arrays overlooks shapes, units and labels."""
+    return type(value).__eq__.__module__.startswith("pydantic.")
+
+
 def _has_nan(leaf: Any) -> bool:
     differs = leaf != leaf
     return bool(differs.any()) if is_array(differs) else _is_true(differs)
+
+
+def _lone_element(value: Any) -> Any:
+    """Return what an array without axes holds, such as an Arrow scalar. Other values stay."""
+    array = None if shape(value) else as_array(value)
+    return value if array is None or array.ndim else listed(array.reshape(1))[0]
+
+
+def _holds_arrays(value: Any) -> bool:
+    """Return whether a list holds, at any depth, arrays, whose masks and gradients need care."""
+    if not isinstance(family_of(value), containers.Sequences):
+        return False
+    return any(isinstance(family_of(one), Block) or _holds_arrays(one) for one in value)
 
 
 def _is_number(value: Any) -> bool:
@@ -305,7 +351,9 @@ def _is_true(answer: Any) -> bool:
 def _equals(first: Any, second: Any) -> bool | None:
     """`==`, or `None` where it has no answer, as when it meets an array inside."""
     try:
-        return bool(first == second)
+        answer = first == second
+        # An expression's `==` builds another expression, whose truth says nothing.
+        return None if type(answer) is type(first) else bool(answer)
     except (ValueError, TypeError, RuntimeError):
         return None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
@@ -47,8 +47,10 @@ def selected(run: Run, names: Sequence[str], columns: Sequence[Any] | None) -> d
     if columns is None:
         return given
     known = dict.fromkeys(label for one in given.values() for label in _column_names(one, columns))
-    if not known and not values.leaves(given):
-        raise Skip(f"there is no row in {' or '.join(names)}")
+    if not any(column in known for column in columns) and _has_empty_part(given):
+        raise Skip(
+            f"there is no row with {' or '.join(map(repr, columns))} in {' or '.join(names)}"
+        )
     for column in (column for column in columns if column not in known):
         raise UsageError(
             f"columns= names {column!r}, but {' and '.join(names)} has no such column. "
@@ -67,16 +69,37 @@ def kept(given: Mapping[str, Any]) -> Collection[Any]:
 def _column_names(value: Any, columns: Sequence[Any]) -> Iterator[Any]:
     """Yield the names in each table or record that a value is or holds."""
     inner = values.parts(value) or {}
-    is_record = isinstance(value, Mapping) or not values.shape(value)
-    holds_more = all(values.parts(part) is not None for part in inner.values())
-    if is_record and holds_more and not any(column in inner for column in columns):
-        is_record = False  # such as a dict of tables, or the nodes of a graph
-    is_table = values.is_table(value) or getattr(getattr(value, "dtype", None), "names", None)
-    if is_record or is_table:
-        yield from inner if values.as_array(value) is None or is_table else ()
-    else:
-        for part in inner.values():
-            yield from _column_names(part, columns)
+    if values.is_table(value) or getattr(getattr(value, "dtype", None), "names", None):
+        yield from inner
+    elif values.as_array(value) is None:
+        is_record = isinstance(value, Mapping) or not values.shape(value)
+        is_record = is_record or hasattr(value, "_fields")
+        if is_record and any(column in inner for column in columns):
+            yield from inner
+            return
+        # The columns lie deeper, as in a dict of tables or the lines of an order.
+        for label, part in inner.items():
+            names = list(_column_names(part, columns))
+            yield from [label] if is_record and not names and values.leaves(part) else names
+
+
+def _has_empty_part(value: Any) -> bool:
+    inner = values.parts(value)
+    if inner is None or values.is_table(value) or values.as_array(value) is not None:
+        return False
+    return not inner or any(map(_has_empty_part, inner.values()))
+
+
+def require_columns(
+    given: Mapping[str, Any], columns: Sequence[Any] | None, fits: Callable[[Any], bool], what: str
+) -> None:
+    """Refuse a named column in which no cell fits, since it would be left behind unseen."""
+    for column in columns or ():
+        others = {*kept(given), *(columns or ())} - {column}
+        found = values.leaves(list(given.values()), keep=others)
+        arrays = [leaf for leaf in found if values.is_array(leaf)]
+        if arrays and not any(map(fits, found)):
+            raise UsageError(f"columns= names {column!r}, but that column holds no {what}.")
 
 
 def refusal(name: str, value: Any, problem: str) -> Exception:

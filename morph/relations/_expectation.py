@@ -61,6 +61,8 @@ class Expectation:
     doubt: Callable[[Sequence[Run]], None] | None = None
     # Likewise, but it may yield cases and is sent their runs.
     inquiry: Callable[[Sequence[Run]], Generator[list[Case], list[Run], None]] | None = None
+    # Gives the remarks of a trial that held, from its source.
+    remarks: Callable[[Run], Sequence[str]] | None = None
 
     @property
     def keeps_output(self) -> bool:
@@ -81,7 +83,8 @@ class Expectation:
         if result and result.residual and self.by is None and self.default is CLOSE:
             result = self._in_proportion(runs[0], first, second) and result
         if result:
-            return result
+            remarks = self.remarks(runs[0]) if self.remarks else ()
+            return attrs.evolve(result, remarks=[*result.remarks, *remarks]) if remarks else result
         claim = self.claim if isinstance(self.claim, str) else self.claim(runs)
         return attrs.evolve(result, explanation=f"{claim}: {result.explanation}")
 

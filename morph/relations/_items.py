@@ -60,17 +60,45 @@ def joined(parts: Sequence[Any], axis: int = 0) -> Any:
     return values.joined(parts, axis)
 
 
-def axis_of(output: Any, axis: int) -> int:
-    """Return the output's axis that stands for this one of the input: its only one, or the same."""
+def axis_of(output: Any, given: Any, axis: int) -> int:
+    """Return the output's axis that stands for this one of the given argument.
+
+    That is the axis of the same name, or else its only one, or else the one of the same number.
+    """
+    if all(is_a(one, "xarray", "DataArray", "Dataset") for one in (output, given)):
+        name = list(given.sizes)[axis]
+        if name in output.sizes:
+            return list(output.sizes).index(name)
     return 0 if is_shaped(output) and len(values.shape(output)) == 1 else axis
 
 
 def renumbered(value: Any, like: Any) -> Any:
     """Number the rows of a pandas table from zero again, if those of `like` are numbered so."""
-    if not all(is_a(one, "pandas", "Series", "DataFrame") for one in (value, like)):
-        return value
-    is_numbered = like.index.name is None and like.index.equals(like.reset_index(drop=True).index)
-    return value.reset_index(drop=True) if is_numbered else value
+    return value.reset_index(drop=True) if _has_index(value) and _is_numbered(like) else value
+
+
+def numbered_as(twice: Any, actual: Any, given: Any) -> Any:
+    """Return a doubled output, with its second half at the row numbers of the given table's.
+
+    A filter keeps the numbers of the rows that it picks, and a repeated row has a new one.
+    """
+    if not (_has_index(twice) and _has_index(actual) and _is_numbered(given)):
+        return twice
+    first = twice.index[: len(twice) // 2]
+    if first.name is not None or first.dtype.kind not in "iu":
+        return twice
+    numbers = first.append(first + len(given))
+    return twice.set_axis(numbers) if numbers.equals(actual.index) else twice
+
+
+def _has_index(value: Any) -> bool:
+    return is_a(value, "pandas", "Series", "DataFrame")
+
+
+def _is_numbered(table: Any) -> bool:
+    if not _has_index(table) or table.index.name is not None:
+        return False
+    return bool(table.index.equals(table.reset_index(drop=True).index))
 
 
 def _is_in_rows(value: Any, axis: int) -> bool:

@@ -13,7 +13,7 @@ from typing import Any
 from morph import Run, UsageError
 from morph.extend import Skip, values
 from morph.extend.values import is_a, is_array
-from morph.relations._arguments import kept, refusal, selected
+from morph.relations._arguments import kept, refusal, require_columns, selected
 
 EPSILON = {2: 2.0**-10, 4: 2.0**-23, 8: 2.0**-52}  # by the bytes in a float
 LAST_EXACT_FLOAT = 2**53
@@ -64,6 +64,7 @@ def is_number(leaf: Any) -> bool:
 def numeric(run: Run, names: Sequence[str], columns: Sequence[Any] | None = None) -> dict[str, Any]:
     """Return the arguments whose numbers are to change, if none of them would be left behind."""
     given = selected(run, names, columns)
+    require_columns(given, columns, is_number, "numbers")
     for name, value in given.items():
         found = [leaf for leaf in values.leaves(value, keep=kept(given)) if leaf is not None]
         for leaf in filter(_hides_numbers, found):

@@ -12,17 +12,14 @@ from hypothesis import strategies as st
 from morph import Case, Relation, Run
 from morph.extend import Comparator, Skip
 from morph.extend.options import comparator, whole_number
-from morph.extend.text import plural
 from morph.extend.values import are_equal, fingerprint, is_a
-from morph.relations import _items
+from morph.relations import _items, _outputs
 from morph.relations._expectation import (
     Expectation,
     Output,
-    WrongShape,
     argument_names,
     call_text,
     expected_output,
-    of_output,
 )
 from morph.relations._rounding import relation
 
@@ -114,23 +111,41 @@ def _reordering(
         return changed(source, {name: _items.take(source[name], places, axis) for name in names})
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
-        places, result = order(runs[0], drawn), runs[0].output
-        along = _items.axis_of(result, axis)
-        with of_output():
-            count = _items.size(result, along)
-        if not drawn:  # an output of any length can be reversed
-            places = list(reversed(range(count)))
-        if count != len(places):
-            raise WrongShape(f"it has {plural(count, 'item')} for the input's {len(places):,}")
-        return _items.renumbered(_items.take(result, places, along), runs[-1].output), runs[
-            -1
-        ].output
+        places = order(runs[0], drawn)
 
-    expect = Expectation(
-        names=names, by=comparator(factory, by), **expected_output(factory, output, alike, done)
-    )
+        def reordered(actual: Any, output: Any) -> Any:
+            along = _items.axis_of(output, runs[0][names[0]], axis)
+            # An output of any length can be reversed, but reversing keys would check no column.
+            is_free = not drawn and _column_length(output) != len(places)
+            count = _outputs.counted(output, along, None if is_free else len(places))
+            moved = _items.take(output, places if drawn else range(count)[::-1], along)
+            return _items.renumbered(moved, actual)
+
+        return _outputs.expected(reordered, runs[-1].output, runs[0].output), runs[-1].output
+
+    def remarks(source: Run) -> list[str]:
+        return [
+            f"{name} is a mapping, so its keys were reordered and not the rows of its values. "
+            "To reorder those, pass the values as arguments of their own."
+            for name in names
+            if _column_length(source[name]) and all(map(_items.is_shaped, source[name].values()))
+        ]
+
+    expected = expected_output(factory, output, alike, done)
+    expect = Expectation(names=names, by=comparator(factory, by), remarks=remarks, **expected)
     draw = {"shuffle": SEEDS} if factory == "permute" else None
     return relation(call_text(factory, names, axis=axis, output=output), follow, expect, draw)
+
+
+def _column_length(value: Any) -> int | None:
+    """Return the length that all the arrays or lists in a mapping share, if they do."""
+    if not isinstance(value, Mapping) or is_a(value, "xarray", "Dataset"):
+        return None
+    lengths = {
+        _items.size(one) if isinstance(one, list) or _items.is_shaped(one) else _column_length(one)
+        for one in value.values()
+    }
+    return lengths.pop() if len(lengths) == 1 else None
 
 
 def _shuffled(count: int, seed: int, value: Any) -> list[int]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from random import Random
@@ -12,9 +13,9 @@ from hypothesis import strategies as st
 from morph import Case, Comparison, Relation, Run, comparators
 from morph.extend import Comparator, Skip, values
 from morph.extend.options import comparator, function, whole_number
-from morph.extend.text import name_of, plural
+from morph.extend.text import name_of
 from morph.extend.values import are_equal, as_array, from_array, from_items, is_a
-from morph.relations import _items, _numbers
+from morph.relations import _items, _numbers, _outputs
 from morph.relations._calls import as_strategy
 from morph.relations._expectation import (
     CLOSE,
@@ -113,15 +114,8 @@ def split(
         whole, first, second = (run.output for run in runs)
         if merge is not None:
             return whole, merge(first, second)
-        try:
-            if is_a(first, "collections", "Counter") or not _items.is_collection(first):
-                return whole, operator.add(*(_unbounded(one) for one in (first, second)))
-            both = _items.joined([first, second], _items.axis_of(first, axis))
-        except Exception as error:
-            if type(whole) is type(first) is type(second) and not _items.is_collection(first):
-                raise Skip(f"outputs of type {type(first).__name__} need a `merge`") from None
-            raise WrongShape(f"those of the parts cannot be put together: {error}") from None
-        return whole, _items.renumbered(both, whole)
+        together = functools.partial(_together, runs[0][names[0]], axis)
+        return whole, _outputs.expected(together, whole, first, second)
 
     expect = Expectation(
         names=names,
@@ -148,16 +142,22 @@ def batch(*arguments: str, axis: int = 0, by: Comparator | None = None) -> Relat
 
     def sides(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         whole, *singles = (run.output for run in runs)
-        along = _items.axis_of(whole, axis)
         count = _items.common_size(runs[0], names, axis)
-        with of_output():
-            found = _items.size(whole, along)
-        if found != count:
-            raise WrongShape(f"it has {plural(found, 'item')} for the input's {count:,}")
-        places = chosen(runs[0], drawn["choice"])
-        among = [_items.renumbered(_items.take(whole, [at], along), whole) for at in places]
-        alone = [_items.renumbered(one, whole) for one in singles]
-        return dict(zip(places, among, strict=True)), dict(zip(places, alone, strict=True))
+
+        def item(at: int, alone: Any, output: Any) -> Any:
+            along = _items.axis_of(output, runs[0][names[0]], axis)
+            _outputs.counted(output, along, count)
+            return _items.renumbered(_items.take(output, [at], along), alone)
+
+        alone = {
+            at: _items.renumbered(one, whole)
+            for at, one in zip(chosen(runs[0], drawn["choice"]), singles, strict=True)
+        }
+        among = {
+            at: _outputs.expected(functools.partial(item, at), one, whole)
+            for at, one in alone.items()
+        }
+        return among, alone
 
     expect = Expectation(
         names=names,
@@ -184,8 +184,12 @@ def repeat(
         return changed(source, {name: twice(source[name], axis) for name in names})
 
     def alike(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        with of_output():
-            return twice(runs[0].output, _items.axis_of(runs[0].output, axis)), runs[1].output
+        def doubled(actual: Any, output: Any) -> Any:
+            with of_output():
+                both = twice(output, _items.axis_of(output, runs[0][names[0]], axis))
+            return _items.numbered_as(both, actual, runs[0][names[0]])
+
+        return _outputs.expected(doubled, runs[1].output, runs[0].output), runs[1].output
 
     parts = expected_output("repeat", output, alike, "twice over")
     expect = Expectation(names=names, by=comparator("repeat", by), **parts)
@@ -227,6 +231,19 @@ def _at_least(least: int, source: Run, names: Sequence[str], axis: int) -> int:
 
 def _with_items(source: Run, names: Sequence[str], places: Sequence[int], axis: int) -> Case:
     return source.but(**{name: _items.take(source[name], places, axis) for name in names})
+
+
+def _together(given: Any, axis: int, whole: Any, first: Any, second: Any) -> Any:
+    """Return the outputs for two parts of the given argument, added up or joined."""
+    try:
+        if is_a(first, "collections", "Counter") or not _items.is_collection(first):
+            return operator.add(*(_unbounded(one) for one in (first, second)))
+        both = _items.joined([first, second], _items.axis_of(first, given, axis))
+    except Exception as error:
+        if type(whole) is type(first) is type(second) and not _items.is_collection(first):
+            raise Skip(f"outputs of type {type(first).__name__} need a `merge`") from None
+        raise WrongShape(f"those of the parts cannot be put together: {error}") from None
+    return _items.renumbered(both, whole)
 
 
 def _unbounded(output: Any) -> Any:

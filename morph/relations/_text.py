@@ -14,7 +14,7 @@ from morph.extend import Comparator
 from morph.extend.options import comparator
 from morph.extend.text import describe
 from morph.extend.values import is_array, mapped, parts, shape
-from morph.relations._arguments import Columns, checked_columns, refusal, selected
+from morph.relations._arguments import Columns, checked_columns, refusal, require_columns, selected
 from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
@@ -146,11 +146,16 @@ def _rewriting(
         if not shape(value := source[argument]) and parts(value) is None:
             raise refusal(argument, value, "has no text")
         given = selected(source, names, picked)
+        require_columns(given, picked, _is_text, "text")
         return changed(source, mapped(given, lambda leaf: rewritten(leaf, choice)))
 
     expect = Expectation(names=names, columns=picked, by=comparator(factory, by), rounded=())
     name = call_text(factory, [*names, *shown], columns=picked)
     return relation(name, follow, expect, {"choice": SEEDS})
+
+
+def _is_text(leaf: Any) -> bool:
+    return leaf.dtype.kind in "OUT" if is_array(leaf) else isinstance(leaf, str)
 
 
 def _key_beside(letter: str, random: Random) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from decimal import Decimal
 from numbers import Complex, Real
 from typing import Any
@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 
 from morph import UsageError
+from morph.extend import values
 from morph.extend.text import describe
-from morph.extend.values import compares_by_identity, declared_fields, is_a, is_sparse, state
 
 Path = tuple[Any, ...]
 _MOST_PARTS = 2048  # of one draw. A larger array is thinned evenly.
@@ -78,6 +78,8 @@ def _as_float(number: Any) -> float:
 def _leaves(value: Any, path: Path, depth: int) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, np.bool_ | np.str_):
         value = value.item()
+    elif value is np.ma.masked:
+        value = None
     if isinstance(value, float | int | str | bytes | enum.Enum | Real | Decimal | None):
         yield path, value
     elif isinstance(value, Complex):
@@ -97,18 +99,19 @@ def _leaves(value: Any, path: Path, depth: int) -> Iterator[tuple[Path, Any]]:
 
 def _parts(value: Any) -> list[tuple[Any, Any]] | None:
     """What a value is made of, or `None` for one that is a label in itself."""
-    if isinstance(value, Mapping) or is_a(value, "pandas", "DataFrame"):
-        return list(value.items())
     if isinstance(value, Sequence):
         return list(enumerate(value))[:: -(-len(value) // _MOST_PARTS) or 1]
-    if is_sparse(value) or (hasattr(value, "__array__") and not isinstance(value, np.generic)):
-        flat = np.asarray(value.toarray() if is_sparse(value) else value).ravel()
+    value = _with_index(value)
+    if values.is_table(value) and len(values.shape(value)) == 1:
+        (value,) = (values.parts(value) or {}).values()  # a lone column is its cells
+    if (array := values.as_array(value)) is not None:
+        flat = array.ravel()
         return [(at, flat[at]) for at in range(0, flat.size, -(-flat.size // _MOST_PARTS) or 1)]
-    if (fields := declared_fields(value)) is not None:
-        return list(fields.items())
-    if type(value).__hash__ is not None and not compares_by_identity(value):
+    if (parts := values.parts(value)) is not None:
+        return list(parts.items())
+    if type(value).__hash__ is not None and not values.compares_by_identity(value):
         return None
-    if isinstance(value, type) or not (fields := state(value)):
+    if isinstance(value, type) or not (fields := values.state(value)):
         raise UsageError(
             f"cannot take the distribution of {describe(value, 80)}. Give in_distribution() a "
             "view= that turns it into numbers or labels."
@@ -116,12 +119,20 @@ def _parts(value: Any) -> list[tuple[Any, Any]] | None:
     return list(fields.items())
 
 
+def _with_index(value: Any) -> Any:
+    """Return a pandas table with its index as columns, unless that only numbers the rows."""
+    if not values.is_a(value, "pandas", "DataFrame", "Series"):
+        return value
+    is_numbered = value.index.name is None and (value.empty or value.index.dtype.kind in "iu")
+    return value if is_numbered else value.reset_index(allow_duplicates=True)
+
+
 def members(sample: Any) -> Sequence[Any]:
     """The draws in an output that is a whole sample."""
-    if is_a(sample, "pandas", "DataFrame"):
-        return sample.to_dict("records")  # type: ignore[no-any-return]
-    if hasattr(sample, "__array__") and np.ndim(sample):
-        return np.asarray(sample)  # type: ignore[return-value]
+    if values.is_table(sample):
+        return values.items(sample)
+    if (array := values.as_array(sample)) is not None and array.ndim:
+        return array  # type: ignore[no-any-return]
     if isinstance(sample, Sequence) and not isinstance(sample, str | bytes):
         return sample
     raise UsageError(

@@ -403,3 +403,42 @@ def test_a_model_is_built_from_its_hints():
         baskets, morph.objects.survives(lambda one: Basket(owner=one.owner))
     ).values()
     assert not verdict.ok and "Basket(owner=" in str(verdict)
+
+
+@pytest.mark.parametrize("family", sorted(GRIDS - {"sparse"}))
+def test_a_list_of_rows_is_compared_with_an_array(family):
+    rows = [FAMILIES[family][0](GRID)[at] for at in range(len(GRID))]
+    assert morph.close()(rows, GRID) and morph.close()(GRID, rows)
+    assert not morph.close()(rows, GRID + 1) and not morph.close()(rows[1:], GRID)
+
+
+def test_a_sparse_tensor_is_copied():
+    assert check(
+        lambda x: x @ torch.ones(3, 1), r.scale("x"), torch.tensor(GRID).to_sparse_csr()
+    ).ok
+
+
+def test_the_dimensions_of_a_bare_xarray_variable_count():
+    assert not morph.equal()(xr.Variable("t", [1, 2]), xr.Variable("x", [1, 2]))
+
+
+@pytest.mark.parametrize("family", ["polars lazy", "arrow", "torch gradient", "xarray dataset"])
+def test_the_distribution_of_a_family(family):
+    def draws(bias):
+        def subject(x, seed=0):
+            noise = np.random.default_rng([seed, x[0]]).normal(bias * x[0], 1, (2, 3))
+            return FAMILIES[family][0](noise)
+
+        return check_distribution(subject)
+
+    assert draws(0).ok and draws(5).status == "violated"
+
+
+def test_the_names_in_a_drawn_table_count():
+    assert not check_distribution(lambda x: pl.DataFrame({str(x[0]): [np.random.rand()]})).ok
+    assert not check_distribution(lambda x: pd.Series(np.random.rand(2), list(map(str, x)))).ok
+
+
+def check_distribution(subject):
+    relation = morph.stochastic.in_distribution(r.reverse("x"))
+    return ENGINE.check(subject, relation, x=morph.each([[0, 1]]))[relation.name]

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from morph import close, equal
 from morph.comparators import subset, superset, unordered
-from morph.extend.values import clone, packed
+from morph.extend.values import clone, packed, take
 
 MAKERS = [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table]
 NOON = datetime.datetime(2020, 1, 1, 12)
@@ -129,6 +130,8 @@ def test_a_copy_shares_no_memory_with_the_array_that_a_table_was_made_from(make)
         lambda n: pl.Series([n]).cast(pl.Time),
         lambda n: pl.Series([[n]]).cast(pl.List(pl.Datetime("ns"))),
         lambda n: pa.array([n], pa.time64("ns")),
+        lambda n: pa.array([[{"t": n}]], pa.list_(pa.struct({"t": pa.time64("ns")}))),
+        lambda n: pa.scalar(0, pa.timestamp("s", "UTC" if n == 1 else None)),
         lambda n: pd.Series(pd.Categorical(["a"], ["a", "b"][:: (-1) ** n], ordered=True)),
         pa.scalar,
     ],
@@ -140,8 +143,65 @@ def test_nanoseconds_and_ranks_count(make):
 def test_an_arrow_scalar_is_a_number():
     assert close()(pa.scalar(0.1 + 0.2), pa.scalar(0.3)) and close()(0.3, pa.scalar(0.1 + 0.2))
     assert not close()(pa.scalar(None, pa.float64()), pa.scalar(0.0))
+    assert equal()(pa.scalar(None, pa.int64()), None) and equal()("a", pa.scalar("a"))
 
 
 def test_chunks_reach_a_worker():
     frame = pl.concat([pl.DataFrame(SALES)] * 2, rechunk=False)
     assert pickle.loads(packed(frame)).n_chunks("all") == [2, 2]
+    assert pickle.loads(packed(frame.lazy())).collect().n_chunks("all") == [2, 2]
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, None, 2, 3], [True, False, True, True], ["a", None, "b", "c"]]
+)
+def test_offsets_and_flags_reach_a_worker(cells):
+    sliced = pl.DataFrame({"x": cells}).sort("x").slice(2)
+    arrived = pickle.loads(packed(sliced))
+    assert arrived.equals(sliced) and arrived.flags == sliced.flags
+    assert arrived["x"].to_arrow(compat_level=pl.CompatLevel.newest()).offset == 2
+
+
+@pytest.mark.parametrize("compare", [equal(), unordered()])
+def test_a_grouped_series_is_compared_with_a_frame_of_another_library(compare):
+    totals = pd.DataFrame(SALES).groupby("region")["total"].sum()
+    assert compare(totals, pl.DataFrame(SALES)) and compare(pa.table(SALES), totals)
+    assert not compare(totals.set_axis(totals.index[::-1]), pl.DataFrame(SALES))
+
+
+def test_an_index_is_not_dropped_unseen_against_plain_data():
+    keyed = pd.DataFrame(SALES).set_index("region")
+    records = pd.DataFrame(SALES).to_dict("records")
+    assert unordered()(keyed, records) and not unordered()(keyed, keyed.to_dict("records"))
+    assert unordered()(keyed["total"], {"west": 3, "north": 1, "south": 2})
+    assert not unordered()(keyed["total"], {"west": 1, "north": 3, "south": 2})
+    assert "index" in unordered()(keyed["total"], [3, 2, 1]).remarks[0]
+    counts = pd.Series([0, 1, 1]).value_counts()
+    assert "Name the index" in unordered()(counts, pd.Series([2, 1], name="count")).remarks[0]
+
+
+@pytest.mark.parametrize("compare", [equal(), unordered()])
+def test_a_date_that_wrapped_in_nanoseconds_is_another_date(compare):
+    far = np.array(["9999-12-31", "2020-01-01"], "M8[us]")
+    wrapped = (far.view("int64") * 1000).view("M8[ns]")
+    assert not compare(pd.DataFrame({"t": far}), pd.DataFrame({"t": wrapped}))
+    assert compare(pd.DataFrame({"t": far[1:]}), pd.DataFrame({"t": wrapped[1:]}))
+
+
+def test_expressions_are_not_equal_for_having_an_equality_that_builds_one():
+    with pytest.raises(TypeError, match="no usable =="):
+        equal()(pl.col("a"), pl.col("b"))
+
+
+def test_pydantic_does_not_vouch_for_the_arrays_in_a_model():
+    class Result(pydantic.BaseModel, arbitrary_types_allowed=True):
+        cells: np.ndarray
+
+    assert equal()(Result(cells=np.ones(1)), Result(cells=np.ones(1)))
+    assert not equal()(Result(cells=np.ones(1)), Result(cells=np.ones((1, 1))))
+
+
+def test_rows_are_taken_from_arrow_views():
+    table = pa.table({"s": pa.array(["a", None, "c"], pa.string_view())})
+    taken = take(table, [2, 0, 1])
+    assert taken.schema == table.schema and taken["s"].to_pylist() == ["c", "a", None]

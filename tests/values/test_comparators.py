@@ -492,6 +492,11 @@ class Cached(Plain):
         (np.array([2.0**60, 0.5]), [2**60 + 1, 0.5]),
         (pd.Series([1], name="a"), pd.Series([1], name="b")),
         (nx.path_graph(2), nx.path_graph(2, nx.DiGraph)),
+        (nx.path_graph(3).degree, nx.cycle_graph(3).degree),
+        (nx.path_graph(3).edges(data=True), nx.star_graph(2).edges(data=True)),
+        ([np.ma.array([1, 2], mask=[0, 1])], np.array([[1, 2]])),
+        (np.ma.masked, 0.0),
+        (np.array([2**62], "M8[s]"), np.array([0], "M8[ns]")),
     ],
 )
 def test_no_value_is_half_read(first, second):
@@ -506,3 +511,15 @@ def test_rounding_and_nan_overrule_an_own_equality():
 
 def test_a_long_text_is_shown_where_it_differs():
     assert "not bad" in equal()("word " * 99 + "not bad", "word " * 99 + "awful").explanation
+
+
+def test_an_array_without_axes_is_its_element():
+    assert equal()(np.array("a"), "a") and equal()("a", np.array("a"))
+    assert not equal()(np.array(["a"]), "a") and not ascending()(np.zeros(2), None)
+
+
+def test_graphs_in_any_order_keep_their_kind_and_attributes():
+    path = nx.path_graph(2)
+    assert unordered()(path, nx.Graph([(1, 0)]))
+    assert not unordered()(path, nx.DiGraph([(0, 1)]))
+    assert not unordered()(path, nx.Graph([(0, 1)], unit="km"))

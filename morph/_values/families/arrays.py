@@ -26,6 +26,9 @@ class Foreign(Block):
     def parts(self, value: Any) -> None:
         return None
 
+    def labels(self, value: Any) -> dict[str, Any]:
+        return {"dims": value.dims} if hasattr(value, "dims") else {}
+
     def shape(self, value: Any) -> tuple[int, ...]:
         return ()
 
@@ -78,6 +81,8 @@ class Numpy(Block):
         return value.strides
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
+        if value is np.ma.masked:  # a constant
+            return None
         if np.ma.isMA(value) and has_odd_layout(value.data):
             return np.ma.array(
                 clone(value.data), mask=value.mask.copy(), fill_value=value.fill_value
@@ -165,6 +170,8 @@ class Sparse(Block):
 class Torch(Block):
     def array(self, value: Any) -> Any:
         torch = sys.modules["torch"]
+        if value.is_nested:
+            raise TypeError("cannot read a nested tensor. Pass or return its unbind() instead.")
         plain = value.detach().cpu()
         plain = plain.dequantize() if plain.is_quantized else plain.to_dense()
         if plain.is_floating_point() and plain.element_size() < 4 and plain.dtype != torch.half:
@@ -206,7 +213,9 @@ class Torch(Block):
         return (value.stride(), value.storage_offset()) if is_strided else None
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
-        """`deepcopy` refuses the result of a computation that tracks gradients."""
+        """`deepcopy` refuses the result of a computation that tracks gradients, and sparse rows."""
+        if self._storage(value) is None:
+            return self._tracked(value, value.detach().clone())
         if value.is_leaf:
             return None
         return clone(value.detach()).requires_grad_()

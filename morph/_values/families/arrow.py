@@ -13,6 +13,7 @@ import numpy as np
 from morph._values.family import Block, Family, Table, objects, with_nulls
 
 pa: Any = sys.modules["pyarrow"]
+_TEXT = ("string", "large_string", "string_view")
 
 
 def _whole(column: Any) -> Any:
@@ -21,6 +22,23 @@ def _whole(column: Any) -> Any:
 
 def _chunks(column: Any) -> list[Any]:
     return list(column.chunks) if isinstance(column, pa.ChunkedArray) else [column]
+
+
+def _taken(column: Any, places: Sequence[int]) -> Any:
+    try:
+        return column.take(np.array(places, "int64"))
+    except pa.ArrowNotImplementedError:  # views and runs can only be sliced
+        whole = _whole(column)
+        return pa.concat_arrays([whole[:0], *(whole[at : at + 1] for at in places)])
+
+
+def _with_integer_times(kind: Any) -> Any:
+    """Return a type in which times of day are integers, also inside lists and structs."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_with_integer_times(field.type)) for field in kind])
+    if str(kind).split("<")[0].endswith("list"):
+        return pa.large_list(_with_integer_times(kind.value_type))
+    return pa.int64() if kind == pa.time64("ns") else kind
 
 
 class Arrow(Table):
@@ -43,7 +61,7 @@ class Arrow(Table):
             return with_nulls(column.to_numpy(zero_copy_only=False), nulls)
         if str(kind).split("<")[0].endswith("list") and kind.value_type == pa.float32():
             return objects([self.cells(row.values) if row.is_valid else None for row in column])
-        are_labels = types.is_dictionary(kind) or str(kind) in ("string", "large_string")
+        are_labels = types.is_dictionary(kind) or str(kind) in _TEXT
         return objects(column.to_pylist(), are_labels=are_labels)
 
     def column(self, like: Any, cells: Any) -> Any:
@@ -73,13 +91,16 @@ class Arrow(Table):
         return type(first) is type(second) and bool(first.equals(second))
 
     def finer(self, column: Any) -> Any:
-        return column.cast(pa.int64()) if column.type == pa.time64("ns") else None
+        has_nanoseconds = "time64[ns]" in str(column.type)
+        return column.cast(_with_integer_times(column.type)) if has_nanoseconds else None
 
     def has_zone(self, column: Any) -> bool:
         return getattr(column.type, "tz", None) is not None
 
     def take(self, value: Any, places: Sequence[int], axis: int) -> Any:
-        return value.select(list(places)) if axis else value.take(np.array(places, "int64"))
+        if axis:
+            return value.select(list(places))
+        return self.assemble(value, [_taken(one, places) for _, one in self.columns(value)])
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
         if axis:
@@ -135,6 +156,9 @@ class Scalars(Block):
 
     def array(self, value: Any) -> Any:
         return Arrow().cells(pa.repeat(value, 1)).reshape(())
+
+    def labels(self, value: Any) -> dict[str, Any]:
+        return {"has_zone": True} if Arrow().has_zone(value) else {}
 
     def from_array(self, like: Any, array: Any) -> Any:
         return Arrow().column(pa.repeat(like, 1), array.reshape(1))[0]

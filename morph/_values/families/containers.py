@@ -140,7 +140,7 @@ class Mappings(_Container):
             for key, item in items:
                 twin[key] = item
             return twin
-        except (TypeError, ValueError):  # a subclass that is built in its own way
+        except (TypeError, ValueError, AttributeError):  # a view, or built in its own way
             return dict(items)
 
     def _details(self, value: Any) -> Any:
@@ -153,6 +153,29 @@ class Mappings(_Container):
             return inner
         factory = f"{writer.write(value.default_factory)}, " if type(value) is defaultdict else ""
         return f"{writer.name(type(value))}({factory}{inner})"
+
+
+class Views(Family):
+    """The views of a networkx graph's degrees, and of its edges with data. They have no `==`."""
+
+    def parts(self, value: Any) -> dict[Any, Any]:
+        return {"items": viewed(value)}
+
+    def replace(self, value: Any, changes: Mapping[Any, Any]) -> Any:
+        return changes["items"]
+
+    def shape(self, value: Any) -> tuple[int, ...]:
+        return (len(value),)
+
+    def _from_items(self, like: Any, items: list[Any]) -> Any:
+        return items
+
+
+def viewed(value: Any) -> Any:
+    """Return a view of degrees as a dict, and one of edges as a list. Other values stay."""
+    if is_a(value, "networkx.classes.reportviews", "DiDegreeView"):
+        return dict(value)
+    return list(value) if is_a(value, "networkx.classes.reportviews", "OutEdgeDataView") else value
 
 
 class Records(Family):

@@ -51,7 +51,7 @@ class Pandas(Table):
         return with_nulls(cells, nulls)
 
     def listed(self, column: Any) -> list[Any]:
-        is_narrow = column.dtype.kind == "f" and column.dtype.itemsize < 8
+        is_narrow = column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) < 8
         return super().listed(column) if is_narrow else list(column.tolist())
 
     def column(self, like: Any, cells: Any) -> Any:

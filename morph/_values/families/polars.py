@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import pickle
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -33,6 +34,37 @@ def _is_number(dtype: Any) -> bool:
 def _flagged(column: Any, flags: dict[str, bool]) -> Any:
     is_sorted = flags["SORTED_ASC"] or flags["SORTED_DESC"]
     return column.set_sorted(descending=flags["SORTED_DESC"]) if is_sorted else column
+
+
+def _at_offset(column: Any, offset: int) -> Any:
+    return column.gather([len(column) - 1] * offset + [*range(len(column))]).slice(offset)
+
+
+def _offset(chunk: Any) -> int:
+    """Return where a chunk starts in its buffers, which polars tells only through pyarrow."""
+    try:
+        return int(chunk.to_arrow(compat_level=pl.CompatLevel.newest()).offset)
+    except (ImportError, ValueError):  # pyarrow is missing, or lacks the type
+        return 0
+
+
+def reduced(value: Any) -> Any:
+    """Return how to pickle a value with its chunks and offsets, which its own pickle drops."""
+    if isinstance(value, pl.LazyFrame):
+        is_data = value.explain(optimized=False).startswith("DF [")
+        return (pl.DataFrame.lazy, (value.collect(),)) if is_data else NotImplemented
+    if isinstance(value, pl.DataFrame):
+        return (type(value), (value.get_columns(),)) if value.width else NotImplemented
+    chunks = [
+        (pickle.dumps(one), _offset(one) % 64 if len(one) else 0) for one in value.get_chunks()
+    ]
+    return (_restored, (chunks, value.flags)) if chunks else NotImplemented
+
+
+def _restored(chunks: list[tuple[bytes, int]], flags: dict[str, bool]) -> Any:
+    whole = [(pickle.loads(data), offset) for data, offset in chunks]
+    sliced = [_at_offset(one, offset) if offset else one for one, offset in whole]
+    return _flagged(pl.concat(sliced, rechunk=False), flags)
 
 
 class Polars(Table):
@@ -117,7 +149,7 @@ class Polars(Table):
 
         changes: list[Callable[[Any], Any]] = [
             as_sorted,
-            lambda column: column.gather([count - 1] * lead + [*range(count)]).slice(lead),
+            lambda column: _at_offset(column, lead),
             lambda column: pl.concat([column[:cut], column[cut:]], rechunk=False),
             lambda column: column.gather(np.arange(count)).rechunk(),
         ]
