@@ -6,10 +6,12 @@ pytest loads this in every suite, so all that is heavy waits until a check has f
 from __future__ import annotations
 
 import functools
+import inspect
 import json
 import re
 from collections.abc import Generator
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -22,6 +24,8 @@ if TYPE_CHECKING:
 
 # A test report's attribute, which xdist carries from its workers: JSON text for each check.
 _CHECKS = "morph_checks"
+# Another, of a failed test: the project's files that its module imports from.
+_IMPORTS = "morph_imports"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -54,6 +58,19 @@ def pytest_runtest_setup(item: Any) -> None:
         from morph._engine import internals
 
         internals.allow_fixtures(test)
+
+
+def _imported_files(item: Any) -> list[str]:
+    """Return the project's files that a test's module imports from. A helper may use morph."""
+    names = getattr(getattr(item, "module", None), "__dict__", {})
+    kinds = ModuleType, FunctionType, type
+    modules = [inspect.getmodule(one) for one in names.values() if issubclass(type(one), kinds)]
+    files = {Path(file) for one in modules if (file := getattr(one, "__file__", None))}
+    return [
+        str(file)
+        for file in files
+        if file.is_relative_to(item.config.rootpath) and "site-packages" not in file.parts
+    ]
 
 
 class _Recorder:
@@ -91,8 +108,10 @@ class _Recorder:
             self._pending.append(json.dumps(session.record(report, in_full=bool(self._files))))
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any) -> Generator[None, Any, None]:
         outcome = yield
+        if outcome.excinfo is None and outcome.get_result().failed:
+            setattr(outcome.get_result(), _IMPORTS, _imported_files(item))
         if self._pending and outcome.excinfo is None:
             setattr(outcome.get_result(), _CHECKS, self._pending)
             self._pending = []
@@ -114,13 +133,14 @@ class _Recorder:
             self._failed.append(("(the run was cut short)", "call", excinfo.exconly(), ""))
 
     def _concerns_morph(self, report: pytest.CollectReport | pytest.TestReport) -> bool:
-        """Return whether a test made a check, or its file or its failure names morph.
+        """Return whether a test made a check, or its file, a helper or its failure names morph.
 
         A test that fails early never reaches its check, so nothing more exact can be known.
         """
         if any(test == report.nodeid for test, _ in self._checks):
             return True
         names = [report.fspath, *(getattr(report, "location", None) or ())[:1]]
+        names += getattr(report, _IMPORTS, [])
         files = [self._config.rootpath / str(name) for name in names]
         texts = [file.read_text("utf-8", "replace") for file in files if file.is_file()]
         return not texts or any(re.search(r"\bmorph\b", t) for t in [*texts, report.longreprtext])

@@ -40,7 +40,7 @@ div::-webkit-scrollbar-thumb { background: #8888; border-radius: 4px; }
   .run[scope=col] { display: none; }
   .run[scope=row] { font-weight: bold !important; }
   td.run { border: none !important; }
-  td.run::before { content: attr(title); font-size: 12px; opacity: 0.7; }
+  td.run::before { content: attr(title); display: block; font-size: 12px; opacity: 0.7; }
   .morph-figure { max-width: 100% !important; }
 }
 """

@@ -10,7 +10,7 @@ from morph._core import exhibits
 from morph._core.case import Failure
 from morph._core.comparison import Comparison
 from morph._core.results import Report, Status, StatusLike, Trial, Verdict
-from morph._report import stills, views, wording
+from morph._report import frames, stills, views, wording
 from morph._values.describe import describe, harmless, shortened
 from morph._values.model import is_table, shape
 
@@ -161,7 +161,7 @@ def _trial(trial: Trial) -> Iterator[Line]:
 def _beside(name: str, value: Any, other: Any, is_changed: bool) -> Iterator[Line]:
     """Yield a value, cut down to where it differs from the other run's."""
     margin = "  * " if is_changed else "    "
-    if is_table(value) and shape(value)[0] > views.FRAME_ROWS:
+    if is_table(value) and shape(value)[0] > frames.MOST_ROWS:
         yield [(f"{margin}{harmless(name)} =", "")]
         for exhibit in views.shown(value, other):
             yield from _exhibit(exhibit, 6)

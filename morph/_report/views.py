@@ -10,17 +10,17 @@ from typing import Any
 
 import attrs
 
-from morph._core.exhibits import Code, Exhibit, Picture, Sound, Table, Timeline, registered_view
+from morph._core.exhibits import Code, Exhibit, Picture, Sound, Timeline, registered_view
 from morph._core.steps import Step
-from morph._report.limits import MOST_COLUMNS, bounded, chosen
-from morph._values.describe import describe, plural
+from morph._report import frames
+from morph._report.limits import bounded
+from morph._values.describe import describe
 from morph._values.family import Block
 from morph._values.kinds import is_a, is_array, is_sparse
-from morph._values.model import as_array, family_of, is_table, shape, take
+from morph._values.model import as_array, family_of, is_table
 
 _MOST_EXHIBITS = 12
 _SHORT = 12  # up to this many numbers in a row read better as text
-FRAME_ROWS = 12
 _NOTHING = object()
 
 
@@ -60,7 +60,7 @@ def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhi
         earlier = _timeline(source) if isinstance(source, list | tuple) else None
         return [_marked(_timeline(value), earlier)]
     if is_table(value):
-        return [_frame(value, source)]
+        return [frames.excerpt(value, source)]
     if is_a(value, "matplotlib.figure", "Figure"):
         value.savefig(file := io.BytesIO(), format="png", dpi=72, bbox_inches="tight")
         return [Picture("", file.getvalue())]
@@ -141,68 +141,6 @@ def _array(array: Any, source: Any, *, always: bool) -> list[Exhibit]:
     if source is not None and source.shape == array.shape and arrays.is_numeric(source):
         found += arrays.difference(source, array)
     return found
-
-
-def _frame(value: Any, other: Any) -> Table:
-    """Return the rows of a table that differ most from `other`, which gets the same rows."""
-    import numpy as np
-
-    other = other if type(other) is type(value) else value
-    mine, theirs = _columns(value), _columns(other)
-    length = shape(value)[0]
-    distances = np.zeros((max(length, shape(other)[0]), len(mine)))
-    distances[min(length, shape(other)[0]) :] = 1
-    for at, (name, cells) in enumerate(mine.items()):
-        found = _distances(cells, theirs[name]) if name in theirs else np.zeros(0)
-        distances[: len(found), at] = found
-    by_row = distances.max(axis=1, initial=0)
-    worst = np.argsort(-by_row, kind="stable")[:3]
-    wanted = [*np.flatnonzero(by_row)[:2], *worst[by_row[worst] > 0]]
-    rows = [at for at in chosen(len(by_row), wanted, FRAME_ROWS) if at < length]
-    columns = chosen(len(mine), [0, *np.flatnonzero(distances.any(axis=0))], MOST_COLUMNS // 2)
-    part = list(_columns(value, rows).items())
-    lines: list[list[str]] = []
-    marked = []
-    for at, (before, row) in enumerate(itertools.pairwise([-1, *rows, length])):
-        if row > before + 1:
-            lines.append([f"({plural(row - before - 1, 'row')})", *["..."] * (len(columns) - 1)])
-        if row < length:
-            marked += [(len(lines), to) for to, one in enumerate(columns) if distances[row, one]]
-            lines.append([str(part[one][1][at]) for one in columns])
-    title = f"{type(value).__name__} of shape {shape(value)}"
-    title += "" if len(columns) == len(mine) else ", with some of its columns"
-    names = ["" if part[one][0][1] is None else str(part[one][0][1]) for one in columns]
-    return Table(title, names, lines, marked=marked)
-
-
-def _columns(table: Any, places: list[int] | None = None) -> dict[tuple[Any, Any], Any]:
-    """Return the labels of a table's rows and then its columns, as arrays by kind and name.
-
-    With `places`, return only those rows, as lists.
-    """
-    import numpy as np
-
-    family: Any = family_of(table)
-    numbers = np.arange(shape(table)[0]) if places is None else places
-    table, read = (table, family.cells) if places is None else (take(table, places), family.listed)
-    labels = {(at, name): read(level) for at, (name, level) in enumerate(family.index(table))}
-    named = {("column", name): read(column) for name, column in family.named(table).items()}
-    return (labels or {(0, None): numbers}) | named
-
-
-def _distances(cells: Any, others: Any) -> Any:
-    """Return for each pair of cells 0 if they are equal, and up to 2 for how far apart they are."""
-    import numpy as np
-
-    cells, others = cells[: len(others)], others[: len(cells)]
-    if not {cells.dtype.kind, others.dtype.kind} <= set("iuf"):
-        pairs = zip(cells.tolist(), others.tolist(), strict=True)
-        return np.array([one is not other and repr(one) != repr(other) for one, other in pairs])
-    first, second = (np.ma.filled(side.astype(float), np.nan) for side in (cells, others))
-    is_same = np.ma.filled(cells == others, False) | (np.isnan(first) & np.isnan(second))
-    with np.errstate(all="ignore"):
-        apart = np.nan_to_num(abs(first - second) / np.maximum(abs(first), abs(second)), nan=1)
-    return np.where(is_same, 0, np.clip(apart, 1e-300, 2))
 
 
 def _inside(value: Any, source: Any, depth: int) -> list[Exhibit]:

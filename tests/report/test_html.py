@@ -139,6 +139,24 @@ def test_both_frames_show_the_offending_row_among_rounding_noise(kind):
     assert "1070.0*" in repr(report) and "-1.0*" in repr(report)
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: f * 2,
+        lambda f: f + 0.5,
+        lambda f: f[::-1],
+        lambda f: pl.from_pandas(f.reset_index()),
+    ],
+    ids=["scaled", "shifted", "reordered", "polars"],
+)
+def test_the_offending_row_is_shown_though_all_rows_differ(change):
+    shops = pd.Index([f"s{n}" for n in range(100)], name="shop")
+    first = pd.DataFrame({"price": np.arange(100.0)}, shops)
+    second = first.copy()
+    second.loc["s70"] = 35.0
+    assert report_of(first, change(second))._repr_html_().count(">s70<") == 2
+
+
 def test_a_frame_that_lost_a_row_shows_where():
     first = pd.DataFrame({"shop": [f"s{n}" for n in range(100)]})
     assert {"s70", "s71"} <= set(marked(report_of(first, first.drop(70))))

@@ -168,3 +168,12 @@ def test_a_run_that_fails_after_its_checks_held_is_not_ok(pytester, end):
     assert report["test_suite.py::test_a::even"].ok
     report.save(pytester.path / "again.json")
     assert not report.ok and not morph.Report.load(pytester.path / "again.json").ok
+
+
+def test_a_test_that_uses_morph_through_a_helper_is_listed_when_its_fixture_fails(pytester):
+    pytester.makepyfile(
+        laws="import morph\ndef check_all(subject): morph.check(subject)",
+        test_suite="from laws import check_all\ndef test_sum(missing): check_all(sum)",
+    )
+    pytester.runpytest_subprocess("--morph-json=r.json")
+    assert not morph.Report.load(pytester.path / "r.json").ok
