@@ -8,10 +8,10 @@ import contextvars
 import inspect
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Any
 
-from morph.events._driver import entered
+from morph.events._driver import MOST_ITEMS, entered, read_through
 from morph.events._threads import ThreadDriver
 from morph.events._timers import task_frames, task_place
 from morph.events._world import Stop
@@ -42,7 +42,12 @@ class AsyncioDriver(ThreadDriver):
         return tasks[0].result()
 
     def send(self, stimulus: Callable[[], Any]) -> None:
-        self._spawn(stimulus, self._stimuli)
+        def started() -> Any:
+            result = stimulus()
+            read_through(result)
+            return _streamed(result) if inspect.isasyncgen(result) else result
+
+        self._spawn(started, self._stimuli)
 
     def settle(
         self, system: Any, observed: Callable[[], Any], busy: Callable[[], bool], is_last: bool
@@ -128,3 +133,11 @@ class AsyncioDriver(ThreadDriver):
         for task in asyncio.all_tasks(loop):  # these swallow their cancellation
             with contextlib.suppress(Exception):
                 task.get_coro().close()
+
+
+async def _streamed(items: AsyncGenerator[Any, None]) -> None:
+    async with contextlib.aclosing(items):
+        count = 0
+        async for _ in items:
+            if (count := count + 1) == MOST_ITEMS:
+                return

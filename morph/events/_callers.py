@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from morph.events._driver import not_async
+from morph.events._driver import not_async, read_through
 from morph.events._timers import is_machinery, own_frames, site_of, spelled
 from morph.events._world import World
 
@@ -35,7 +35,7 @@ class Callers:
         def call() -> None:
             sys.settrace(self._on_call)
             try:
-                not_async(stimulus())
+                read_through(not_async(stimulus()))
             finally:
                 sys.settrace(None)
             self._note("returns")

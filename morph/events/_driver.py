@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any, Protocol
 
 from morph import UsageError
 
 NEVER_IDLE = "no checkpoint: nothing can run any more, but busy() is still true."
+MOST_ITEMS = 1000  # to read from a stimulus that is a generator, since it may be endless
 
 
 class Driver(Protocol):
@@ -49,3 +51,10 @@ def not_async(result: Any) -> Any:
         getattr(result, "close", lambda: None)()
         raise UsageError(f"{result.__qualname__} is async. Use events.asyncio(...).")
     return result
+
+
+def read_through(result: Any) -> None:
+    """Run a stimulus that is a generator, which does nothing until it is read."""
+    if inspect.isgenerator(result):
+        for _ in itertools.islice(result, MOST_ITEMS):
+            pass

@@ -14,6 +14,7 @@ from morph.events._steps import Pause, checkpoint, stimulus, wait
 from morph.extend import HOLDS, Asking, Comparator, Policy, Skip, as_comparison, extra
 from morph.extend.options import comparator
 from morph.extend.text import describe
+from morph.extend.values import are_equal, copied
 from morph.scripts import Law, Step
 
 View = Callable[[Any], Any]
@@ -55,7 +56,7 @@ def spliced(
         follow=follow,
         expect=Alike.of(law.kind, law.view, law.by, ()),
         draw=draw | dict(relation.draw or {}),
-        policies=[*relation.policies, Activity()],
+        policies=[*relation.policies, Activity(), ViewWatch(law.view)],
     )
 
 
@@ -127,3 +128,32 @@ class _Activity:
                 "was called. Does the factory start the system?"
             )
         return HOLDS
+
+
+@attrs.frozen
+class ViewWatch(Policy):
+    """Remarks if a relation's own view gave one value for all states."""
+
+    view: View | None
+
+    def tally(self) -> _ViewTally | None:
+        return None if self.view is None else _ViewTally(self.view)
+
+
+class _ViewTally:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._first: list[Any] = []
+        self._has_varied = False
+
+    def add(self, trial: Trial) -> None:
+        state = trial.runs[-1].output.state if trial.holds else None
+        if not self._has_varied and state is not None:
+            seen = self._view(copied(state))
+            self._first = self._first or [seen]
+            self._has_varied = not are_equal(self._first[0], seen)
+
+    def conclude(self) -> Comparison:
+        if self._has_varied or not self._first:
+            return HOLDS
+        return Comparison(True, remarks=[f"view= always gave {describe(self._first[0], 80)}."])

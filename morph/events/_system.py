@@ -17,7 +17,7 @@ from morph import Case, Relation, Run, UsageError
 from morph.events._callers import Callers
 from morph.events._counting import Recorder, member
 from morph.events._driver import Driver
-from morph.events._laws import Activity, Alike, spliced
+from morph.events._laws import Activity, Alike, ViewWatch, spliced
 from morph.events._outcome import Outcome
 from morph.events._steps import Pause, checkpoint, scripts, wait
 from morph.events._watch import Watch
@@ -156,16 +156,22 @@ class System(Scripted):
             other = System(self._runtime, other, self._options, self._until, self.callers)
         elif view is None:
             return None
+        self._require_state(view)
         return Relation(
             "matches",
             follow=lambda source: Case(source.inputs, subject=other),
             expect=Alike.of("matches", view, by, list(self.counted) if view is None else ()),
-            policies=[Activity()],
+            policies=[Activity(), ViewWatch(view)],
         )
 
     def complete(self, law: Law, relation: Relation) -> Relation:
         self._require(relation, list(law.operations.values()), ())
+        self._require_state(law.view)
         return spliced(law, relation, self.stimuli, self._read)
+
+    def _require_state(self, view: Any) -> None:
+        if view is not None and self.view is None:
+            raise self._misuse("no view= of its own, so a relation's view= has no state to read")
 
     def _require(self, relation: Relation, names: Sequence[str], calls: Sequence[str]) -> None:
         lists = (names, self.stimuli, "operations"), (calls, self.counted, "count")

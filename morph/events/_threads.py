@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from morph.events._driver import NEVER_IDLE, entered, not_async
+from morph.events._driver import NEVER_IDLE, entered, not_async, read_through
 from morph.events._outcome import Unsettled
 from morph.events._patches import patched
 from morph.events._timers import Timer
@@ -45,7 +45,7 @@ class ThreadDriver:
         return not_async(function())
 
     def send(self, stimulus: Callable[[], Any]) -> None:
-        not_async(stimulus())
+        read_through(not_async(stimulus()))
 
     def wait(self, seconds: float | None) -> None:
         world = self.world

@@ -45,3 +45,30 @@ def test_a_system_runs_in_a_worker_process_and_its_witness_shrinks():
     system = events.threads(list, **OPTIONS)
     witness = morph.Engine(workers=1).check(system, events.idempotent())["idempotent"].witness
     assert [run.output.state for run in witness.runs] == [[0], [0, 0]]
+
+
+class Streams(list):
+    def plain(self, item):
+        self.append(item)
+        yield
+
+    async def awaited(self, item):
+        self.append(item)
+        yield
+
+
+@pytest.mark.parametrize(
+    ("runtime", "name"),
+    [(events.threads, "plain"), (events.asyncio, "plain"), (events.asyncio, "awaited")],
+)
+def test_a_stimulus_that_is_a_generator_runs(runtime, name):
+    system = runtime(lambda: Streams(), operations={name: [st.integers()]}, view=list)
+    assert system([morph.scripts.step(name, 7)]).state == [7]
+
+
+def test_the_view_of_a_law_is_neither_ignored_nor_blind():
+    law = morph.scripts.idempotent("append", view=lambda items: "ok")
+    report = morph.Engine(max_examples=5, seed=0).check(events.threads(empty, **OPTIONS), law)
+    assert report[law.name].remarks == ("view= always gave 'ok'.",)
+    with pytest.raises(morph.UsageError, match="no state to read"):
+        morph.check(events.threads(empty, operations=OPTIONS["stimuli"], count=[empty]), law)

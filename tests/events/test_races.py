@@ -36,7 +36,8 @@ def test_calls_under_a_lock_end_as_some_serial_order_does(callers):
 
 
 def test_a_race_between_two_lines_is_found_and_shown():
-    report = ENGINE.check(ledger(callers=2), events.serializable(), is_locked=st.just(False))
+    engine = morph.Engine(seed=1, max_examples=25, shrink_calls=0)  # each trial tries many orders
+    report = engine.check(ledger(callers=2), events.serializable(), is_locked=st.just(False))
     witness = report["serializable"].witness
     assert witness.status == "violated" and witness.replay().status == "violated"
     assert "call 2, add(" in str(report) and "runs from Ledger.add" in str(report)
