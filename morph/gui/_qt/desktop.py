@@ -10,7 +10,8 @@ from morph.gui._conventions import numbered
 from morph.gui._event import Event, plain
 from morph.gui._qt.binding import Qt, QtCore, QtGui
 from morph.gui._qt.binding import QtWidgets as W
-from morph.gui._qt.reading import Found, Reader, qt_class
+from morph.gui._qt.found import Found, qt_class
+from morph.gui._qt.reading import Reader
 from morph.gui._state import Properties, State
 
 _MARK = "_morph_number"

@@ -8,8 +8,9 @@ from morph import UsageError
 from morph.gui._event import Event
 from morph.gui._qt.binding import Qt, QtCore, QtGui, QtTest, is_alive, unshadowed
 from morph.gui._qt.binding import QtWidgets as W
+from morph.gui._qt.controls import slider_stops
 from morph.gui._qt.items import index_at
-from morph.gui._qt.reading import COLOURS, slider_stops
+from morph.gui._qt.reading import COLOURS
 
 _LEFT, _BARE = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 

@@ -1,74 +1,29 @@
-"""What each kind of Qt widget shows, and which events it takes."""
+"""Walk a window's widgets, and read each as its Qt class is read."""
 
 from __future__ import annotations
 
-import functools
 import sys
-import zlib
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-import attrs
+from typing import Any
 
 from morph.gui._conventions import font_in_words
 from morph.gui._crash import own_frames
-from morph.gui._event import plain as _plain
+from morph.gui._qt import controls
 from morph.gui._qt.binding import Qt, QtGui, is_qt, unshadowed
 from morph.gui._qt.binding import QtWidgets as W
+from morph.gui._qt.controls import digest
+from morph.gui._qt.found import Found, by_class, overrides, plain, qt_class
 from morph.gui._qt.items import MOST_ITEMS, Offer, read_items
+from morph.gui._qt.menus import Menus
 
-T = TypeVar("T")
 COLOURS = ("red", "blue", "white")
 _SET_FONT, _SET_PALETTE = Qt.WidgetAttribute.WA_SetFont, Qt.WidgetAttribute.WA_SetPalette
 _PAINTED = (QtGui.QPalette.ColorRole.WindowText, QtGui.QPalette.ColorRole.Window)
 _PAINTED += (QtGui.QPalette.ColorRole.Text, QtGui.QPalette.ColorRole.Base)  # type: ignore[assignment]
 _CUSTOM_MENU = Qt.ContextMenuPolicy.CustomContextMenu
-_INDEPENDENT = QtGui.QActionGroup.ExclusionPolicy.None_
 _POINTS = ((50, 50), (20, 20), (80, 20), (20, 80), (80, 80))  # in percent of a widget's size
-_LINE_KEYS = ("Backspace", "Ctrl+A", "Ctrl+A, Backspace")
-_TEXT_KEYS = (*_LINE_KEYS, "Enter", "Ctrl+Home", "Shift+Left")
 _ANY_KEYS = ("Left", "Right", "Up", "Down", "Space", "Delete", "Escape")
 _OUTSIDE = ("QFileDialog", "QPrintDialog", "QPrintPreviewDialog", "QPageSetupDialog")
-
-
-@attrs.define
-class Found:
-    """A widget or a menu entry."""
-
-    thing: Any
-    properties: dict[str, Any]
-    offers: list[Offer] = attrs.field(factory=list)
-    label: str = ""
-    path: str = ""  # the menus that lead to an entry
-    target: Any = None  # what events act on, if not the thing
-    doubt: str = ""  # what could not be read of it
-
-    def name(self) -> str:
-        given = self.thing.objectName()
-        given = "" if given.startswith(("qt_", "_q_")) else given
-        if isinstance(self.thing, QtGui.QAction):
-            return self.label or given or "QAction"
-        return given or self.label or self.thing.accessibleName() or qt_class(type(self.thing))
-
-
-@functools.cache
-def plain(label: str) -> str:
-    return _plain(label) or label.strip()  # a calculator's "." is a name too
-
-
-def _by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
-    return functools.cache(function)
-
-
-@_by_class
-def qt_class(kind: type) -> str:
-    """The nearest class of Qt's own, since two versions may name theirs differently."""
-    return next(base.__name__ for base in kind.__mro__ if is_qt(base))
-
-
-@_by_class
-def _overrides(kind: type) -> frozenset[str]:
-    return frozenset(name for base in kind.__mro__ if not is_qt(base) for name in vars(base))
 
 
 class Reader:
@@ -79,12 +34,9 @@ class Reader:
         # By the id of a widget: the text of its label, and the widget, which keeps the id in use.
         self.captions: dict[int, tuple[str, Any]] = {}
         self._window = window
-        self._entered: set[QtGui.QAction] = set()
-        self._loose: list[tuple[QtGui.QAction, bool]] = []  # on a tool bar, or behind a shortcut
+        self._menus = Menus(self.found)
         self._visit(window, True)
-        for action, is_visible in self._loose:
-            if action not in self._entered:
-                self._entry(action, "", is_visible, True, kind="click")
+        self._menus.add_loose()
         own = self.found[0]
         title = window.windowTitle().replace("[*]", "*" * window.isWindowModified())
         own.properties.update(visible=window.isVisible(), title=title, modal=window.isModal())
@@ -92,7 +44,7 @@ class Reader:
     def _visit(self, thing: Any, is_visible: bool) -> None:
         kind, widget = type(thing), unshadowed(thing)
         properties = {"class": qt_class(kind), "visible": is_visible, "enabled": widget.isEnabled()}
-        found = Found(thing, properties)
+        found = Found(thing, properties, window=self._window)
         place = len(self.found)
         self.found.append(found)
         if tip := widget.toolTip():
@@ -122,14 +74,14 @@ class Reader:
         found.doubt = f"was read as a picture, since reading it raised {error!r}"
         found.offers[:] = [("click", point, "") for point in _POINTS]
         if widget.isVisible():
-            found.properties["pixels"] = _digest(widget.grab())
+            found.properties["pixels"] = digest(widget.grab())
         for child in W.QWidget.children(widget):
             if isinstance(child, W.QWidget) and not child.isWindow():
                 self._visit(child, found.properties["visible"] and not child.isHidden())
 
     def _custom(self, widget: Any, found: Found, *, is_plain: bool) -> None:
         """What the application's own subclass or connections add."""
-        own = _overrides(type(found.thing))
+        own = overrides(type(found.thing))
         if "contextMenuEvent" in own or widget.contextMenuPolicy() == _CUSTOM_MENU:
             found.offers.append(("key", "Menu", ""))
         if "keyPressEvent" in own:
@@ -140,7 +92,7 @@ class Reader:
             found.offers += [("click", point, "") for point in _POINTS]
         is_canvas = "paintEvent" in own and is_plain and not widget.findChild(W.QWidget)
         if is_canvas and widget.isVisible():
-            found.properties["pixels"] = _digest(widget.grab())
+            found.properties["pixels"] = digest(widget.grab())
 
     def _children(self, parent: Any, is_visible: bool) -> None:
         for child in parent.children():
@@ -152,7 +104,7 @@ class Reader:
         self._actions_of(widget, found)
 
     def _actions_of(self, widget: Any, found: Found) -> None:
-        self._loose += [(action, found.properties["visible"]) for action in widget.actions()]
+        self._menus.loose += [(action, found.properties["visible"]) for action in widget.actions()]
 
     def _scroll_area(self, widget: W.QAbstractScrollArea, found: Found) -> None:
         self._children(widget.viewport(), found.properties["visible"])
@@ -171,7 +123,7 @@ class Reader:
         if (buddy := widget.buddy()) is not None:
             self.captions[id(buddy)] = plain(widget.text()), buddy
         if not (picture := widget.pixmap()).isNull():
-            found.properties["pixels"] = _digest(picture)
+            found.properties["pixels"] = digest(picture)
 
     def _button(self, widget: Any, found: Found) -> None:
         found.properties["text"] = widget.text()
@@ -185,79 +137,15 @@ class Reader:
                 kind = "toggle"
         menu = widget.menu() if isinstance(widget, W.QPushButton | W.QToolButton) else None
         if menu is not None:
-            self._menu(menu, f"{label} > ", found.properties["visible"], widget.isEnabled())
+            self._menus.add_menu(
+                menu, f"{label} > ", found.properties["visible"], widget.isEnabled()
+            )
         if menu is None or isinstance(widget, W.QToolButton):
             found.offers.append((kind, None, label))
 
-    def _line(self, widget: W.QLineEdit, found: Found) -> None:
-        found.properties.update(
-            text=widget.text(),
-            selection=widget.selectedText(),
-            cursor=widget.cursorPosition(),
-            editable=not widget.isReadOnly(),
-            placeholder=widget.placeholderText(),
-            echo=widget.echoMode().name,
-        )
-        if not widget.isReadOnly():
-            self._typing(found, _LINE_KEYS)
-
-    def _typing(self, found: Found, keys: tuple[str, ...]) -> None:
-        found.offers += [("type", None, ""), *(("key", one, "") for one in keys)]
-        if "Enter" not in keys:
-            buttons = self._window.findChildren(W.QPushButton)
-            labels = [plain(one.text()) for one in buttons if one.isDefault()]
-            found.offers.append(("key", "Enter", " ".join(labels)))
-
     def _text(self, widget: Any, found: Found) -> None:
-        cursor = widget.textCursor()
-        found.properties.update(
-            text=widget.toPlainText(),
-            selection=cursor.selectedText().replace("\u2029", "\n"),
-            cursor=cursor.position(),
-            editable=not widget.isReadOnly(),
-            wraps=bool(widget.lineWrapMode().value),
-        )
-        if isinstance(widget, W.QTextEdit):
-            found.properties["html"] = widget.toHtml().partition("<body")[2].partition("\n")[2]
-        if marks := widget.extraSelections():
-            spans = [(one.cursor.selectionStart(), one.cursor.selectionEnd()) for one in marks]
-            found.properties["highlights"] = tuple(spans)
-        if not widget.isReadOnly():
-            self._typing(found, _TEXT_KEYS)
+        controls.text(widget, found)
         self._actions_of(widget, found)
-
-    def _combo(self, widget: W.QComboBox, found: Found) -> None:
-        items = tuple(map(widget.itemText, range(min(widget.count(), MOST_ITEMS))))
-        found.properties.update(
-            text=widget.currentText(), items=items, selected=widget.currentIndex()
-        )
-        model, column = widget.model(), widget.modelColumn()
-        found.offers += [
-            ("select", row, text)
-            for row, text in enumerate(items)
-            if Qt.ItemFlag.ItemIsEnabled in model.flags(model.index(row, column))
-        ]
-        if widget.isEditable():
-            self._typing(found, _LINE_KEYS)
-
-    def _spin(self, widget: W.QAbstractSpinBox, found: Found) -> None:
-        found.properties.update(text=widget.text(), editable=not widget.isReadOnly())
-        if isinstance(widget, W.QSpinBox | W.QDoubleSpinBox):
-            self._ranged(widget, found)
-        if not widget.isReadOnly():
-            self._typing(found, ("Up", "Down"))
-
-    def _ranged(self, widget: Any, found: Found) -> None:
-        value, span = _numbers(widget.value()), _numbers((widget.minimum(), widget.maximum()))
-        found.properties.update(value=value, range=span)
-
-    def _slider(self, widget: W.QAbstractSlider, found: Found) -> None:
-        self._ranged(widget, found)
-        found.offers += [("select", stop, "") for stop in slider_stops(widget)]
-        found.offers += [("key", "Up", ""), ("key", "Down", "")]
-
-    def _number(self, widget: W.QLCDNumber, found: Found) -> None:
-        found.properties["value"] = widget.value()
 
     def _tabs(self, widget: Any, found: Found) -> None:
         is_bar = isinstance(widget, W.QTabBar)
@@ -288,10 +176,6 @@ class Reader:
             offers: list[Offer] = [("select", at, text) for at, text in titles]
             self.found.append(Found(header, {**properties, "sorted": order}, offers))
 
-    def _graphics(self, widget: W.QGraphicsView, found: Found) -> None:
-        if widget.isVisible():
-            found.properties["pixels"] = _digest(widget.viewport().grab())
-
     def _status(self, widget: W.QStatusBar, found: Found) -> None:
         found.properties["text"] = widget.currentMessage()
         self._container(widget, found)
@@ -302,60 +186,17 @@ class Reader:
         found.properties["items"] = tuple(action.text() for action in actions)
         for action in actions:
             if not isinstance(action, W.QWidgetAction):
-                self._loose.append((action, is_visible))
+                self._menus.loose.append((action, is_visible))
             elif (inner := widget.widgetForAction(action)) is not None:
                 self._visit(inner, is_visible and action.isVisible())
 
     def _menu_bar(self, widget: W.QMenuBar, found: Found) -> None:
         for action in widget.actions():
-            self._entry(action, "", found.properties["visible"], widget.isEnabled())
+            self._menus.add_entry(action, "", found.properties["visible"], widget.isEnabled())
 
     def _popup(self, widget: W.QMenu, found: Found) -> None:
         for action in widget.actions():
-            self._entry(action, "", True, True, opened=(widget,))
-
-    def _menu(self, menu: Any, path: str, visible: bool, enabled: bool, opened: Any = ()) -> None:
-        menu.aboutToShow.emit()  # many menus are brought up to date only now
-        for action in menu.actions():
-            self._entry(action, path, visible, enabled, opened=opened)
-
-    def _entry(
-        self,
-        action: QtGui.QAction,
-        path: str,
-        is_visible: bool,
-        is_enabled: bool,
-        *,
-        kind: str = "menu",
-        opened: tuple[Any, ...] = (),
-    ) -> None:
-        if action.isSeparator() or path.count(" > ") > 8:
-            return
-        self._entered.add(action)
-        text = action.text()
-        is_visible, is_enabled = (
-            is_visible and action.isVisible(),
-            is_enabled and action.isEnabled(),
-        )
-        properties = {
-            "class": "QAction",
-            "visible": is_visible,
-            "enabled": is_enabled,
-            "text": text,
-        }
-        label = plain(text or action.toolTip())
-        opened = opened and (*opened, action)
-        self.found.append(found := Found(action, properties, [], label, path, opened))
-        if (menu := W.QMenu.menuInAction(action)) is not None:
-            self._menu(menu, f"{path}{label} > ", is_visible, is_enabled, opened)
-            return
-        if keys := action.shortcut().toString():
-            properties["shortcut"] = keys
-        if action.isCheckable():
-            properties["checked"] = action.isChecked()
-            group = action.actionGroup()
-            kind = "toggle" if group is None or group.exclusionPolicy() == _INDEPENDENT else kind
-        found.offers.append((kind, None, label))
+            self._menus.add_entry(action, "", True, True, opened=(widget,))
 
     def _stock_dialog(self, widget: Any, found: Found) -> None:
         """Qt's own pickers. Those that reach files or printers can only be cancelled."""
@@ -372,20 +213,25 @@ class Reader:
                     self._visit(button, not button.isHidden())
 
 
+def _alone(read: Callable[[Any, Found], None]) -> Callable[[Reader, Any, Found], None]:
+    """Adapt the reader of a control whose children are of no interest."""
+    return lambda _, widget, found: read(widget, found)
+
+
 _READERS: dict[str, Callable[[Reader, Any, Found], None]] = {
     "QAbstractButton": Reader._button,
     "QAbstractItemView": Reader._view,
     "QAbstractScrollArea": Reader._scroll_area,
-    "QAbstractSlider": Reader._slider,
-    "QAbstractSpinBox": Reader._spin,
-    "QComboBox": Reader._combo,
-    "QGraphicsView": Reader._graphics,
+    "QAbstractSlider": _alone(controls.slider),
+    "QAbstractSpinBox": _alone(controls.spin),
+    "QComboBox": _alone(controls.combo),
+    "QGraphicsView": _alone(controls.graphics),
     "QLabel": Reader._label,
-    "QLCDNumber": Reader._number,
-    "QLineEdit": Reader._line,
+    "QLCDNumber": _alone(controls.number),
+    "QLineEdit": _alone(controls.line),
     "QMenu": Reader._popup,
     "QMenuBar": Reader._menu_bar,
-    "QProgressBar": Reader._ranged,
+    "QProgressBar": _alone(controls.ranged),
     "QStatusBar": Reader._status,
     "QToolBar": Reader._tool_bar,
     **dict.fromkeys(("QTabBar", "QToolBox"), Reader._tabs),
@@ -395,35 +241,10 @@ _READERS: dict[str, Callable[[Reader, Any, Found], None]] = {
 }
 
 
-@_by_class
+@by_class
 def _reader_for(kind: type) -> Callable[[Reader, Any, Found], None]:
     known = (_READERS.get(base.__name__) for base in kind.__mro__ if is_qt(base))
     return next(filter(None, known), Reader._container)
-
-
-def _numbers(value: Any) -> Any:
-    """Return a number, or the several of a range slider, in Python's own types."""
-    if isinstance(value, tuple | list):
-        return tuple(map(_numbers, value))
-    return int(value) if isinstance(value, int) else float(value)
-
-
-def slider_stops(slider: Any) -> dict[int, Any]:
-    """Return the positions to choose from, by the value of their event.
-
-    That is the position itself on a slider of whole numbers, and otherwise 0 to 10, in tenths.
-    """
-    low, high, value = slider.minimum(), slider.maximum(), slider.value()
-    is_whole = isinstance(low + high, int)
-    span = [(high - low) * step for step in range(11)]
-    stops = [low + (part // 10 if is_whole else part / 10) for part in span]
-    if not isinstance(value, tuple | list):
-        return {stop if is_whole else step: stop for step, stop in enumerate(stops)}
-    positions = {}
-    for step, stop in enumerate(stops):  # the nearest handle moves
-        nearest = min(range(len(value)), key=lambda at: abs(value[at] - stop))
-        positions[stop if is_whole else step] = [*value[:nearest], stop, *value[nearest + 1 :]]
-    return positions
 
 
 def _is_furniture(widget: W.QWidget) -> bool:
@@ -433,14 +254,3 @@ def _is_furniture(widget: W.QWidget) -> bool:
             ("qt_dock", "qt_tool", "qt_menubar", "ScrollLeftB", "ScrollRightB")
         )
     return isinstance(widget, W.QSizeGrip | W.QSplitterHandle | W.QRubberBand | W.QFocusFrame)
-
-
-def _bytes_of(image: Any) -> Any:
-    bits = image.constBits()
-    return bits if isinstance(bits, memoryview) else bits.asstring(image.sizeInBytes())  # PyQt's
-
-
-def _digest(picture: Any) -> str:
-    image = picture.toImage()
-    checksum = 0 if image.isNull() else zlib.crc32(_bytes_of(image))
-    return f"{image.width()}x{image.height()} {checksum:08x}"
