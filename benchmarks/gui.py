@@ -19,7 +19,7 @@ from _harness import ROOT, figures, parser, table
 import morph
 from morph import gui
 from morph.gui._walk import Walk
-from specs.django_admin import EDITING, RELATIONS, admin
+from specs.django_admin import RELATIONS, admin
 from specs.django_shop import FAULTS
 from specs.idle import idle
 from specs.qt_examples import CRASHES, TextEdit, spreadsheet
@@ -91,11 +91,14 @@ def check(app, relations, walk):
 
 
 def search(fault, seed, limit):
-    """Check the relations of editing on one generated sequence after another, until one fails."""
+    """Check all relations on one generated sequence after another, until one fails."""
     began = time.perf_counter()
     with admin(fault) as app:
+        # Any check begins so, with the first commands and the nearest pages.
+        first = morph.Engine(max_examples=1, shrink_calls=0, seed=seed).check(app, RELATIONS)
         for count in itertools.count(1):
-            found = failures(check(app, EDITING, Walk(seed * 1000 + count, 8)))
+            report = check(app, RELATIONS, Walk(seed * 1000 + count, 8)) if count > 1 else first
+            found = failures(report)
             spent = time.perf_counter() - began
             if found or spent > limit:
                 print(fault, spent, *found[:1], file=sys.stderr)

@@ -19,17 +19,23 @@ PRODUCTS = ["Tea", "Milk", "Rice"]
 SAVE = "Save and continue editing"
 
 
-def is_as_typed(before, after, event):
-    """Django trims text, and shows a form with a mistake again as it was."""
-    return all(after[f]["text"].strip() == before[f]["text"].strip() for f in ("Name", "Note"))
+def entries(state):
+    """Return what a form holds. Django trims text, and writes a number in its own way."""
+    found = {}
+    for name, widget in state.widgets():
+        if widget.get("class") in ("field", "check box"):
+            found[name] = widget.get("checked", widget["text"].strip())
+            with contextlib.suppress(ValueError):
+                found[name] = float(found[name])
+    return found
 
 
-EDITING = [gui.effect(SAVE, expect=is_as_typed), gui.cancel_changes_nothing(PRODUCTS)]
 RELATIONS = [
-    *EDITING,
+    gui.effect(SAVE, expect=lambda before, after, event: entries(after) == entries(before)),
+    gui.cancel_changes_nothing(PRODUCTS),
     gui.cancel_changes_nothing("Delete", cancel="No, take me back").but(name="not deleting"),
     gui.reload_keeps(SAVE),
-    gui.back_returns([*PRODUCTS, "History"]),
+    gui.back_returns([*PRODUCTS, "Add product"]),
     gui.filter_narrows(["Yes", "No"], of="result_list"),
 ]
 

@@ -177,7 +177,7 @@ def test_faults_separate_the_oracles(fault, events, levels, procedures):
     ("fault", "shortest"), [(MiscountsWords, 2), (FindNextStaysEnabled, 4), (CapitalisesQuery, 2)]
 )
 def test_generated_sequences_find_each_fault(fault, shortest):
-    (verdict,) = morph.check(gui.qt(fault), gui.matches(gui.qt(Editor))).values()
+    (verdict,) = morph.check(gui.qt(fault, max_steps=15), gui.matches(gui.qt(Editor))).values()
     assert verdict.status == "violated"
     assert len(verdict.witness.runs[0]["events"]) <= shortest
 
@@ -189,4 +189,5 @@ def test_editor():
 
 @pytest.mark.parametrize(("fault", "law"), [*LAWS.items(), (WrapClears, gui.toggle_twice())])
 def test_each_law_catches_its_fault(fault, law):
-    assert morph.Engine(shrink_calls=0).check(gui.qt(fault), law)[law.name].status == "violated"
+    app = gui.qt(fault, max_steps=15)
+    assert morph.Engine(shrink_calls=0).check(app, law)[law.name].status == "violated"

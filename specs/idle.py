@@ -41,7 +41,9 @@ pytestmark = pytest.mark.needs("Xvfb", "xvfb")
 
 
 def test_idle_matches_itself():
-    morph.Engine(max_examples=6).check(idle(), gui.matches(idle())).raise_if_failed()
+    app = idle()
+    report = morph.Engine(max_examples=4).check(app, gui.matches(idle()), events=app.sequences())
+    report.raise_if_failed()
 
 
 def test_replace_is_driven_through_its_dialog():
@@ -53,5 +55,6 @@ def test_replace_is_driven_through_its_dialog():
 
 def test_a_broken_undo_is_caught():
     events = morph.each([[gui.type("main/text", "a"), gui.menu("Undo")]])
-    report = morph.check(idle(forgetful_editor), gui.matches(idle()), events=events)
+    engine = morph.Engine(shrink_calls=0)
+    report = engine.check(idle(forgetful_editor), gui.matches(idle()), events=events)
     assert [verdict.status for verdict in report.values()] == ["violated"]

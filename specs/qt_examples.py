@@ -45,7 +45,9 @@ def test_the_spreadsheet_crashes_on_a_sum_of_nothing():
 
 
 def test_it_also_crashes_on_choosing_a_font():
-    app = gui.qt(spreadsheet, exclude="Sum")
+    app = gui.qt(
+        spreadsheet, operations=[gui.select("*"), gui.menu("Cell > *")], exclude="Sum", max_steps=15
+    )
     (verdict,) = morph.check(app, gui.matches(gui.qt(spreadsheet))).values()
     assert verdict.witness.error.kind == "TypeError"
     assert [event.kind for event in verdict.witness.runs[0]["events"]][1:] == ["menu"]

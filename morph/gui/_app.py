@@ -9,6 +9,7 @@ import os
 import threading
 import uuid
 import weakref
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from random import Random
@@ -40,6 +41,7 @@ from morph.scripts import Law, Scripted, shorter
 
 _EVERYTHING = Oracle()
 _MOST_HOSTS = 6
+_MOST_PAGES = 20  # to open before any sequence is generated, the nearest first
 # By application, the least recently used first. Copies of one in a worker share its host.
 _hosts: dict[str, Host] = {}
 _hosts_lock = threading.RLock()
@@ -175,19 +177,26 @@ class App(Immutable, Scripted):
         return {"events": self.sequences()}
 
     def first_inputs(self) -> Asking[list[dict[str, Any]]]:
-        """Find a command that crashes as the very first event, if there is one.
+        """Find a command that crashes as the very first event, or a page that does on opening.
 
         Commands often forget that nothing may be selected or entered yet, and a generated
-        sequence soon leaves that state behind.
+        sequence soon leaves that state behind. It also reaches few of a site's pages.
         """
         (start,) = yield [Case({"events": []})]
         if start.error is not None:
             return [start.inputs]
         commands = {e.action: e for e in start.output.offered[0] if e.kind in ("click", "menu")}
-        for command in list(commands.values())[: self._max_steps]:
-            (run,) = yield [start.but(events=[command])]
+        scripts = deque([one] for one in list(commands.values())[: self._max_steps])
+        known = {start.output.state._addresses.get("main")}
+        known |= {start.output.state._destination(one.widget) for (one,) in scripts}
+        links = _new_links(start.output, known)
+        for _ in range(len(scripts) + _MOST_PAGES):
+            if not (waiting := scripts or links):
+                break
+            (run,) = yield [start.but(events=waiting.popleft())]
             if run.error is not None:
                 return [run.inputs]
+            links += _new_links(run.output, known)
         return []
 
     def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:
@@ -224,6 +233,17 @@ class App(Immutable, Scripted):
 def _playable(events: Iterable[Event]) -> tuple[Event, ...]:
     """Return the events with passwords in place of their placeholders."""
     return tuple(attrs.evolve(event, value=revealed(event.value)) for event in events)
+
+
+def _new_links(trace: Trace, known: set[str | None]) -> deque[list[Event]]:
+    """Return scripts that go on from a run to each page that is not known, which it then is."""
+    scripts: deque[list[Event]] = deque()
+    for event in trace.offered[-1]:
+        page = trace.state._destination(event.widget) if event.kind == "click" else None
+        if page is not None and page not in known:
+            known.add(page)
+            scripts.append([*trace.events, event])
+    return scripts
 
 
 def _simpler(events: list[Event]) -> Iterator[list[Event]]:

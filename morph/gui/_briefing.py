@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 import attrs
 
 from morph import UsageError
-from morph.gui._event import Event, Pattern, fits, legal_there, resolved
+from morph.gui._event import USE, Event, Pattern, fits, legal_there, resolved
 from morph.gui._guard import is_risky
 from morph.gui._passwords import is_masked, password
 from morph.gui._state import Selector, State
@@ -47,6 +47,7 @@ class Briefing:
     version: int
     # Tells the caller that the run is making progress, which starts its time-out anew.
     alive: Callable[[], None]
+    is_shifted: bool = False  # see `Walk`
     is_starting: bool = False  # whether a driver is playing `start`
     remarks: list[str] = attrs.field(factory=list)
     passwords: set[str] = attrs.field(factory=set)
@@ -67,7 +68,9 @@ class Briefing:
         self.alive()
         legal = list(legal)
         if (event := self.scripted(wanted, state, legal)) is None:
-            raise IllegalStart(f"in start=, {wanted!r} is not legal. {legal_there(legal)}")
+            # What is typed may be a password, for a field that was never reached.
+            shown = attrs.evolve(wanted, value=None) if wanted.kind in ("type", USE) else wanted
+            raise IllegalStart(f"in start=, {shown!r} is not legal. {legal_there(legal)}")
         return event
 
 
@@ -80,6 +83,12 @@ class Briefed:
 
     briefing: Briefing
     plays_start = False  # otherwise the player does
+
+
+def asks_for_password(state: State) -> bool:
+    """Return whether the active window shows a password field."""
+    widgets = state.windows.get(state.active or "", {}).values()
+    return any(is_masked(one) and one.get("visible") for one in widgets)
 
 
 def noting_password(

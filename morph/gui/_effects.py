@@ -42,11 +42,16 @@ def effect(
     def judge(source: Run, choice: int) -> Generator[Any, Any, Comparison]:
         trace = source_trace(source)
         if next(verdicts(trace), None) is None:  # the sequence missed the event, so add it
-            for at in reversed(range(len(trace.offered))):
-                if fitting(wanted, trace.offered[at]) and (when is None or when(trace.states[at])):
-                    site = Site(source, at, Random(choice))
-                    trace = (yield site.case([site.pick(wanted)])).output
-                    break
+            places = [
+                at
+                for at, offered in enumerate(trace.offered)
+                if fitting(wanted, offered) and (when is None or when(trace.states[at]))
+            ]
+            # Most events have more to do just after something was entered.
+            typed = [at for at in places if at and trace.events[at - 1].kind == "type"]
+            if places:
+                site = Site(source, (typed or places)[-1], Random(choice))
+                trace = (yield site.case([site.pick(wanted)])).output
         position = next((at for at, result in verdicts(trace) if not result), None)
         if position is not None:  # a failure counts only if it comes back
             events = trace.events[:position]

@@ -31,7 +31,8 @@ from morph.extend.system import guard
 from morph.gui._briefing import Rules
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
-from morph.gui._event import Event
+from morph.gui._event import USE, Event
+from morph.gui._passwords import known_passwords, scrubbed
 from morph.gui._player import Message, Player
 from morph.gui._state import Trace
 from morph.gui._walk import Walk
@@ -52,7 +53,7 @@ class Host:
     def __init__(self, driver: Driver, rules: Rules) -> None:
         if not hasattr(os, "fork"):
             raise UsageError("morph.gui needs a system with fork(). On Windows, run it under WSL.")
-        self._timeout = rules.timeout
+        self._timeout, self._start = rules.timeout, rules.start
         self._owner = os.getpid()
         self._lock = threading.Lock()
         self._folder = Path(tempfile.mkdtemp(prefix="morph-gui-")).resolve()
@@ -142,6 +143,9 @@ class Host:
         output = ""
         with contextlib.suppress(OSError):
             output = (self._folder / "output").read_text(errors="replace")
+        # Nobody is left to say which of the texts of `start` are passwords.
+        secrets = [str(event.value) for event in self._start if event.kind in ("type", USE)]
+        output = scrubbed(output, [*secrets, *known_passwords()])
         _, fatal, stack = output.partition("Fatal Python error")
         lines = (fatal + stack).splitlines()[:7] or output.splitlines()[-6:]
         text = "\n".join([f"the application killed its process{how}", *lines])

@@ -28,11 +28,11 @@ from morph.gui._oracle import ABSENT, Difference, differences
 from morph.gui._state import State, Trace
 from morph.gui._unmatched import Names
 from morph.gui._views import View, is_message, selectors_of, shown, takes, view_function
-from morph.gui._walk import TEXTS, with_text
+from morph.gui._walk import TEXTS, Walk, with_text
 from morph.scripts import Law
 
 When = Callable[[State], Any]
-Stages = Generator[Any, Any, None]
+Stages = Generator[Any, Any, Comparison]
 # A widget, a property, and then the indices of one item or cell in the value.
 Place = tuple[Any, ...]
 CHOICE = {"choice": st.integers(0, 9999)}  # of an event, where several fit
@@ -44,7 +44,7 @@ def completed(law: Law, relation: Relation) -> Relation:
     ways = TwoWays(law.view, None, law.by)
     names = {key: (name,) for key, name in law.operations.items()}
 
-    def follow(source: Run, /, **drawn: Any) -> Stages:
+    def judge(source: Run, /, **drawn: Any) -> Stages:
         def parts(picked: Mapping[str, Any]) -> list[list[Event]]:
             return [checked_events(part, law.kind) for part in law.parts({**drawn, **picked})]
 
@@ -60,11 +60,33 @@ def completed(law: Law, relation: Relation) -> Relation:
             is_ready,
             when=lambda state: law.applies(state, drawn),
         )
-        yield from site.both(*law.ways(parts({key: site.pick(one) for key, one in names.items()})))
+        picked = {key: site.pick(one) for key, one in names.items()}
+        return (yield from ways.compare(site, *law.ways(parts(picked))))
 
     draw = {**({_LAW_CHOICE: CHOICE["choice"]} if names else {}), **(relation.draw or {})}
     all_policies = [*relation.policies, *policies(law.view)]
-    return relation.but(follow=follow, expect=ways.expect, draw=draw, policies=all_policies)
+    return relation.but(**_staged(judge), draw=draw, policies=all_policies)
+
+
+def _staged(judge: Callable[..., Stages]) -> dict[str, Any]:
+    """Return a `follow` that gives a judge's first case, and an `expect` that does the rest.
+
+    The engine thus knows that a source which the judge skips at once just did not suit it.
+    """
+
+    def follow(source: Run, /, **drawn: Any) -> Any:
+        return next(judge(source, **drawn))
+
+    def expect(source: Run, reply: Any, /, **drawn: Any) -> Stages:
+        stages = judge(source, **drawn)
+        next(stages)
+        try:
+            while True:
+                reply = yield stages.send(reply)
+        except StopIteration as end:
+            return end.value  # type: ignore[no-any-return]
+
+    return {"follow": follow, "expect": expect}
 
 
 def named(given: Sequence[Pattern]) -> str:
@@ -94,6 +116,7 @@ class Site:
     source: Run
     at: int
     random: Random
+    _played: dict[tuple[Event, ...], Trace] = attrs.field(factory=dict, init=False)
 
     @property
     def state(self) -> State:
@@ -109,11 +132,14 @@ class Site:
     def case(self, events: Sequence[Event]) -> Case:
         return playing(self.source, [*self.history, *events])
 
-    def both(self, *ways: Sequence[Event], must_be_legal: bool = False) -> Stages:
-        for run in (yield [self.case(way) for way in ways]):
-            trace: Trace = run.output
-            if trace.stopped or (trace.blocked and not must_be_legal):
-                raise Skip(f"{trace.blocked or trace.stopped[0]!r} was not legal")  # type: ignore[index]
+    def play(self, events: Sequence[Event]) -> Generator[Any, Any, Trace]:
+        """Return the run of these events from here. One that has passed through them will do."""
+        way = tuple(events)
+        for played, trace in reversed(self._played.items()):
+            if played[: len(way)] == way:
+                return trace._until(self.at + len(way))
+        self._played[way] = (yield self.case(way)).output
+        return self._played[way]
 
 
 def source_trace(source: Run) -> Trace:
@@ -134,9 +160,9 @@ class TwoWays:
             takes(when, "when", "state")
         self._when = when
 
-    def relation(self, name: str, follow: Any) -> Relation:
+    def relation(self, name: str, judge: Any) -> Relation:
         chosen = policies(self._given)
-        return Relation(name, follow=follow, expect=self.expect, draw=CHOICE, policies=chosen)
+        return Relation(name, **_staged(judge), draw=CHOICE, policies=chosen)
 
     def site(
         self,
@@ -164,7 +190,7 @@ class TwoWays:
 
     def inverted(self, site: Site, edit: Event, inverses: Sequence[Pattern]) -> Stages:
         """An edit that changes the view, and then an event that must be there to take it back."""
-        trace: Trace = (yield site.case([edit])).output
+        trace = yield from site.play([edit])
         after = trace.states[-1]
         if trace.blocked or after.active not in (site.state.active, edit.window):
             raise Skip(f"{edit!r} opened a dialog")
@@ -175,7 +201,11 @@ class TwoWays:
             if not isinstance(name, str) or name not in after:
                 raise Skip(f"there was no {named(inverses)}")
             found = [Event("menu", after.find(name)[0])]  # it is there, but disabled
-        yield from site.both([], [edit, found[0]], must_be_legal=True)
+        return (yield from self.compare(site, [], [edit, found[0]], must_be_legal=True))
+
+    def sees(self, state: State) -> bool:
+        """Return whether the view finds something on another page. A user's may suit only one."""
+        return self._given in (None, "all") and bool(self._view(state).windows)
 
     def differences(self, first: State, second: State) -> list[Difference]:
         """Return where the views of two states differ."""
@@ -200,18 +230,35 @@ class TwoWays:
         """Return the places at which two runs of one way differ."""
         return set(_places(self.differences(first, again)))
 
-    def expect(self, *runs: Run) -> Generator[Any, Any, Comparison]:
-        """Compare the last two runs. A difference counts if it comes back, and is not noise."""
-        first, second = runs[-2].output, runs[-1].output
-        if not (found := self.broken(first, second)):
-            return self._held(first, second, frozenset())
-        cases = [playing(run, run.output.script, [len(run.output.events)]) for run in runs[-2:]]
-        one, other = (run.output for run in (yield list(map(extra, cases))))
-        remarks = [*one.remarks, *other.remarks]
+    def compare(
+        self, site: Site, one: Sequence[Event], other: Sequence[Event], must_be_legal: bool = False
+    ) -> Stages:
+        """Play two ways from a site. A difference counts if it comes back, and is not noise."""
+        second = yield from site.play(other)
+        first = yield from site.play(one)
+        for trace in (first, second):
+            if trace.stopped or (trace.blocked and not must_be_legal):
+                raise Skip(f"{trace.blocked or trace.stopped[0]!r} was not legal")  # type: ignore[index]
+        if found := self.broken(first, second):
+            return (yield from self._confirmed(site.source, first, second, found))
+        return self._held(first, second, frozenset())
+
+    def _confirmed(
+        self, source: Run, first: Trace, second: Trace, found: list[Difference]
+    ) -> Stages:
+        cases = [playing(source, way.script, [len(way.events)]) for way in (first, second)]
+        one, other = (run.output for run in (yield cases))
         if one.blocked or bool(other.blocked) != bool(second.blocked):
             raise Skip("an event was legal in one run and not in the next")
         # The first way is the reference: what varies in the second alone is its own fault.
-        noise = self.noise(first.state, one.state)
+        looks = [one, other, second, source.output]
+        if first.state._visit[1] != second.state._visit[1]:  # a new page has a new time and seed
+            shifted = Walk(0, 0, start=first.events, is_shifted=True)
+            looks.append((yield extra(playing(source, shifted))).output)
+        noise: set[Place] = set()
+        for look in looks:
+            if look.events[: len(first.events)] == first.events:
+                noise |= self.noise(first.state, look.states[len(first.events)])
         repeated = self.broken(one, other)
         lasting = {
             place[:2]
@@ -220,18 +267,16 @@ class TwoWays:
         }
         if not lasting:
             unstable = frozenset((it.widget, it.property) for it in (*found, *repeated))
-            return attrs.evolve(self._held(first, second, unstable), remarks=remarks)
+            return self._held(first, second, unstable)
         rows = [it for it in repeated if (it.widget, it.property) in lasting]
-        return self._violation(one, other, rows, remarks)
+        return self._violation(one, other, rows)
 
     def _held(self, first: Trace, second: Trace, unstable: frozenset[tuple[str, str]]) -> Counted:
         found = differences(shown(first.state), shown(second.state)) if self._given is None else ()
         outside = [one for one in found if (one.widget, one.property) not in unstable]
         return Counted(True, unstable=unstable, outside=outside)
 
-    def _violation(
-        self, first: Trace, second: Trace, found: list[Difference], remarks: list[str]
-    ) -> Comparison:
+    def _violation(self, first: Trace, second: Trace, found: list[Difference]) -> Comparison:
         text = self.failure
         if second.blocked:
             text += f" {second.blocked.widget!r} cannot be used after the edit"
@@ -241,7 +286,7 @@ class TwoWays:
             table(found, ["first way", "second way"]),
             *pictures({"the first way": first, "the second way": second}),
         ]
-        return Comparison(False, text, exhibits=exhibits, remarks=remarks)
+        return Comparison(False, text, exhibits=exhibits)
 
     def _why_empty(self, *states: State) -> str:
         names = Names(selectors_of(self._given))

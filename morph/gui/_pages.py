@@ -47,16 +47,16 @@ def reload_keeps(
     saves = patterns(save, "reload_keeps()")
     law = _Revisit(view, when, saves)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         trace = source_trace(source)
         edited = [
             s for s, e in zip(trace.states[1:], trace.events, strict=True) if e.kind in _EDITS
         ]
         site = law.site(source, choice, saves, prefer=lambda state: state in edited)
         saving = site.pick(saves)
-        yield from site.both([saving], [saving, RELOAD])
+        return (yield from law.compare(site, [saving], [saving, RELOAD]))
 
-    return law.relation("reload keeps what was saved", follow)
+    return law.relation("reload keeps what was saved", judge)
 
 
 def back_returns(
@@ -66,15 +66,15 @@ def back_returns(
     links = patterns(link, "back_returns()")
     law = _Revisit(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, links)
         leaving = site.pick(links)
-        trace: Trace = (yield site.case([leaving])).output
-        if trace.state._visit[0] <= site.state._visit[0]:
+        trace = yield from site.play([leaving, BACK])
+        if trace._until(site.at + 1).state._visit[0] <= site.state._visit[0]:
             raise Skip(f"{leaving!r} added no page to the history")
-        yield from site.both([], [leaving, BACK])
+        return (yield from law.compare(site, [], [leaving, BACK]))
 
-    return law.relation("back returns", follow)
+    return law.relation("back returns", judge)
 
 
 def filter_narrows(
@@ -89,14 +89,14 @@ def filter_narrows(
     def is_filter(event: Event) -> bool:
         return any(fits(one, event) for one in filters)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         trace = source_trace(source)
         # One filter may replace another, and so bring rows back.
         end = next((at for at, e in enumerate(trace.events) if is_filter(e)), len(trace.events))
         site = law.site(source, choice, filters, prefer=lambda state: law.rows(state), end=end)
-        yield from site.both([], [site.pick(filters)])
+        return (yield from law.compare(site, [], [site.pick(filters)]))
 
-    return law.relation(f"{named(filters)} narrows {of!r}", follow)
+    return law.relation(f"{named(filters)} narrows {of!r}", judge)
 
 
 class _Subset(TwoWays):
@@ -117,7 +117,10 @@ class _Subset(TwoWays):
         before, after = self.rows(first.state), self.rows(second.state)
         if not before and not after:
             raise Skip(self._why_empty(first.state))
-        is_subset = Counter(after) <= Counter(before)
+        new = list((Counter(after) - Counter(before)).elements())
+        # A table may say "No results" in one cell that spans its columns.
+        widths = [len(row) if isinstance(row, tuple) else 0 for row in (*new, *before)]
+        is_subset = not new or (len(new) == widths[0] == 1 and max(widths) > 1)
         return (
             []
             if is_subset

@@ -6,7 +6,10 @@ process that has met the password, or that has it in the environment variable of
 
 from __future__ import annotations
 
+import functools
 import hashlib
+import html
+import json
 import os
 import re
 from collections.abc import Collection, Mapping
@@ -42,6 +45,11 @@ def concealed(value: Any) -> Any:
     return _placeholders.get(value, value)
 
 
+def known_passwords() -> list[str]:
+    """Return the passwords that this process has met."""
+    return list(_placeholders)
+
+
 def revealed(value: Any) -> Any:
     """Return the password of a placeholder, and any other value as it is."""
     if not (isinstance(value, str) and (match := _PLACEHOLDER.fullmatch(value))):
@@ -66,8 +74,20 @@ def scrubbed(value: Any, passwords: Collection[str]) -> Any:
         return tuple(scrubbed(one, passwords) for one in value)
     for text in sorted(passwords, key=len, reverse=True):
         if isinstance(value, str) and len(text) >= _SHORTEST:
-            value = value.replace(text, "•••").replace(quote_plus(text), "•••")
+            value = _spellings(text).sub("•••", value)
     return value
+
+
+@functools.cache
+def _spellings(text: str) -> re.Pattern[str]:
+    """Match a text, also as an address, JSON, HTML or Python would escape any of its characters."""
+
+    def escaped(character: str) -> str:
+        encoded = "".join(f"%{byte:02X}" for byte in character.encode(errors="replace"))
+        forms = [json.dumps(character)[1:-1], f"\\{character}", html.escape(character), encoded]
+        return "|".join(map(re.escape, [*forms, encoded.lower(), quote_plus(character), character]))
+
+    return re.compile("".join(f"(?:{escaped(character)})" for character in text))
 
 
 def masked(

@@ -10,7 +10,7 @@ from typing import Any
 import attrs
 
 from morph import UsageError
-from morph.gui._briefing import Briefed, Briefing, Rules
+from morph.gui._briefing import Briefed, Briefing, Rules, asks_for_password
 from morph.gui._crash import crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event, exact, fits
@@ -37,7 +37,7 @@ class Player:
         send: Callable[[Message], None],
     ) -> None:
         self._driver, self._rules, self._send, self._home = driver, rules, send, home
-        self._briefing = Briefing(rules, walk.version, lambda: send(None))
+        self._briefing = Briefing(rules, walk.version, lambda: send(None), walk.is_shifted)
         self._start = deque(rules.start)
         if isinstance(driver, Briefed):
             driver.briefing = self._briefing
@@ -96,7 +96,7 @@ class Player:
         if self._driver.forks:
             gc.collect()  # or a dropped window would linger for as long as chance has it
         self._states.append(state := self._tidied(self._driver.state()))
-        if not self._events and self._briefing.passwords and _asks_for_password(state):
+        if not self._events and self._briefing.passwords and asks_for_password(state):
             self._briefing.remarks.append(
                 "A password field still shows after start=. Did it log in?"
             )
@@ -182,7 +182,9 @@ class Player:
     def _quit(self) -> None:
         """The application has ended by itself, which leaves no window and no legal event."""
         if self._start:
-            self._end(UsageError(f"the application ended before {self._start[0]!r} of start=."))
+            self._end(
+                UsageError(f"the application ended in start=, before {self._start[0].widget!r}.")
+            )
         elif not self._is_over:
             if len(self._states) == len(self._events):
                 self._states.append(State({}))
@@ -207,8 +209,3 @@ class Player:
         if not self._is_over:
             self._is_over = True
             self._send(result)
-
-
-def _asks_for_password(state: State) -> bool:
-    widgets = state.windows.get(state.active or "", {}).values()
-    return any(is_masked(one) and one.get("visible") for one in widgets)

@@ -46,11 +46,11 @@ def undo_restores(
     edits, undos = patterns(edit, "undo_restores()"), patterns(undo, "undo")
     law = _Undo(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, edits)
-        yield from law.inverted(site, site.pick(edits, texts="ab7"), undos)
+        return (yield from law.inverted(site, site.pick(edits, texts="ab7"), undos))
 
-    return law.relation("undo restores", follow)
+    return law.relation("undo restores", judge)
 
 
 class _Undo(TwoWays):
@@ -72,11 +72,11 @@ def cut_then_paste(
     cuts, pastes = patterns(cut, "cut"), patterns(paste, "paste")
     law = TwoWays(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, cuts, prefer=_has_selection)
-        yield from law.inverted(site, site.pick(cuts), pastes)
+        return (yield from law.inverted(site, site.pick(cuts), pastes))
 
-    return law.relation("cut then paste", follow)
+    return law.relation("cut then paste", judge)
 
 
 def _has_selection(state: State) -> bool:
@@ -97,10 +97,10 @@ def cancel_changes_nothing(
     openers, cancels = patterns(opener, "cancel_changes_nothing()"), patterns(cancel, "cancel")
     law = TwoWays(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, openers, prefer=lambda state: state.active == "main")
         opening = site.pick(openers)
-        trace: Trace = (yield site.case([opening])).output
+        trace = yield from site.play([opening])
         inside = _newly_offered(site, trace)
         if trace.blocked or not (ways_out := fitting(cancels, inside)):
             raise Skip("no dialog with a way to cancel opened")
@@ -108,15 +108,29 @@ def cancel_changes_nothing(
         changes = [one_of(fields, site.random, TEXTS) for _ in range(1 + choice % 3) if fields]
         visit = [opening, *changes, ways_out[0]]
         if trace.state._visit == site.state._visit:
-            yield from site.both([], visit)
-            return
+            return (yield from law.compare(site, [], visit))
         # Cancel may lead to some other page, and a page from the history may be out of date.
-        end: State = (yield site.case(visit)).output.state
-        back = [BACK] * (end._visit[0] - site.state._visit[0])
-        reload = [] if end._visit[1] == site.state._visit[1] else [RELOAD]
-        yield from site.both(reload, [*visit, *back, *reload])
+        end = (yield from site.play(visit)).state
+        visit += [BACK] * (end._visit[0] - site.state._visit[0])
+        if end._visit[1] == site.state._visit[1]:
+            return (yield from law.compare(site, [], visit))
+        return (yield from _compare_reloaded(law, site, opening, [*visit, RELOAD]))
 
-    return law.relation("cancel changes nothing", follow)
+    return law.relation("cancel changes nothing", judge)
+
+
+def _compare_reloaded(law: TwoWays, site: Site, opening: Event, visit: list[Event]) -> Stages:
+    """Compare the page after a visit, and then the form, which may show more of what is stored."""
+    again = yield from site.play([*visit, opening])
+    after = again._until(site.at + len(visit)).state
+    # A reload may change the page by itself, and then the first way needs one too.
+    start = [RELOAD] if law.differences(site.state, after) else []
+    before = yield from site.play([*start, opening])
+    result = yield from law.compare(site, start, visit)
+    if not result or before.blocked or again.blocked or not law.sees(before.state):
+        return result
+    reopened = yield from law.compare(site, [*start, opening], [*visit, opening])
+    return reopened if not reopened or reopened.unstable else result  # type: ignore[attr-defined]
 
 
 def _newly_offered(site: Site, trace: Trace) -> list[Event]:
@@ -139,11 +153,11 @@ def toggle_twice(
     toggles = patterns(toggle, "toggle_twice()")
     law = TwoWays(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, toggles)
-        yield from site.both([], [site.pick(toggles)] * 2)
+        return (yield from law.compare(site, [], [site.pick(toggles)] * 2))
 
-    return law.relation("toggle twice", follow)
+    return law.relation("toggle twice", judge)
 
 
 def commute(
@@ -157,11 +171,11 @@ def commute(
     ones, others = patterns(first, "commute()"), patterns(second, "commute()")
     law = TwoWays(view, when)
 
-    def follow(source: Run, choice: int) -> Stages:
+    def judge(source: Run, choice: int) -> Stages:
         site = law.site(source, choice, lambda now: fitting(ones, now) and fitting(others, now))
         one, other = site.pick(ones), site.pick(others)
         if one == other:
             raise Skip("both events were the same")
-        yield from site.both([one, other], [other, one])
+        return (yield from law.compare(site, [one, other], [other, one]))
 
-    return law.relation(f"{named(ones)} and {named(others)} commute", follow)
+    return law.relation(f"{named(ones)} and {named(others)} commute", judge)

@@ -47,6 +47,11 @@ class State(Immutable):
     # On the web: the page's place in the tab's history, and how many pages have been loaded.
     _visit: tuple[int, int] = attrs.field(default=(0, 0), eq=False, kw_only=True, alias="_visit")
 
+    # On the web: where each link leads, and under "main" the page's own address.
+    _addresses: Mapping[str, str] = attrs.field(
+        factory=dict, eq=False, kw_only=True, alias="_addresses"
+    )
+
     def is_visible(self, window: str) -> bool:
         return bool(self.windows.get(window, {}).get("", {}).get("visible"))
 
@@ -87,6 +92,11 @@ class State(Immutable):
         """Return whether a selector picks a property, under any of the widget's names."""
         others = self._aliases.get(widget, ()) if isinstance(selector, tuple) else ()
         return any(selects(selector, one, name) for one in (widget, *others))
+
+    def _destination(self, widget: str) -> str | None:
+        """Return the page that a link leads to, unless it only sorts or filters this one."""
+        address = self._addresses.get(widget)
+        return None if address == self._addresses.get("main") else address
 
     def _with_aliases(self, events: Iterable[Event]) -> list[Event]:
         known = self._aliases
@@ -151,6 +161,19 @@ class Trace(Immutable, scripts.Trace):
     def script(self) -> list[Event]:
         """The events that repeat this run."""
         return [*self.events, *filter(None, [self.blocked])]
+
+    def _until(self, count: int) -> Trace:
+        """Return the run as it would have been with only its first events."""
+        if count > len(self.events):
+            return self
+        return attrs.evolve(
+            self,
+            events=self.events[:count],
+            states=self.states[: count + 1],
+            offered=self.offered[: count + 1],
+            blocked=None,
+            stopped=None,
+        )
 
     def __repr__(self) -> str:
         blocked = f", then {self.blocked!r} was not legal" if self.blocked else ""

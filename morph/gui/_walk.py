@@ -18,8 +18,9 @@ TEXTS = ("a", "ab", "Ab", "a b a", "hello world", "0", "1", "2", "7", "42", "-3"
 Action = tuple[str, str]
 Groups = dict[Action, list[Event]]
 _APPEAL = {"type": 2, "select": 1.5, "click": 1.5, "key": 0.8, "close": 0.2}
-# A page's links lead to its other pages, while its text often only seems to take clicks.
-_CLASS_APPEAL = {"link": 2.5, "label": 0.4, "image": 0.4}
+_CLASS_APPEAL = {"label": 0.3, "image": 0.3}  # these often only seem to take clicks
+_PAGE_APPEAL = 4  # of a link to another page
+_FIELD_APPEAL = 3  # of a page's untouched field, which one click may leave behind
 _COMMANDS = ("click", "menu", "key")
 _DISMISSAL = re.compile("cancel|close|no", re.I)
 _CONSENT = re.compile("ok|yes|apply|add|new|submit", re.I)
@@ -38,6 +39,8 @@ class Walk(Immutable):
     is_loose: bool = attrs.field(default=False, kw_only=True)
     # An older baseline needs the application to be read as it was then.
     version: int = attrs.field(default=VERSION, kw_only=True)
+    # A page gets another time and other random numbers, which shows what depends on them.
+    is_shifted: bool = attrs.field(default=False, kw_only=True)
 
     def __repr__(self) -> str:
         start = f"{list(self.start)!r}, then " if self.start else ""
@@ -152,10 +155,15 @@ class Chooser:
             weight *= (1 + boost * novelty[action]) / crowd[event.kind, event.window] ** 0.3
             widget = state.windows.get(event.window, {}).get(event.widget.partition("/")[2], {})
             weight *= _CLASS_APPEAL.get(widget.get("class", ""), 1) if event.kind == "click" else 1
+            is_exit = event.kind == "click" and state._destination(event.widget) is not None
+            # What was typed is lost by following a link.
+            weight *= _PAGE_APPEAL if is_exit and not (last and last.kind == "type") else 1
+            is_unfilled = event.kind == "type" and not self._tried[action]
+            weight *= _FIELD_APPEAL if is_unfilled and state._addresses else 1
             weight *= 2 if event.window == state.active else 1
             if event.kind == "click" and _DISMISSAL.fullmatch(event.label):
                 weight *= 0.25
-            elif last and last.kind == "type" and last.window == event.window:
+            elif last and last.kind == "type" and last.window == event.window and not is_exit:
                 is_submission = event.kind == "click" or action == ("key", last.widget)
                 weight *= 2.5 if is_submission else 1
             if event.kind == "click" and _CONSENT.fullmatch(event.label):

@@ -13,6 +13,7 @@ import morph
 from morph import gui
 from morph.exhibits import Picture
 from specs.editor import FIND, Editor, MiscountsWords
+from tests.gui.hanging import hanger
 
 quick = morph.Engine(max_examples=5)
 
@@ -86,10 +87,12 @@ def test_a_dead_process_is_a_crash():
     assert witness.runs[0]["events"] == [gui.click("main/Die")]
 
 
-def test_a_hang_times_out_and_leaves_no_process():
+def test_a_hang_times_out_and_leaves_no_process(monkeypatch, tmp_path):
+    hang, limits = hanger(monkeypatch, tmp_path)
     before = set(psutil.Process().children(recursive=True))
     with pytest.raises(gui.Crash, match="timed out"):
-        gui.qt(buttons(Hang=lambda: time.sleep(600)), timeout=2)([gui.click("Hang")])
+        gui.qt(buttons(Hang=hang), timeout=2, allow="Hang")([gui.click("Hang")])
+    assert limits == [2]
     assert set(psutil.Process().children(recursive=True)) <= before
 
 

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from PySide6 import QtWidgets as W
 import morph
 from morph import gui
 from morph.gui._qt import QtDriver
+from tests.gui.hanging import hanger
 
 once = morph.Engine(max_examples=1, shrink_calls=0)
 PASSWORD = "c0rrect-horse"
@@ -80,13 +80,16 @@ def test_a_failure_that_does_not_come_back_is_a_remark(tmp_path):
         (tmp_path / "seen").unlink()
 
 
-def test_a_screenshot_that_hangs_changes_no_verdict():
+def test_a_screenshot_that_hangs_changes_no_verdict(monkeypatch, tmp_path):
+    hang, limits = hanger(monkeypatch, tmp_path)
+
     class Shy(QtDriver):
         def screenshot(self):
-            time.sleep(600)
+            hang()
 
     effect = gui.effect("Urgent", expect=lambda *_: False)
-    assert verdict_of(gui.App(Shy(Form), timeout=2), effect).status == "violated"
+    assert verdict_of(gui.App(Shy(Form), allow="Urgent"), effect).status == "violated"
+    assert limits
 
 
 def test_start_is_played_before_each_sequence_and_by_rip():
@@ -127,3 +130,16 @@ def test_a_baseline_holds_no_password_and_takes_it_from_the_environment(tmp_path
     subprocess.run([sys.executable, "-c", replay], cwd=root, env=env, check=True)
     with pytest.raises(morph.UsageError, match="environment variable MORPH_PASSWORD_000"):
         gui.qt(Form)([gui.type("Code", "${MORPH_PASSWORD_000}")])
+
+
+def test_a_password_of_start_is_in_no_error():
+    class Dying(Form):
+        def fail(self):
+            print(f"logging in with {self.pin.text()!r}", flush=True)
+            os._exit(3)
+
+    secret = "it's a\\secret"
+    for field, message in (("Kode", "is not legal"), ("Code", "logging in with")):
+        with pytest.raises((morph.UsageError, gui.Crash), match=message) as caught:
+            gui.qt(Dying, start=[gui.type(field, secret)])([gui.click("Fail")])
+        assert "secret" not in str(caught.value)

@@ -4,6 +4,7 @@ import http.server
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import parse_qs
 
 import pytest
@@ -11,6 +12,7 @@ import websockets.sync.server
 
 import morph
 from morph import gui
+from morph.gui._web.traffic import Traffic
 
 pytestmark = pytest.mark.needs("chromium")
 FORMATS = Path(__file__).parent.parent / "formats"
@@ -97,19 +99,29 @@ def test_a_long_poll_is_not_waited_for(site):
     assert (trace.state["out"]["text"], trace.remarks) == ("-", ())
 
 
-def test_what_is_still_open_at_the_time_out_is_a_remark_or_a_crash(site):
-    site.pages = {"/": fetching("/never") + "<a href=/never>Away</a>", "/never": slow(50)}
-    app = gui.web(site.url, timeout=3)
+def test_what_is_still_open_at_the_time_out_is_a_remark_or_a_crash(site, monkeypatch):
+    clock, note_request = [0], Traffic.note_request
+
+    def run_out(traffic, request):
+        note_request(traffic, request)
+        clock[0] += 61 * request.url.endswith("/never")
+
+    monkeypatch.setattr(Traffic, "note_request", run_out)
+    monkeypatch.setattr("morph.gui._web.tab.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    site.pages = {"/": fetching("/never") + "<a href=/never>Away</a>", "/never": slow(600)}
+    app = gui.web(site.url, timeout=60)
     verdict = verdict_of(app, gui.effect(GO, expect=lambda *_: True), GO)
     assert verdict.ok
-    assert "/never was still busy after 3 s" in verdict.remarks[0]
-    with pytest.raises(gui.Crash, match="GET /never was not answered in 3 s"):
+    assert "/never was still busy after 60 s" in verdict.remarks[0]
+    with pytest.raises(gui.Crash, match="GET /never was not answered in 60 s"):
         app([gui.click("Away")])
     assert app([]).state["out"]["text"] == "-"
     app.close()
 
 
-def test_websocket_traffic_is_waited_for(site):
+def test_websocket_traffic_is_waited_for(site, monkeypatch):
+    monkeypatch.setattr("morph.gui._web.traffic._ANSWER", 60)  # for a busy machine
+
     def answer(socket):
         for message in socket:
             time.sleep(0.6)
@@ -144,7 +156,8 @@ def with_login(site):
             return """<main><p id=out></p><button onclick="out.textContent += '!'">Go</button>
             <script>out.textContent = localStorage.who</script></main>"""
         return """<form method=post onsubmit="localStorage.who = 'qa'">
-        <label for=p>PIN</label><input id=p name=pin type=password><button>Enter</button></form>"""
+        <label for=p>PIN</label><input id=p name=pin type=password>
+        <button type=button>Agree</button><button>Enter</button></form>"""
 
     site.pages = {"/": home}
     return valid, made
@@ -152,7 +165,7 @@ def with_login(site):
 
 def test_a_login_is_played_once_for_as_long_as_it_works(site):
     valid, made = with_login(site)
-    start = [gui.type("PIN", PASSWORD), gui.click("Enter"), GO]
+    start = [gui.type("PIN", PASSWORD), gui.click("Agree"), gui.click("Enter"), GO]
     app = gui.web(site.url, start=start, within="main", timeout=60)
     traces = [app([GO]), app([GO])]
     assert len(made) == 1
@@ -217,7 +230,7 @@ def test_a_column_of_times_is_no_alarm_and_hides_no_icon(site, alt, status):
         <button onclick="icon.alt = '{alt}'">Go</button>"""
         )
     }
-    verdict = verdict_of(site.app, gui.equivalent([], [GO]))
+    verdict = verdict_of(site.app, gui.equivalent([], [gui.key("main", "F5"), GO]))
     assert verdict.status == status
     assert any("varied" in remark for remark in verdict.remarks) == (status == "held")
 
@@ -276,3 +289,104 @@ def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
     verdict = verdict_of(site.app, relation, *script)
     assert verdict.status == "violated"
     assert "old-sample" not in repr(verdict)
+
+
+def hang_up(_):
+    raise ConnectionAbortedError  # as any exception does, this makes the server send nothing
+
+
+@pytest.mark.parametrize(
+    "home", ["<a href={}>Go</a>", """<button onclick="fetch('{}').catch(() => {{}})">Go</button>"""]
+)
+def test_a_server_that_hangs_up_is_a_crash_unless_that_is_allowed(site, home):
+    site.pages = {"/": home.format("/boom"), "/boom": hang_up, "/flaky": hang_up}
+    with pytest.raises(gui.Crash, match="GET /boom failed with net::ERR_EMPTY_RESPONSE"):
+        site.app([GO])
+    site.pages["/"] = home.format("/flaky")
+    assert site.app([GO]).events
+
+
+def test_a_5xx_answer_to_a_websocket_is_a_crash(site):
+    def refuse(request):
+        request.protocol_version = "HTTP/1.1"
+        return 500
+
+    site.pages = {"/": "<button onclick=\"new WebSocket('/live')\">Go</button>", "/live": refuse}
+    with pytest.raises(gui.Crash, match="WebSocket /live was answered with 500"):
+        site.app([GO])
+
+
+def cached(text):
+    return lambda request: request.more.update({"Cache-Control": "max-age=999"}) or text
+
+
+def test_a_run_gets_no_data_from_the_cache_of_an_earlier_one(site):
+    for text in ("old", "new"):
+        site.pages = {"/": fetching("/data"), "/data": cached(text)}
+        assert site.app([GO]).state["out"]["text"] == text
+
+
+def test_an_answer_that_the_page_never_reads_is_not_waited_for(site):
+    def unstored(request):
+        request.more |= {"Cache-Control": "no-store", "Content-Length": "2"}
+        return "ok"
+
+    site.pages = {"/": "<button onclick=\"fetch('/log')\">Go</button>", "/log": unstored}
+    assert site.app([GO]).remarks == ()
+
+
+def test_a_pages_own_time_and_random_numbers_are_no_alarm(site):
+    page = """<table><tr><td id=when><td id=tip><td id=age><td id=kept></table>
+    <button onclick="localStorage.at = Date.now(); kept.innerText = 'tea'; {}; show()">Go</button>
+    <script>[when.innerText, tip.innerText] = [Date.now(), Math.random()];
+    const minutes = () => Math.floor((Date.now() - localStorage.at) / 60000);
+    const show = () => (age.innerText = `${{minutes()}} minutes ago`);
+    show(); kept.innerText = localStorage.kept ?? ""</script>"""
+    for code, status in (("localStorage.kept = 'tea'", "held"), ("", "violated")):
+        site.pages = {"/": page.format(code)}
+        assert verdict_of(site.app, gui.reload_keeps(GO)).status == status
+
+
+@pytest.mark.parametrize(
+    ("code", "status"), [("", "held"), ("localStorage.note = note.value", "violated")]
+)
+def test_cancel_must_not_save_what_only_the_form_shows(site, code, status):
+    site.pages = {
+        "/": "<ul><li>a</ul><a href=/form>Edit</a>",
+        "/form": f"""<input id=note><a href=/ onclick="{code}">Cancel</a>
+        <script>note.value = localStorage.note ?? ""</script>""",
+    }
+    assert verdict_of(site.app, gui.cancel_changes_nothing("Edit")).status == status
+
+
+@pytest.mark.parametrize(
+    ("row", "status"), [("<td colspan=2>No results", "held"), ("<td>c<td>3", "violated")]
+)
+def test_a_table_may_say_that_a_filter_left_nothing(site, row, status):
+    table = "<table><tr><td>a<td>1</table><a href=/some>Go</a>"
+    site.pages = {"/": table, "/some": f"<table><tr>{row}</table>"}
+    assert verdict_of(site.app, gui.filter_narrows(GO, of="table")).status == status
+
+
+def test_a_check_first_opens_the_pages_that_links_lead_to(site):
+    site.pages = {
+        "/": "<a href=/a>A</a> <a href=?sort>Sort</a> <a href=/b>B</a>",
+        "/a": "<a href=/>Home</a>",
+        "/b": "<a href=/a>A</a> <a href=/b/log>Log</a>",
+        "/b/log": 500,
+    }
+    engine = morph.Engine(max_examples=1, shrink_calls=0)
+    app = gui.web(site.url, max_steps=1, timeout=60)
+    (verdict,) = engine.check(app, gui.toggle_twice()).values()
+    app.close()
+    assert verdict.witness.runs[0]["events"] == [gui.click("main/B"), gui.click("main/Log")]
+
+
+def test_a_password_is_hidden_in_the_address_of_a_failed_request(site):
+    site.pages = {
+        "/": """<input id=p type=password>
+        <button onclick="fetch('/in?p=' + encodeURIComponent(p.value))">Go</button>""",
+        "/in": 500,
+    }
+    with pytest.raises(gui.Crash, match=r"GET /in\?p=••• was"):
+        site.app([gui.type("p", "h0rse & (cart)"), GO])

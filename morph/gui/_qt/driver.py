@@ -18,7 +18,7 @@ from morph.gui._qt.binding import QtWidgets as W
 from morph.gui._qt.clock import TICK, Clock
 from morph.gui._qt.desktop import Desktop
 from morph.gui._qt.gestures import perform
-from morph.gui._qt.warm_up import warm_up
+from morph.gui._qt.warm_up import load_classes, warm_up
 from morph.gui._state import State
 
 _TURNS = 3  # of the event loop, for posted events and what those post in turn
@@ -30,6 +30,7 @@ class QtDriver(Briefed):
 
     def __init__(self, factory: Callable[[], Any]) -> None:
         self._factory = factory
+        load_classes()
 
     def prepare(self) -> None:
         os.environ["QT_QPA_PLATFORM"] = "offscreen"

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+import functools
+
 from morph.gui._qt.binding import QtCore, QtGui, QtTest, QtWidgets, delete
 from morph.gui._qt.desktop import Desktop
 
 
-def warm_up() -> None:
+@functools.cache
+def load_classes() -> None:
+    """This needs no application, so the caller's process does it once for all of them."""
     for module in (QtCore, QtGui, QtWidgets, QtTest, QtCore.Qt):
         for name in dir(module):
             getattr(module, name, None)  # PySide builds its classes and enums on first use
+
+
+def warm_up() -> None:
     QtGui.QImageReader.supportedImageFormats()
     QtCore.QMimeDatabase().mimeTypeForName("text/plain")
     desktop = Desktop()

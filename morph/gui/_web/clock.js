@@ -18,23 +18,38 @@ let lastTimer = 0;
 let readings = 0;
 let allowance = 0; // timers that may still fire for the current event
 
-// A page that is loaded later in the run starts later, or its time stamps and ids would repeat.
-const generation = (() => {
+// The tab's name outlasts a page. It holds how many were loaded, and the time that the last reached.
+const isPage = window === top && location.href !== "about:blank";
+const [loaded, reached] = (() => {
   try {
-    const isPage = window === top && location.href !== "about:blank";
-    const count = Number(/^morph (\d+)$/.exec(top.name)?.[1] ?? 0) + (isPage ? 1 : 0);
-    if (isPage) window.name = `morph ${count}`;
-    return count;
+    return /^morph (\d+) (\d+)$/.exec(top.name).slice(1).map(Number);
   } catch {
-    return 0;
+    return [0, 0];
   }
 })();
+const generation = loaded + (isPage ? 1 : 0);
+// A later page goes on a little after that, or its time stamps and ids would repeat.
+let began = reached + (loaded ? 100 : 600_000);
+let seed = 2463534242 + generation * 7919;
+let shift = 0;
+
+function setClock(time) {
+  elapsed = time;
+  if (isPage) window.name = `morph ${generation} ${began + elapsed}`;
+}
+setClock(0);
+
+// The driver calls this before the page's scripts, if a run is not of the usual kind.
+function tune({ version, isShifted }) {
+  if (version === 1) began = generation * 600_000;
+  if (isShifted) [shift, seed] = [3_723_456, seed + 104_729];
+}
 
 function now() {
   if (++readings % 1000 === 0) elapsed += 1; // lets a loop that watches the clock end
   return elapsed;
 }
-const today = () => EPOCH + generation * 600_000 + now();
+const today = () => EPOCH + shift + began + now();
 
 function schedule(callback, delay, repeats, args) {
   const run = typeof callback === "function" ? callback : () => (0, eval)(String(callback));
@@ -61,7 +76,6 @@ window.Date = new Proxy(real.Date, {
 });
 real.Date.now = today;
 
-let seed = 2463534242 + generation * 7919;
 Math.random = () => {
   seed ^= seed << 13; // xorshift
   seed ^= seed >>> 17;
@@ -95,7 +109,7 @@ async function advance(end, between) {
     for (const [key, timer] of timers)
       if (timer.due <= end && !(next?.due <= timer.due)) [id, next] = [key, timer];
     if (!next) break;
-    elapsed = Math.max(elapsed, next.due);
+    setClock(Math.max(elapsed, next.due));
     if (next.repeats) next.due = elapsed + next.period;
     else timers.delete(id);
     try {

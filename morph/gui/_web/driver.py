@@ -89,6 +89,7 @@ class WebDriver(Briefed):
         self._events: list[Event] = []
         self._targets: dict[str, int] = {}
         self._aliases: dict[str, tuple[str, ...]] = {}
+        self._addresses: dict[str, str] = {"main": page.get("address", "")}
         read = sorted(page.get("windows") or [_NO_PAGE], key=lambda window: not window["visible"])
         names = list(numbered(name_from(window["name"].replace("/", " ")) for window in read))
         windows: dict[str, dict[str, Any]] = {}
@@ -121,7 +122,8 @@ class WebDriver(Briefed):
         self._stack = [name for name in dict.fromkeys(self._stack + visible) if name in visible]
         modal = [name for name in self._stack if windows[name][""]["modal"]]
         visit = page.get("place", -1), page.get("generation", -1)
-        return State(windows, (modal or self._stack)[-1], _aliases=self._aliases, _visit=visit)
+        active, aliases = (modal or self._stack)[-1], self._aliases
+        return State(windows, active, _aliases=aliases, _visit=visit, _addresses=self._addresses)
 
     def events(self) -> Iterable[Event]:
         return list(dict.fromkeys(self._events))
@@ -186,6 +188,8 @@ class WebDriver(Briefed):
             self._targets[whole] = widget["target"]
             if others := {former, name_from(widget["caption"])} - {name, ""}:
                 self._aliases[whole] = tuple(f"{window}/{other}" for other in sorted(others))
+            if widget.get("address"):
+                self._addresses[whole] = widget["address"]
             zones += [whole] if widget["takesDrops"] else []
             for kind, value, label, idle in widget["events"]:
                 if kind == "upload":

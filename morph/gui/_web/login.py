@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from morph.gui._briefing import IllegalStart
+from morph.gui._briefing import IllegalStart, asks_for_password
 from morph.gui._event import Event
 from morph.gui._state import State
 from morph.gui._views import is_message, shown
@@ -41,7 +41,7 @@ class _Session:
 
 
 class Login:
-    """The login is `start` up to the event that submits a password, or else all of `start`.
+    """The login is `start` until a typed password's field is gone, or else all of `start`.
 
     The rest is played in every run, since `reset` may have undone what it did.
     """
@@ -76,7 +76,7 @@ class Login:
             seen |= self._actions()
             self._play([event])
             length += 1
-            if passwords and (event.kind == "click" or event.value == "Enter"):
+            if passwords and not asks_for_password(driver.state()):
                 break
         state, actions = driver.state(), self._actions()
         return _Session(

@@ -96,7 +96,14 @@ const isAwaited = ({ path }) =>
   !path || !asked.excepted.some((one) => new RegExp(`^(${one})$`).test(path));
 const promised = (result, done) => result.finally(done);
 const onEither = (target, types, done) => types.forEach((type) => listen.call(target, type, done));
-awaited(window, "fetch", promised, (_, wanted) => wanted?.url ?? String(wanted));
+// The browser may never finish a request whose answer nobody reads.
+const readBlob = Response.prototype.blob;
+function drain(response) {
+  if (!response.bodyUsed && !response.body?.locked) readBlob.call(response.clone()).catch(() => {});
+}
+const fetched = (result, done) =>
+  promised(result, done).then((response) => (real.setTimeout(drain, 10, response), response));
+awaited(window, "fetch", fetched, (_, wanted) => wanted?.url ?? String(wanted));
 for (const name of ["json", "text", "blob", "arrayBuffer"])
   awaited(Response.prototype, name, promised, (response) => response.url);
 for (const name of ["readText", "writeText"]) awaited(window.Clipboard?.prototype, name, promised);
@@ -233,6 +240,7 @@ function read() {
     place: placeInHistory(),
     generation,
     path: location.pathname,
+    address: pageAt(location),
     scrolls: overflows(document.scrollingElement ?? document.documentElement) && mindsScrolling(window, document),
   };
 }
@@ -240,7 +248,7 @@ function read() {
 // Readies an event. It returns the point to use the mouse on, if the event needs it.
 function aim(index, kind, value) {
   leaving = false; // a download begins like a navigation
-  elapsed++; // some frameworks drop an event that is no later than their last render
+  setClock(elapsed + 1); // some frameworks drop an event that is no later than their last render
   if (kind === "scroll") {
     const box = [...outward(targets[index]?.element)].find(isScrollBox) ?? document.scrollingElement;
     const top = ((box.scrollHeight - box.clientHeight) * value) / 100;
@@ -290,6 +298,7 @@ function aim(index, kind, value) {
 Object.defineProperty(window, "__morph", {
   value: {
     listeners,
+    tune,
     read,
     aim,
     settle,

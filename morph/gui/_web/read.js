@@ -21,6 +21,9 @@ const isMessages = (list) =>
 let asked = { version: Infinity, excepted: [] }; // what the driver last asked a snapshot for
 let targets = []; // by widget: its element, and its parts by their text
 
+// Which page an address means. A query or an anchor stays on the page, unlike a route after "#".
+const pageAt = ({ host, pathname, hash }) => host + pathname + (/^#[/!]/.test(hash) ? hash : "");
+
 // What a picture stands for, in words.
 function iconOf(element) {
   if (element.tagName === "IMG") return element.alt;
@@ -161,6 +164,8 @@ class Reader {
       (element.getAttribute(role === "radio button" ? "value" : "name") ?? "");
     this.add(element, role, name, { ...properties, enabled: usable(element) }, events);
     if (!hasFace) this.window.widgets.at(-1).caption = label;
+    if (element.tagName === "A" && element.protocol === location.protocol)
+      this.window.widgets.at(-1).address = pageAt(element);
   }
 
   // Ends the current stretch of text.

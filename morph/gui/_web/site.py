@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 import re
@@ -23,7 +24,7 @@ _PORTS = {"http": 80, "https": 443}
 _SCRIPTS = "clock.js", "reach.js", "controls.js", "read.js", "page.js"
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Site:
     url: str
     origins: tuple[str, ...]
@@ -53,8 +54,8 @@ class Site:
         polls = [_expression(one, "long_polls") for one in _listed(long_polls)]
         return cls(address, tuple(map(_origin, own + others)), within, tuple(allowed), tuple(polls))
 
-    def allows(self, status: int, path: str) -> bool:
-        """Return whether the user has allowed this 5xx answer."""
+    def allows(self, status: int | None, path: str) -> bool:
+        """Return whether the user has allowed this 5xx answer, or the lack of any."""
         paths = [one for one in self.allowed if isinstance(one, str)]
         return status in self.allowed or any(re.fullmatch(one, path) for one in paths)
 
@@ -67,7 +68,7 @@ class Site:
         parts = map(urlsplit, self.origins)
         return [one.netloc if one.port else f"{one.netloc}:{_PORTS[one.scheme]}" for one in parts]
 
-    @property
+    @functools.cached_property
     def base(self) -> str:
         """The start of its own addresses, which differs between two copies of one application."""
         return urljoin(self.url, ".")

@@ -44,6 +44,8 @@ class Tab:
         self._loaded = asyncio.Event()
         self._actions = 0
         self._frame = ""
+        self._tuning: dict[str, Any] | None = None  # the script that sets an unusual run's clock
+        self.traffic.has_cached_data = True  # an earlier tab may have left some
 
     @classmethod
     async def open(cls, context: BrowserContext, site: Site) -> Tab:
@@ -109,11 +111,13 @@ class Tab:
         """Forget all that an earlier run stored or did."""
         self._briefing, self._actions = briefing, 0
         self.errors, self.chooser = [], None
+        # Scripts and styles stay in the cache, since loading them is much of a run's cost.
+        caches = ["Cookies", "Cache"] if self.traffic.has_cached_data else ["Cookies"]
         self.traffic = Traffic(self._site, briefing.remarks)
         stores = [*self._site.origins, *["file://"] * self._site.is_file]
         await asyncio.gather(
-            self._session.send("Network.clearBrowserCookies"),
-            self._session.send("Network.clearBrowserCache"),
+            self._tune(briefing),
+            *(self._session.send(f"Network.clearBrowser{one}") for one in caches),
             *(
                 self._session.send(
                     "Storage.clearDataForOrigin", {"origin": one, "storageTypes": "all"}
@@ -121,6 +125,16 @@ class Tab:
                 for one in stores
             ),
         )
+
+    async def _tune(self, briefing: Briefing) -> None:
+        if self._tuning is not None:
+            await self._session.send("Page.removeScriptToEvaluateOnNewDocument", self._tuning)
+            self._tuning = None
+        if briefing.version == 1 or briefing.is_shifted:
+            wanted = json.dumps({"version": briefing.version, "isShifted": briefing.is_shifted})
+            self._tuning = await self._session.send(
+                "Page.addScriptToEvaluateOnNewDocument", {"source": f"__morph.tune({wanted})"}
+            )
 
     async def stored(self) -> Stored:
         """Return what `load` needs to come back to this page as the same user."""

@@ -12,6 +12,13 @@ from morph.gui._web.site import Site
 
 BLOCKED = "net::ERR_PROXY_CONNECTION_FAILED"
 _ENDLESS = "eventsource", "media"
+# How a server fails without a status, as when its handler raises or its process dies.
+_BROKEN = re.compile(
+    "net::ERR_(EMPTY_RESPONSE|CONNECTION_(REFUSED|RESET|CLOSED)|TOO_MANY_REDIRECTS"
+    "|INCOMPLETE_CHUNKED_ENCODING|CONTENT_LENGTH_MISMATCH|INVALID_HTTP_RESPONSE)"
+)
+_ASSETS = "script", "stylesheet", "image", "font"
+_CACHING = "cache-control", "expires", "last-modified", "etag"
 _ANSWER = 3.0  # seconds to wait for an answer on a WebSocket, where a message need not get one
 _LULL = 0.25  # seconds without a message after which a WebSocket has settled
 
@@ -21,7 +28,8 @@ class Traffic:
         self._site, self._remarks = site, remarks
         self.changes = 0  # navigations and replies, any of which may outdate a snapshot
         self.blocked: list[str] = []  # addresses that the page was kept from
-        self.failures: list[str] = []  # the 5xx answers
+        self.failures: list[str] = []  # the 5xx answers, and those that never came
+        self.has_cached_data = False  # whether the browser may have kept more than assets
         self.status, self.path = 200, ""  # of the main frame's document
         self.excepted = list(site.long_polls)  # expressions for the paths not to wait for
         self._open: list[Request] = []
@@ -64,6 +72,8 @@ class Traffic:
         if response.request == self._document:
             self.status, self.path = 200 if status in (0, 304) else status, path
             self._outdated = [one for one in self._open if one != self._document]
+        if response.request.resource_type not in _ASSETS:
+            self.has_cached_data |= status in (301, 308) or _may_be_cached(response.headers)
         if status >= 500 and not self._site.allows(status, path):
             self.failures.append(f"{_text(response.request)} was answered with {status}")
 
@@ -75,6 +85,12 @@ class Traffic:
             self.changes += 1
         if request.failure == BLOCKED:
             self.blocked.append(request.url)
+        is_broken = _BROKEN.fullmatch(request.failure or "") and self._matters(request.url)
+        is_expected = request.resource_type in _ENDLESS or self._site.allows(
+            None, _path(request.url)
+        )
+        if is_broken and not is_expected:
+            self.failures.append(f"{_text(request)} failed with {request.failure}")
 
     def note_document(self) -> None:
         """Forget the last page's requests, whose end the browser does not always report."""
@@ -85,6 +101,12 @@ class Traffic:
             self._sockets[socket.url] = time.monotonic() + seconds, is_owed
             self.changes += self._matters(socket.url)
 
+        def refused(message: str) -> None:
+            found, path = re.search(r": (5\d\d)$", message), _path(socket.url)
+            if found and not self._site.allows(int(found[1]), path):
+                self.failures.append(f"the WebSocket {path} was answered with {found[1]}")
+
+        socket.on("socketerror", refused)
         socket.on("framesent", lambda _: wait(_ANSWER, is_owed=True))
         socket.on("framereceived", lambda _: wait(_LULL))
         socket.on("close", lambda _: wait(0))
@@ -102,6 +124,10 @@ class Traffic:
             f"{problem}, so a state may have been read too early. If that is as it should be, "
             "list the path in long_polls=."
         )
+
+
+def _may_be_cached(headers: dict[str, str]) -> bool:
+    return "no-store" not in headers.get("cache-control", "") and any(map(headers.get, _CACHING))
 
 
 def _path(url: str) -> str:
