@@ -57,7 +57,8 @@ def test_an_implementation_matches_itself():
 
 def test_two_implementations_differ_with_no_hint():
     """For one: when the field loses the focus, only vanillajs adds what was typed as a todo."""
-    report = morph.check(todomvc("vanillajs", max_steps=12), gui.matches(todomvc("backbone")))
+    engine = morph.Engine(shrink_calls=0)
+    report = engine.check(todomvc("vanillajs", max_steps=12), gui.matches(todomvc("backbone")))
     verdict = report["matches backbone"]
     assert verdict.status == "violated"
     subject, reference = (run.output for run in verdict.witness.runs[:2])

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from PySide6 import QtWidgets as W
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QPainter
 
 import morph
 from morph import gui
@@ -170,6 +171,41 @@ def test_custom_widgets():
     assert [remark.partition(",")[0] for remark in trace.remarks] == [
         "main/odd was read as a picture"
     ]
+
+
+@pytest.mark.parametrize("base", [W.QFrame, W.QLabel, W.QAbstractScrollArea])
+def test_what_a_widget_paints_is_read_whatever_its_class_and_children(base):
+    class Canvas(base):
+        def __init__(self):
+            super().__init__(objectName="canvas")
+            self.resize(200, 200)
+            self.tint = W.QCheckBox("Tint", self, toggled=lambda _: self.update())
+
+        def paintEvent(self, event):
+            with QPainter(self.viewport() if base is W.QAbstractScrollArea else self) as painter:
+                painter.drawText(90, 90, str(self.tint.isChecked()))
+
+    def window():
+        page = W.QWidget()
+        page.canvas = Canvas()
+        page.canvas.setParent(page)
+        W.QPushButton("Flip", page, clicked=lambda: page.canvas.tint.toggle()).move(0, 200)
+        return page
+
+    trace = gui.qt(window)([gui.click("Flip")] * 2)
+    first, second, third = (state["canvas"]["pixels"] for state in trace.states)
+    assert first == third != second
+
+
+def test_a_window_closes_although_an_attribute_hides_the_method():
+    def window():
+        main = W.QWidget()
+        main.dialog = W.QDialog(main, windowTitle="Help")
+        main.dialog.close = W.QPushButton("Close", main.dialog)
+        main.dialog.show()
+        return main
+
+    assert not gui.qt(window)([gui.close("Help")]).state.is_visible("Help")
 
 
 @pytest.mark.parametrize(("weight", "status"), [(700, "held"), (400, "violated")])

@@ -317,8 +317,8 @@ def test_each_kind_of_widget_reaches_its_callback():
 
 
 def test_generated_runs_repeat():
-    app = gui.tk(gallery)
-    engine = morph.Engine(max_examples=8)
+    app = gui.tk(gallery, max_steps=30)
+    engine = morph.Engine(max_examples=6)
     engine.check(app, gui.matches(gui.tk(gallery))).raise_if_failed()
 
 

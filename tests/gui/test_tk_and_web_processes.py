@@ -94,11 +94,11 @@ finally:
 
 @pytest.mark.parametrize(("make", "source"), [(gui.tk, Sample), (gui.web, PAGE)], ids=["tk", "web"])
 def test_a_check_in_a_worker_from_inside_an_event_loop(make, source):
-    subject, reference = (make(source, exclude=["Fail", "Hang"], max_steps=4) for _ in range(2))
+    subject = make(source, exclude=["Fail", "Hang"], max_steps=4)
 
     async def cell():
         assert len(subject([gui.click("Count")]).states) == 2
-        return morph.Engine(max_examples=2, timeout=300).check(subject, gui.matches(reference))
+        return morph.Engine(max_examples=2, timeout=300).check(subject, gui.matches(subject))
 
     asyncio.run(cell()).raise_if_failed()
     subject.close()

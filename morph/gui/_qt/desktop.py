@@ -6,7 +6,7 @@ import functools
 import itertools
 from typing import Any
 
-from morph.gui._conventions import numbered
+from morph.gui._conventions import VERSION, numbered
 from morph.gui._event import Event, plain
 from morph.gui._qt.binding import Qt, QtCore, QtGui
 from morph.gui._qt.binding import QtWidgets as W
@@ -30,6 +30,7 @@ class Desktop:
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.remarks: list[str] = []
+        self.version = VERSION  # of the baseline format
         self._aliases: dict[str, tuple[str, ...]] = {}
         self._targets: dict[str, tuple[W.QWidget, Any]] = {}
         # By number. A name is fixed at first sight, so that it outlasts a change of label.
@@ -116,7 +117,7 @@ class Desktop:
         return dict(zip(names, ordered, strict=True))
 
     def _read_window(self, title: str, window: W.QWidget, is_usable: bool) -> dict[str, Properties]:
-        reader = Reader(window)
+        reader = Reader(window, self.version)
         own, *parts = reader.found
         if title != "main":
             own.offers.append(("close", None, ""))

@@ -58,7 +58,7 @@ class QtDriver(Briefed):
     def run(self, step: Callable[[], bool], crashed: Callable[[BaseException], None]) -> None:
         self._step, self._crashed = step, crashed
         self._clock = Clock(SOON if self.briefing.version > 1 else TICK)
-        self._desktop.remarks = self.briefing.remarks
+        self._desktop.remarks, self._desktop.version = self.briefing.remarks, self.briefing.version
         # The depth of event loops at which each unfinished handler began.
         self._depths: list[int] = []
         threading.excepthook = lambda raised: crashed(raised.exc_value or RuntimeError())

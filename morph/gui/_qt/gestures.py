@@ -22,7 +22,7 @@ def perform(target: Any, event: Event) -> None:
     elif isinstance(target, tuple):
         _choose_in_popup(*target)
     elif event.kind == "close":
-        target.close()
+        W.QWidget.close(target)  # `self.close` is often a button
     elif not _focus(target):
         return
     elif event.kind == "type":

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from morph.gui._conventions import font_in_words
+from morph.gui._conventions import VERSION, font_in_words
 from morph.gui._crash import own_frames
 from morph.gui._qt import controls
-from morph.gui._qt.binding import Qt, QtGui, is_qt, unshadowed
+from morph.gui._qt.binding import Qt, QtCore, QtGui, is_qt, unshadowed
 from morph.gui._qt.binding import QtWidgets as W
 from morph.gui._qt.controls import digest
 from morph.gui._qt.found import Found, by_class, overrides, plain, qt_class
@@ -29,11 +29,11 @@ _OUTSIDE = ("QFileDialog", "QPrintDialog", "QPrintPreviewDialog", "QPageSetupDia
 class Reader:
     """Reads one window. `found` starts with the window itself."""
 
-    def __init__(self, window: W.QWidget) -> None:
+    def __init__(self, window: W.QWidget, version: int = VERSION) -> None:
         self.found: list[Found] = []
         # By the id of a widget: the text of its label, and the widget, which keeps the id in use.
         self.captions: dict[int, tuple[str, Any]] = {}
-        self._window = window
+        self._window, self._version = window, version
         self._menus = Menus(self.found)
         self._visit(window, True)
         self._menus.add_loose()
@@ -66,6 +66,8 @@ class Reader:
             del self.found[place + 1 :]
             self._picture(thing, found, error)
         self._custom(widget, found, is_plain=read is Reader._container)
+        if self._version > 1 and read in (Reader._container, Reader._scroll_area, Reader._label):
+            _add_own_drawing(found)
         if place and read is Reader._container and len(properties) == 3 and not found.offers:
             del self.found[place]  # mere layout
 
@@ -245,6 +247,21 @@ _READERS: dict[str, Callable[[Reader, Any, Found], None]] = {
 def _reader_for(kind: type) -> Callable[[Reader, Any, Found], None]:
     known = (_READERS.get(base.__name__) for base in kind.__mro__ if is_qt(base))
     return next(filter(None, known), Reader._container)
+
+
+def _add_own_drawing(found: Found) -> None:
+    """Note what a widget paints by itself, beside its text or its children."""
+    widget = found.thing
+    if "paintEvent" in overrides(type(widget)) and W.QWidget.isVisible(widget):
+        if "pixels" in found.properties and not isinstance(widget, W.QLabel):
+            return
+        if isinstance(widget, W.QAbstractScrollArea):
+            widget = W.QAbstractScrollArea.viewport(widget)
+        picture = QtGui.QPixmap(W.QWidget.size(widget))
+        picture.fill()
+        only_itself = W.QWidget.RenderFlag.DrawWindowBackground
+        W.QWidget.render(widget, picture, QtCore.QPoint(), QtGui.QRegion(), only_itself)
+        found.properties["pixels"] = digest(picture)
 
 
 def _is_furniture(widget: W.QWidget) -> bool:

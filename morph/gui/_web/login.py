@@ -74,9 +74,11 @@ class Login:
         seen, length = set[Action](), 0
         for event in start:
             seen |= self._actions()
+            visit = driver.state()._visit
             self._play([event])
             length += 1
-            if passwords and not asks_for_password(driver.state()):
+            state = driver.state()
+            if passwords and (state._visit != visit or not asks_for_password(state)):
                 break
         state, actions = driver.state(), self._actions()
         return _Session(
