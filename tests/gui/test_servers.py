@@ -291,6 +291,13 @@ def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
     assert "old-sample" not in repr(verdict)
 
 
+def test_a_page_has_the_time_and_the_random_numbers_that_an_old_baseline_holds(site):
+    site.pages = {"/": (FORMATS / "gui-1-clock.html").read_text()}
+    baseline = gui.Baseline(FORMATS / "gui-1-clock.baseline")
+    verdict = verdict_of(site.app, gui.matches(baseline), *baseline.sequences[0])
+    assert (verdict.status, verdict.remarks) == ("held", ())
+
+
 def hang_up(_):
     raise ConnectionAbortedError  # as any exception does, this makes the server send nothing
 

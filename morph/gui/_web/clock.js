@@ -28,9 +28,11 @@ const [loaded, reached] = (() => {
   }
 })();
 const generation = loaded + (isPage ? 1 : 0);
+// Baselines hold the times and numbers that follow from this count, which takes in the empty tab.
+const ordinal = generation + 1;
 // A later page goes on a little after that, or its time stamps and ids would repeat.
-let began = reached + (loaded ? 100 : 600_000);
-let seed = 2463534242 + generation * 7919;
+let began = loaded ? reached + 100 : ordinal * 600_000;
+let seed = 2463534242 + ordinal * 7919;
 let shift = 0;
 
 function setClock(time) {
@@ -41,7 +43,7 @@ setClock(0);
 
 // The driver calls this before the page's scripts, if a run is not of the usual kind.
 function tune({ version, isShifted }) {
-  if (version === 1) began = generation * 600_000;
+  if (version === 1) began = ordinal * 600_000;
   if (isShifted) [shift, seed] = [3_723_456, seed + 104_729];
 }
 
