@@ -9,7 +9,7 @@ import re
 import sys
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, get_overloads
 
 import attrs
 
@@ -67,6 +67,7 @@ def record_calls(module: str) -> None:
         maker = names.get(name)
         if not inspect.isfunction(maker) or not maker.__module__.startswith(module):
             continue
-        if re.search(r"\b(Relation|Comparator)\b", str(maker.__annotations__.get("return"))):
+        returns = [one.__annotations__.get("return") for one in (maker, *get_overloads(maker))]
+        if re.search(r"\b(Relation|Comparator)\b", str(returns)):
             names[name] = recorded(maker)
             names[name].__module__ = module  # where pickle finds it

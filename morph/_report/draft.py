@@ -188,10 +188,14 @@ class Draft:
         """Return a strategy's repr, which is the call that made it, if that is whole."""
         tree = ast.parse(repr(strategy), mode="eval")
         for node in ast.walk(tree):
-            if isinstance(node, ast.Lambda) or getattr(node, "value", None) is ...:
+            if getattr(node, "value", None) is ...:
                 raise LookupError("not the whole call")
-            if isinstance(node, ast.Name) and node.id in st.__all__:
-                node.id = f"st.{node.id}"
+            if isinstance(node, ast.Lambda):  # the repr does not tell what its names stood for
+                free = _free_names(symtable.symtable(ast.unparse(node), "<test>", "exec"))
+                if node.args.defaults or not set(free) <= vars(builtins).keys() - set(st.__all__):
+                    raise LookupError("not the whole function")
+            if isinstance(node, ast.Call) and getattr(node.func, "id", None) in st.__all__:
+                node.func = ast.Name(f"st.{ast.unparse(node.func)}")
         return self._with_names(ast.unparse(tree), {**self._names, "st": st})
 
 

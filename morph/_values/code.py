@@ -47,7 +47,9 @@ def proven_literal(value: Any, limit: int) -> Literal | None:
     if (written := literal(value, limit)) is None:
         return None
     try:
-        rebuilt = eval(written.code, {"__builtins__": _BUILT_IN, **written.names})
+        # C libraries import through their caller's built-ins. No written code names `__import__`.
+        built_ins = {**_BUILT_IN, "__import__": __import__}
+        rebuilt = eval(written.code, {"__builtins__": built_ins, **written.names})
         return written if are_identical(value, rebuilt) else None
     except Exception:
         return None

@@ -245,3 +245,23 @@ DAYS = pd.date_range("2020", periods=2)
 )
 def test_the_proof_is_stricter_than_equal(first, second):
     assert not are_identical(first, second)
+
+
+BLOCK = np.arange(24.0).reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    "view",
+    [BLOCK.transpose(1, 2, 0), BLOCK[::-1], BLOCK[0, 0, ::2], BLOCK[:, :, ::-2].transpose(1, 0, 2)],
+)
+def test_strides_are_written(view):
+    twin = rewritten(view)
+    assert np.array_equal(twin, view) and twin.strides == view.strides
+
+
+def test_the_layout_of_a_tensor_and_the_chunks_of_a_frame_are_written():
+    block = torch.tensor(BLOCK, requires_grad=True)
+    for view in (block.permute(1, 2, 0), block[0].T, block[:, :, ::2]):
+        same_tensor(twin := rewritten(view), view)
+        assert twin.stride() == view.stride()
+    assert rewritten(pl.concat([pl.DataFrame({"a": [1, 2]})] * 2, rechunk=False)).n_chunks() == 2

@@ -218,3 +218,26 @@ def test_an_importable_relation_is_imported(tmp_path, monkeypatch):
     assert "from house_rules import RULES\n" in code
     with pytest.raises(morph.Violation):
         run_test(code)
+
+
+@pytest.mark.parametrize(
+    "relation",
+    [
+        morph.stochastic.tolerate(morph.relations.reverse("xs"), rate=0.1),
+        morph.stochastic.in_distribution([morph.relations.reverse("xs")])[0],
+        morph.relations.insert("xs", st.integers(0, 9).map(lambda n: 2 * abs(n))),
+    ],
+    ids=["tolerate", "in_distribution", "mapped strategy"],
+)
+def test_wrapped_relations_and_mapped_strategies_need_no_blank(relation):
+    report = ENGINE.check(lambda xs: (xs[0], len(xs)), relation, xs=morph.each([[1, 2]]))
+    with pytest.raises(morph.Violation):
+        run_test(report[relation.name].witness.as_test())
+
+
+def test_a_fault_that_depends_on_strides_is_kept():
+    turned = morph.each([np.arange(24).reshape(2, 3, 4).transpose(1, 0, 2)])
+    relation = morph.relations.matches(lambda a: a.ravel())
+    witness = ENGINE.check(lambda a: a.ravel("K"), relation, a=turned)[relation.name].witness
+    with pytest.raises(morph.Violation):
+        run_test(witness.as_test())

@@ -96,6 +96,11 @@ class Numpy(Block):
         writer.spend(value.size)
         if np.ma.isMA(value):
             return str(writer.call("np.ma.array", value.data, mask=value.mask.tolist()))
+        if type(value) is np.ndarray and not value.flags.forc:
+            strides = [stride // value.itemsize for stride in value.strides]
+            axes, steps = _memory_order(value.shape, strides)
+            stored = value.transpose(axes)[tuple(slice(None, None, np.sign(s)) for s in steps)]
+            return f"{writer.write(stored.copy())}{_view_code(axes, steps, 'repeat', 'transpose')}"
         dtype = value.dtype.descr if value.dtype.names else str(value.dtype)
         items = (value.astype(str) if value.dtype.kind == "M" else value).tolist()
         if value.dtype.kind == "m":
@@ -108,6 +113,27 @@ class Numpy(Block):
         if type(value) is not np.ndarray:
             return f"{code}.view({writer.name(type(value))})"
         return str(code) if value.size else f"{code}.reshape({value.shape})"
+
+
+def _memory_order(shape: Sequence[int], strides: Sequence[int]) -> tuple[list[int], list[int]]:
+    """Return the axes as they lie in memory, and a step for each: 2 at gaps, below 0 backwards."""
+    order = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
+    steps, dense = [], 1
+    for axis in reversed(order):
+        has_gaps = shape[axis] > 1 and abs(strides[axis]) != dense
+        steps.append((2 if has_gaps else 1) * (-1 if strides[axis] < 0 else 1))
+        dense = abs(strides[axis]) * shape[axis] if shape[axis] > 1 else dense
+    return order, steps[::-1]
+
+
+def _view_code(order: list[int], steps: list[int], repeat: str, transpose: str) -> str:
+    """Return the calls that give a dense array this layout, on which a fault may depend."""
+    code = "".join(f".{repeat}(2, {axis})" for axis, step in enumerate(steps) if abs(step) == 2)
+    if set(steps) != {1}:
+        code += f"[{', '.join(':' if step == 1 else f'::{step}' for step in steps)}]"
+    if order != sorted(order):
+        code += f".{transpose}{tuple(np.argsort(order).tolist())}"
+    return code
 
 
 class Sparse(Block):
@@ -226,7 +252,12 @@ class Torch(Block):
         options: dict[str, Any] = {"dtype": writer.raw(str(value.dtype))}
         if value.device.type != "cpu":
             options["device"] = str(value.device)
-        code = writer.call("torch.tensor", self.array(value).tolist(), **options)
+        array, view = self.array(value), ""
+        if self._storage(value) is not None and not value.is_contiguous():
+            order, steps = _memory_order(value.shape, value.stride())
+            array = array.transpose(order)
+            view = _view_code(order, steps, "repeat_interleave", "permute")
+        code = writer.call("torch.tensor", array.tolist(), **options) + view
         code += "" if value.numel() else f".reshape({tuple(value.shape)})"
         code += f".to_sparse(layout={value.layout})" if self._storage(value) is None else ""
         if type(value).__name__ == "Parameter":

@@ -188,6 +188,8 @@ class Polars(Table):
             columns = [column for _, column in self.columns(value)]
             return str(writer.call(f"pl.{type(value).__name__}", columns))
         writer.spend(len(value))
+        if value.n_chunks() > 1:
+            return str(writer.call("pl.concat", value.get_chunks(), rechunk=False))
         dtype = ast.parse(repr(value.dtype), mode="eval")
         for node in ast.walk(dtype):
             if isinstance(node, ast.Name):
