@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from morph._core.errors import UsageError, Violation
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
-    from morph._discovery import discover
+    from morph._discovery.search import discover
     from morph._engine.around import around
     from morph._engine.decorator import as_given
     from morph._engine.engine import Engine, check, holds
@@ -45,7 +45,7 @@ __all__ = [
 _HOMES = {
     "_core.case": ("Case", "Run"),
     "_core.comparison": ("Comparison",),
-    "_discovery": ("discover",),
+    "_discovery.search": ("discover",),
     "_engine.around": ("around",),
     "_engine.decorator": ("as_given",),
     "_engine.engine": ("Engine", "check", "holds"),

@@ -112,7 +112,7 @@ def _deliver(found: Scan, options: argparse.Namespace) -> int:
 def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = None) -> int:
     from rich.console import Console
 
-    from morph._discovery import discover
+    from morph._discovery.search import discover
     from morph._engine.engine import Engine
 
     engine = Engine(seed=options.seed, max_examples=options.max_examples, timeout=options.timeout)

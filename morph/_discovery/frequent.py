@@ -12,7 +12,7 @@ from morph._values.describe import describe
 from morph._values.features import Features, features_of
 
 _PRECISION = 0.65  # a faulty result is often right by luck, as on equal items
-_TRIALS = 200
+_TRIALS = 300
 _LEAST_RESULTS = 12
 # Correct code seldom obeys one of these for some data and not for other data.
 _SYMMETRIES = ("permute", "reverse", "negate", "shift", "scale", "swap", "weights")
@@ -32,8 +32,15 @@ def confirmed_condition(trials: Sequence[tuple[bool, Features]]) -> Condition | 
     if condition is None:
         return None
     failures = sum(failed for failed, _ in fresh)
-    covered = [failed for failed, features in fresh if condition.holds(features)]
-    return condition if sum(covered) >= max(0.95 * failures, _PRECISION * len(covered), 1) else None
+
+    def is_right(option: Condition) -> bool:
+        covered = [failed for failed, features in fresh if option.holds(features)]
+        is_telling = covered.count(False) <= (len(fresh) - failures) / 2
+        return is_telling and sum(covered) >= max(0.95 * failures, _PRECISION * len(covered), 1)
+
+    # A second term often only fits the lucky passes of the first half.
+    singles = [Condition((term,)) for term in condition.terms]
+    return next(filter(is_right, [*singles, condition]), None)
 
 
 @attrs.define
@@ -54,7 +61,8 @@ class Pattern:
                 self._results.add(describe(source.output, 100))
 
     def wants_more(self) -> bool:
-        is_promising = len(self._results) >= len(self._trials) / 10 - 2
+        # Hypothesis starts with small and like cases, so the first hundred trials say little.
+        is_promising = len(self._results) >= (len(self._trials) - 100) / 20
         return (
             self.relation.startswith(_SYMMETRIES) and is_promising and len(self._trials) < _TRIALS
         )

@@ -23,7 +23,8 @@ from morph._discovery.scanning.running import MOST_ITEMS, Guard, in_fork
 from morph._discovery.scanning.state import State
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import Call, Code, is_guess
-from morph._engine.around import Around, constants_of
+from morph._engine.around import Around
+from morph._values.constants import constants_of
 
 _CALLS = 150
 

@@ -15,7 +15,6 @@ import attrs
 from morph._core.comparators import close
 from morph._core.results import Status, Trial
 from morph._engine import internals
-from morph._engine.around import constants_of
 from morph._engine.calling import Lost, skips_the_test
 from morph._engine.conditions import Condition, find_condition
 from morph._engine.corpus import Entry, literals_on
@@ -26,6 +25,7 @@ from morph._engine.mutating import mutated, probed
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo
 from morph._engine.shrink import kind_of, redraw
+from morph._values.constants import constants_of
 from morph._values.copying import fingerprint
 from morph._values.features import Features, features_of
 

@@ -16,11 +16,12 @@ from morph._core.case import Case, Failure
 from morph._core.errors import Skip, UnknownArgument, UsageError
 from morph._core.hints import hint_of, signature_of
 from morph._core.relation import Relation, makes_strategy
-from morph._engine.around import Around, constants_of
+from morph._engine.around import Around
 from morph._engine.callee import Callee
 from morph._engine.calling import ends_the_check
 from morph._engine.internals import Tape
 from morph._engine.options import Options
+from morph._values.constants import constants_of
 from morph._values.copying import copied
 from morph._values.describe import describe, name_of
 from morph._values.kinds import is_a

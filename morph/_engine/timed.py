@@ -11,7 +11,6 @@ from random import Random
 from morph._core.policy import is_statistical
 from morph._core.results import Trial
 from morph._engine import internals
-from morph._engine.around import constants_of
 from morph._engine.corpus import Corpus, Entry
 from morph._engine.dispatch import Dispatcher
 from morph._engine.internals import Choices
@@ -19,6 +18,7 @@ from morph._engine.ledger import Job, Source, Window
 from morph._engine.plan import Plan
 from morph._engine.shrink import draw_sources
 from morph._engine.sources import Pins
+from morph._values.constants import constants_of
 
 _MOST_REMEMBERED = 200_000
 _MOST_REPEATS = 500  # in a row, after which the strategies are taken to have no more values

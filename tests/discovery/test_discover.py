@@ -141,7 +141,7 @@ def test_an_endless_data_set_is_cut_short():
     [
         (lambda: morph.discover(lambda xs: 1 / 0, xs=numbers), "raised on all.*ZeroDivisionError"),
         (lambda: morph.discover(lambda xs: None, xs=numbers), "every output was None"),
-        (lambda: morph.discover(lambda xs: 1), "needs a source for 'xs'"),
+        (lambda: morph.discover(lambda blob: 1), "needs a source for 'blob'"),
         (lambda: morph.discover(sorted, numbers), "by name"),
         (lambda: morph.discover(lambda xs: xs, BRIEF, xs=numbers).as_test(), "cannot import"),
     ],

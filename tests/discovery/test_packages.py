@@ -48,6 +48,10 @@ FAULTS = {
     "shop.things.Price": "hash",
     "shop.things.Parcel": "deepcopy",
     "shop.things.Shelf": "len",
+    "shop.things.Queue": "getitem",
+    "shop.things.Label.pack": "round_trip",
+    "shop.things.grade": "has_result",
+    "shop.things.pairs": "crash",
 }
 
 
@@ -83,7 +87,7 @@ def test_the_written_tests_fail_without_morph(shop, monkeypatch):
     tests = [test for name, test in scope.items() if name.startswith("test_")]
     assert len(tests) == len(FAULTS)
     for test in tests:
-        with pytest.raises((AssertionError, IndexError)):
+        with pytest.raises((AssertionError, AttributeError, IndexError)):
             test()
 
 

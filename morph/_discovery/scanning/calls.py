@@ -14,12 +14,13 @@ import attrs
 from morph._discovery.scanning.domain import items_of
 from morph._discovery.scanning.guessing import Guesser
 from morph._discovery.scanning.state import State
-from morph._discovery.scanning.terms import Call, CallVariations, Slot, numbers_in, walk
-from morph._engine.around import constants_of
+from morph._discovery.scanning.terms import Call, CallVariations, Slot, kind_of, numbers_in, walk
+from morph._values.constants import constants_of
 from morph._values.varying_text import AWKWARD
 
 # The largest whole number and the most parts in a call. Each slow call moves a subject down.
 _LIMITS = ((10**40, 600), (5000, 300), (50, 80), (9, 30))
+_USUAL_GROWTH = 25
 
 
 class Calls:
@@ -54,7 +55,10 @@ class Calls:
                     int(slot) + n: values[(place + n * (not is_blind)) % len(values)]
                     for n in range(count)
                 }
-        return Call(self.subject.function, arguments)
+        is_blind = any(is_blind for _, is_blind in options.values())
+        return Call(
+            self.subject.function, arguments, guessed=frozenset(arguments if is_blind else ())
+        )
 
     def corners(self, call: Call) -> Iterator[Call]:
         """Yield a call with each argument in turn at its edges, each option, and awkward text."""
@@ -68,16 +72,18 @@ class Calls:
         for slot in self._options(call):
             if slot not in call.arguments:
                 values, is_blind = self.values(slot)
-                guess = attrs.evolve(call, is_guess=call.is_guess or is_blind)
-                yield from (guess.but(slot, value) for value in values[:2])
+                yield from (call.with_option(slot, value, is_blind) for value in values[:2])
         texts = [slot for slot, term in call.arguments.items() if type(term) is str]
         for slot in texts[:1]:
             text = call.arguments[slot]
+            yield from (call.but(slot, edged) for edged in (f" {text}", f"{text}\n"))
             yield from (call.but(slot, text[:1] + mark + text[1:]) for mark in AWKWARD)
 
     def varied(self, parent: Call) -> Call:
         """Return a call with a few changes, and within the subject's limits."""
         largest, most = _LIMITS[min(self.state.level, len(_LIMITS) - 1)]
+        if self.random.random() < 0.8:  # small calls are quicker, and show most faults
+            most = min(most, len(list(walk(parent))) + _USUAL_GROWTH)
         for _ in range(10):
             call = parent
             for _ in range(self.random.choice((1, 1, 1, 2, 2, 3, 5))):
@@ -102,6 +108,7 @@ class Calls:
             slot
             for slot, one in self.subject.parameters.items()
             if one.default is not one.empty
+            and not one.name.startswith("_")
             and (isinstance(slot, str) or slot in (count - 1, count))
         ]
 
@@ -134,8 +141,7 @@ class Calls:
         if known and self.random.random() < 0.7:
             return call.but(slot, self.random.choice(known))
         values, is_blind = self.values(slot)
-        guess = attrs.evolve(call, is_guess=call.is_guess or is_blind)
-        return guess.but(slot, self.random.choice(values)) if values else call
+        return call.with_option(slot, self.random.choice(values), is_blind) if values else call
 
     def _other_object(self, call: Call) -> Any:
         """Return another object for a method, perhaps one that this method has changed before."""
@@ -147,14 +153,18 @@ class Calls:
     def _colliding(self, call: Call) -> Call:
         """Return a method's call with an argument that its object has met before."""
         slot = self.random.choice([slot for slot in call.arguments if slot != 0])
-        met = [one for one in walk(call.arguments[0]) if type(one) is type(call.arguments[slot])]
+        met = [
+            one for one in walk(call.arguments[0]) if kind_of(one) == kind_of(call.arguments[slot])
+        ]
         return call.but(slot, self.random.choice(met)) if met else call
 
     def _related(self, call: Call) -> Call | None:
         """Make one argument equal or proportional to another, overlap it, or resize both."""
         given, random = call.arguments, self.random
         pairs = [
-            (a, b) for a, b in itertools.permutations(given, 2) if type(given[a]) is type(given[b])
+            (a, b)
+            for a, b in itertools.permutations(given, 2)
+            if kind_of(given[a]) == kind_of(given[b])
         ]
         if not pairs:
             return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import functools
 import itertools
 import re
 from collections.abc import Iterator, Sized
@@ -11,9 +12,9 @@ from typing import Any
 import attrs
 
 from morph._discovery.scanning.running import MOST_ITEMS, are_alike, attempt, plain
-from morph._discovery.scanning.terms import Call, Code, Slot, Writer
+from morph._discovery.scanning.terms import Call, Code, Slot, Writer, is_guess, text_of
 
-_GAP = re.compile(r"<(call|other|A|options)(?::(.*?))?>")
+_GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
 _MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")
 
 
@@ -21,9 +22,9 @@ _MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")
 class Law:
     """Code that sets `expected` and `actual`, which should be equal, or that asserts something.
 
-    In it, `<call>` is the call and `<other>` a second one. `<A>` is the argument in the first of
-    `slots`, and `<call:B;A>` the call with other code in those slots. `<options>` stands for the
-    arguments in the remaining slots, as keywords.
+    In it, `<call>` is the call and `<other>` a second one. `<A>` and `<B>` are the arguments in
+    the first two of `slots`, and `<call:B;A>` is the call with other code in those slots.
+    `<options>` stands for the keywords among `slots`.
     """
 
     name: str
@@ -49,6 +50,10 @@ class Law:
     def _family(self) -> str:
         return self.name.partition("(")[0]
 
+    @property
+    def least_share(self) -> float:
+        return max(self.usual, 0.25 if self.is_conjecture else 0)
+
     def cause(self, owner: str) -> str:
         """Return what findings share if one mend would do for all of them."""
         has_place = " in " in self.family or " at " in self.family
@@ -72,16 +77,26 @@ class Check:
     # Code that reads a lazy result, with `{}` for it.
     view: str = "{}"
 
+    @functools.cached_property
+    def text(self) -> str:
+        return text_of([self.call, self.other])
+
+    @functools.cached_property
+    def rank(self) -> tuple[bool, int]:
+        """Lower for a better witness."""
+        return is_guess(self.call), len(self.text)
+
     def code(self) -> tuple[list[str], list[str]]:
         """Return the imports and definitions, and the lines that follow them."""
         writer, slots = Writer(), self.law.slots
 
         def filled(gap: re.Match[str]) -> str:
             given = self.call.arguments
-            if gap[1] == "A":
-                return writer.write(given[slots[0]])
+            if gap[1] in ("A", "B"):
+                return writer.write(given[slots[gap[1] == "B"]])
             if gap[1] == "options":
-                return "".join(f", {s}={writer.write(given[s])}" for s in slots[1:] if s in given)
+                named = [slot for slot in slots if isinstance(slot, str) and slot in given]
+                return "".join(f", {slot}={writer.write(given[slot])}" for slot in named)
             call = self.call if gap[1] == "call" else self.other
             assert call is not None
             for slot, change in zip(slots, gap[2].split(";") if gap[2] else (), strict=False):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
 from collections import defaultdict
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call, Slot, numbers_in, walk
+from morph._discovery.scanning.terms import Call, Slot, numbers_in, text_of, walk
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _RANGE = re.compile(
@@ -18,6 +19,7 @@ _RANGE = re.compile(
 _USUAL_SIZE = 10**6
 
 
+@functools.cache
 def prose(subject: Subject) -> str:
     """Return a docstring in lower case, without its examples."""
     return re.sub(r"^\s*>>>.*(\n.*\S.*)*", "", subject.doc, flags=re.M).lower()
@@ -34,6 +36,7 @@ class Domain:
     """Tells ordinary input from input that the subject may be right to mishandle."""
 
     def __init__(self, subject: Subject, examples: Sequence[Call]) -> None:
+        self._examples = examples
         self._doc = doc = prose(subject)
         seen: defaultdict[Slot, list[Any]] = defaultdict(list)
         for call in examples:
@@ -73,6 +76,14 @@ class Domain:
             if self._needs_items and any(one in ([], (), "", {}) for one in walk(term)):
                 return False
         return _has_one_length(call) or not self._keeps_lengths
+
+    def is_as_in_examples(self, call: Call, slots: Sequence[Slot]) -> bool:
+        """Return whether each of these arguments has a value that some example gives it."""
+        return all(
+            text_of(call.arguments[slot])
+            in {text_of(example.arguments.get(slot)) for example in self._examples}
+            for slot in slots
+        )
 
 
 def _is_sorted(items: list[Any] | None) -> bool:

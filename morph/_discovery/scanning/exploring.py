@@ -13,22 +13,25 @@ import attrs
 
 from morph._discovery.scanning.calls import Calls
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of, read
+from morph._discovery.scanning.crashes import crash, is_misspelt
 from morph._discovery.scanning.domain import Domain
-from morph._discovery.scanning.function_laws import FunctionLaws, readers_of
+from morph._discovery.scanning.function_laws import FunctionLaws
 from morph._discovery.scanning.guessing import Guesser, Pool
+from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.object_laws import ObjectLaws
 from morph._discovery.scanning.running import Guard, TimeIsUp, attempt
 from morph._discovery.scanning.state import State
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import (
     Call,
-    Code,
+    kind_of,
     text_of,
 )
 from morph._engine.coverage import Branch, Tracer
 from morph._values.describe import describe
 
 _MOST_CORPUS = 150
+_MOST_OPENERS = 6
 _MOST_GUESSES = 250
 _CHECKS_PER_OBJECT = 12
 _HOPELESS = 15  # trials without a pass, after which a law that must usually hold is dropped
@@ -49,7 +52,7 @@ class Explorer:
         self.subject, self.package, self.pool, self.state = subject, package, pool, state
         self.random = Random(f"{seed} {subject.name} {state.slices}")
         self.tracer = Tracer(package.home)
-        self._guesser = Guesser(subject, package, pool)
+        self._guesser = Guesser(subject, package, pool, state.trusts_names)
         self._object_laws = functools.cache(lambda kind: ObjectLaws(kind, package))
         self._prepare()
 
@@ -57,9 +60,8 @@ class Explorer:
         state = self.state
         self.calls = Calls(self._guesser, state, self.random)
         self.domain = Domain(self.subject, state.examples)
-        self._laws = FunctionLaws(
-            self._guesser, [self.package.subjects[n] for n in state.readers], state.examples
-        )
+        readers = [self.package.subjects[name] for name in state.readers]
+        self._laws = FunctionLaws(self._guesser, readers, self.domain)
 
     def explore(self, calls: int, seconds: float) -> State:
         """Try so many calls, or as many as there is time for."""
@@ -74,7 +76,7 @@ class Explorer:
                 self._try(state.corners.pop(0), is_fair=False)
                 continue
             is_fair = self.random.random() < 0.6
-            parent = self.random.choice(state.examples if is_fair else state.corpus)
+            parent = self.random.choice(state.examples + state.openers if is_fair else state.corpus)
             self._try(self.calls.varied(parent), is_fair)
         state.slices += 1
         return state
@@ -93,6 +95,11 @@ class Explorer:
             for slot, term in call.arguments.items():
                 state.offers.arguments.put(self.subject.name_of(slot), term)
         if len(state.examples) < 3:
+            state.examples += self._guessed(deadline + 0.2)
+        if not state.examples and state.trusts_names and time.monotonic() < deadline + 0.2:
+            state.trusts_names = False
+            self._guesser = attrs.evolve(self._guesser, trusts_names=False)
+            self._prepare()
             state.examples += self._guessed(deadline + 0.2)
         if state.examples and not state.is_stopped:
             state.readers = readers_of(self.subject, self.package, state.examples)
@@ -115,6 +122,8 @@ class Explorer:
             self.state.patience = max(
                 self.state.patience, min(2 * (time.process_time() - began), 0.5)
             )
+        elif is_misspelt(result.error, self.package.home) and not self.state.tallies:
+            self._try(call, is_fair=False)  # perhaps it fails on every input
         elif not self.state.is_stopped:
             self.state.problem = "no input was found that it accepts"
         return result
@@ -136,10 +145,10 @@ class Explorer:
             return []
         found: dict[str, tuple[Call, Result]] = {}
         furthest: tuple[int, Call | None] = 0, None
-        for number in range(_MOST_GUESSES):
+        for number in range(_MOST_GUESSES if is_blind else _MOST_GUESSES // 4):
             if time.monotonic() > deadline or (len(found) >= 8 and not is_blind):
                 break
-            call = attrs.evolve(self.calls.guess(options, number), is_guess=is_blind)
+            call = self.calls.guess(options, number)
             if not found and furthest[1] and number > 40 and number % 3 == 0:
                 call = self.calls.varied(furthest[1])  # it may be refused for one detail
             if (text := text_of(call)) not in found:
@@ -150,11 +159,21 @@ class Explorer:
         if not is_blind or not found:
             return [call for call, _ in found.values()]
         # Many types slip through untyped code. Trust the ones that reach the most of it.
-        ranked = sorted(found.values(), key=lambda one: -len(one[1].reached))
+        ranked = sorted(
+            (self._without_arguments(*one) for one in found.values()),
+            key=lambda one: -len({line for _, _, line in one[1].reached}),
+        )
         kinds = {_types(call): (call, result) for call, result in reversed(ranked)}
         rivals = [kinds[kind] for kind in dict.fromkeys(_types(call) for call, _ in ranked)][:6]
         best = max(rivals, key=lambda one: self._merit(*one))[0]
         return [call for call, _ in found.values() if _types(call) == _types(best)][:8]
+
+    def _without_arguments(self, call: Call, result: Result) -> tuple[Call, Result]:
+        """Leave out the code that only making the arguments reached."""
+        made = [term for term in call.arguments.values() if type(term) is Call]
+        with self.tracer.tracing() as reached:
+            attempt(lambda: evaluated(made) if made else None, self.state.patience)
+        return call, attrs.evolve(result, reached=result.reached - reached)
 
     def _merit(self, call: Call, result: Result) -> int:
         reached = {line for _, _, line in result.reached}
@@ -187,12 +206,14 @@ class Explorer:
         """Yield the laws that a call can test, each with the name of the subject that owes it."""
         state, name = self.state, self.subject.name
         if result.error is not None:
-            if _types(call) in state.accepted and self.domain.admits(call) and not call.is_step:
-                law = self._laws.crash(call, result.error, self.package.home, state.refused > 5)
+            error, home = result.error, self.package.home
+            is_valid = _types(call) in state.accepted and self.domain.admits(call)
+            if (is_valid or is_misspelt(error, home)) and not call.is_step:
+                law = crash(self.subject, self.domain, call, error, home, state.refused > 5)
                 yield from [(name, law)] if law else ()
             return
         if not call.is_step:
-            own = self._laws.of(call, result.value, self.domain.admits(call))
+            own = self._laws.of(call, result.value)
             yield from ((name, law) for law in attempt(lambda: list(own), 1)[0] or ())
         if (kind := self.package.class_of(result.value)) is not None:
             laws, _ = attempt(lambda: self._object_laws(kind).of(result.value), 1)
@@ -217,6 +238,10 @@ class Explorer:
         laws = [one for one in self.laws(call, result) if not self._is_hopeless(*one)]
         own = [one for one in laws if one[0] == self.subject.name and not self.subject.is_class]
         rest = [one for one in laws if one not in own] if own else laws
+        # An empty container obeys even the laws that do not apply to its class.
+        is_fair &= not (
+            self.package.class_of(result.value) and attempt(lambda: len(result.value) == 0, 0.1)[0]
+        )
         for owner, law in [*own, *self._some(rest)]:
             other = self.calls.partner(call) if "<other>" in law.template else None
             self._test(owner, Check(law, self.subject.name, call, other, result.view), is_fair)
@@ -238,6 +263,8 @@ class Explorer:
         tally = self.state.tallies.get((owner, law))
         if tally is None or law.family.startswith("crash"):
             return False
+        if tally.failed > 4 * _HOPELESS and tally.held < law.least_share * tally.failed / 2:
+            return True
         return tally.tries > _HOPELESS * (3 if law.is_conjecture else 1) and not tally.results
 
     def _test(self, owner: str, check: Check, is_fair: bool) -> None:
@@ -247,6 +274,9 @@ class Explorer:
             self.state.level += 1
         if outcome.holds:
             tally.held += is_fair
+            is_rare = len(tally.results) < 3 and tally.tries < self.state.returned / 10
+            if is_rare and owner == self.subject.name and len(self.state.openers) < _MOST_OPENERS:
+                self.state.openers.append(check.call)
             if len(tally.results) < 20:
                 tally.results.add(hash(describe(outcome.actual, 100)))
         elif outcome.holds is not None:
@@ -267,8 +297,4 @@ class Explorer:
 
 
 def _types(call: Call) -> tuple[Any, ...]:
-    def kind(term: Any) -> Any:
-        is_object = type(term) is Call and isinstance(term.function, Code)
-        return term.function if is_object else type(term).__name__
-
-    return tuple((slot, kind(term)) for slot, term in call.arguments.items())
+    return tuple((slot, kind_of(term)) for slot, term in call.arguments.items())

@@ -13,7 +13,7 @@ import re
 import sys
 import typing
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -24,7 +24,7 @@ import attrs
 from morph._discovery.scanning.examples import recipe_of
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import Call, Code, is_guess, text_of
-from morph._engine.around import constants_of
+from morph._values.constants import constants_of
 
 _MOST_KEPT = 40
 _INTEGERS = [3, 1, 12, 2, 7, 5, 40]
@@ -83,10 +83,26 @@ _VALUES: dict[str, list[Any]] = {
     "timedelta": [dt.timedelta(days=2, seconds=30), dt.timedelta(minutes=5)],
 }
 _BY_NAME = {name: values for names, values in _VALUES.items() for name in names.split()}
+# What the usual names of parameters say of their type.
+_CONVENTIONS = {
+    "list": "seq seqs sequence iterable iterables coll xs items values numbers lst",
+    "dict": "mapping dct dictionary",
+    "callable": "f fn func function pred predicate callback",
+    "int": "n count size length width index year month day hours minutes seconds days",
+    "str": "s text string txt word sentence",
+    "datetime": "dt datetime",
+    "date": "date",
+}
+_HINT_BY_NAME = {name: hint for hint, names in _CONVENTIONS.items() for name in names.split()}
+_DOCUMENTS = [
+    {"name": "a b", "tags": ["x", "y z"], "size": {"width": 1.5, "count": 2}, "ok": True},
+    {"title": "Hello world"},
+]
 _STOCK = [
     *(3, "Hello big world", [3, 1, 2], 0.5, "a", 2, [0.5, 2.0, 0.25], {"a": 1, "b": 2}, b"abc"),
     *(["b", "a", "c"], [(1, 2), (3, 4)], [[1, 2], [3, 4]], (1, 2), (10, 20, 30), *_FUNCTIONS[:4]),
     *(_BY_NAME[name][0] for name in ("datetime", "timedelta")),
+    *_DOCUMENTS,
 ]
 
 
@@ -131,10 +147,11 @@ class Guesser:
     subject: Subject
     package: Package
     pool: Pool
+    trusts_names: bool = True
 
     def values(self, parameter: inspect.Parameter) -> tuple[list[Any], bool]:
         """Return recipes for a parameter, and whether their type is only a guess."""
-        hint = self.hint(parameter)
+        hint = self.hint(parameter) or self._conventional_hint(parameter)
         hinted = [] if re.fullmatch(r"([\w.]*Any|object)( \| None)?", hint) else self._read(hint, 0)
         namesakes = self.pool.arguments.at(parameter.name)
         default = parameter.default
@@ -158,6 +175,19 @@ class Guesser:
         results = [one for name in self.pool.results for one in self.pool.results.at(name)[:2]]
         return [*namesakes[:10], *_STOCK, *self._quoted(), *results[:30], *_FORMATS], True
 
+    def _conventional_hint(self, parameter: inspect.Parameter) -> str:
+        owner = self.subject.owner
+        if not self.trusts_names or not (
+            parameter.default is None or parameter.default is parameter.empty
+        ):
+            return ""
+        if owner is not None and parameter.name in ("other", "others"):
+            return owner.__name__
+        is_container = owner is not None and issubclass(owner, Set | Mapping | Sequence)
+        if is_container and parameter.name in ("item", "key", "value", "val", "element"):
+            return "int"
+        return _HINT_BY_NAME.get(parameter.name, "")
+
     def _quoted(self) -> list[str]:
         """Return the texts that the docstring quotes or the code holds."""
         quoted = re.findall(r"""(?<!\w)(?:'([^'\n]{1,40})'|"([^"\n]{1,40})")""", self.subject.doc)
@@ -166,6 +196,12 @@ class Guesser:
 
     def hint(self, parameter: inspect.Parameter) -> str:
         """Return a parameter's type as text, from its annotation, a stub or the docstring."""
+        hints = self.subject.hints
+        if parameter.name not in hints:
+            hints[parameter.name] = self._hint(parameter)
+        return hints[parameter.name]
+
+    def _hint(self, parameter: inspect.Parameter) -> str:
         name, hint = parameter.name, parameter.annotation
         if hint is not parameter.empty:
             return _as_text(hint)
@@ -290,7 +326,8 @@ def _containers(name: str, inner: list[list[Any]], is_open: bool) -> list[Any]:
         if name in ("dict", "mapping", "mutablemapping", "dictionary"):
             keys = (inner[0] if inner else []) or ["a", "b", "c"]
             values = (inner[-1] if inner else []) or _INTEGERS
-            return [dict(zip(one, itertools.cycle(values))) for one in (keys[:2], keys[2:5])]
+            found = [dict(zip(one, itertools.cycle(values))) for one in (keys[:2], keys[2:5])]
+            return found + _DOCUMENTS if values == _INTEGERS and not inner else found
     return []
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import functools
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -13,11 +14,12 @@ import attrs
 from morph._discovery.findings import Finding
 from morph._discovery.frequent import confirmed_condition
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of
+from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.domain import prose
 from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.running import are_alike, attempt
 from morph._discovery.scanning.state import Tally
-from morph._discovery.scanning.terms import Call, is_guess, text_of, walk
+from morph._discovery.scanning.terms import Call, Code, is_guess, text_of, walk
 from morph._engine.conditions import Condition
 from morph._engine.coverage import Branch, suspects
 from morph._values.describe import describe
@@ -28,6 +30,7 @@ _MOST_CPU_SECONDS = 3
 _TRIALS = 400
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
+_PROTOCOLS = ("len", "contains", "reversed", "values")
 _RARE = 0.03
 # Ways to compare, from the plainest. The first that tells the results apart is written.
 _CLAIMS = (
@@ -46,8 +49,7 @@ def is_suspicious(law: Law, tally: Tally) -> bool:
     if not tally.witnesses or (law.is_conjecture and len(tally.results) < _LEAST_RESULTS):
         return False
     share = tally.held / max(tally.held + tally.failed, 1)
-    usual = max(law.usual, 0.25 if law.is_conjecture else 0)
-    return not usual or (share >= usual and tally.held >= _LEAST_PASSES)
+    return not law.least_share or (share >= law.least_share and tally.held >= _LEAST_PASSES)
 
 
 @attrs.frozen
@@ -93,11 +95,16 @@ class Judge:
             law.family.startswith("copy") and not outcome.error
         )
         is_structural |= law.family == "copy in exceptions"
+        is_structural |= law.family.startswith("copy") and "__new__()" in str(outcome.error)
+        is_structural |= law.name in _PROTOCOLS and issubclass(owner.thing, Mapping | Sequence)
         is_round_trip = law.name.startswith("round_trip")
         calls = [one for one in (check.call, check.other) if one]
         has_flag = any(type(term) is bool for term in check.call.arguments.values())
-        if is_guess(explorer.state.examples[0]):  # the package may make its objects in other ways
+        if is_guess(explorer.state.examples[:1]):  # the package may make its objects in other ways
             is_structural &= all(map(is_guess, explorer.pool.objects(owner.short_name)))
+        # A round trip that usually holds bears out the guess, and no input excuses a missing name.
+        is_structural |= is_round_trip and not owner.is_class
+        is_structural |= is_misspelt(outcome.error, explorer.package.home)
         is_partial = re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name)
         doubts = (
             0.25 * bool(is_partial and outcome.error),  # only a subclass completes it
@@ -105,8 +112,12 @@ class Judge:
             0.12 * (not owner.is_exported and not explorer.state.given),
             0.2 * (not all(map(explorer.domain.admits, calls))),
             # A flag may ask for a loss, and a method may build what no parser would accept.
-            0.25 * (is_round_trip and (has_flag or explorer.subject.is_method)),
+            0.25
+            * (is_round_trip and (has_flag or (owner.is_class and explorer.subject.is_method))),
             0.25 * (is_round_trip and not outcome.error and _is_coarser(outcome)),
+            0.25 * (is_round_trip and owner.is_class and _has_odd_part(check.call)),
+            # Objects with rules of their own, such as a key function, need not agree.
+            0.25 * (law.family.startswith("equality") and len(set(map(_callbacks, calls))) > 1),
             # The components of a colour, an address or a time have a range.
             0.25 * (is_round_trip and bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))),
         )
@@ -203,9 +214,8 @@ class Judge:
         for _ in range(3 * _TRIALS):
             if is_late() or len(seen) >= _TRIALS:
                 return
-            parents = explorer.random.choice(
-                (failing, explorer.state.examples, explorer.state.corpus)
-            )
+            state = explorer.state
+            parents = explorer.random.choice((failing, state.examples, state.corpus)) or failing
             call = explorer.calls.varied(
                 attrs.evolve(explorer.random.choice(parents), is_step=False)
             )
@@ -259,8 +269,26 @@ class Judge:
         return None
 
 
+def _callbacks(call: Call) -> frozenset[Code]:
+    return frozenset(one for one in walk(call) if type(one) is Code and "lambda" in one.text)
+
+
+def _has_odd_part(call: Call) -> bool:
+    """Return whether an object was built from parts, of which one is an odd text."""
+    parts = [
+        term
+        for one in walk(call)
+        if type(one) is Call
+        for slot, term in one.arguments.items()
+        if slot != 0 and type(term) in (str, bytes)
+    ]
+    return not all(part.isalnum() and part.isascii() for part in parts)
+
+
 def _is_coarser(outcome: Outcome) -> bool:
     """Return whether the results differ only as by a format with few digits."""
+    if isinstance(outcome.expected, dt.datetime | dt.time):
+        return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
     has_floats = float in map(type, walk(outcome.expected))
     return has_floats and bool(close(rel=0.01, abs=0.01)(outcome.expected, outcome.actual))
 

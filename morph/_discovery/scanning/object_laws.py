@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.function_laws import are_named_inverses
+from morph._discovery.scanning.inverses import are_named_inverses
 from morph._discovery.scanning.running import MOST_ITEMS
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import Code
@@ -18,6 +18,17 @@ from morph._values.kinds import compares_by_identity
 _PAIR = "a = <call>\nb = <other>\n"
 _SLICES = ("1:", ":-1", "::-1", "::2", "-2:", ":0", "2:1", "1:100", "-100:2", "-1:0:-2")
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
+_ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_ABSORPTIONS = {"a": "a & (a | b)", "a | b": "(a - b) | b"}
+_SET_OPERATIONS = {
+    **{f"__{name}__": f"set({{}} {_OPERATORS[name]} {{}})" for name in ("sub", "and", "or", "xor")},
+    **{
+        name: f"set({{}}.{name}({{}}))"
+        for name in ("union", "intersection", "difference", "symmetric_difference")
+    },
+    **{name: f"{{}}.{name}({{}})" for name in ("issubset", "issuperset", "isdisjoint")},
+    **{f"__{name}__": f"{{}} {sign} {{}}" for name, sign in _ORDERS.items()},
+}
 
 
 class ObjectLaws:
@@ -30,12 +41,14 @@ class ObjectLaws:
     def of(self, value: Any) -> list[Law]:
         has_items = self._has("__len__") and self._has("__iter__") and not self._has("__next__")
         has_items = has_items and len(value) <= MOST_ITEMS
-        key = has_items, *getattr(value, "__dict__", ())
+        has_slices = has_items and _is_sliced_by_position(value)
+        key = has_items, has_slices, *getattr(value, "__dict__", ())
         if key not in self._laws:
             observers = list(self._observers(value, has_items))
             laws = self._laws[key] = [*self._copies(observers), *self._texts(), *self._operators()]
             laws += self._basics()
-            laws += self._containers() if has_items else ()
+            laws += self._containers(has_slices) if has_items else ()
+            laws += self._sets() if has_items and isinstance(value, Set) else ()
             if not compares_by_identity(value) and type(value == value) is bool:
                 laws += self._comparisons()
         return self._laws[key]
@@ -65,7 +78,11 @@ class ObjectLaws:
                 is_constant = name not in getattr(value, "__dict__", ()) and not hasattr(
                     member, "__get__"
                 )
-                if not is_constant and (name != "args" or not isinstance(value, BaseException)):
+                if isinstance(value, BaseException):
+                    is_own = name != "args"
+                else:  # a foreign base class may show its storage, as `ndarray.base` does
+                    is_own = name in getattr(value, "__dict__", ()) or bool(self._owner(name))
+                if is_own and not is_constant:
                     yield f"{{}}.{name}"
             elif (method := self._package.by_identity.get(id(member))) and _required(method) == 1:
                 yield f"{{}}.{name}()"
@@ -95,6 +112,8 @@ class ObjectLaws:
             ways["copy()"] = "", "<call>.copy()"
         hooks = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "copy"
         family = f"copy in {self._owner(*hooks) or self._owner('__init__', '__new__')}"
+        if issubclass(self._kind, BaseException):  # a package writes all of them in one style
+            family = "copy in exceptions"
         for name, (before, twin) in ways.items():
             made = f"made by `{name}`"
             yield Law(
@@ -104,7 +123,7 @@ class ObjectLaws:
                 0.6,
                 must_return=True,
                 only_slips=True,
-                family="copy in exceptions" if issubclass(self._kind, BaseException) else family,
+                family=family,
             )
             yield Law(
                 name,
@@ -194,11 +213,13 @@ class ObjectLaws:
         for sentence, claim in claims:
             yield Law("order", sentence, f"{_PAIR}assert {claim}", 0.7, usual=0.5, family=family)
 
-    def _containers(self) -> Iterator[Law]:
-        def law(name: str, sentence: str, expected: str, actual: str, **more: Any) -> Law:
+    def _containers(self, has_slices: bool) -> Iterator[Law]:
+        def law(
+            name: str, sentence: str, expected: str, actual: str, usual: float = 0.3, **more: Any
+        ) -> Law:
             template = f"x = <call>\nexpected = {expected}\nactual = {actual}"
             family = f"{name} in {self._owner(f'__{name}__', name, '__iter__')}"
-            return Law(name, sentence, template, 0.85, usual=0.5, family=family, **more)
+            return Law(name, sentence, template, 0.85, usual=usual, family=family, **more)
 
         yield law("len", "`len` disagrees with iteration.", "len(list(x))", "len(x)")
         missing = "[item for item in list(x) if item not in x]"
@@ -218,13 +239,27 @@ class ObjectLaws:
             for indices in ("len(x)", "-len(x), 0"):
                 indexed = f"[x[index] for index in range({indices})]"
                 yield law("getitem", sentence, "list(x)", indexed, must_return=True)
-            for part in _SLICES:
+            for part in _SLICES if has_slices else ():
                 sentence = "A slice disagrees with iteration."
-                yield law("getitem", sentence, f"list(x)[{part}]", f"list(x[{part}])")
+                yield law("getitem", sentence, f"list(x)[{part}]", f"list(x[{part}])", usual=0)
             if self._has("index"):
                 found = "[x[x.index(item)] for item in list(x)]"
                 yield law(
                     "index", "`index` does not find an item.", "list(x)", found, must_return=True
+                )
+
+    def _sets(self) -> Iterator[Law]:
+        """Yield that a set does what a plain set of its items does."""
+        for name, code in _SET_OPERATIONS.items():
+            if owner := self._owner(name):
+                actual = code.format("a", "b")
+                yield Law(
+                    f"as_set({name.strip('_')})",
+                    f"`{actual}` disagrees with the same on two plain sets.",
+                    f"{_PAIR}expected = {code.format('set(a)', 'set(b)')}\nactual = {actual}",
+                    0.8,
+                    usual=0.5,
+                    family=f"{name} in {owner}",
                 )
 
     def _operators(self) -> Iterator[Law]:
@@ -254,13 +289,23 @@ class ObjectLaws:
                 f"{_PAIR}expected = [<call>, <other>]\na {sign} b\nactual = [a, b]",
                 0.75,
             )
-            if issubclass(self._kind, Set) and sign in "&|^-":
-                yield law(
-                    f"as_set({sign})",
-                    f"`a {sign} b` disagrees with that of two plain sets.",
-                    f"{_PAIR}expected = set(a) {sign} set(b)\nactual = set(a {sign} b)",
-                    0.8,
-                    usual=0.5,
+            yield law(
+                f"itself({sign}=)",
+                f"`a {sign}= a` disagrees with `a {sign}= b` for an equal `b`.",
+                f"expected = <call>\nexpected {sign}= <call>\n"
+                f"actual = <call>\nactual {sign}= actual",
+                0.7,
+                must_return=True,
+            )
+        if self._owner("__and__") and self._owner("__or__") and not self._has("index"):
+            for what, code in _ABSORPTIONS.items():
+                yield Law(
+                    "absorb",
+                    f"`{code}` is usually `{what}`, but not here.",
+                    f"{_PAIR}expected = {what}\nactual = {code}",
+                    0.6,
+                    usual=0.85,
+                    family=f"& in {self._owner('__and__')}",
                 )
         if self._owner("__add__") and self._owner("__sub__"):
             yield Law(
@@ -271,6 +316,15 @@ class ObjectLaws:
                 usual=0.9,
                 is_conjecture=True,
             )
+
+
+def _is_sliced_by_position(value: Any) -> bool:
+    """Return whether an object shows, on two plain slices, that it means them as a list does."""
+    try:
+        items = list(value)
+        return len(items) > 2 and [list(value[1:]), list(value[:-1])] == [items[1:], items[:-1]]
+    except Exception:
+        return False
 
 
 def _required(subject: Subject) -> int:

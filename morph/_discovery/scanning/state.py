@@ -9,7 +9,7 @@ import attrs
 
 from morph._discovery.scanning.checks import Check, Law
 from morph._discovery.scanning.guessing import Pool
-from morph._discovery.scanning.terms import Call, is_guess, text_of
+from morph._discovery.scanning.terms import Call
 from morph._engine.coverage import Branch
 
 
@@ -25,9 +25,8 @@ class Tally:
     witnesses: list[Check] = attrs.field(factory=list)
 
     def keep(self, *checks: Check) -> None:
-        known = {text_of([one.call, one.other]): one for one in (*self.witnesses, *checks)}
-        order = sorted(known, key=lambda text: (is_guess([known[text].call]), len(text)))
-        self.witnesses = [known[text] for text in order[:3]]
+        known = {one.text: one for one in (*self.witnesses, *checks)}
+        self.witnesses = sorted(known.values(), key=lambda one: one.rank)[:3]
 
 
 @attrs.define
@@ -37,6 +36,8 @@ class State:
     given: list[Call] = attrs.field(factory=list)  # from examples, and not yet tried
     examples: list[Call] = attrs.field(factory=list)
     corners: list[Call] = attrs.field(factory=list)  # still to be tried
+    # Calls on which a law held that the examples cannot put to the test.
+    openers: list[Call] = attrs.field(factory=list)
     corpus: list[Call] = attrs.field(factory=list)
     reached: set[Branch] = attrs.field(factory=set)
     # The types of the arguments in calls that returned.
@@ -53,6 +54,14 @@ class State:
     level: int = 0  # how many calls were too slow; each makes later calls smaller
     patience: float = 0.04  # seconds for a call
     remembers: bool = False  # a repeated call took another way through the code
+    trusts_names: bool = True  # until the types that its parameters' names suggest are refused
     is_mutator: bool = False
     is_stopped: bool = False
     problem: str = "the time ran out first"
+
+    @property
+    def weight(self) -> float:
+        """Its claim on the time, which grows with the laws that its calls put to the test."""
+        alive = [one for one in self.tallies.values() if one.results or one.tries < 5]
+        undecided = any(one.witnesses and one.tries < 30 for one in alive)
+        return min(0.3 + len(alive) / 5, 12) * (2 if undecided else 1)

@@ -37,6 +37,8 @@ class Subject:
     # False for a name that a package leaves out when it gathers its names at the top.
     is_exported: bool = True
     owner: type | None = None
+    # The types of its parameters as text, as far as they have been looked up.
+    hints: dict[str, str] = attrs.field(factory=dict, init=False)
 
     @property
     def is_class(self) -> bool:

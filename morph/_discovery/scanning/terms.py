@@ -48,8 +48,16 @@ class Call:
     arguments: Mapping[Slot, Any]
     # Whether it stands for the object that the method was called on, and not for the result.
     is_step: bool = False
-    # Whether the type of an argument is a guess, which neither an example nor a hint supports.
-    is_guess: bool = False
+    # The arguments whose type is a guess, which neither an example nor a hint supports.
+    guessed: frozenset[Slot] = frozenset()
+
+    @property
+    def is_guess(self) -> bool:
+        return not self.guessed.isdisjoint(self.arguments)
+
+    def with_option(self, slot: Slot, value: Any, is_guess: bool) -> Call:
+        guessed = self.guessed | {slot} if is_guess else self.guessed
+        return attrs.evolve(self.but(slot, value), guessed=guessed)
 
     def but(self, slot: Slot, value: Any) -> Call:
         return attrs.evolve(self, arguments={**self.arguments, slot: value})
@@ -73,6 +81,12 @@ def walk(term: Any) -> Iterator[Any]:
 
 def numbers_in(term: Any) -> list[Any]:
     return [one for one in walk(term) if type(one) in (int, float, Decimal, Fraction)]
+
+
+def kind_of(term: Any) -> Any:
+    """Return what tells a recipe's type: the function that makes it, or else its own type."""
+    is_object = type(term) is Call and isinstance(term.function, Code)
+    return term.function if is_object else type(term).__name__
 
 
 def is_guess(term: Any) -> bool:

@@ -36,8 +36,9 @@ from morph._discovery.scanning.subjects import Package, Subject, walk_package
 from morph._discovery.scanning.terms import is_guess, named
 from morph._values.describe import plural
 
-_CALLS = 100  # in a slice, or more for a class, or while a subject reaches new code
+_CALLS = 100  # in a slice, for each unit of a subject's weight
 _SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
+_LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of that.
 _GRACE = 15.0  # seconds that a fork may overrun. Each call in it has a limit of its own.
 _TRIES_PER_CAUSE = 3
 
@@ -75,6 +76,9 @@ class Search:
 
     def read_examples(self) -> None:
         read_sources(self.package)
+        for subject in self.chosen:
+            if self.left(0.08) > 0:
+                self.explorer(subject.name)  # which fills caches that all forks then share
         gc.freeze()  # or the collector in each fork would copy the whole heap
         package, tests, seconds = self.package, self.job["tests"], self.job["seconds"] / 4
 
@@ -129,9 +133,19 @@ class Search:
             active := list(filter(self.is_active, self.chosen))
         ):
             # A subject that has overrun its share waits until the others have caught up.
-            spent = [self.states[one.name].spent / (4 if one.is_class else 1) for one in active]
-            most = 3 * statistics.median(spent)
-            self.round([one for one, used in zip(active, spent, strict=True) if used <= most])
+            spent = [self.states[one.name].spent / self.weight(one) for one in active]
+            most = 2 * statistics.median(spent)
+            due = [one for one, used in zip(active, spent, strict=True) if used <= most]
+            self.round(sorted(due, key=self.weight, reverse=True))
+
+    def weight(self, subject: Subject) -> float:
+        state = self.states[subject.name]
+        if not state.slices or not state.examples:
+            return 3 if _is_rich(subject) else 1
+        weight = state.weight * (2 if state.idle < _CALLS else 1)
+        if subject.is_class:
+            return weight if _is_rich(subject) else min(weight, 0.5)
+        return min(weight, 2)  # its objects are put to their laws only in passing
 
     def is_active(self, subject: Subject) -> bool:
         state = self.states[subject.name]
@@ -141,19 +155,19 @@ class Search:
         return bool(state.idle < self.job["enough"] / (1 if has_arguments else 3))
 
     def round(self, subjects: Sequence[Subject]) -> None:
-        count = max(sum(map(self.is_active, self.chosen)), len(subjects), 1)
-        share = min(max(self.left(_SEARCH_SHARE) * self.job["workers"] / count / 3, 0.03), 1)
+        everyone = {*filter(self.is_active, self.chosen), *subjects}
+        total = max(sum(map(self.weight, everyone)), 1)
+        share = min(self.left(_SEARCH_SHARE) * self.job["workers"] / total / 3, 0.5)
 
         def jobs() -> Iterator[tuple[Any, float]]:
             for subject in subjects:
-                state = self.states[subject.name]
-                favour = 2 if state.idle < _CALLS and state.slices else 1
-                favour *= 3 if subject.is_class and not hasattr(subject.thing, "__next__") else 1
-                seconds = min(share * favour, self.left(_SEARCH_SHARE))
+                weight = self.weight(subject)
+                least = _LEAST_SLICE if self.states[subject.name].slices else _LEAST_SLICE / 5
+                seconds = min(max(share * weight, least), self.left(_SEARCH_SHARE))
                 if seconds <= 0:
                     return
-                job = functools.partial(self.slice, subject.name, _CALLS * favour, seconds)
-                yield job, seconds + _GRACE
+                calls = round(_CALLS * max(weight, 1))
+                yield functools.partial(self.slice, subject.name, calls, seconds), seconds + _GRACE
 
         for subject, state in zip(subjects, self.forks("searching", jobs()), strict=False):
             if state is None:
@@ -236,13 +250,18 @@ class Search:
         jobs = (
             (lambda name=one.name: order_dependence(self.explorer(name)), _GRACE)
             for one in sorted(filter(self.is_tried, self.chosen), key=is_unlikely)
-            if self.left(0.85 if is_unlikely(one) else 0.95) > 0
+            if self.states[one.name].examples and self.left(0.85 if is_unlikely(one) else 0.95) > 0
         )
         return list(filter(None, self.forks("trying other orders", jobs)))
 
     def is_tried(self, subject: Subject) -> bool:
         state = self.states[subject.name]
-        return bool(state.examples) and not state.problem.startswith("it tried")
+        return bool(state.examples or state.tallies) and not state.problem.startswith("it tried")
+
+
+def _is_rich(subject: Subject) -> bool:
+    """Return whether a subject is a class whose objects owe more than an exception does."""
+    return subject.is_class and not issubclass(subject.thing, BaseException | Iterator)
 
 
 def _batches(things: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:

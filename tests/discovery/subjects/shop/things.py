@@ -47,6 +47,47 @@ class Shelf:
         return iter(self._items)
 
 
+class Queue:
+    """Faulty: a slice that steps backwards is empty."""
+
+    def __init__(self, numbers: list[int]):
+        self._numbers = list(numbers)
+
+    def __len__(self):
+        return len(self._numbers)
+
+    def __iter__(self):
+        return iter(self._numbers)
+
+    def __getitem__(self, place):
+        is_backwards = isinstance(place, slice) and (place.step or 1) < 0
+        return [] if is_backwards else self._numbers[place]
+
+    def pop(self):
+        return self._numbers.pop()
+
+
+class Label:
+    """Faulty: `unpack` drops the blanks at the ends."""
+
+    def pack(self, text: str) -> bytes:
+        return text.encode()
+
+    def unpack(self, data: bytes) -> str:
+        return data.decode().strip()
+
+
+def grade(count: int) -> str:
+    """Faulty: it forgets one case."""
+    if count != 12:
+        return "odd" if count % 2 else "even"
+
+
+def pairs(items):
+    """Faulty: this name has never been in `itertools`."""
+    return itertools.in_pairs(items)
+
+
 def ticket(prefix: str) -> str:
     return f"{prefix}{next(_NUMBERS)}"
 

@@ -1,0 +1,120 @@
+"""Relations that tell a fault in a calculation, if the calculation obeys them at all."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.domain import items_of, prose
+from morph._discovery.scanning.subjects import Subject
+from morph._discovery.scanning.terms import Call, Slot, numbers_in
+
+_BY_POSITION = re.compile(
+    r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
+)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_numbers(value: Any) -> bool:
+    return type(value) is list and bool(value) and all(map(is_number, value))
+
+
+def _is_rows(value: Any) -> bool:
+    """Return whether a value is a list of points, spans or other rows of numbers."""
+    return (
+        type(value) is list
+        and bool(value)
+        and all(type(row) in (list, tuple) and _is_numbers(list(row)) for row in value)
+    )
+
+
+class Symmetries:
+    """Chooses the conjectures that a call can put to the test."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._is_by_position = bool(_BY_POSITION.search(prose(subject)))
+
+    def of(self, call: Call, output: Any) -> Iterator[Law]:
+        given = call.arguments
+        if self._subject.is_method or not (
+            is_number(output) or _is_numbers(output) or _is_rows(output)
+        ):
+            return
+        for first, second in itertools.combinations([s for s in given if type(s) is int], 2):
+            a, b = given[first], given[second]
+            if type(a) is type(b) and (is_number(a) or _is_numbers(a)) and a != b:
+                what = "Swapping {} and {} usually changes nothing"
+                yield self._law("swap", (first, second), what, "<call>", "B;A")
+        lists = [slot for slot, term in given.items() if items_of(term) is not None]
+        if len(lists) != 1:
+            return
+        data = given[lists[0]]
+        if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
+            yield from self._of_order(lists[0], data, output)
+            if len(given) == 1:
+                yield from self._of_values(lists[0], data, output)
+
+    def _of_order(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
+        if data == data[::-1] or self._is_by_position:
+            return
+        # A list that reads the same backwards cannot tell these two relations apart.
+        if is_number(output) or output != output[::-1]:
+            what = "Reversing {} usually changes nothing"
+            yield self._law("reverse", (slot,), what, "<call>", "A[::-1]")
+        if _is_numbers(output) and output not in (data, output[::-1]):
+            what = "Reversing {} usually reverses the result"
+            yield self._law("reverse_alike", (slot,), what, "<call>[::-1]", "A[::-1]")
+
+    def _of_values(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
+        def law(name: str, what: str, change: str, effect: str) -> Law:
+            expected = _applied(effect, "<call>", output) if effect else "<call>"
+            return self._law(name, (slot,), what, expected, _applied(change, "A", data))
+
+        if is_number(output):
+            yield law("negate", "Negating {} usually negates the result", "-{}", "-{}")
+        if all(x * 4 % 1 == 0 for x in numbers_in(data)):  # so that nothing is rounded
+            what = "Adding 100 to {} usually adds 100 to the result"
+            yield law("shift_alike", what, "{} + 100", "{} + 100")
+            yield law("shift", "Adding 100 to {} usually changes nothing", "{} + 100", "")
+        yield law("scale", "Doubling {} usually doubles the result", "2 * {}", "2 * {}")
+        if not is_number(output) and _is_rows(output) == _is_rows(data) and len(data) > 2:
+            yield Law(
+                f"in_parts({self._subject.name_of(slot)})",
+                "The result for some items can usually stand in for them, but not here.",
+                "items = <A>\nexpected = <call:items>\n"
+                "part = <call:items[1:]>\nactual = <call:items[:1] + part>",
+                0.5,
+                (slot,),
+                is_conjecture=True,
+                family="symmetry",
+            )
+
+    def _law(
+        self, name: str, slots: tuple[Slot, ...], what: str, expected: str, change: str
+    ) -> Law:
+        names = [self._subject.name_of(slot) for slot in slots]
+        return Law(
+            f"{name}({', '.join(names)})",
+            what.format(*(f"`{one}`" for one in names)) + ", but not here.",
+            f"expected = {expected}\nactual = <call:{change}>",
+            0.5,
+            slots,
+            is_conjecture=True,
+            family="symmetry",
+        )
+
+
+def _applied(change: str, code: str, value: Any) -> str:
+    """Return code that changes each number in what `code` gives, which is like `value`."""
+    if is_number(value):
+        return change.format(code)
+    if _is_numbers(value):
+        return f"[{change.format('x')} for x in {code}]"
+    return f"[type(row)({change.format('x')} for x in row) for row in {code}]"
