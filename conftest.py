@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import settings
 # Seeded, and with no database, so that every run of the suite tries the same cases.
 settings.register_profile("suite", settings.get_profile("default"), derandomize=True, database=None)
 settings.load_profile("suite")
+# With trio installed, its plug-in would double the start of each of the many test processes.
+os.environ["HYPOTHESIS_NO_PLUGINS"] = "1"
 
 
 def pytest_addoption(parser):

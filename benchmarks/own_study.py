@@ -1,4 +1,4 @@
-"""morph's study on morph: how many faults in its comparators and its engine do its tests catch?
+"""morph's study on morph: how many faults in its own core do its tests catch?
 
 The study itself runs on that code. So each fault is a version of our own, which is patched in
 only inside a fork that then runs pytest.
@@ -17,9 +17,13 @@ from morph.study._patching import LiveCode
 from morph.study._seeding import SourceFile, shuffled
 
 AREAS = {
-    "comparators": (
-        ["comparators", "_values.walk", "_values.arrays", "_values.tolerance", "_values.matching"],
-        ["tests/values/test_comparators.py", "tests/engine/test_misuse.py"],
+    "values": (
+        [f"_values.{name}" for name in ("walk", "elements", "tolerance", "matching", "copying")],
+        ["tests/values", "tests/catalogue/test_tables.py"],
+    ),
+    "rounding": (
+        ["relations._rounding", "relations._nudging"],
+        ["tests/catalogue/test_trust.py", "tests/catalogue/test_types.py"],
     ),
     "engine": (
         [f"_engine.{name}" for name in ("search", "trial", "ledger", "shrink", "calling", "saved")],
@@ -75,7 +79,7 @@ def main():
     parser.add_argument("--only", choices=AREAS)
     flags = parser.parse_args()
     scores = {}
-    for area in [flags.only] if flags.only else ["comparators"] if flags.quick else AREAS:
+    for area in [flags.only] if flags.only else ["values"] if flags.quick else AREAS:
         modules, arguments = AREAS[area]
         faults = versions(modules, 6 if flags.quick else flags.faults, flags.seed)
         study = Study(faults=faults, engine=morph.Engine(workers=2, timeout=200))
