@@ -135,7 +135,7 @@ class AsyncioDriver(ThreadDriver):
                 task.get_coro().close()
 
 
-async def _streamed(items: AsyncGenerator[Any, None]) -> None:
+async def _streamed(items: AsyncGenerator[Any, Any]) -> None:
     async with contextlib.aclosing(items):
         count = 0
         async for _ in items:

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
 from morph.events._driver import not_async, read_through
 from morph.events._timers import is_machinery, own_frames, site_of, spelled
-from morph.events._world import World
+from morph.events._world import World, local
 
 _MOST_MOMENTS = 400
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Keep the garbage collector from running traced code at moments that no seed decides."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Callers:
@@ -33,7 +47,8 @@ class Callers:
         self._after.append(frozenset(self._returned))
 
         def call() -> None:
-            sys.settrace(self._on_call)
+            # Python 3.11 drops a tracer that raises, and may crash if that was its last reference.
+            sys.settrace(tracer := self._on_call)  # noqa: F841
             try:
                 read_through(not_async(stimulus()))
             finally:
@@ -62,7 +77,8 @@ class Callers:
     def _on_call(self, frame: FrameType, *_: Any) -> Any:
         module = str(frame.f_globals.get("__name__"))
         is_foreign = is_machinery(module) or module.partition(".")[0] in sys.stdlib_module_names
-        return None if is_foreign else self._on_line
+        is_in_scheduler = local.actor is None  # where a finalizer may run, but must not switch
+        return None if is_foreign or is_in_scheduler else self._on_line
 
     def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
         if event == "line":

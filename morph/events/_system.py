@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import math
@@ -14,7 +15,7 @@ from typing import Any, TypedDict, Unpack
 from hypothesis import strategies as st
 
 from morph import Case, Relation, Run, UsageError
-from morph.events._callers import Callers
+from morph.events._callers import Callers, collector_paused
 from morph.events._counting import Recorder, member
 from morph.events._driver import Driver
 from morph.events._laws import Activity, Alike, ViewWatch, spliced
@@ -133,7 +134,8 @@ class System(Scripted):
         if self._runtime == "simpy" and "env" in self._takes:
             context["env"], driver.env_was_given = driver.env, True
         factory = functools.partial(self._factory, **context)
-        with _ONE_AT_A_TIME, seeded(seed):
+        collector = collector_paused() if self.callers > 1 else contextlib.nullcontext()
+        with _ONE_AT_A_TIME, seeded(seed), collector:
             driver.run(lambda: outcomes.append(self._play(driver, factory, script, recorder)))
         return outcomes[0]
 

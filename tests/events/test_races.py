@@ -1,6 +1,7 @@
 """Callers that overlap, jobs whose errors nobody reads, and invariants."""
 
 import contextlib
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,3 +83,19 @@ def test_a_job_keeps_its_initializer_and_crashes_the_run_only_if_nobody_reads_it
     assert system([scripts.step("handle"), scripts.step("scale")]).state == 11
     with pytest.raises(ZeroDivisionError):
         system([scripts.step("forget")])
+
+
+def test_callbacks_of_the_garbage_collector_do_not_disturb_the_scheduler():
+    def callback(phase, info):
+        return None
+
+    script = [scripts.step("add", entry) for entry in range(4)]
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(callback)
+    gc.set_threshold(1, 10**6, 10**6)
+    try:
+        states = [ledger(callers=2)(script, seed, is_locked=True).state for seed in range(5)]
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.remove(callback)
+    assert all(sorted(state) == [0, 1, 2, 3] for state in states)
