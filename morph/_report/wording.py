@@ -6,6 +6,7 @@ import difflib
 import itertools
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -91,6 +92,10 @@ def suspects(verdict: Verdict) -> list[str]:
 
 
 def _short_path(file: str) -> str:
+    """Return a file's short path, or the number of the notebook's cell that it stands for."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is not None and (cell := shell.compile.format_code_name(file)):
+        return " ".join(cell)
     return file.removeprefix(os.getcwd() + os.sep).rpartition(f"site-packages{os.sep}")[2]
 
 

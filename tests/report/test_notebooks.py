@@ -41,7 +41,7 @@ def test_the_tutorial_runs(path, tmp_path, monkeypatch):
     saved = findings(notebook)
     assert "study" in path.name or any("violated" in words for words in saved)
     nbclient.execute(notebook, cwd=FOLDER, timeout=600, startup_timeout=180)
-    assert "could not be shown" not in nbformat.writes(notebook)
+    assert not re.search(r"could not be shown|ipykernel_\d", nbformat.writes(notebook))
     if "numpy" not in path.name or numpy_has_its_bug():
         assert findings(notebook) == saved
 
