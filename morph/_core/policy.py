@@ -27,17 +27,21 @@ class Tally(Protocol):
 
 
 class Policy:
-    """A part of `Relation(policies=[...])`. Override what you need; policies apply in order."""
+    """A part of `Relation(policies=[...])`. Override what you need; policies apply in order.
 
-    # A violated trial does not end the search, and the tally judges how many there were.
+    tolerant: a violated trial does not end the search, and the tally judges how many there were.
+        If it concludes nothing, the violation stands.
+    statistical: the verdict rests on all trials together, so `as_given` refuses the relation.
+    needs_subject: the relation is for a `Subject`, which a test under `holds` therefore returns.
+    watches_arguments: two runs get the same arguments, so the verdict remarks if they change
+        them differently.
+    qualifier: is added to the relation's name if another in the check has the same.
+    """
+
     tolerant = False
-    # The verdict rests on all trials together, so `as_given` refuses the relation.
     statistical = False
-    # The relation is for a `Subject`, which a test under `holds` therefore returns.
     needs_subject = False
-    # Two runs get the same arguments, so the verdict says if they changed them differently.
     watches_arguments = False
-    # Added to the relation's name if another in the check has the same, as in "converges(nx)".
     qualifier = ""
 
     def bind(self, relation: Relation, check: Check) -> Relation:

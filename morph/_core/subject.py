@@ -17,13 +17,15 @@ if TYPE_CHECKING:
 
 
 class Subject:
-    """The base of a domain's subjects. Define `__call__`, and override what else you need."""
+    """The base of a domain's subjects. Define `__call__`, and override what else you need.
 
-    # Other names for its arguments, such as {"script": "events"}.
+    aliases: other names for its arguments, such as {"script": "events"}.
+    has_plain_inputs: whether the catalogue and discovery may change its inputs.
+    shrinks_itself: whether only `simpler` shrinks its inputs, as when they come from a drawn seed.
+    """
+
     aliases: Mapping[str, str] = MappingProxyType({})
-    # Whether its inputs are plain data, which the catalogue and discovery may change.
     has_plain_inputs = True
-    # Whether only `simpler` shrinks its inputs, as when they are made from a drawn seed.
     shrinks_itself = False
 
     if TYPE_CHECKING:
