@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import functools
-import importlib
 import inspect
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +13,7 @@ from morph._core.files import write_file
 
 if TYPE_CHECKING:
     from morph._discovery.findings import Scan
-    from morph._discovery.scan import Target
+    from morph._discovery.target import Target
 
 
 _SECONDS = 60
@@ -52,7 +49,7 @@ def register(commands: Any) -> None:
 
 
 def _discover(options: argparse.Namespace) -> int:
-    from morph._discovery.scan import Target
+    from morph._discovery.target import Target
 
     if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
         raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")
@@ -68,7 +65,7 @@ def _discover(options: argparse.Namespace) -> int:
             )
         return _try_catalogue(target, options)
     found = _search(target, options)
-    if wants_search or target.name is None or inspect.isclass(subject := _load(target)):
+    if wants_search or target.name is None or inspect.isclass(subject := target.load()):
         return _deliver(found, options)
     # The catalogue's relations run in this process, where nothing guards the user's files.
     if any(reason.startswith("it tried") for reason in found.not_tried.values()):
@@ -117,7 +114,7 @@ def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = N
 
     engine = Engine(seed=options.seed, max_examples=options.max_examples, timeout=options.timeout)
     try:
-        report = discover(subject or _load(target), engine, **dict(map(_source, options.source)))
+        report = discover(subject or target.load(), engine, **dict(map(_source, options.source)))
     except UsageError as error:
         if "needs a source" not in str(error):
             raise
@@ -129,24 +126,6 @@ def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = N
     elif report.observed:
         print("Add --write TEST.py for a test of what was observed.")
     return 0
-
-
-def _load(target: Target) -> Any:
-    module, name = target.module, target.name or ""
-    sys.path.insert(0, target.folder)
-    try:
-        loaded = importlib.import_module(module)
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
-    found = getattr(loaded, "__file__", None)
-    if target.file and not (found and Path(found).samefile(target.file)):
-        raise UsageError(
-            f"{target.file} has the name of the loaded module {module}. Rename the file."
-        )
-    try:
-        return functools.reduce(getattr, name.split("."), loaded)
-    except AttributeError:
-        raise UsageError(f"the module {module} has no {name!r}.") from None
 
 
 def _source(text: str) -> tuple[str, Any]:

@@ -23,6 +23,7 @@ import loky
 
 from morph._core.errors import UsageError
 from morph._discovery.findings import LIKELY, Finding, Scan, merged
+from morph._discovery.target import Target
 from morph._report.progress import Progress
 
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
@@ -35,33 +36,6 @@ _FOLDERS = (
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-@attrs.frozen
-class Target:
-    """What to search: a module with all under it, or one name in it."""
-
-    module: str
-    name: str | None
-    folder: str  # from which the module is imported
-    file: str | None
-
-    @classmethod
-    def parse(cls, text: str) -> Target:
-        place, colon, name = text.rpartition(":") if ":" in text else (text, "", "")
-        if not place or (colon and not name):
-            raise UsageError(f"{text!r} is not a package, a module, a file or MODULE:NAME.")
-        if not place.endswith(".py") and os.sep not in place:
-            return cls(place, name or None, os.getcwd(), None)
-        root = Path(place).resolve()
-        file = root / "__init__.py" if root.is_dir() else root
-        if not file.is_file():
-            raise UsageError(f"there is no file {file if root.is_dir() else place}.")
-        root = file.parent if file.stem == "__init__" else file
-        parts = [root.stem]
-        while ((root := root.parent) / "__init__.py").exists():
-            parts.insert(0, root.name)
-        return cls(".".join(parts), name or None, str(root), str(file))
-
-
 def scan(target: Target, seconds: float, seed: int | None = None, tests: str | None = None) -> Scan:
     if not hasattr(os, "fork"):
         raise UsageError("searching a package needs fork. On Windows, use WSL.")
@@ -69,8 +43,8 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         raise UsageError(f"there are no tests at {tests}.")
     dismissals = _dismissals()
     seed = random.randrange(10**6) if seed is None else seed
-    job = attrs.asdict(target) | {
-        "path": [target.folder, *map(os.path.abspath, sys.path)],
+    job = {
+        "target": attrs.asdict(target),
         "tests": tests and os.path.abspath(tests),
         "seconds": seconds,
         "seed": seed,
@@ -118,7 +92,7 @@ def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
         worker = subprocess.Popen(
-            [sys.executable, "-B", "-m", "morph._discovery.scanning.worker"],
+            [sys.executable, "-BPm", "morph._discovery.scanning.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -149,7 +123,7 @@ def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -
         if "progress" not in message:
             return message
         progress(message["progress"])
-    raise UsageError(f"importing {job['module']} hangs, or ends its process.")
+    raise UsageError(f"importing {job['target']['module']} hangs, or ends its process.")
 
 
 def _dismissals() -> list[str]:

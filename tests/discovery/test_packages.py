@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from morph._cli import main
-from morph._discovery.scan import Target, scan
+from morph._discovery.scan import scan
+from morph._discovery.target import Target
 
 SUBJECTS = Path(__file__).parent / "subjects"
 
@@ -144,6 +145,8 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
     ("arguments", "words"),
     [
         (["nowhere.py"], "no file"),
+        (["."], "Name a package"),
+        (["statistics"], "Rename the file"),
         (["json", "--seconds=0"], "positive"),
         (["json", "--tests=nowhere"], "no tests at"),
         (["json", "--max-examples=5"], "MODULE:FUNCTION"),
@@ -152,6 +155,33 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
 )
 def test_misuse_is_explained(arguments, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "empty.py").touch()
+    for name in ("empty.py", "statistics.py", "pyproject.toml"):
+        (tmp_path / name).touch()
     assert main(["discover", *arguments]) == 2
     assert words in capsys.readouterr().err
+
+
+SLIP = "def initial(name: str) -> str:\n    return name[0] if name else nmae\n"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Work in an empty folder, and give a function that writes a file there."""
+
+    def write(name, text=""):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8", newline="")
+
+    monkeypatch.chdir(tmp_path)
+    return write
+
+
+def searched(target):
+    return scan(Target.parse(target), 200, 0)
+
+
+@pytest.mark.parametrize("target", ["spaced", "src/spaced/", "src/spaced/inner/names.py"])
+def test_namespace_packages_are_searched_in_a_src_folder(target, write):
+    write("src/spaced/base.py")
+    write("src/spaced/inner/names.py", f"from .. import base\n{SLIP}")
+    assert [one.subject for one in searched(target).findings] == ["spaced.inner.names.initial"]

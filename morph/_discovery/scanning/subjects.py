@@ -12,12 +12,12 @@ import pkgutil
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
 from morph._core.hints import signature_of
 from morph._discovery.scanning.terms import Call, Code, Slot, named
 
@@ -135,11 +135,8 @@ class Package:
 
 
 def walk_package(module_name: str) -> Package:
-    """Import a module, and the public modules under it, and list their subjects."""
-    try:
-        target = importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot import {module_name}: {type(error).__name__}: {error}") from None
+    """Import the public modules under a loaded one, and list the subjects of all."""
+    target = sys.modules[module_name]
     package = Package(module_name.partition(".")[0])
     modules = dict(_modules(module_name, package))
     package.modules = list(modules.values())
@@ -161,14 +158,22 @@ def walk_package(module_name: str) -> Package:
 
 def _modules(name: str, package: Package) -> Iterator[tuple[str, ModuleType]]:
     yield name, sys.modules[name]
-    for found in pkgutil.iter_modules(getattr(sys.modules[name], "__path__", ()), f"{name}."):
-        if not _NOT_LIBRARY.fullmatch(found.name.rpartition(".")[2]):
-            try:
-                importlib.import_module(found.name)
-            except BaseException as error:  # pytest.importorskip raises no `Exception`
-                package.left_out[found.name] = f"importing it raised {type(error).__name__}"
-            else:
-                yield from _modules(found.name, package)
+    folders = list(getattr(sys.modules[name], "__path__", ()))
+    parts = {found.name for found in pkgutil.iter_modules(folders)}
+    # pkgutil passes over folders that have no __init__.py.
+    parts |= {
+        inner.name
+        for folder in folders
+        for inner in Path(folder).glob("*")
+        if inner.name.isidentifier() and any(inner.rglob("*.py"))
+    }
+    for inner in (f"{name}.{part}" for part in sorted(parts) if not _NOT_LIBRARY.fullmatch(part)):
+        try:
+            importlib.import_module(inner)
+        except BaseException as error:  # pytest.importorskip raises no `Exception`
+            package.left_out[inner] = f"importing it raised {type(error).__name__}"
+        else:
+            yield from _modules(inner, package)
 
 
 def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import importlib
 import json
 import os
 import statistics
@@ -34,6 +33,7 @@ from morph._discovery.scanning.running import Guard, attempt, in_forks
 from morph._discovery.scanning.state import State, Tally
 from morph._discovery.scanning.subjects import Package, Subject, walk_package
 from morph._discovery.scanning.terms import is_guess, named
+from morph._discovery.target import Target
 from morph._values.describe import plural
 
 _CALLS = 100  # in a slice, for each unit of a subject's weight
@@ -268,14 +268,10 @@ def _batches(things: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
     return (things[start : start + size] for start in range(0, len(things), size))
 
 
-def _chosen(package: Package, name: str | None) -> list[Subject]:
+def _chosen(package: Package, name: str | None, thing: Any) -> list[Subject]:
     subjects = list(package.subjects.values())
     if name is None:
         return subjects
-    try:
-        thing = functools.reduce(getattr, name.split("."), package.modules[0])
-    except AttributeError:
-        raise UsageError(f"the module {package.modules[0].__name__} has no {name!r}.") from None
     if not callable(thing):
         raise UsageError(f"{name} is neither a function nor a class.")
     chosen = [
@@ -291,14 +287,10 @@ def _chosen(package: Package, name: str | None) -> list[Subject]:
     return chosen
 
 
-def search(job: dict[str, Any], send: Send) -> None:
-    package = walk_package(job["module"])
-    loaded = getattr(package.modules[0], "__file__", None)
-    if job["file"] and not (loaded and os.path.samefile(loaded, job["file"])):
-        raise UsageError(
-            f"{job['file']} has the name of the loaded module {job['module']}. Rename the file."
-        )
-    run = Search(package, _chosen(package, job["name"]), job, send)
+def search(target: Target, job: dict[str, Any], send: Send) -> None:
+    thing = target.load()
+    package = walk_package(target.module)
+    run = Search(package, _chosen(package, target.name, thing), job, send)
     send(progress="reading examples")
     run.read_examples()
     run.explore()
@@ -309,12 +301,12 @@ def search(job: dict[str, Any], send: Send) -> None:
     send(
         findings=[attrs.asdict(one) for one in findings],
         tried=[one.name for one in run.chosen if run.is_tried(one)],
-        not_tried=untried | ({} if job["name"] else package.left_out),
+        not_tried=untried | ({} if target.name else package.left_out),
         remarks=list(dict.fromkeys(run.remarks)),
     )
 
 
-def confirm(job: dict[str, Any], send: Send) -> None:
+def confirm(target: Target, job: dict[str, Any], send: Send) -> None:
     """Run each finding's code as a user would, and say whether its last line fails."""
 
     def fails(code: str) -> bool:
@@ -323,14 +315,14 @@ def confirm(job: dict[str, Any], send: Send) -> None:
         lines = [frame.lineno for frame in frames if frame.filename == "<string>"]
         return lines[:1] == [len(code.splitlines())] and Guard.attempt is None
 
-    importlib.import_module(job["module"])
+    target.load()
     jobs = ((functools.partial(fails, code), _GRACE) for code in job["confirm"])
     send(confirmed=[number for number, does in in_forks(jobs, job["workers"]) if does])
 
 
 def main() -> None:
     job = json.load(sys.stdin)
-    sys.path[:] = job["path"]
+    target = Target(**job["target"])
     warnings.simplefilter("ignore")
     with open(os.dup(1), "w", buffering=1) as channel:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -340,7 +332,7 @@ def main() -> None:
 
         Guard.start(os.getcwd())
         try:
-            (confirm if "confirm" in job else search)(job, send)
+            (confirm if "confirm" in job else search)(target, job, send)
         except UsageError as error:
             send(error=str(error))
         except Exception:

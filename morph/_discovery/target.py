@@ -1,0 +1,83 @@
+"""What `morph discover` is pointed at, and how it is imported."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.util
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from morph._core.errors import UsageError
+
+
+@attrs.frozen
+class Target:
+    """What to search: a module with all under it, or one name in it."""
+
+    module: str
+    name: str | None
+    folder: str  # from which the module is imported
+    file: str | None
+
+    @classmethod
+    def parse(cls, text: str) -> Target:
+        place, colon, name = text.rpartition(":") if ":" in text else (text, "", "")
+        if not place or (colon and not name):
+            raise UsageError(f"{text!r} is not a package, a module, a file or MODULE:NAME.")
+        if place.endswith(".py") or os.sep in place or place.startswith("."):
+            return cls._at(place, name or None)
+        folder, top = Path.cwd(), place.partition(".")[0]
+        if _holds(folder / "src", top) and not (_holds(folder, top) or _is_installed(top)):
+            folder /= "src"
+        files = (folder / place / "__init__.py", folder / f"{place}.py")
+        file = next((str(one) for one in files if one.is_file()), None)
+        return cls(place, name or None, str(folder), file)
+
+    @classmethod
+    def _at(cls, place: str, name: str | None) -> Target:
+        path = Path(place).resolve()
+        path = path / "__init__.py" if (path / "__init__.py").is_file() else path
+        if not path.exists():
+            raise UsageError(f"there is no file {place}.")
+        if path.is_dir() and (path.name == "src" or (path / "pyproject.toml").exists()):
+            raise UsageError(f"{place} is not a package. Name a package or a module in it.")
+        # A namespace package has no __init__.py, but relative imports show how deep a file lies.
+        source = path.read_bytes() if path.is_file() else b""
+        depth = max(map(len, re.findall(rb"^from (\.+)[\w. ]*import", source, re.M)), default=0)
+        root, parts = path.parent, [path.stem]
+        while root.name and (len(parts) <= depth or (root / "__init__.py").exists()):
+            root, parts = root.parent, [root.name, *parts]
+        module = ".".join(parts).removesuffix(".__init__")
+        return cls(module, name, str(root), str(path) if path.is_file() else None)
+
+    def load(self) -> Any:
+        """Import the module into this process, and return it or the name in it."""
+        module = self.module
+        sys.path.insert(0, self.folder)
+        try:
+            loaded = importlib.import_module(module)
+        except (Exception, SystemExit) as error:
+            raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
+        found = getattr(loaded, "__file__", None)
+        if self.file and not (found and Path(found).samefile(self.file)):
+            raise UsageError(
+                f"{self.file} has the name of the loaded module {module}. Rename the file."
+            )
+        try:
+            return functools.reduce(getattr, self.name.split(".") if self.name else (), loaded)
+        except AttributeError:
+            raise UsageError(f"the module {module} has no {self.name!r}.") from None
+
+
+def _holds(folder: Path, top: str) -> bool:
+    return (folder / top).is_dir() or (folder / f"{top}.py").is_file()
+
+
+def _is_installed(top: str) -> bool:
+    return top in sys.modules or importlib.util.find_spec(top) is not None
