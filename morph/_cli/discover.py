@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from morph._core.errors import UsageError
 from morph._core.files import write_file
+from morph._values.describe import harmless
 
 if TYPE_CHECKING:
     from morph._discovery.findings import Scan
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SECONDS = 60
 _SECONDS_FOR_ONE = 10
+_ADD_WRITE = "Add --write TEST.py for a test of what was observed."
 
 
 def register(commands: Any) -> None:
@@ -35,7 +36,8 @@ def register(commands: Any) -> None:
     add("--html", metavar="FILE", help="write the findings as a page")
     add("--write", metavar="TEST.py", help="write a test module")
     add("--fail", action="store_true", help="exit with 1 if there is a finding")
-    add = parser.add_argument_group("for the catalogue's relations on MODULE:FUNCTION").add_argument
+    title = "for the catalogue's relations on MODULE:FUNCTION, in this process and with no guard"
+    add = parser.add_argument_group(title).add_argument
     add(
         "--source",
         action="append",
@@ -49,6 +51,9 @@ def register(commands: Any) -> None:
 
 
 def _discover(options: argparse.Namespace) -> int:
+    from rich.console import Console
+
+    from morph._discovery.scan import scan
     from morph._discovery.target import Target
 
     if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
@@ -64,49 +69,47 @@ def _discover(options: argparse.Namespace) -> int:
                 "with --seconds, --tests, --json, --html or --fail."
             )
         return _try_catalogue(target, options)
-    found = _search(target, options)
-    if wants_search or target.name is None or inspect.isclass(subject := target.load()):
-        return _deliver(found, options)
-    # The catalogue's relations run in this process, where nothing guards the user's files.
-    if any(reason.startswith("it tried") for reason in found.not_tried.values()):
-        return _deliver(found, options)
-    print()
-    try:
-        return _try_catalogue(target, options, subject)
-    except UsageError:
-        if not found.tried:
-            raise
-        return _deliver(found, options)
-
-
-def _search(target: Target, options: argparse.Namespace) -> Scan:
-    from rich.console import Console
-
-    from morph._discovery.scan import scan
-
     seconds = options.seconds or (_SECONDS_FOR_ONE if target.name else _SECONDS)
     found = scan(target, seconds, options.seed, options.tests)
     Console(soft_wrap=True).print(found)
-    return found
-
-
-def _deliver(found: Scan, options: argparse.Namespace) -> int:
-    """Write the files that were asked for, and return the exit code."""
+    test = found.as_test()
+    if target.name and not wants_search:
+        test = found.as_test(_observe(target, found, bool(options.write)))
     forms = (
         (options.json, found.as_json),
         (options.html, found.as_html),
-        (options.write, found.as_test),
+        (options.write, lambda: test),
     )
     for path, form in forms:
         if path:
-            write_file(path, form().encode(errors="backslashreplace"))
-            print(f"Wrote {path}.")
+            _write(path, form())
     if options.fail and not found.tried:
         raise UsageError(f"nothing in {found.target} could be tried, so --fail checks nothing.")
     return int(options.fail and bool(found.findings))
 
 
-def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = None) -> int:
+def _observe(target: Target, found: Scan, wants_test: bool) -> str | None:
+    """Print how the catalogue's relations fare under the guard, and return a test of them."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from morph._discovery.scan import catalogue
+
+    if any(reason.startswith("it tried") for reason in found.not_tried.values()):
+        return None
+    answer = catalogue(target, found.seed)
+    for line in answer.get("lines", ()):
+        Console(soft_wrap=True).print(Text.assemble(*map(tuple, line)))
+    if "problem" in answer and (wants_test or "lines" not in answer):
+        if not found.tried:
+            raise _explained(answer["problem"])
+        print(f"\nNo relations of the catalogue: {harmless(str(_explained(answer['problem'])))}")
+    if "test" in answer and not wants_test:
+        print(_ADD_WRITE)
+    return answer.get("test")
+
+
+def _try_catalogue(target: Target, options: argparse.Namespace) -> int:
     from rich.console import Console
 
     from morph._discovery.search import discover
@@ -114,18 +117,26 @@ def _try_catalogue(target: Target, options: argparse.Namespace, subject: Any = N
 
     engine = Engine(seed=options.seed, max_examples=options.max_examples, timeout=options.timeout)
     try:
-        report = discover(subject or target.load(), engine, **dict(map(_source, options.source)))
+        report = discover(target.load(), engine, **dict(map(_source, options.source)))
     except UsageError as error:
-        if "needs a source" not in str(error):
-            raise
-        raise UsageError(f"{error} On the command line, that goes after --source.") from None
+        raise _explained(str(error)) from None
     Console(soft_wrap=True).print(report)
     if options.write:
-        report.save(options.write)
-        print(f"Wrote {options.write}.")
+        _write(options.write, report.as_test())
     elif report.observed:
-        print("Add --write TEST.py for a test of what was observed.")
+        print(_ADD_WRITE)
     return 0
+
+
+def _explained(problem: str) -> UsageError:
+    if "needs a source" in problem:
+        problem += " On the command line, that goes after --source."
+    return UsageError(problem)
+
+
+def _write(path: str, text: str) -> None:
+    write_file(path, text.encode(errors="backslashreplace"))
+    print(f"Wrote {path}.")
 
 
 def _source(text: str) -> tuple[str, Any]:

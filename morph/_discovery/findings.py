@@ -123,11 +123,10 @@ class Scan:
         head = tag("head", tag("meta", charset="utf-8"), tag("title", f"morph: {self.target}"))
         return f"<!doctype html>\n{tag('html', head, tag('body', body), lang='en')}\n"
 
-    def as_test(self) -> str:
-        """Return a test module with one test for each finding. Each fails until it is mended."""
-        tests = [
-            '"""Likely bugs that morph found. Delete the tests of behaviour that is meant."""\n'
-        ]
+    def as_test(self, start: str | None = None) -> str:
+        """Return a test module, or extend one, with a failing test for each finding."""
+        doc = '"""Likely bugs that morph found. Delete the tests of behaviour that is meant."""\n'
+        tests = [start or doc]
         for number, one in enumerate(self.findings, 1):
             name = re.sub(r"\W+", "_", f"test_{number}_{one.key}").strip("_")
             body = textwrap.indent(f"# {harmless(one.sentence)}\n{one.code}", "    ")

@@ -28,7 +28,9 @@ from morph._report.progress import Progress
 
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
 _SILENCE = 120  # seconds after which a worker is given up, as when an import hangs
+_CATALOGUE_SECONDS = 600
 _FOLDERS = (
+    "HYPOTHESIS_STORAGE_DIRECTORY",
     "HOME",
     "TMPDIR",
     *(f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA", "STATE")),
@@ -45,6 +47,7 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
     seed = random.randrange(10**6) if seed is None else seed
     job = {
         "target": attrs.asdict(target),
+        "task": "search",
         "tests": tests and os.path.abspath(tests),
         "seconds": seconds,
         "seed": seed,
@@ -55,7 +58,7 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         result = _ask(job, 0, _Clock(bar))
         found = [Finding(**one) for one in result["findings"]]
         # Another hash seed, so that nothing passes for a bug that is only the order of a set.
-        codes = {"confirm": [one.code for one in found]}
+        codes = {"task": "confirm", "codes": [one.code for one in found]}
         confirmed = _ask(job | codes, 1, lambda _: None)["confirmed"] if found else []
     ranked = merged([found[number] for number in confirmed])
     dismissed = [one for one in ranked if _is_dismissed(one, dismissals)]
@@ -70,6 +73,18 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         not_tried=result["not_tried"],
         remarks=result["remarks"],
     )
+
+
+def catalogue(target: Target, seed: int) -> dict[str, Any]:
+    """Run `discover` under the guard. Return its "lines" and "test", or the "problem" with them."""
+    job = {
+        "target": attrs.asdict(target),
+        "task": "catalogue",
+        "folder": os.getcwd(),
+        "seconds": _CATALOGUE_SECONDS,
+        "seed": seed,
+    }
+    return _ask(job, 0, lambda _: None)
 
 
 class _Clock:

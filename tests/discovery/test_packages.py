@@ -185,3 +185,18 @@ def test_namespace_packages_are_searched_in_a_src_folder(target, write):
     write("src/spaced/base.py")
     write("src/spaced/inner/names.py", f"from .. import base\n{SLIP}")
     assert [one.subject for one in searched(target).findings] == ["spaced.inner.names.initial"]
+
+
+def test_the_catalogue_runs_under_the_guard(write, tmp_path, capsys):
+    write("noting.py", "def note(n: int) -> int:\n    open('note', 'w').close()\n    return n\n")
+    assert main(["discover", "noting:note"]) == 0
+    assert "note tried to change" in capsys.readouterr().out
+    assert [file.name for file in tmp_path.iterdir()] == ["noting.py"]
+
+
+def test_the_test_of_one_function_holds_its_findings_too(write, capsys):
+    write("slip.py", "def half(n: int) -> float:\n    return n / 2 if n else nmae\n")
+    assert main(["discover", "slip:half", "--seed=0", "--write=test_slip.py"]) == 0
+    assert "Observed" in capsys.readouterr().out
+    written = Path("test_slip.py").read_text()
+    assert "OBSERVED = [" in written and "slip.half(0)  # raises NameError" in written

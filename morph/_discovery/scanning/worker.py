@@ -29,7 +29,7 @@ from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.guessing import Pool, read_sources
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
-from morph._discovery.scanning.running import Guard, attempt, in_forks
+from morph._discovery.scanning.running import Guard, attempt, in_fork, in_forks
 from morph._discovery.scanning.state import State, Tally
 from morph._discovery.scanning.subjects import Package, Subject, walk_package
 from morph._discovery.scanning.terms import is_guess, named
@@ -316,8 +316,32 @@ def confirm(target: Target, job: dict[str, Any], send: Send) -> None:
         return lines[:1] == [len(code.splitlines())] and Guard.attempt is None
 
     target.load()
-    jobs = ((functools.partial(fails, code), _GRACE) for code in job["confirm"])
+    jobs = ((functools.partial(fails, code), _GRACE) for code in job["codes"])
     send(confirmed=[number for number, does in in_forks(jobs, job["workers"]) if does])
+
+
+def catalogue(target: Target, job: dict[str, Any], send: Send) -> None:
+    """Try the catalogue's relations on one function."""
+    from morph._discovery.search import discover
+    from morph._engine.engine import Engine
+
+    def answer() -> dict[str, Any]:
+        os.chdir(job["folder"])  # the function may read files there
+        found: dict[str, Any] = {}
+        try:
+            report = discover(subject, Engine(seed=job["seed"]))
+            found["lines"] = [[], *report._lines()]
+            found["test"] = report.as_test()
+        except UsageError as error:
+            found["problem"] = str(error)
+        if Guard.attempt is not None:
+            return {"problem": f"{target.name} tried to {Guard.attempt}, which was stopped."}
+        return found
+
+    if isinstance(subject := target.load(), type):
+        return send()
+    lost = {"problem": f"{target.name} did not return, or its process died."}
+    send(**in_fork(answer, job["seconds"]) or lost)
 
 
 def main() -> None:
@@ -332,7 +356,8 @@ def main() -> None:
 
         Guard.start(os.getcwd())
         try:
-            (confirm if "confirm" in job else search)(target, job, send)
+            tasks = {"search": search, "confirm": confirm, "catalogue": catalogue}
+            tasks[job["task"]](target, job, send)
         except UsageError as error:
             send(error=str(error))
         except Exception:
