@@ -44,7 +44,7 @@ class Finding:
         if self.suspects:
             yield "Suspect lines: " + ", ".join(f"{file}:{line}" for file, line in self.suspects)
         if self.also:
-            yield f"The same cause shows in {_listed(self.also)}."
+            yield f"The same cause shows in {listed(self.also)}."
 
 
 def merged(findings: Sequence[Finding]) -> list[Finding]:
@@ -80,13 +80,13 @@ class Scan:
         for name, reason in self.not_tried.items():
             reasons[reason].append(name)
         for reason, names in reasons.items():
-            yield f"Not tried, since {reason}: {_listed(names, most)}"
+            yield f"Not tried, since {reason}: {listed(names, most)}"
         yield from self.remarks
         if self.doubts:
             doubts = plural(len(self.doubts), "failure")
             yield f"Left out as doubtful: {doubts}, which --json and --html show."
         if self.dismissed:
-            yield f"Dismissed in pyproject.toml: {_listed(self.dismissed, most)}"
+            yield f"Dismissed in pyproject.toml: {listed(self.dismissed, most)}"
         yield f"Repeat this with --seed {self.seed}."
 
     def __rich__(self) -> Any:
@@ -134,6 +134,6 @@ class Scan:
         return "\n\n".join(tests)
 
 
-def _listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

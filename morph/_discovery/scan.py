@@ -22,7 +22,7 @@ import attrs
 import loky
 
 from morph._core.errors import UsageError
-from morph._discovery.findings import LIKELY, Finding, Scan, merged
+from morph._discovery.findings import LIKELY, Finding, Scan, listed, merged
 from morph._discovery.target import Target
 from morph._report.progress import Progress
 
@@ -61,6 +61,8 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         codes = {"task": "confirm", "codes": [one.code for one in found]}
         confirmed = _ask(job | codes, 1, lambda _: None)["confirmed"] if found else []
     ranked = merged([found[number] for number in confirmed])
+    if dropped := {one.key for one in found} - {found[number].key for number in confirmed}:
+        result["remarks"].append(f"Not confirmed in a new process: {listed(sorted(dropped))}")
     dismissed = [one for one in ranked if _is_dismissed(one, dismissals)]
     ranked = [one for one in ranked if one not in dismissed]
     return Scan(
@@ -127,6 +129,7 @@ def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -
     with worker.stdin:
         worker.stdin.write(json.dumps(job).encode())
     lines = open(worker.stdout.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
+    stage = f"importing {job['target']['module']}"
     while select.select([lines], [], [], _SILENCE + job["seconds"])[0] and (
         line := lines.readline()
     ):
@@ -137,8 +140,8 @@ def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -
             raise RuntimeError(f"morph's worker failed:\n{message['bug']}")
         if "progress" not in message:
             return message
-        progress(message["progress"])
-    raise UsageError(f"importing {job['target']['module']} hangs, or ends its process.")
+        progress(stage := message["progress"])
+    raise UsageError(f"the search hung, or its process ended, while {stage}.")
 
 
 def _dismissals() -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from morph import UsageError
 from morph._cli import main
 from morph._discovery.scan import scan
 from morph._discovery.target import Target
@@ -200,3 +201,30 @@ def test_the_test_of_one_function_holds_its_findings_too(write, capsys):
     assert "Observed" in capsys.readouterr().out
     written = Path("test_slip.py").read_text()
     assert "OBSERVED = [" in written and "slip.half(0)  # raises NameError" in written
+
+
+def test_an_async_target_is_listed_as_not_tried(write):
+    write("waiting.py", "async def wait(n: int): ...\nasync def other(n: int): ...\n")
+    assert searched("waiting:wait").not_tried == {"waiting.wait": "it is async"}
+
+
+def test_a_module_that_ends_the_search_is_named(write):
+    write("ending/quits.py", "import os\nos._exit(0)\n")
+    with pytest.raises(UsageError, match=r"importing ending\.quits"):
+        searched("ending")
+
+
+def test_lost_calls_and_unconfirmed_failures_are_named(write):
+    write(
+        "frail.py",
+        "import os\n"
+        "first = []\n"
+        "def dies(n: int):\n"
+        "    first.append(n)\n"
+        "    return n if first[0] == 3 else os._exit(1)\n"
+        "def fickle(n: int): return nmae if os.environ['PYTHONHASHSEED'] == '0' else n\n",
+    )
+    assert searched("frail").remarks == [
+        "Tried only in part, since a call hung or died: frail.dies",
+        "Not confirmed in a new process: frail.fickle:crash(NameError)",
+    ]

@@ -11,7 +11,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -134,11 +134,11 @@ class Package:
             self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
 
 
-def walk_package(module_name: str) -> Package:
+def walk_package(module_name: str, on_import: Callable[[str], None]) -> Package:
     """Import the public modules under a loaded one, and list the subjects of all."""
     target = sys.modules[module_name]
     package = Package(module_name.partition(".")[0])
-    modules = dict(_modules(module_name, package))
+    modules = dict(_modules(module_name, package, on_import))
     package.modules = list(modules.values())
     has_front = any(_public(module_name, package))
     for path, module in modules.items():
@@ -156,7 +156,9 @@ def walk_package(module_name: str) -> Package:
     return package
 
 
-def _modules(name: str, package: Package) -> Iterator[tuple[str, ModuleType]]:
+def _modules(
+    name: str, package: Package, on_import: Callable[[str], None]
+) -> Iterator[tuple[str, ModuleType]]:
     yield name, sys.modules[name]
     folders = list(getattr(sys.modules[name], "__path__", ()))
     parts = {found.name for found in pkgutil.iter_modules(folders)}
@@ -168,12 +170,13 @@ def _modules(name: str, package: Package) -> Iterator[tuple[str, ModuleType]]:
         if inner.name.isidentifier() and any(inner.rglob("*.py"))
     }
     for inner in (f"{name}.{part}" for part in sorted(parts) if not _NOT_LIBRARY.fullmatch(part)):
+        on_import(inner)
         try:
             importlib.import_module(inner)
         except BaseException as error:  # pytest.importorskip raises no `Exception`
             package.left_out[inner] = f"importing it raised {type(error).__name__}"
         else:
-            yield from _modules(inner, package)
+            yield from _modules(inner, package, on_import)
 
 
 def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:

@@ -22,7 +22,7 @@ from typing import Any
 import attrs
 
 from morph._core.errors import UsageError
-from morph._discovery.findings import Finding
+from morph._discovery.findings import Finding, listed
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.examples import Recorder
 from morph._discovery.scanning.exploring import Explorer
@@ -53,6 +53,7 @@ class Search:
         self.states = {name: State() for name in package.subjects}
         self.pool = Pool()
         self.remarks: list[str] = []
+        self.lost: set[str] = set()  # subjects that cost a slice its process
         self.began = time.monotonic()
 
     def left(self, share: float) -> float:
@@ -176,6 +177,7 @@ class Search:
                 state.spent += 1
                 state.is_stopped = state.level > 5
                 state.problem = "it did not return, or its process died"
+                self.lost.add(subject.name)
             self.states[subject.name] = state
             self.pool.update(state.offers)
 
@@ -284,12 +286,15 @@ def _chosen(package: Package, name: str | None, thing: Any) -> list[Subject]:
         module = package.modules[0].__name__
         chosen = [Subject(f"{module}.{name}", thing, named(module, name))]
         package.add(chosen[0])
-    return chosen
+    package.left_out = {
+        key: reason for key, reason in package.left_out.items() if f".{name}." in f"{key}."
+    }
+    return [one for one in chosen if one.name in package.subjects]
 
 
 def search(target: Target, job: dict[str, Any], send: Send) -> None:
     thing = target.load()
-    package = walk_package(target.module)
+    package = walk_package(target.module, lambda name: send(progress=f"importing {name}"))
     run = Search(package, _chosen(package, target.name, thing), job, send)
     send(progress="reading examples")
     run.read_examples()
@@ -298,10 +303,12 @@ def search(target: Target, job: dict[str, Any], send: Send) -> None:
     untried = {
         one.name: run.states[one.name].problem for one in run.chosen if not run.is_tried(one)
     }
+    if lost := [one.name for one in run.chosen if run.is_tried(one) and one.name in run.lost]:
+        run.remarks.append(f"Tried only in part, since a call hung or died: {listed(lost)}")
     send(
         findings=[attrs.asdict(one) for one in findings],
         tried=[one.name for one in run.chosen if run.is_tried(one)],
-        not_tried=untried | ({} if target.name else package.left_out),
+        not_tried=untried | package.left_out,
         remarks=list(dict.fromkeys(run.remarks)),
     )
 
