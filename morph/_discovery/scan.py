@@ -11,9 +11,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,10 @@ class _Clock:
 
 def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -> dict[str, Any]:
     """Run a job in a new process with a scratch home and folder, and return its answer."""
-    with tempfile.TemporaryDirectory(prefix="morph-", ignore_cleanup_errors=True) as folder:
+    with (
+        _exit_on_signals(),
+        tempfile.TemporaryDirectory(prefix="morph-", ignore_cleanup_errors=True) as folder,
+    ):
         environment = os.environ | dict.fromkeys(_FOLDERS, folder) | dict.fromkeys(_THREADS, "1")
         environment |= {
             "PYTHONHASHSEED": str(hash_seed),
@@ -123,6 +127,19 @@ def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(worker.pid, signal.SIGKILL)  # it and its forks
+
+
+@contextlib.contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """Clean up after `kill` or a closed terminal too, which do not reach a worker's session."""
+    is_main = threading.current_thread() is threading.main_thread()
+    kinds = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    with contextlib.ExitStack() as stack:
+        for kind in kinds:
+            if signal.getsignal(kind) is signal.SIG_DFL:
+                signal.signal(kind, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, kind, signal.SIG_DFL)
+        yield
 
 
 def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:

@@ -3,8 +3,12 @@
 import contextlib
 import io
 import json
+import os
 import runpy
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -228,3 +232,16 @@ def test_lost_calls_and_unconfirmed_failures_are_named(write):
         "Tried only in part, since a call hung or died: frail.dies",
         "Not confirmed in a new process: frail.fickle:crash(NameError)",
     ]
+
+
+def test_a_terminated_search_leaves_no_worker_and_no_folder(write, tmp_path):
+    write("stuck.py", "import os, time\nos.mkdir(f'{os.getpid()}.pid')\ntime.sleep(60)\n")
+    code = "from morph._cli import main; main(['discover', 'stuck'])"
+    environment = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment) as command:
+        while not (marks := list(tmp_path.glob("morph-*/*.pid"))) and command.poll() is None:
+            time.sleep(0.05)
+        command.terminate()
+    assert not marks[0].parent.exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(marks[0].stem), 0)
