@@ -61,17 +61,19 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         # Another hash seed, so that nothing passes for a bug that is only the order of a set.
         codes = {"task": "confirm", "codes": [one.code for one in found]}
         confirmed = _ask(job | codes, 1, lambda _: None)["confirmed"] if found else []
-    ranked = merged([found[number] for number in confirmed])
     if dropped := {one.key for one in found} - {found[number].key for number in confirmed}:
         result["remarks"].append(f"Not confirmed in a new process: {listed(sorted(dropped))}")
-    dismissed = [one for one in ranked if _is_dismissed(one, dismissals)]
-    ranked = [one for one in ranked if one not in dismissed]
+    found = [found[number] for number in confirmed]
+    # Another search may head the same cause with another subject, so a heading stands for all.
+    causes = {one.cause for one in found if one.key in dismissals}
+    dismissed = [one for one in found if one.cause in causes or _is_dismissed(one, dismissals)]
+    ranked = merged([one for one in found if one not in dismissed])
     return Scan(
         target=":".join(filter(None, (target.module, target.name))),
         seed=seed,
         findings=[one for one in ranked if one.confidence >= LIKELY],
         doubts=[one for one in ranked if one.confidence < LIKELY],
-        dismissed=[one.key for one in dismissed],
+        dismissed=[one.key for one in merged(dismissed)],
         tried=result["tried"],
         not_tried=result["not_tried"],
         remarks=result["remarks"],
@@ -166,12 +168,16 @@ def _dismissals() -> list[str]:
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (file := folder / "pyproject.toml").is_file():
             try:
-                found = tomllib.loads(file.read_text("utf-8")).get("tool", {}).get("morph", {})
+                tools = tomllib.loads(file.read_text("utf-8-sig")).get("tool", {})
             except (OSError, ValueError) as error:
                 raise UsageError(f"cannot read {file}: {error}") from None
-            patterns = found.get("dismiss", [])
+            table = tools.get("morph", {}) if isinstance(tools, dict) else {}
+            is_known = isinstance(table, dict) and table.keys() <= {"dismiss"}
+            patterns = table.get("dismiss", []) if is_known else None
             if not isinstance(patterns, list) or not all(isinstance(p, str) for p in patterns):
-                raise UsageError(f'in {file}, dismiss must be a list such as ["shop.total:copy"].')
+                raise UsageError(
+                    f'in {file}, [tool.morph] takes only a list: dismiss = ["shop.total:copy"].'
+                )
             return patterns
     return []
 

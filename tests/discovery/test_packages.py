@@ -245,3 +245,21 @@ def test_a_terminated_search_leaves_no_worker_and_no_folder(write, tmp_path):
     assert not marks[0].parent.exists()
     with pytest.raises(ProcessLookupError):
         os.kill(int(marks[0].stem), 0)
+
+
+@pytest.mark.parametrize(
+    "text", ["[tool]\nmorph = 3", "[tool.morph]\ndismis = ['a']", "[tool.morph]\ndismiss = 'a'"]
+)
+def test_wrong_settings_are_refused(text, write):
+    write("pyproject.toml", text)
+    with pytest.raises(UsageError, match="takes only a list"):
+        searched("json")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"), [("twins.a*", ["twins.bb"]), ("twins.bb:crash(NameError)", [])]
+)
+def test_a_heading_dismisses_its_cause_and_a_pattern_only_its_subjects(pattern, left, write):
+    write("pyproject.toml", f"\ufeff[tool.morph]\r\ndismiss = [{pattern!r}]\r\n")
+    write("twins.py", "def _f(): nmae\ndef a(n: int): _f()\ndef bb(n: int): _f()\n")
+    assert [one.subject for one in searched("twins").findings] == left
