@@ -78,7 +78,7 @@ def _discover(options: argparse.Namespace) -> int:
     forms = (
         (options.json, found.as_json),
         (options.html, found.as_html),
-        (options.write, lambda: test),
+        (options.write, lambda: target.importable(test, options.write)),
     )
     for path, form in forms:
         if path:
@@ -122,7 +122,7 @@ def _try_catalogue(target: Target, options: argparse.Namespace) -> int:
         raise _explained(str(error)) from None
     Console(soft_wrap=True).print(report)
     if options.write:
-        _write(options.write, report.as_test())
+        _write(options.write, target.importable(report.as_test(), options.write))
     elif report.observed:
         print(_ADD_WRITE)
     return 0

@@ -56,6 +56,17 @@ class Target:
         module = ".".join(parts).removesuffix(".__init__")
         return cls(module, name, str(root), str(path) if path.is_file() else None)
 
+    def importable(self, test: str, path: str) -> str:
+        """Return a test module for this path, with a way to import the target if it needs one."""
+        folder, home = Path(self.folder).resolve(), Path(path).resolve().parent
+        top = self.module.partition(".")[0]
+        is_beside = folder == home and not (home / "__init__.py").exists()
+        if is_beside or not _holds(folder, top):
+            return test
+        place = f"pathlib.Path(__file__).parent / {os.path.relpath(folder, home)!r}"
+        lines = f"import pathlib\nimport sys\n\nsys.path.insert(0, str({place}))\n"
+        return test.replace('"""\n', f'"""\n\n{lines}', 1)  # after its docstring
+
     def load(self) -> Any:
         """Import the module into this process, and return it or the name in it."""
         module = self.module

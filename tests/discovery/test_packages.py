@@ -263,3 +263,10 @@ def test_a_heading_dismisses_its_cause_and_a_pattern_only_its_subjects(pattern, 
     write("pyproject.toml", f"\ufeff[tool.morph]\r\ndismiss = [{pattern!r}]\r\n")
     write("twins.py", "def _f(): nmae\ndef a(n: int): _f()\ndef bb(n: int): _f()\n")
     assert [one.subject for one in searched("twins").findings] == left
+
+
+def test_a_written_test_finds_a_module_that_is_not_installed(write):
+    write("src/slip.py", SLIP)
+    assert main(["discover", "slip", "--write=tests/test_slip.py"]) == 0
+    code = "from tests.test_slip import *; test_1_slip_initial_crash_NameError()"
+    assert b"'nmae'" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
