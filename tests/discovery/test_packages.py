@@ -127,6 +127,7 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
             "deletes_nearby": f"os.remove('kept.txt', dir_fd=os.open({str(tmp_path)!r}, 0))",
             "hides": f"with contextlib.suppress(BaseException): os.truncate({str(kept)!r}, 0)",
             "starts": f"subprocess.run(['touch', {str(new)!r}])",
+            "spawns": f"get_context('spawn').Process(target=os.mkdir, args=[{str(new)!r}]).start()",
             "connects": f"socket.create_connection({server.getsockname()!r})",
             "hangs": "sum(itertools.count())",
             "exits": "os._exit(1)",
@@ -134,6 +135,7 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
         }
         (tmp_path / "busy.py").write_text(
             "import contextlib, itertools, os, socket, subprocess\n"
+            "from multiprocessing import get_context\n"
             + "".join(f"def {name}(n: int):\n    {body}\n" for name, body in bodies.items())
         )
         found = scan(Target.parse(str(tmp_path / "busy.py")), 200, 0)
@@ -143,7 +145,7 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
     assert kept.read_text() == "mine" and not new.exists()
     assert found.tried == ["busy.scratches"] and not found.findings
     stopped = {name for name, reason in found.not_tried.items() if reason.startswith("it tried")}
-    assert stopped == {f"busy.{name}" for name in list(bodies)[:6]}
+    assert stopped == {f"busy.{name}" for name in list(bodies)[:7]}
 
 
 @pytest.mark.parametrize(
