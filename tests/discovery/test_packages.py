@@ -272,3 +272,19 @@ def test_a_written_test_finds_a_module_that_is_not_installed(write):
     assert main(["discover", "slip", "--write=tests/test_slip.py"]) == 0
     code = "from tests.test_slip import *; test_1_slip_initial_crash_NameError()"
     assert b"'nmae'" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
+
+
+def test_methods_of_enums_and_properties_are_tried(write):
+    write(
+        "parts.py",
+        "import enum\n"
+        "class Level(enum.Enum):\n"
+        "    LOW, HIGH = 1, 2\n"
+        "    def label(self): return 'low' if self is Level.LOW else nmae\n"
+        "class Box:\n"
+        "    def __init__(self, width: int): self.width = width\n"
+        "    area = property(lambda self: self.width * hieght)\n"
+        "    ratio = property(lambda self: 1 / self.width)\n",
+    )
+    found = {one.key for one in searched("parts").findings}
+    assert found == {"parts.Level.label:crash(NameError)", "parts.Box:property(area)"}

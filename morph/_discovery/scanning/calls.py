@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from morph._discovery.scanning.domain import items_of
-from morph._discovery.scanning.guessing import Guesser
+from morph._discovery.scanning.guessing import Guesser, members
 from morph._discovery.scanning.state import State
 from morph._discovery.scanning.terms import Call, CallVariations, Slot, kind_of, numbers_in, walk
 from morph._values.constants import constants_of
@@ -33,8 +33,8 @@ class Calls:
         self.values = functools.cache(self._values_for)
 
     def _values_for(self, slot: Slot) -> tuple[list[Any], bool]:
-        if slot == 0 and self.subject.is_method and self.subject.owner is not None:
-            return self._guesser.pool.objects(self.subject.owner.__name__), False
+        if slot == 0 and self.subject.is_method and (owner := self.subject.owner) is not None:
+            return members(owner) or self._guesser.pool.objects(owner.__name__), False
         return self._guesser.values(self.subject.parameters[slot])
 
     def guess(self, options: dict[Slot, tuple[list[Any], bool]], number: int) -> Call:

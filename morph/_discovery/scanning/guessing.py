@@ -279,9 +279,8 @@ class Guesser:
     def _defined(self, name: str, depth: int) -> list[Any]:
         """Return recipes for an enum, an alias or a type variable of the subject's module."""
         value = getattr(self._module, name, None)
-        if isinstance(value, enum.EnumMeta):
-            with contextlib.suppress(ValueError):
-                return list(map(recipe_of, value))
+        if found := members(value):
+            return found
         for suffix in (".pyi", ".py"):
             for node in _assignments(self._module, suffix).get(name, ()):
                 if not isinstance(node, ast.Call):
@@ -297,6 +296,14 @@ class Guesser:
             r"_?[A-Z]{1,2}\d?(_\w+)?", name
         )
         return _INTEGERS if is_variable else []
+
+
+def members(kind: Any) -> list[Any]:
+    """Return recipes for the members of an enum, and none for anything else."""
+    try:
+        return list(map(recipe_of, kind)) if isinstance(kind, enum.EnumMeta) else []
+    except ValueError:
+        return []
 
 
 def _as_text(hint: Any) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.inverses import are_named_inverses
 from morph._discovery.scanning.running import MOST_ITEMS
 from morph._discovery.scanning.subjects import Package, Subject
@@ -46,7 +47,7 @@ class ObjectLaws:
         if key not in self._laws:
             observers = list(self._observers(value, has_items))
             laws = self._laws[key] = [*self._copies(observers), *self._texts(), *self._operators()]
-            laws += self._basics()
+            laws += [*self._basics(), *self._misspelt_properties(value)]
             laws += self._containers(has_slices) if has_items else ()
             laws += self._sets() if has_items and isinstance(value, Set) else ()
             if not compares_by_identity(value) and type(value == value) is bool:
@@ -100,6 +101,24 @@ class ObjectLaws:
                     only_slips=True,
                     family=f"{name} in {owner}",
                 )
+
+    def _misspelt_properties(self, value: Any) -> Iterator[Law]:
+        for name in filter(self._owner, dir(self._kind)):
+            if name.startswith("_") or not isinstance(getattr(self._kind, name, None), property):
+                continue
+            try:
+                getattr(value, name)
+            except Exception as error:
+                if is_misspelt(error, self._package.home):
+                    yield Law(
+                        f"property({name})",
+                        f"`x.{name}` uses a name that does not exist.",
+                        f"expected = actual = None\n<call>.{name}",
+                        0.85,
+                        must_return=True,
+                        only_slips=True,
+                        family=f"{name} in {self._owner(name)}",
+                    )
 
     def _copies(self, observers: list[str]) -> Iterator[Law]:
         # Each way to copy has a line that may refuse, and code that must then give the copy.

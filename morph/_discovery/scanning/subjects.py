@@ -140,7 +140,8 @@ def walk_package(module_name: str, on_import: Callable[[str], None]) -> Package:
     package = Package(module_name.partition(".")[0])
     modules = dict(_modules(module_name, package, on_import))
     package.modules = list(modules.values())
-    has_front = any(_public(module_name, package))
+    has_front = any(not isinstance(one, enum.EnumMeta) for _, one in _public(module_name, package))
+    enums: list[Subject] = []
     for path, module in modules.items():
         for name, thing in _public(path, package):
             is_exported = module is target or hasattr(module, "__all__") or not has_front
@@ -148,8 +149,9 @@ def walk_package(module_name: str, on_import: Callable[[str], None]) -> Package:
             own = getattr(thing, "__name__", name)
             own = own if getattr(sys.modules.get(home), str(own), None) is thing else name
             subject = Subject(f"{home}.{own}", thing, named(path, name), is_exported)
-            package.add(subject)
-    classes = [one for one in package.subjects.values() if one.is_class]
+            # An enum is never called, but its members have methods.
+            (enums.append if isinstance(thing, enum.EnumMeta) else package.add)(subject)
+    classes = [one for one in package.subjects.values() if one.is_class] + enums
     for subject in sorted(classes, key=lambda one: len(one.thing.__mro__)):
         for method in _methods(subject, package):
             package.add(method)
@@ -191,7 +193,7 @@ def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:
 def _is_subject(thing: Any, path: str, is_listed: bool, package: Package) -> bool:
     if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
         return False
-    if isinstance(thing, enum.EnumMeta) or getattr(thing, "_is_protocol", False) is True:
+    if getattr(thing, "_is_protocol", False) is True:
         return False
     home = f"{getattr(thing, '__module__', None)}."
     if package.defines(thing):
