@@ -288,3 +288,19 @@ def test_methods_of_enums_and_properties_are_tried(write):
     )
     found = {one.key for one in searched("parts").findings}
     assert found == {"parts.Level.label:crash(NameError)", "parts.Box:property(area)"}
+
+
+def test_a_crash_in_a_generator_is_found(write):
+    write("lazy.py", "def count(n: int):\n    yield n\n    yield n or nmae\n")
+    assert [one.key for one in searched("lazy").findings] == ["lazy.count:crash(NameError)"]
+
+
+def test_a_result_with_a_repr_of_several_lines_is_shown_and_escaped(write):
+    write(
+        "tall.py",
+        "class _Rows(int):\n"
+        "    def __repr__(self): return f'<img>\\n{self:d}'\n"
+        "def rows(iterable: list[int]): return _Rows(len([*iterable, *iterable]))\n",
+    )
+    found = searched("tall")
+    assert "<img>" in found.findings[0].code and "<img>" not in found.as_html()

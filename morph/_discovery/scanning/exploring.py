@@ -19,7 +19,7 @@ from morph._discovery.scanning.function_laws import FunctionLaws
 from morph._discovery.scanning.guessing import Guesser, Pool
 from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.object_laws import ObjectLaws
-from morph._discovery.scanning.running import Guard, TimeIsUp, attempt
+from morph._discovery.scanning.running import MOST_ITEMS, Guard, TimeIsUp, attempt
 from morph._discovery.scanning.state import State
 from morph._discovery.scanning.subjects import Package, Subject
 from morph._discovery.scanning.terms import (
@@ -186,15 +186,22 @@ class Explorer:
         return len(reached) + 5 * sum(self.outcome(check).holds is not None for check in checks)
 
     def run(self, call: Call, seconds: float | None = None) -> Result:
-        Guard.attempt = None
+        Guard.attempt, view = None, "{}"
+
+        def returned() -> tuple[Any, str]:
+            nonlocal view
+            if isinstance(value := evaluated(call), Iterator):  # it may raise only when it is read
+                view = f"list(itertools.islice({{}}, {MOST_ITEMS}))"
+            return read(value)
+
         with self.tracer.tracing() as reached:
-            found, error = attempt(lambda: read(evaluated(call)), seconds or self.state.patience)
+            found, error = attempt(returned, seconds or self.state.patience)
         if Guard.attempt is not None:
             self.state.is_stopped, self.state.problem = True, f"it tried to {Guard.attempt}"
             error = error or PermissionError()
         if isinstance(error, TimeIsUp | MemoryError):
             self.state.level += 1
-        value, view = found or (None, "{}")
+        value, view = found or (None, view)
         return Result(value, view, error, reached)
 
     def outcome(self, check: Check) -> Outcome:

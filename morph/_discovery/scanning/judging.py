@@ -250,7 +250,7 @@ class Judge:
         """Return plain Python that fails as the check does."""
         setup, lines = check.code()
         if outcome.error is not None:
-            raised = describe(outcome.error, 100)
+            raised = _comment(outcome.error, 100)
             lines = [
                 line
                 for line in lines
@@ -264,9 +264,14 @@ class Judge:
         values = {"expected": outcome.expected, "actual": outcome.actual}
         for module, claim in _CLAIMS[float not in map(type, values.values()) :]:
             if attempt(functools.partial(_tells_apart, [*setup, module, *lines], claim), 2)[0]:
-                shown = " vs ".join(describe(values[name], 60) for name in ("actual", "expected"))
+                shown = " vs ".join(_comment(values[name], 60) for name in ("actual", "expected"))
                 return _joined([*setup, module], [*lines, f"assert {claim}  # {shown}"])
         return None
+
+
+def _comment(value: Any, limit: int) -> str:
+    """Describe a value on one line, since a second one would be code."""
+    return " ".join(map(str.strip, describe(value, limit).splitlines()))
 
 
 def _callbacks(call: Call) -> frozenset[Code]:
