@@ -42,7 +42,7 @@ _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 def scan(target: Target, seconds: float, seed: int | None = None, tests: str | None = None) -> Scan:
     if not hasattr(os, "fork"):
         raise UsageError("searching a package needs fork. On Windows, use WSL.")
-    if tests and not Path(tests).exists():
+    if tests and not Path(tests.partition("::")[0]).exists():
         raise UsageError(f"there are no tests at {tests}.")
     dismissals = _dismissals()
     seed = random.randrange(10**6) if seed is None else seed

@@ -113,7 +113,7 @@ def test_inputs_come_from_the_tests_of_a_package(tmp_path):
         "def test_it(word, items): assert vault.opened(word, items)\n"
     )
     target = Target.parse(str(tmp_path / "vault.py"))
-    assert scan(target, 200, 0, tests=str(tmp_path / "test_vault.py")).tried == ["vault.opened"]
+    assert scan(target, 200, 0, tests=f"{tmp_path}/test_vault.py::test_it").tried == ["vault.opened"]
     assert not scan(target, 200, 0).tried
 
 
@@ -304,3 +304,8 @@ def test_a_result_with_a_repr_of_several_lines_is_shown_and_escaped(write):
     )
     found = searched("tall")
     assert "<img>" in found.findings[0].code and "<img>" not in found.as_html()
+
+
+def test_a_file_that_cannot_be_imported_by_name_says_so(write):
+    write("my-script.py", SLIP)
+    assert "import statement" in searched("my-script.py").not_tried["my-script.initial"]

@@ -12,6 +12,7 @@ import importlib.machinery
 import importlib.metadata
 import inspect
 import math
+import os
 import re
 import sys
 import textwrap
@@ -175,12 +176,13 @@ class Recorder:
         """Run a test suite with pytest, for its calls and not for its verdicts."""
         import pytest
 
-        folder = str(Path(path) if Path(path).is_dir() else Path(path).parent)
+        place = Path(path.partition("::")[0])
+        folder = os.path.join(place if place.is_dir() else place.parent, "")
         loader: Any = importlib.machinery.SourceFileLoader
         usual = loader.get_code
 
         def get_code(own: Any, name: str) -> Any:
-            is_test = own.path.startswith(folder)
+            is_test = own.path.startswith(folder) and "site-packages" not in own.path[len(folder) :]
             return self.compiled(own.get_data(own.path), own.path) if is_test else usual(own, name)
 
         loader.get_code = get_code  # this process ends with the tests

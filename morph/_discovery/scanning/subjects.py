@@ -22,6 +22,7 @@ from morph._core.hints import signature_of
 from morph._discovery.scanning.terms import Call, Code, Slot, named
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
+_DOTTED = r"(?!\d)\w+(\.(?!\d)\w+)*"
 _SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
 _Parameter = inspect.Parameter
 
@@ -130,6 +131,8 @@ class Package:
     def add(self, subject: Subject) -> None:
         if inspect.iscoroutinefunction(subject.thing) or inspect.isasyncgenfunction(subject.thing):
             self.left_out[subject.name] = "it is async"
+        elif isinstance(code := subject.function, Code) and not re.fullmatch(_DOTTED, code.text):
+            self.left_out[subject.name] = "no import statement can name its module"
         elif subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
             self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
 
