@@ -309,3 +309,12 @@ def test_a_result_with_a_repr_of_several_lines_is_shown_and_escaped(write):
 def test_a_file_that_cannot_be_imported_by_name_says_so(write):
     write("my-script.py", SLIP)
     assert "import statement" in searched("my-script.py").not_tried["my-script.initial"]
+
+
+def test_a_text_that_comes_back_as_its_items_is_no_finding(write):
+    write(
+        "runs.py",
+        "def encode(iterable: list[int] | str): return [[item] for item in iterable]\n"
+        "def decode(rows): return (item for [item] in rows)\n",
+    )
+    assert "runs.encode" not in [one.subject for one in searched("runs").findings]

@@ -291,7 +291,9 @@ def _has_odd_part(call: Call) -> bool:
 
 
 def _is_coarser(outcome: Outcome) -> bool:
-    """Return whether the results differ only as by a format with few digits."""
+    """Return whether the results differ only as by a format with few digits, or in a container."""
+    if type(outcome.expected) in (str, bytes) and type(outcome.actual) is list:
+        return list(outcome.expected) == outcome.actual
     if isinstance(outcome.expected, dt.datetime | dt.time):
         return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
     has_floats = float in map(type, walk(outcome.expected))
