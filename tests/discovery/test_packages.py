@@ -113,7 +113,9 @@ def test_inputs_come_from_the_tests_of_a_package(tmp_path):
         "def test_it(word, items): assert vault.opened(word, items)\n"
     )
     target = Target.parse(str(tmp_path / "vault.py"))
-    assert scan(target, 200, 0, tests=f"{tmp_path}/test_vault.py::test_it").tried == ["vault.opened"]
+    assert scan(target, 200, 0, tests=f"{tmp_path}/test_vault.py::test_it").tried == [
+        "vault.opened"
+    ]
     assert not scan(target, 200, 0).tried
 
 
