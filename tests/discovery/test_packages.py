@@ -316,7 +316,11 @@ def test_a_file_that_cannot_be_imported_by_name_says_so(write):
 def test_a_text_that_comes_back_as_its_items_is_no_finding(write):
     write(
         "runs.py",
-        "def encode(iterable: list[int] | str): return [[item] for item in iterable]\n"
+        "def encode(iterable):\n"
+        "    '''\n"
+        + "".join(f"    >>> encode({one!r})\n" for one in [[1], "ab", *([n, 2] for n in range(12))])
+        + "    '''\n"
+        "    return [[item] for item in iterable]\n"
         "def decode(rows): return (item for [item] in rows)\n",
     )
     assert "runs.encode" not in [one.subject for one in searched("runs").findings]
