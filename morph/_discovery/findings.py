@@ -44,7 +44,7 @@ class Finding:
         if self.suspects:
             yield "Suspect lines: " + ", ".join(f"{file}:{line}" for file, line in self.suspects)
         if self.also:
-            yield f"The same cause shows in {_listed(self.also)}."
+            yield f"The same cause shows in {listed(self.also)}."
 
 
 def merged(findings: Sequence[Finding]) -> list[Finding]:
@@ -80,13 +80,13 @@ class Scan:
         for name, reason in self.not_tried.items():
             reasons[reason].append(name)
         for reason, names in reasons.items():
-            yield f"Not tried, since {reason}: {_listed(names, most)}"
+            yield f"Not tried, since {reason}: {listed(names, most)}"
         yield from self.remarks
         if self.doubts:
             doubts = plural(len(self.doubts), "failure")
             yield f"Left out as doubtful: {doubts}, which --json and --html show."
         if self.dismissed:
-            yield f"Dismissed in pyproject.toml: {_listed(self.dismissed, most)}"
+            yield f"Dismissed in pyproject.toml: {listed(self.dismissed, most)}"
         yield f"Repeat this with --seed {self.seed}."
 
     def __rich__(self) -> Any:
@@ -123,11 +123,10 @@ class Scan:
         head = tag("head", tag("meta", charset="utf-8"), tag("title", f"morph: {self.target}"))
         return f"<!doctype html>\n{tag('html', head, tag('body', body), lang='en')}\n"
 
-    def as_test(self) -> str:
-        """Return a test module with one test for each finding. Each fails until it is mended."""
-        tests = [
-            '"""Likely bugs that morph found. Delete the tests of behaviour that is meant."""\n'
-        ]
+    def as_test(self, start: str | None = None) -> str:
+        """Return a test module, or extend one, with a failing test for each finding."""
+        doc = '"""Likely bugs that morph found. Delete the tests of behaviour that is meant."""\n'
+        tests = [start or doc]
         for number, one in enumerate(self.findings, 1):
             name = re.sub(r"\W+", "_", f"test_{number}_{one.key}").strip("_")
             body = textwrap.indent(f"# {harmless(one.sentence)}\n{one.code}", "    ")
@@ -135,6 +134,6 @@ class Scan:
         return "\n\n".join(tests)
 
 
-def _listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+def listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

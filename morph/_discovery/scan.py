@@ -11,9 +11,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,15 @@ import attrs
 import loky
 
 from morph._core.errors import UsageError
-from morph._discovery.findings import LIKELY, Finding, Scan, merged
+from morph._discovery.findings import LIKELY, Finding, Scan, listed, merged
+from morph._discovery.target import Target
 from morph._report.progress import Progress
 
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
 _SILENCE = 120  # seconds after which a worker is given up, as when an import hangs
+_CATALOGUE_SECONDS = 600
 _FOLDERS = (
+    "HYPOTHESIS_STORAGE_DIRECTORY",
     "HOME",
     "TMPDIR",
     *(f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA", "STATE")),
@@ -35,42 +39,16 @@ _FOLDERS = (
 _THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-@attrs.frozen
-class Target:
-    """What to search: a module with all under it, or one name in it."""
-
-    module: str
-    name: str | None
-    folder: str  # from which the module is imported
-    file: str | None
-
-    @classmethod
-    def parse(cls, text: str) -> Target:
-        place, colon, name = text.rpartition(":") if ":" in text else (text, "", "")
-        if not place or (colon and not name):
-            raise UsageError(f"{text!r} is not a package, a module, a file or MODULE:NAME.")
-        if not place.endswith(".py") and os.sep not in place:
-            return cls(place, name or None, os.getcwd(), None)
-        root = Path(place).resolve()
-        file = root / "__init__.py" if root.is_dir() else root
-        if not file.is_file():
-            raise UsageError(f"there is no file {file if root.is_dir() else place}.")
-        root = file.parent if file.stem == "__init__" else file
-        parts = [root.stem]
-        while ((root := root.parent) / "__init__.py").exists():
-            parts.insert(0, root.name)
-        return cls(".".join(parts), name or None, str(root), str(file))
-
-
 def scan(target: Target, seconds: float, seed: int | None = None, tests: str | None = None) -> Scan:
     if not hasattr(os, "fork"):
         raise UsageError("searching a package needs fork. On Windows, use WSL.")
-    if tests and not Path(tests).exists():
+    if tests and not Path(tests.partition("::")[0]).exists():
         raise UsageError(f"there are no tests at {tests}.")
     dismissals = _dismissals()
     seed = random.randrange(10**6) if seed is None else seed
-    job = attrs.asdict(target) | {
-        "path": [target.folder, *map(os.path.abspath, sys.path)],
+    job = {
+        "target": attrs.asdict(target),
+        "task": "search",
         "tests": tests and os.path.abspath(tests),
         "seconds": seconds,
         "seed": seed,
@@ -81,21 +59,37 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         result = _ask(job, 0, _Clock(bar))
         found = [Finding(**one) for one in result["findings"]]
         # Another hash seed, so that nothing passes for a bug that is only the order of a set.
-        codes = {"confirm": [one.code for one in found]}
+        codes = {"task": "confirm", "codes": [one.code for one in found]}
         confirmed = _ask(job | codes, 1, lambda _: None)["confirmed"] if found else []
-    ranked = merged([found[number] for number in confirmed])
-    dismissed = [one for one in ranked if _is_dismissed(one, dismissals)]
-    ranked = [one for one in ranked if one not in dismissed]
+    if dropped := {one.key for one in found} - {found[number].key for number in confirmed}:
+        result["remarks"].append(f"Not confirmed in a new process: {listed(sorted(dropped))}")
+    found = [found[number] for number in confirmed]
+    # Another search may head the same cause with another subject, so a heading stands for all.
+    causes = {one.cause for one in found if one.key in dismissals}
+    dismissed = [one for one in found if one.cause in causes or _is_dismissed(one, dismissals)]
+    ranked = merged([one for one in found if one not in dismissed])
     return Scan(
         target=":".join(filter(None, (target.module, target.name))),
         seed=seed,
         findings=[one for one in ranked if one.confidence >= LIKELY],
         doubts=[one for one in ranked if one.confidence < LIKELY],
-        dismissed=[one.key for one in dismissed],
+        dismissed=[one.key for one in merged(dismissed)],
         tried=result["tried"],
         not_tried=result["not_tried"],
         remarks=result["remarks"],
     )
+
+
+def catalogue(target: Target, seed: int) -> dict[str, Any]:
+    """Run `discover` under the guard. Return its "lines" and "test", or the "problem" with them."""
+    job = {
+        "target": attrs.asdict(target),
+        "task": "catalogue",
+        "folder": os.getcwd(),
+        "seconds": _CATALOGUE_SECONDS,
+        "seed": seed,
+    }
+    return _ask(job, 0, lambda _: None)
 
 
 class _Clock:
@@ -111,14 +105,17 @@ class _Clock:
 
 def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -> dict[str, Any]:
     """Run a job in a new process with a scratch home and folder, and return its answer."""
-    with tempfile.TemporaryDirectory(prefix="morph-", ignore_cleanup_errors=True) as folder:
+    with (
+        _exit_on_signals(),
+        tempfile.TemporaryDirectory(prefix="morph-", ignore_cleanup_errors=True) as folder,
+    ):
         environment = os.environ | dict.fromkeys(_FOLDERS, folder) | dict.fromkeys(_THREADS, "1")
         environment |= {
             "PYTHONHASHSEED": str(hash_seed),
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         }
         worker = subprocess.Popen(
-            [sys.executable, "-B", "-m", "morph._discovery.scanning.worker"],
+            [sys.executable, "-BPm", "morph._discovery.scanning.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -134,10 +131,24 @@ def _ask(job: dict[str, Any], hash_seed: int, progress: Callable[[str], None]) -
                     os.killpg(worker.pid, signal.SIGKILL)  # it and its forks
 
 
+@contextlib.contextmanager
+def _exit_on_signals() -> Iterator[None]:
+    """Clean up after `kill` or a closed terminal too, which do not reach a worker's session."""
+    is_main = threading.current_thread() is threading.main_thread()
+    kinds = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    with contextlib.ExitStack() as stack:
+        for kind in kinds:
+            if signal.getsignal(kind) is signal.SIG_DFL:
+                signal.signal(kind, lambda number, _: sys.exit(128 + number))
+                stack.callback(signal.signal, kind, signal.SIG_DFL)
+        yield
+
+
 def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -> dict[str, Any]:
     with worker.stdin:
         worker.stdin.write(json.dumps(job).encode())
     lines = open(worker.stdout.fileno(), "rb", buffering=0, closefd=False)  # noqa: SIM115
+    stage = f"importing {job['target']['module']}"
     while select.select([lines], [], [], _SILENCE + job["seconds"])[0] and (
         line := lines.readline()
     ):
@@ -148,8 +159,8 @@ def _answer(worker: Any, job: dict[str, Any], progress: Callable[[str], None]) -
             raise RuntimeError(f"morph's worker failed:\n{message['bug']}")
         if "progress" not in message:
             return message
-        progress(message["progress"])
-    raise UsageError(f"importing {job['module']} hangs, or ends its process.")
+        progress(stage := message["progress"])
+    raise UsageError(f"the search hung, or its process ended, while {stage}.")
 
 
 def _dismissals() -> list[str]:
@@ -157,12 +168,16 @@ def _dismissals() -> list[str]:
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (file := folder / "pyproject.toml").is_file():
             try:
-                found = tomllib.loads(file.read_text("utf-8")).get("tool", {}).get("morph", {})
+                tools = tomllib.loads(file.read_text("utf-8-sig")).get("tool", {})
             except (OSError, ValueError) as error:
                 raise UsageError(f"cannot read {file}: {error}") from None
-            patterns = found.get("dismiss", [])
+            table = tools.get("morph", {}) if isinstance(tools, dict) else {}
+            is_known = isinstance(table, dict) and table.keys() <= {"dismiss"}
+            patterns = table.get("dismiss", []) if is_known else None
             if not isinstance(patterns, list) or not all(isinstance(p, str) for p in patterns):
-                raise UsageError(f'in {file}, dismiss must be a list such as ["shop.total:copy"].')
+                raise UsageError(
+                    f'in {file}, [tool.morph] takes only a list: dismiss = ["shop.total:copy"].'
+                )
             return patterns
     return []
 

@@ -3,14 +3,20 @@
 import contextlib
 import io
 import json
+import os
 import runpy
 import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from morph import UsageError
 from morph._cli import main
-from morph._discovery.scan import Target, scan
+from morph._discovery.scan import scan
+from morph._discovery.target import Target
 
 SUBJECTS = Path(__file__).parent / "subjects"
 
@@ -107,7 +113,9 @@ def test_inputs_come_from_the_tests_of_a_package(tmp_path):
         "def test_it(word, items): assert vault.opened(word, items)\n"
     )
     target = Target.parse(str(tmp_path / "vault.py"))
-    assert scan(target, 200, 0, tests=str(tmp_path / "test_vault.py")).tried == ["vault.opened"]
+    assert scan(target, 200, 0, tests=f"{tmp_path}/test_vault.py::test_it").tried == [
+        "vault.opened"
+    ]
     assert not scan(target, 200, 0).tried
 
 
@@ -121,6 +129,7 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
             "deletes_nearby": f"os.remove('kept.txt', dir_fd=os.open({str(tmp_path)!r}, 0))",
             "hides": f"with contextlib.suppress(BaseException): os.truncate({str(kept)!r}, 0)",
             "starts": f"subprocess.run(['touch', {str(new)!r}])",
+            "spawns": f"get_context('spawn').Process(target=os.mkdir, args=[{str(new)!r}]).start()",
             "connects": f"socket.create_connection({server.getsockname()!r})",
             "hangs": "sum(itertools.count())",
             "exits": "os._exit(1)",
@@ -128,6 +137,7 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
         }
         (tmp_path / "busy.py").write_text(
             "import contextlib, itertools, os, socket, subprocess\n"
+            "from multiprocessing import get_context\n"
             + "".join(f"def {name}(n: int):\n    {body}\n" for name, body in bodies.items())
         )
         found = scan(Target.parse(str(tmp_path / "busy.py")), 200, 0)
@@ -137,13 +147,15 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
     assert kept.read_text() == "mine" and not new.exists()
     assert found.tried == ["busy.scratches"] and not found.findings
     stopped = {name for name, reason in found.not_tried.items() if reason.startswith("it tried")}
-    assert stopped == {f"busy.{name}" for name in list(bodies)[:6]}
+    assert stopped == {f"busy.{name}" for name in list(bodies)[:7]}
 
 
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
         (["nowhere.py"], "no file"),
+        (["."], "Name a package"),
+        (["statistics"], "Rename the file"),
         (["json", "--seconds=0"], "positive"),
         (["json", "--tests=nowhere"], "no tests at"),
         (["json", "--max-examples=5"], "MODULE:FUNCTION"),
@@ -152,6 +164,163 @@ def test_side_effects_are_stopped_before_they_happen(tmp_path):
 )
 def test_misuse_is_explained(arguments, words, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "empty.py").touch()
+    for name in ("empty.py", "statistics.py", "pyproject.toml"):
+        (tmp_path / name).touch()
     assert main(["discover", *arguments]) == 2
     assert words in capsys.readouterr().err
+
+
+SLIP = "def initial(name: str) -> str:\n    return name[0] if name else nmae\n"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Work in an empty folder, and give a function that writes a file there."""
+
+    def write(name, text=""):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text, "utf-8", newline="")
+
+    monkeypatch.chdir(tmp_path)
+    return write
+
+
+def searched(target):
+    return scan(Target.parse(target), 200, 0)
+
+
+@pytest.mark.parametrize("target", ["spaced", "src/spaced/", "src/spaced/inner/names.py"])
+def test_namespace_packages_are_searched_in_a_src_folder(target, write):
+    write("src/spaced/base.py")
+    write("src/spaced/inner/names.py", f"from .. import base\n{SLIP}")
+    assert [one.subject for one in searched(target).findings] == ["spaced.inner.names.initial"]
+
+
+def test_the_catalogue_runs_under_the_guard(write, tmp_path, capsys):
+    write("noting.py", "def note(n: int) -> int:\n    open('note', 'w').close()\n    return n\n")
+    assert main(["discover", "noting:note"]) == 0
+    assert "note tried to change" in capsys.readouterr().out
+    assert [file.name for file in tmp_path.iterdir()] == ["noting.py"]
+
+
+def test_the_test_of_one_function_holds_its_findings_too(write, capsys):
+    write("slip.py", "def half(n: int) -> float:\n    return n / 2 if n else nmae\n")
+    assert main(["discover", "slip:half", "--seed=0", "--write=test_slip.py"]) == 0
+    assert "Observed" in capsys.readouterr().out
+    written = Path("test_slip.py").read_text()
+    assert "OBSERVED = [" in written and "slip.half(0)  # raises NameError" in written
+
+
+def test_an_async_target_is_listed_as_not_tried(write):
+    write("waiting.py", "async def wait(n: int): ...\nasync def other(n: int): ...\n")
+    assert searched("waiting:wait").not_tried == {"waiting.wait": "it is async"}
+
+
+def test_a_module_that_ends_the_search_is_named(write):
+    write("ending/quits.py", "import os\nos._exit(0)\n")
+    with pytest.raises(UsageError, match=r"importing ending\.quits"):
+        searched("ending")
+
+
+def test_lost_calls_and_unconfirmed_failures_are_named(write):
+    write(
+        "frail.py",
+        "import os\n"
+        "first = []\n"
+        "def dies(n: int):\n"
+        "    first.append(n)\n"
+        "    return n if first[0] == 3 else os._exit(1)\n"
+        "def fickle(n: int): return nmae if os.environ['PYTHONHASHSEED'] == '0' else n\n",
+    )
+    assert searched("frail").remarks == [
+        "Tried only in part, since a call hung or died: frail.dies",
+        "Not confirmed in a new process: frail.fickle:crash(NameError)",
+    ]
+
+
+def test_a_terminated_search_leaves_no_worker_and_no_folder(write, tmp_path):
+    write("stuck.py", "import os, time\nos.mkdir(f'{os.getpid()}.pid')\ntime.sleep(60)\n")
+    code = "from morph._cli import main; main(['discover', 'stuck'])"
+    environment = os.environ | {"TMPDIR": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment) as command:
+        while not (marks := list(tmp_path.glob("morph-*/*.pid"))) and command.poll() is None:
+            time.sleep(0.05)
+        command.terminate()
+    assert not marks[0].parent.exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(marks[0].stem), 0)
+
+
+@pytest.mark.parametrize(
+    "text", ["[tool]\nmorph = 3", "[tool.morph]\ndismis = ['a']", "[tool.morph]\ndismiss = 'a'"]
+)
+def test_wrong_settings_are_refused(text, write):
+    write("pyproject.toml", text)
+    with pytest.raises(UsageError, match="takes only a list"):
+        searched("json")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"), [("twins.a*", ["twins.bb"]), ("twins.bb:crash(NameError)", [])]
+)
+def test_a_heading_dismisses_its_cause_and_a_pattern_only_its_subjects(pattern, left, write):
+    write("pyproject.toml", f"\ufeff[tool.morph]\r\ndismiss = [{pattern!r}]\r\n")
+    write("twins.py", "def _f(): nmae\ndef a(n: int): _f()\ndef bb(n: int): _f()\n")
+    assert [one.subject for one in searched("twins").findings] == left
+
+
+def test_a_written_test_finds_a_module_that_is_not_installed(write):
+    write("src/slip.py", SLIP)
+    assert main(["discover", "slip", "--write=tests/test_slip.py"]) == 0
+    code = "from tests.test_slip import *; test_1_slip_initial_crash_NameError()"
+    assert b"'nmae'" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
+
+
+def test_methods_of_enums_and_properties_are_tried(write):
+    write(
+        "parts.py",
+        "import enum\n"
+        "class Level(enum.Enum):\n"
+        "    LOW, HIGH = 1, 2\n"
+        "    def label(self): return 'low' if self is Level.LOW else nmae\n"
+        "class Box:\n"
+        "    def __init__(self, width: int): self.width = width\n"
+        "    area = property(lambda self: self.width * hieght)\n"
+        "    ratio = property(lambda self: 1 / self.width)\n",
+    )
+    found = {one.key for one in searched("parts").findings}
+    assert found == {"parts.Level.label:crash(NameError)", "parts.Box:property(area)"}
+
+
+def test_a_crash_in_a_generator_is_found(write):
+    write("lazy.py", "def count(n: int):\n    yield n\n    yield n or nmae\n")
+    assert [one.key for one in searched("lazy").findings] == ["lazy.count:crash(NameError)"]
+
+
+def test_a_result_with_a_repr_of_several_lines_is_shown_and_escaped(write):
+    write(
+        "tall.py",
+        "class _Rows(int):\n"
+        "    def __repr__(self): return f'<img>\\n{self:d}'\n"
+        "def rows(iterable: list[int]): return _Rows(len([*iterable, *iterable]))\n",
+    )
+    found = searched("tall")
+    assert "<img>" in found.findings[0].code and "<img>" not in found.as_html()
+
+
+def test_a_file_that_cannot_be_imported_by_name_says_so(write):
+    write("my-script.py", SLIP)
+    assert "import statement" in searched("my-script.py").not_tried["my-script.initial"]
+
+
+def test_a_text_that_comes_back_as_its_items_is_no_finding(write):
+    write(
+        "runs.py",
+        "def encode(iterable):\n"
+        "    '''\n"
+        + "".join(f"    >>> encode({one!r})\n" for one in [[1], "ab", *([n, 2] for n in range(12))])
+        + "    '''\n"
+        "    return [[item] for item in iterable]\n"
+        "def decode(rows): return (item for [item] in rows)\n",
+    )
+    assert "runs.encode" not in [one.subject for one in searched("runs").findings]

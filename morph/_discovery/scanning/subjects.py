@@ -11,17 +11,18 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
 from morph._core.hints import signature_of
 from morph._discovery.scanning.terms import Call, Code, Slot, named
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
+_DOTTED = r"(?!\d)\w+(\.(?!\d)\w+)*"
 _SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
 _Parameter = inspect.Parameter
 
@@ -130,20 +131,20 @@ class Package:
     def add(self, subject: Subject) -> None:
         if inspect.iscoroutinefunction(subject.thing) or inspect.isasyncgenfunction(subject.thing):
             self.left_out[subject.name] = "it is async"
+        elif isinstance(code := subject.function, Code) and not re.fullmatch(_DOTTED, code.text):
+            self.left_out[subject.name] = "no import statement can name its module"
         elif subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
             self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
 
 
-def walk_package(module_name: str) -> Package:
-    """Import a module, and the public modules under it, and list their subjects."""
-    try:
-        target = importlib.import_module(module_name)
-    except (Exception, SystemExit) as error:
-        raise UsageError(f"cannot import {module_name}: {type(error).__name__}: {error}") from None
+def walk_package(module_name: str, on_import: Callable[[str], None]) -> Package:
+    """Import the public modules under a loaded one, and list the subjects of all."""
+    target = sys.modules[module_name]
     package = Package(module_name.partition(".")[0])
-    modules = dict(_modules(module_name, package))
+    modules = dict(_modules(module_name, package, on_import))
     package.modules = list(modules.values())
-    has_front = any(_public(module_name, package))
+    has_front = any(not isinstance(one, enum.EnumMeta) for _, one in _public(module_name, package))
+    enums: list[Subject] = []
     for path, module in modules.items():
         for name, thing in _public(path, package):
             is_exported = module is target or hasattr(module, "__all__") or not has_front
@@ -151,24 +152,36 @@ def walk_package(module_name: str) -> Package:
             own = getattr(thing, "__name__", name)
             own = own if getattr(sys.modules.get(home), str(own), None) is thing else name
             subject = Subject(f"{home}.{own}", thing, named(path, name), is_exported)
-            package.add(subject)
-    classes = [one for one in package.subjects.values() if one.is_class]
+            # An enum is never called, but its members have methods.
+            (enums.append if isinstance(thing, enum.EnumMeta) else package.add)(subject)
+    classes = [one for one in package.subjects.values() if one.is_class] + enums
     for subject in sorted(classes, key=lambda one: len(one.thing.__mro__)):
         for method in _methods(subject, package):
             package.add(method)
     return package
 
 
-def _modules(name: str, package: Package) -> Iterator[tuple[str, ModuleType]]:
+def _modules(
+    name: str, package: Package, on_import: Callable[[str], None]
+) -> Iterator[tuple[str, ModuleType]]:
     yield name, sys.modules[name]
-    for found in pkgutil.iter_modules(getattr(sys.modules[name], "__path__", ()), f"{name}."):
-        if not _NOT_LIBRARY.fullmatch(found.name.rpartition(".")[2]):
-            try:
-                importlib.import_module(found.name)
-            except BaseException as error:  # pytest.importorskip raises no `Exception`
-                package.left_out[found.name] = f"importing it raised {type(error).__name__}"
-            else:
-                yield from _modules(found.name, package)
+    folders = list(getattr(sys.modules[name], "__path__", ()))
+    parts = {found.name for found in pkgutil.iter_modules(folders)}
+    # pkgutil passes over folders that have no __init__.py.
+    parts |= {
+        inner.name
+        for folder in folders
+        for inner in Path(folder).glob("*")
+        if inner.name.isidentifier() and any(inner.rglob("*.py"))
+    }
+    for inner in (f"{name}.{part}" for part in sorted(parts) if not _NOT_LIBRARY.fullmatch(part)):
+        on_import(inner)
+        try:
+            importlib.import_module(inner)
+        except BaseException as error:  # pytest.importorskip raises no `Exception`
+            package.left_out[inner] = f"importing it raised {type(error).__name__}"
+        else:
+            yield from _modules(inner, package, on_import)
 
 
 def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:
@@ -183,7 +196,7 @@ def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:
 def _is_subject(thing: Any, path: str, is_listed: bool, package: Package) -> bool:
     if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
         return False
-    if isinstance(thing, enum.EnumMeta) or getattr(thing, "_is_protocol", False) is True:
+    if getattr(thing, "_is_protocol", False) is True:
         return False
     home = f"{getattr(thing, '__module__', None)}."
     if package.defines(thing):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import importlib
 import json
 import os
 import statistics
@@ -23,17 +22,18 @@ from typing import Any
 import attrs
 
 from morph._core.errors import UsageError
-from morph._discovery.findings import Finding
+from morph._discovery.findings import Finding, listed
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.examples import Recorder
 from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.guessing import Pool, read_sources
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
-from morph._discovery.scanning.running import Guard, attempt, in_forks
+from morph._discovery.scanning.running import Guard, attempt, in_fork, in_forks
 from morph._discovery.scanning.state import State, Tally
 from morph._discovery.scanning.subjects import Package, Subject, walk_package
 from morph._discovery.scanning.terms import is_guess, named
+from morph._discovery.target import Target
 from morph._values.describe import plural
 
 _CALLS = 100  # in a slice, for each unit of a subject's weight
@@ -53,6 +53,7 @@ class Search:
         self.states = {name: State() for name in package.subjects}
         self.pool = Pool()
         self.remarks: list[str] = []
+        self.lost: set[str] = set()  # subjects that cost a slice its process
         self.began = time.monotonic()
 
     def left(self, share: float) -> float:
@@ -176,6 +177,7 @@ class Search:
                 state.spent += 1
                 state.is_stopped = state.level > 5
                 state.problem = "it did not return, or its process died"
+                self.lost.add(subject.name)
             self.states[subject.name] = state
             self.pool.update(state.offers)
 
@@ -268,14 +270,10 @@ def _batches(things: Sequence[Any], size: int) -> Iterator[Sequence[Any]]:
     return (things[start : start + size] for start in range(0, len(things), size))
 
 
-def _chosen(package: Package, name: str | None) -> list[Subject]:
+def _chosen(package: Package, name: str | None, thing: Any) -> list[Subject]:
     subjects = list(package.subjects.values())
     if name is None:
         return subjects
-    try:
-        thing = functools.reduce(getattr, name.split("."), package.modules[0])
-    except AttributeError:
-        raise UsageError(f"the module {package.modules[0].__name__} has no {name!r}.") from None
     if not callable(thing):
         raise UsageError(f"{name} is neither a function nor a class.")
     chosen = [
@@ -288,17 +286,16 @@ def _chosen(package: Package, name: str | None) -> list[Subject]:
         module = package.modules[0].__name__
         chosen = [Subject(f"{module}.{name}", thing, named(module, name))]
         package.add(chosen[0])
-    return chosen
+    package.left_out = {
+        key: reason for key, reason in package.left_out.items() if f".{name}." in f"{key}."
+    }
+    return [one for one in chosen if one.name in package.subjects]
 
 
-def search(job: dict[str, Any], send: Send) -> None:
-    package = walk_package(job["module"])
-    loaded = getattr(package.modules[0], "__file__", None)
-    if job["file"] and not (loaded and os.path.samefile(loaded, job["file"])):
-        raise UsageError(
-            f"{job['file']} has the name of the loaded module {job['module']}. Rename the file."
-        )
-    run = Search(package, _chosen(package, job["name"]), job, send)
+def search(target: Target, job: dict[str, Any], send: Send) -> None:
+    thing = target.load()
+    package = walk_package(target.module, lambda name: send(progress=f"importing {name}"))
+    run = Search(package, _chosen(package, target.name, thing), job, send)
     send(progress="reading examples")
     run.read_examples()
     run.explore()
@@ -306,15 +303,17 @@ def search(job: dict[str, Any], send: Send) -> None:
     untried = {
         one.name: run.states[one.name].problem for one in run.chosen if not run.is_tried(one)
     }
+    if lost := [one.name for one in run.chosen if run.is_tried(one) and one.name in run.lost]:
+        run.remarks.append(f"Tried only in part, since a call hung or died: {listed(lost)}")
     send(
         findings=[attrs.asdict(one) for one in findings],
         tried=[one.name for one in run.chosen if run.is_tried(one)],
-        not_tried=untried | ({} if job["name"] else package.left_out),
+        not_tried=untried | package.left_out,
         remarks=list(dict.fromkeys(run.remarks)),
     )
 
 
-def confirm(job: dict[str, Any], send: Send) -> None:
+def confirm(target: Target, job: dict[str, Any], send: Send) -> None:
     """Run each finding's code as a user would, and say whether its last line fails."""
 
     def fails(code: str) -> bool:
@@ -323,14 +322,38 @@ def confirm(job: dict[str, Any], send: Send) -> None:
         lines = [frame.lineno for frame in frames if frame.filename == "<string>"]
         return lines[:1] == [len(code.splitlines())] and Guard.attempt is None
 
-    importlib.import_module(job["module"])
-    jobs = ((functools.partial(fails, code), _GRACE) for code in job["confirm"])
+    target.load()
+    jobs = ((functools.partial(fails, code), _GRACE) for code in job["codes"])
     send(confirmed=[number for number, does in in_forks(jobs, job["workers"]) if does])
+
+
+def catalogue(target: Target, job: dict[str, Any], send: Send) -> None:
+    """Try the catalogue's relations on one function."""
+    from morph._discovery.search import discover
+    from morph._engine.engine import Engine
+
+    def answer() -> dict[str, Any]:
+        os.chdir(job["folder"])  # the function may read files there
+        found: dict[str, Any] = {}
+        try:
+            report = discover(subject, Engine(seed=job["seed"]))
+            found["lines"] = [[], *report._lines()]
+            found["test"] = report.as_test()
+        except UsageError as error:
+            found["problem"] = str(error)
+        if Guard.attempt is not None:
+            return {"problem": f"{target.name} tried to {Guard.attempt}, which was stopped."}
+        return found
+
+    if isinstance(subject := target.load(), type):
+        return send()
+    lost = {"problem": f"{target.name} did not return, or its process died."}
+    send(**in_fork(answer, job["seconds"]) or lost)
 
 
 def main() -> None:
     job = json.load(sys.stdin)
-    sys.path[:] = job["path"]
+    target = Target(**job["target"])
     warnings.simplefilter("ignore")
     with open(os.dup(1), "w", buffering=1) as channel:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -340,7 +363,8 @@ def main() -> None:
 
         Guard.start(os.getcwd())
         try:
-            (confirm if "confirm" in job else search)(job, send)
+            tasks = {"search": search, "confirm": confirm, "catalogue": catalogue}
+            tasks[job["task"]](target, job, send)
         except UsageError as error:
             send(error=str(error))
         except Exception:
