@@ -13,8 +13,8 @@ for one in set(sum(project["optional-dependencies"].values(), project["dependenc
         print(one.replace(">=", "=="))')
 .venv/bin/uv venv --quiet --python .venv/bin/python "$scratch/venv"
 .venv/bin/uv pip install --quiet --python "$scratch/venv" . "${floors[@]}" \
-    nbformat networkx psutil pytest pytest-xdist scikit-image
+    nbformat networkx psutil pytest pytest-xdist scikit-image superqt
 "$scratch/venv/bin/python" -m pytest -q -n auto --no-skips --tb=short "$@" \
     tests/perception tests/stochastic tests/study/test_result.py tests/report/test_explorer.py \
     tests/gui/test_{qt,tk,web}.py tests/engine/test_execution.py \
-    -k "not jupyter and not superqt and not pyqt and (cluster or not test_execution)"
+    -k "not jupyter and not pyqt and (cluster or not test_execution)"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -69,3 +70,12 @@ def guard(
                     stop_at(f"change {path}")
 
     sys.addaudithook(hook)
+    if os.name == "posix":  # multiprocessing spawns an interpreter with no audit event
+        spawning = vars(importlib.import_module("_posixsubprocess"))
+        spawn = spawning["fork_exec"]
+
+        def watched_spawn(*arguments: Any) -> Any:
+            stop_at("start a process")
+            return spawn(*arguments)
+
+        spawning["fork_exec"] = watched_spawn

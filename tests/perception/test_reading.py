@@ -134,7 +134,8 @@ def test_a_changed_byte_never_changes_a_png_silently():
 @pytest.mark.parametrize("kind", ["PNG", "PPM", "TIFF"])
 def test_a_dark_16_bit_file_stays_dark(kind):
     file = io.BytesIO()
-    Image.fromarray(np.array([[0, 100], [200, 255]], np.uint16)).save(file, kind)
+    depth = np.int32 if kind == "PPM" else np.uint16  # older Pillow writes a PPM only from these
+    Image.fromarray(np.array([[0, 100], [200, 255]], depth)).save(file, kind)
     assert read_image(file.getvalue()).max() == 0
 
 

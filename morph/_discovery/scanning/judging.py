@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import functools
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import attrs
@@ -14,23 +13,21 @@ import attrs
 from morph._discovery.findings import Finding
 from morph._discovery.frequent import confirmed_condition
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of
-from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.domain import prose
+from morph._discovery.scanning.doubts import doubt_about
 from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.running import are_alike, attempt
 from morph._discovery.scanning.state import Tally
-from morph._discovery.scanning.terms import Call, Code, is_guess, text_of, walk
+from morph._discovery.scanning.terms import Call, text_of
 from morph._engine.conditions import Condition
 from morph._engine.coverage import Branch, suspects
 from morph._values.describe import describe
 from morph._values.features import Features, features_of
-from morph.comparators import close
 
 _MOST_CPU_SECONDS = 3
 _TRIALS = 400
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
-_PROTOCOLS = ("len", "contains", "reversed", "values")
 _RARE = 0.03
 # Ways to compare, from the plainest. The first that tells the results apart is written.
 _CLAIMS = (
@@ -91,36 +88,7 @@ class Judge:
             file, line, _ = origin_of(outcome.error)
             lines = [(file, line), *lines] if file.startswith(explorer.package.home) else lines
         owner = explorer.package.subjects[self._owner]
-        is_structural = law.name in ("hash", "eq") or (
-            law.family.startswith("copy") and not outcome.error
-        )
-        is_structural |= law.family == "copy in exceptions"
-        is_structural |= law.family.startswith("copy") and "__new__()" in str(outcome.error)
-        is_structural |= law.name in _PROTOCOLS and issubclass(owner.thing, Mapping | Sequence)
-        is_round_trip = law.name.startswith("round_trip")
-        calls = [one for one in (check.call, check.other) if one]
-        has_flag = any(type(term) is bool for term in check.call.arguments.values())
-        if is_guess(explorer.state.examples[:1]):  # the package may make its objects in other ways
-            is_structural &= all(map(is_guess, explorer.pool.objects(owner.short_name)))
-        # A round trip that usually holds bears out the guess, and no input excuses a missing name.
-        is_structural |= is_round_trip and not owner.is_class
-        is_structural |= is_misspelt(outcome.error, explorer.package.home)
-        is_partial = re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name)
-        doubts = (
-            0.25 * bool(is_partial and outcome.error),  # only a subclass completes it
-            is_guess(calls) * (0.1 if is_structural else 0.5 if owner.is_class else 0.25),
-            0.12 * (not owner.is_exported and not explorer.state.given),
-            0.2 * (not all(map(explorer.domain.admits, calls))),
-            # A flag may ask for a loss, and a method may build what no parser would accept.
-            0.25
-            * (is_round_trip and (has_flag or (owner.is_class and explorer.subject.is_method))),
-            0.25 * (is_round_trip and not outcome.error and _is_coarser(outcome)),
-            0.25 * (is_round_trip and owner.is_class and _has_odd_part(check.call)),
-            # Objects with rules of their own, such as a key function, need not agree.
-            0.25 * (law.family.startswith("equality") and len(set(map(_callbacks, calls))) > 1),
-            # The components of a colour, an address or a time have a range.
-            0.25 * (is_round_trip and bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))),
-        )
+        doubt = doubt_about(explorer, owner, check, outcome, condition)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
             owner = next((one for one in bases if one and "__eq__" in vars(one.thing)), owner)
@@ -131,7 +99,7 @@ class Judge:
             code=code,
             condition=str(condition) if condition else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
-            confidence=round(law.weight - sum(doubts) + 0.03 * bool(condition), 2),
+            confidence=round(law.weight - doubt + 0.03 * bool(condition), 2),
             cause=law.cause(self._owner),
         )
 
@@ -272,32 +240,6 @@ class Judge:
 def _comment(value: Any, limit: int) -> str:
     """Describe a value on one line, since a second one would be code."""
     return " ".join(map(str.strip, describe(value, limit).splitlines()))
-
-
-def _callbacks(call: Call) -> frozenset[Code]:
-    return frozenset(one for one in walk(call) if type(one) is Code and "lambda" in one.text)
-
-
-def _has_odd_part(call: Call) -> bool:
-    """Return whether an object was built from parts, of which one is an odd text."""
-    parts = [
-        term
-        for one in walk(call)
-        if type(one) is Call
-        for slot, term in one.arguments.items()
-        if slot != 0 and type(term) in (str, bytes)
-    ]
-    return not all(part.isalnum() and part.isascii() for part in parts)
-
-
-def _is_coarser(outcome: Outcome) -> bool:
-    """Return whether the results differ only as by a format with few digits, or in a container."""
-    if type(outcome.expected) in (str, bytes) and type(outcome.actual) is list:
-        return list(outcome.expected) == outcome.actual
-    if isinstance(outcome.expected, dt.datetime | dt.time):
-        return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
-    has_floats = float in map(type, walk(outcome.expected))
-    return has_floats and bool(close(rel=0.01, abs=0.01)(outcome.expected, outcome.actual))
 
 
 def _tells_apart(lines: list[str], claim: str) -> bool:

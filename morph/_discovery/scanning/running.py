@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import importlib
 import itertools
 import math
 import multiprocessing
@@ -57,9 +56,6 @@ class Guard:
     @classmethod
     def start(cls, folder: str) -> None:
         guard([folder, os.devnull], cls._refuse, isolated=True)
-        # multiprocessing starts a new interpreter through this, with no audit event.
-        spawning = importlib.import_module("_posixsubprocess")
-        vars(spawning)["fork_exec"] = lambda *_: cls._refuse("start a process")
 
     @classmethod
     def _refuse(cls, attempt: str) -> None:

@@ -1,0 +1,100 @@
+"""Reasons to think that a failure is no bug. Each lowers the confidence of its finding."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from morph._discovery.scanning.checks import Check, Law, Outcome
+from morph._discovery.scanning.crashes import is_misspelt
+from morph._discovery.scanning.exploring import Explorer
+from morph._discovery.scanning.subjects import Subject
+from morph._discovery.scanning.terms import Call, Code, is_guess, walk
+from morph._engine.conditions import Condition
+from morph.comparators import close
+
+_PROTOCOLS = ("len", "contains", "reversed", "values")
+_STRONG = 0.25  # one such reason makes most findings doubtful
+
+
+def doubt_about(
+    explorer: Explorer, owner: Subject, check: Check, outcome: Outcome, condition: Condition | None
+) -> float:
+    """Return how much to take off the weight of the law that `owner` broke."""
+    law, doubt = check.law, 0.0
+    calls = [one for one in (check.call, check.other) if one]
+    if is_guess(calls):
+        if _fails_whatever_the_types(explorer, owner, law, outcome):
+            doubt += 0.1
+        else:
+            doubt += 2 * _STRONG if owner.is_class else _STRONG
+    if not all(map(explorer.domain.admits, calls)):
+        doubt += 0.2
+    if not owner.is_exported and not explorer.state.given:
+        doubt += 0.12
+    if outcome.error and re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name):
+        doubt += _STRONG  # only a subclass completes it
+    if law.family.startswith("equality") and len(set(map(_callbacks, calls))) > 1:
+        doubt += _STRONG  # objects with rules of their own, such as a key function, need not agree
+    if law.name.startswith("round_trip"):
+        doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
+    return doubt
+
+
+def _fails_whatever_the_types(
+    explorer: Explorer, owner: Subject, law: Law, outcome: Outcome
+) -> bool:
+    """Return whether a failure stands even if the types of the arguments were guessed wrongly."""
+    if is_misspelt(outcome.error, explorer.package.home):
+        return True
+    if law.name.startswith("round_trip") and not owner.is_class:
+        return True  # that it usually holds bears out the guess
+    is_example_guessed = is_guess(explorer.state.examples[:1])
+    if is_example_guessed and not all(map(is_guess, explorer.pool.objects(owner.short_name))):
+        return False  # the package makes its objects in other ways
+    if law.family.startswith("copy"):
+        is_exception = law.family == "copy in exceptions"
+        return is_exception or not outcome.error or "__new__()" in str(outcome.error)
+    if law.name in _PROTOCOLS:
+        return issubclass(owner.thing, Mapping | Sequence)
+    return law.name in ("hash", "eq")
+
+
+def _meant_losses(
+    explorer: Explorer, owner: Subject, call: Call, outcome: Outcome, condition: Condition | None
+) -> Iterator[bool]:
+    """Yield, for each way in which a round trip may lose something on purpose, whether it fits."""
+    has_flag = any(type(term) is bool for term in call.arguments.values())
+    # A flag may ask for a loss, and a method may build what no parser would accept.
+    yield has_flag or (owner.is_class and explorer.subject.is_method)
+    yield not outcome.error and _is_coarser(outcome)
+    yield owner.is_class and _has_odd_part(call)
+    # The components of a colour, an address or a time have a range.
+    yield bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
+
+
+def _callbacks(call: Call) -> frozenset[Code]:
+    return frozenset(one for one in walk(call) if type(one) is Code and "lambda" in one.text)
+
+
+def _has_odd_part(call: Call) -> bool:
+    """Return whether an object was built from parts, of which one is an odd text."""
+    parts = [
+        term
+        for one in walk(call)
+        if type(one) is Call
+        for slot, term in one.arguments.items()
+        if slot != 0 and type(term) in (str, bytes)
+    ]
+    return not all(part.isalnum() and part.isascii() for part in parts)
+
+
+def _is_coarser(outcome: Outcome) -> bool:
+    """Return whether the results differ only as by a format with few digits, or in a container."""
+    if type(outcome.expected) in (str, bytes) and type(outcome.actual) is list:
+        return list(outcome.expected) == outcome.actual
+    if isinstance(outcome.expected, dt.datetime | dt.time):
+        return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
+    has_floats = float in map(type, walk(outcome.expected))
+    return has_floats and bool(close(rel=0.01, abs=0.01)(outcome.expected, outcome.actual))
