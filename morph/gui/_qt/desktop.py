@@ -32,7 +32,7 @@ class Desktop:
         self.remarks: list[str] = []
         self.version = VERSION  # of the baseline format
         self._aliases: dict[str, tuple[str, ...]] = {}
-        self._targets: dict[str, tuple[W.QWidget, Any]] = {}
+        self._targets: dict[str, tuple[object, Any]] = {}
         # By number. A name is fixed at first sight, so that it outlasts a change of label.
         self._names: dict[int, str] = {}
         self._numbers = itertools.count(1)
@@ -79,10 +79,11 @@ class Desktop:
             windows[name] = self._read_window(name, window, is_usable)
         return State(windows, active, _aliases=self._aliases)
 
-    def take(self, event: Event) -> tuple[W.QWidget, Any]:
-        """An event's window, which becomes the active one, and what the event is aimed at.
+    def take(self, event: Event) -> tuple[object, Any]:
+        """Return the owners of an event's target and the target, and make its window active.
 
-        Keep the window meanwhile: when PySide drops its wrapper, it disowns those of the children.
+        Keep the owners meanwhile: when PySide drops a wrapper, it disowns those of the children.
+        PySide 6.8 counts a label's buddy among those.
         """
         target, self._targets = self._targets[event.widget], {}
         self._stack.sort(key=self._window_numbers[event.window].__eq__)
@@ -142,7 +143,8 @@ class Desktop:
         for name, part in named.items() if is_usable else ():
             if part.offers and part.properties["visible"] and part.properties["enabled"]:
                 widget = f"{title}/{name}" if name else title
-                self._targets[widget] = window, part.target or part.thing
+                owners = window, reader.captions.get(id(part.thing))
+                self._targets[widget] = owners, part.target or part.thing
                 self.events += [_event(kind, widget, *rest) for kind, *rest in part.offers]
         return {name: part.properties for name, part in named.items()}
 

@@ -13,7 +13,7 @@ from morph.gui._briefing import Briefed
 from morph.gui._conventions import SOON
 from morph.gui._crash import own_frames
 from morph.gui._event import Event
-from morph.gui._qt.binding import QtCore, QtGui
+from morph.gui._qt.binding import QtCore, QtGui, is_alive
 from morph.gui._qt.binding import QtWidgets as W
 from morph.gui._qt.clock import TICK, Clock
 from morph.gui._qt.desktop import Desktop
@@ -82,7 +82,10 @@ class QtDriver(Briefed):
         if event.kind == "wait":
             self._desktop.release()
             return
-        _window, target = self._desktop.take(event)
+        _owners, target = self._desktop.take(event)
+        if isinstance(target, QtCore.QObject) and not is_alive(target):
+            self.briefing.remarks.append(f"{event.widget} was gone before an event reached it.")
+            return
         try:
             perform(target, event)
         except RuntimeError as error:

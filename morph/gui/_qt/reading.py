@@ -31,8 +31,8 @@ class Reader:
 
     def __init__(self, window: W.QWidget, version: int = VERSION) -> None:
         self.found: list[Found] = []
-        # By the id of a widget: the text of its label, and the widget, which keeps the id in use.
-        self.captions: dict[int, tuple[str, Any]] = {}
+        # By the id of a widget: its label's text, itself (which keeps the id in use) and the label.
+        self.captions: dict[int, tuple[str, Any, W.QLabel]] = {}
         self._window, self._version = window, version
         self._menus = Menus(self.found)
         self._visit(window, True)
@@ -123,7 +123,7 @@ class Reader:
     def _label(self, widget: W.QLabel, found: Found) -> None:
         found.properties["text"] = widget.text()
         if (buddy := widget.buddy()) is not None:
-            self.captions[id(buddy)] = plain(widget.text()), buddy
+            self.captions[id(buddy)] = plain(widget.text()), buddy, widget
         if not (picture := widget.pixmap()).isNull():
             found.properties["pixels"] = digest(picture)
 
