@@ -58,6 +58,8 @@ FAULTS = {
     "shop.things.Label.pack": "round_trip",
     "shop.things.grade": "has_result",
     "shop.things.pairs": "crash",
+    "shop.stock.Crates.remove": "as_list",
+    "shop.stock.Counts.__setitem__": "overwrite",
 }
 
 

@@ -120,7 +120,7 @@ class Calls:
         if luck < 0.35 and is_method:
             return call.but(0, self._other_object(call))
         if luck < 0.45 and is_method and len(call.arguments) > 1:
-            return self._colliding(call)
+            return self.colliding(call)
         with contextlib.suppress(ArithmeticError, TypeError):  # as for a Decimal times a float
             if luck < 0.45 and (related := self._related(call)) is not None:
                 return related
@@ -150,13 +150,13 @@ class Calls:
             return attrs.evolve(earlier, is_step=True)
         return self.random.choice(self.values(0)[0] or [call.arguments[0]])
 
-    def _colliding(self, call: Call) -> Call:
+    def colliding(self, call: Call) -> Call:
         """Return a method's call with an argument that its object has met before."""
-        slot = self.random.choice([slot for slot in call.arguments if slot != 0])
+        slot = self.random.choice([slot for slot in call.arguments if slot != 0] or [0])
         met = [
             one for one in walk(call.arguments[0]) if kind_of(one) == kind_of(call.arguments[slot])
         ]
-        return call.but(slot, self.random.choice(met)) if met else call
+        return call.but(slot, self.random.choice(met)) if met and slot != 0 else call
 
     def _related(self, call: Call) -> Call | None:
         """Make one argument equal or proportional to another, overlap it, or resize both."""

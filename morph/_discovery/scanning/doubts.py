@@ -10,7 +10,7 @@ from morph._discovery.scanning.checks import Check, Law, Outcome
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call, Code, is_guess, walk
+from morph._discovery.scanning.terms import CONTAINERS, Call, Code, is_guess, walk
 from morph._engine.conditions import Condition
 from morph.comparators import close
 
@@ -33,10 +33,14 @@ def doubt_about(
         doubt += 0.2
     if not owner.is_exported and not explorer.state.given:
         doubt += 0.12
-    if outcome.error and re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name):
-        doubt += _STRONG  # only a subclass completes it
+    if outcome.error and _needs_a_subclass(owner, outcome.error):
+        doubt += _STRONG
     if law.family.startswith("equality") and len(set(map(_callbacks, calls))) > 1:
         doubt += _STRONG  # objects with rules of their own, such as a key function, need not agree
+    if law.name.startswith("as_") and any(map(_callbacks, calls)):
+        doubt += _STRONG  # nor need they act as plain containers
+    if law.name != "eq" and _wants_own_class(outcome.error):
+        doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
         doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
     return doubt
@@ -59,6 +63,21 @@ def _fails_whatever_the_types(
     if law.name in _PROTOCOLS:
         return issubclass(owner.thing, Mapping | Sequence)
     return law.name in ("hash", "eq")
+
+
+def _needs_a_subclass(owner: Subject, error: BaseException) -> bool:
+    """Return whether a class is incomplete, by its name or by what its subclasses add."""
+    if owner.is_class and isinstance(error, AttributeError) and type(error.obj) is owner.thing:
+        subclasses = type.__subclasses__(owner.thing)
+        if subclasses and all(hasattr(one, error.name or "") for one in subclasses):
+            return True
+    return bool(re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name))
+
+
+def _wants_own_class(error: BaseException | None) -> bool:
+    """Return whether the package looked for a private attribute on a built-in container."""
+    is_missing = isinstance(error, AttributeError) and type(error.obj) in CONTAINERS
+    return is_missing and bool(re.match("_[^_]", getattr(error, "name", None) or ""))
 
 
 def _meant_losses(

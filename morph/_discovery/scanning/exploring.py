@@ -145,12 +145,15 @@ class Explorer:
             return []
         found: dict[str, tuple[Call, Result]] = {}
         furthest: tuple[int, Call | None] = 0, None
-        for number in range(_MOST_GUESSES if is_blind else _MOST_GUESSES // 4):
-            if time.monotonic() > deadline or (len(found) >= 8 and not is_blind):
+        for number in range(_MOST_GUESSES):
+            has_enough = len(found) >= 8 or (found and number >= _MOST_GUESSES // 4)
+            if time.monotonic() > deadline or (has_enough and not is_blind):
                 break
             call = self.calls.guess(options, number)
             if not found and furthest[1] and number > 40 and number % 3 == 0:
                 call = self.calls.varied(furthest[1])  # it may be refused for one detail
+            elif not found and self.subject.is_method and number % 3 == 1:
+                call = self.calls.colliding(call)  # as a method that removes an item needs
             if (text := text_of(call)) not in found:
                 if (result := self._accepts(call)).error is None:
                     found[text] = call, result

@@ -9,13 +9,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from morph._discovery.scanning.checks import Law, evaluated
+from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.domain import Domain, prose
 from morph._discovery.scanning.guessing import Guesser
 from morph._discovery.scanning.inverses import round_trips
 from morph._discovery.scanning.running import are_alike, plain
 from morph._discovery.scanning.subjects import Subject
 from morph._discovery.scanning.symmetries import Symmetries, is_number
-from morph._discovery.scanning.terms import Call, Slot, numbers_in, walk
+from morph._discovery.scanning.terms import Call, Code, Slot, numbers_in, walk
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)
 _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup|simplif")
@@ -26,7 +27,18 @@ def _is_part(result: Any, given: Any) -> bool:
     """Return whether a result is its input with something taken out, as after cleaning up."""
     if type(result) not in (str, list) or len(result) >= len(given):
         return False
-    return all(item in given for item in result)
+    is_an_item = type(given) is list and result in given
+    return not is_an_item and all(item in given for item in result)
+
+
+def _has_spread(items: Sequence[Any]) -> bool:
+    return len(set(numbers_in(items))) > 1 and any(one != items[0] for one in items)
+
+
+def _asks_for_types(call: Call) -> bool:
+    """Return whether an argument, such as `key=str`, tells a list from a tuple."""
+    names = {term.text for term in call.arguments.values() if type(term) is Code}
+    return not names.isdisjoint(("list", "tuple", "str", "repr", "type"))
 
 
 class FunctionLaws:
@@ -43,6 +55,8 @@ class FunctionLaws:
         output = plain(result)
         if self._subject.is_method and output is None:
             yield from self._independent_copies()
+        if self._subject.is_method:
+            yield from container_laws(self._subject, call)
         if not self._domain.admits(call):
             return
         yield from self._has_result()
@@ -51,7 +65,7 @@ class FunctionLaws:
         for reader in self._readers:
             yield from round_trips(self._subject, reader, self._domain, call, output)
         for slot, term in call.arguments.items():
-            yield from self._of_argument(slot, term)
+            yield from self._of_argument(slot, term, _asks_for_types(call))
         if not self._subject.is_class:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
@@ -84,13 +98,12 @@ class FunctionLaws:
                 family=f"shared copy in {owner.__name__}",
             )
 
-    def _of_argument(self, slot: Slot, term: Any) -> Iterator[Law]:
+    def _of_argument(self, slot: Slot, term: Any, sees_types: bool) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
         is_owed = "iterable" in f"{name} {hint}".lower()
-        if type(term) is list and (
-            is_owed or not re.search("list|seq|array|collection", hint, re.I)
-        ):
+        is_any_sequence = type(term) is list and not sees_types
+        if is_any_sequence and (is_owed or not re.search("list|seq|array|collection", hint, re.I)):
             yield Law(
                 f"iterator({name})",
                 f"A list and an iterator over it, as `{name}`, give different results.",
@@ -99,7 +112,7 @@ class FunctionLaws:
                 (slot,),
                 usual=0 if is_owed else 0.6,
             )
-        if type(term) is list and not re.fullmatch(r"(typing\.)?list(\[.*)?", hint, re.I):
+        if is_any_sequence and not re.fullmatch(r"(typing\.)?list(\[.*)?", hint, re.I):
             yield Law(
                 f"tuple({name})",
                 f"A list and a tuple of its items, as `{name}`, give different results.",
@@ -122,9 +135,9 @@ class FunctionLaws:
             )
 
     def _no_nan(self, call: Call, output: Any) -> Iterator[Law]:
-        lists = [numbers_in(one) for one in walk(call) if type(one) in (list, tuple)]
+        lists = [one for one in walk(call) if type(one) in (list, tuple)]
         # Without spread there is often no answer, as for the correlation of constants.
-        if any(len(set(one)) < 2 for one in lists) or re.search(r"\bnans?\b", self._doc):
+        if not all(map(_has_spread, lists)) or re.search(r"\bnans?\b", self._doc):
             return
         numbers = numbers_in(call)
         kinds = set(map(type, walk(output)))

@@ -64,7 +64,10 @@ _WRAPPED = {
 }
 _FUNCTIONS = [
     Code(f"lambda {text}")
-    for text in ("x: x", "x: x % 2", "x, y: x + y", "*args: 1", "*args: args", "*args: False")
+    for text in (
+        *("x: x", "x: x % 2", "x, y: x + y"),
+        *("*args: 1", "*args: sum(args)", "*args: args", "*args: False"),
+    )
 ]
 _VALUES: dict[str, list[Any]] = {
     "int integer supportsindex supportsint integral any object hashable": _INTEGERS,
@@ -113,7 +116,8 @@ class Shelf(defaultdict[str, dict[str, Any]]):
         super().__init__(dict)
 
     def put(self, key: str, term: Any) -> None:
-        if len(self[key]) < _MOST_KEPT:
+        # New objects come first, and must leave room for those that have a history.
+        if len(self[key]) < _MOST_KEPT * (2 if getattr(term, "is_step", False) else 1):
             self[key].setdefault(text_of(term), term)
 
     def at(self, key: str) -> list[Any]:

@@ -9,8 +9,9 @@ from typing import Any
 
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.domain import items_of, prose
+from morph._discovery.scanning.running import MOST_ITEMS
 from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call, Slot, numbers_in
+from morph._discovery.scanning.terms import Call, Code, Slot, numbers_in
 
 _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
@@ -47,6 +48,10 @@ class Symmetries:
             is_number(output) or _is_numbers(output) or _is_rows(output)
         ):
             return
+        # A callback decides what holds, and only the start of a long result is read.
+        is_cut = type(output) is list and len(output) == MOST_ITEMS
+        if is_cut or any(type(term) is Code for term in given.values()):
+            return
         for first, second in itertools.combinations([s for s in given if type(s) is int], 2):
             a, b = given[first], given[second]
             if type(a) is type(b) and (is_number(a) or _is_numbers(a)) and a != b:
@@ -57,18 +62,20 @@ class Symmetries:
             return
         data = given[lists[0]]
         if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
-            yield from self._of_order(lists[0], data, output)
+            yield from self._of_order(lists[0], data, output, set(numbers_in(call)))
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
 
-    def _of_order(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
+    def _of_order(self, slot: Slot, data: list[Any], output: Any, given: set[Any]) -> Iterator[Law]:
         if data == data[::-1] or self._is_by_position:
             return
+        # Which items are kept, repeated or parted often depends on their places.
+        picks_items = _is_numbers(output) and len(output) != len(data) and {*output} <= given
         # A list that reads the same backwards cannot tell these two relations apart.
         if is_number(output) or output != output[::-1]:
             what = "Reversing {} usually changes nothing"
             yield self._law("reverse", (slot,), what, "<call>", "A[::-1]")
-        if _is_numbers(output) and output not in (data, output[::-1]):
+        if _is_numbers(output) and output not in (data, output[::-1]) and not picks_items:
             what = "Reversing {} usually reverses the result"
             yield self._law("reverse_alike", (slot,), what, "<call>[::-1]", "A[::-1]")
 

@@ -41,6 +41,7 @@ _SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
 _LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of that.
 _GRACE = 15.0  # seconds that a fork may overrun. Each call in it has a limit of its own.
 _TRIES_PER_CAUSE = 3
+_TRIES_TO_START = 5  # slices; each has more objects to choose from
 
 Send = Callable[..., None]
 
@@ -151,7 +152,7 @@ class Search:
     def is_active(self, subject: Subject) -> bool:
         state = self.states[subject.name]
         if state.is_stopped or not state.examples:
-            return not state.is_stopped and state.slices < 3
+            return not state.is_stopped and state.slices < _TRIES_TO_START
         has_arguments = len(subject.parameters) > subject.is_method
         return bool(state.idle < self.job["enough"] / (1 if has_arguments else 3))
 
