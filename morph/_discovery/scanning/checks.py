@@ -122,7 +122,8 @@ class Check:
         setup, lines = self.code()
         was_read: list[Any] = []
         scope: dict[str, Any] = {"__name__": "__example__"}
-        if self.law.family == "iterator":
+        is_iterated = self.law.name.startswith("iterator")
+        if is_iterated:
             scope["iter"] = lambda *items: _Watched(iter(*items), was_read)
         try:
             exec("\n".join(setup + lines), scope)
@@ -138,7 +139,7 @@ class Check:
         if "expected" not in scope:
             return Outcome(True, actual=plain(scope.get("actual")))
         expected, actual = plain(scope["expected"]), plain(scope["actual"])
-        if self.law.family == "iterator" and not was_read:  # it is a value, and no sequence to read
+        if is_iterated and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
         return Outcome(are_alike(expected, actual), expected, actual)
 

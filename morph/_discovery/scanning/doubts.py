@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
+import gc
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from types import FunctionType, ModuleType
+from typing import Any
 
-from morph._discovery.scanning.checks import Check, Law, Outcome
+from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import Explorer
+from morph._discovery.scanning.running import attempt
 from morph._discovery.scanning.subjects import Subject
 from morph._discovery.scanning.terms import CONTAINERS, Call, Code, is_guess, walk
 from morph._engine.conditions import Condition
@@ -35,10 +39,10 @@ def doubt_about(
         doubt += 0.12
     if outcome.error and _needs_a_subclass(owner, outcome.error):
         doubt += _STRONG
-    if law.family.startswith("equality") and len(set(map(_callbacks, calls))) > 1:
-        doubt += _STRONG  # objects with rules of their own, such as a key function, need not agree
-    if law.name.startswith("as_") and any(map(_callbacks, calls)):
-        doubt += _STRONG  # nor need they act as plain containers
+    if _rests_on_callbacks(law, calls, outcome):
+        doubt += _STRONG
+    if not outcome.error and _shows_no_real_difference(check, outcome):
+        doubt += 2 * _STRONG
     if law.name != "eq" and _wants_own_class(outcome.error):
         doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
@@ -63,6 +67,36 @@ def _fails_whatever_the_types(
     if law.name in _PROTOCOLS:
         return issubclass(owner.thing, Mapping | Sequence)
     return law.name in ("hash", "eq")
+
+
+def _rests_on_callbacks(law: Law, calls: list[Call], outcome: Outcome) -> bool:
+    """Return whether functions that were given to the objects may account for the failure."""
+    given = [frozenset(one.text for one in walk(call) if type(one) is Code) for call in calls]
+    if len(set(given)) > 1:
+        return True  # objects with rules of their own, such as a key function, need not agree
+    has_lambda = any("lambda" in text for text in given[0])
+    return has_lambda and (law.name.startswith("as_") or bool(law.only_slips and outcome.error))
+
+
+def _shows_no_real_difference(check: Check, outcome: Outcome) -> bool:
+    """Return whether two results print alike, or differ as the order of a set may."""
+    if "expected" not in check.law.template:
+        return False
+    texts, _ = attempt(lambda: (repr(outcome.expected), repr(outcome.actual)), 1)
+    if texts is None:
+        return False
+    expected, actual = texts
+    if check.law.family.startswith("copy") and sorted(expected) == sorted(actual):
+        return _holds_a_set(evaluated(check.call))
+    return expected == actual
+
+
+def _holds_a_set(value: Any, depth: int = 5) -> bool:
+    if type(value) in (set, frozenset):
+        return len(value) > 1
+    if not depth or isinstance(value, type | ModuleType | FunctionType):
+        return False
+    return any(_holds_a_set(part, depth - 1) for part in gc.get_referents(value))
 
 
 def _needs_a_subclass(owner: Subject, error: BaseException) -> bool:
@@ -90,11 +124,8 @@ def _meant_losses(
     yield not outcome.error and _is_coarser(outcome)
     yield owner.is_class and _has_odd_part(call)
     # The components of a colour, an address or a time have a range.
-    yield bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
-
-
-def _callbacks(call: Call) -> frozenset[Code]:
-    return frozenset(one for one in walk(call) if type(one) is Code and "lambda" in one.text)
+    exceeds_a_byte = any(type(one) is tuple and 256 in one for one in call.arguments.values())
+    yield exceeds_a_byte or bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
 
 
 def _has_odd_part(call: Call) -> bool:

@@ -49,6 +49,9 @@ class FunctionLaws:
         self._readers, self._domain = readers, domain
         self._symmetries = Symmetries(subject)
         self._doc = prose(subject)
+        # Classes that share a constructor share its faults.
+        shared = getattr(subject.thing.__init__, "__qualname__", "") if subject.is_class else ""
+        self._place = f" in {shared}" if shared and shared != "object.__init__" else ""
         self._hints = {one.name: guesser.hint(one) for one in subject.parameters.values()}
 
     def of(self, call: Call, result: Any) -> Iterator[Law]:
@@ -65,7 +68,7 @@ class FunctionLaws:
         for reader in self._readers:
             yield from round_trips(self._subject, reader, self._domain, call, output)
         for slot, term in call.arguments.items():
-            yield from self._of_argument(slot, term, _asks_for_types(call))
+            yield from self._of_argument(call, slot, term)
         if not self._subject.is_class:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
@@ -98,11 +101,11 @@ class FunctionLaws:
                 family=f"shared copy in {owner.__name__}",
             )
 
-    def _of_argument(self, slot: Slot, term: Any, sees_types: bool) -> Iterator[Law]:
+    def _of_argument(self, call: Call, slot: Slot, term: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
         is_owed = "iterable" in f"{name} {hint}".lower()
-        is_any_sequence = type(term) is list and not sees_types
+        is_any_sequence = type(term) is list and not _asks_for_types(call)
         if is_any_sequence and (is_owed or not re.search("list|seq|array|collection", hint, re.I)):
             yield Law(
                 f"iterator({name})",
@@ -111,8 +114,15 @@ class FunctionLaws:
                 0.85 if is_owed else 0.75,
                 (slot,),
                 usual=0 if is_owed else 0.6,
+                family=f"iterator{self._place}",
             )
-        if is_any_sequence and not re.fullmatch(r"(typing\.)?list(\[.*)?", hint, re.I):
+        # A list is equal to its twin among the arguments, and a tuple is not.
+        has_twin = list(call.arguments.values()).count(term) > 1
+        if (
+            is_any_sequence
+            and not has_twin
+            and not re.fullmatch(r"(typing\.)?list(\[.*)?", hint, re.I)
+        ):
             yield Law(
                 f"tuple({name})",
                 f"A list and a tuple of its items, as `{name}`, give different results.",
@@ -120,6 +130,7 @@ class FunctionLaws:
                 0.6 if is_owed or "Sequence" in hint else 0.45,
                 (slot,),
                 usual=0.7,
+                family=f"tuple{self._place}",
             )
         is_array = type(term) is Call and getattr(term.function, "text", "") == "numpy.array"
         if (type(term) in (list, dict, set) or is_array) and not re.search(

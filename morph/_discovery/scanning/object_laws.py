@@ -176,15 +176,22 @@ class ObjectLaws:
             assert isinstance(maker.function, Code)
             if self._owner("__str__") and re.search("parse|load|str|text", maker.short_name):
                 trips.append((maker.function, "str({})"))
-            for writer in methods:
-                name = re.sub("^as", "to", writer.short_name)
-                if writer.is_method and are_named_inverses(name, maker.short_name):
-                    trips.append((maker.function, f"{{}}.{writer.short_name}()"))
+            for method in methods:
+                name = re.sub("^as", "to", method.short_name)
+                if method.is_method and are_named_inverses(name, maker.short_name):
+                    trips.append((maker.function, f"{{}}.{method.short_name}()"))
         has_equality = kind.__eq__ is not object.__eq__
         for reader, form in trips:
             written, title = form.format("<call>"), reader.text.rpartition(".")[2]
             back = f"{reader.text}({written})"
-            law = functools.partial(Law, f"round_trip({title})", usual=0.7, setup=reader.setup)
+            writer = self._owner("__str__" if form == "str({})" else form[3:-2])
+            law = functools.partial(
+                Law,
+                f"round_trip({title})",
+                usual=0.7,
+                setup=reader.setup,
+                family=f"round trip of {form} in {writer}",
+            )
             does = f"`{title}({form.format('x')})`"
             yield law(
                 f"{does} does not give `x` back.",
@@ -311,12 +318,13 @@ class ObjectLaws:
             yield law(
                 f"itself({sign}=)",
                 f"`a {sign}= a` disagrees with `a {sign}= b` for an equal `b`.",
-                f"expected = <call>\nexpected {sign}= <call>\n"
+                f"a = <call>\na {sign}= <call>\nexpected = a\n"
                 f"actual = <call>\nactual {sign}= actual",
                 0.7,
                 must_return=True,
             )
-        if self._owner("__and__") and self._owner("__or__") and not self._has("index"):
+        has_repeats = any(map(self._has, ("index", "count", "__mul__")))  # as a list or a bag has
+        if self._owner("__and__") and self._owner("__or__") and not has_repeats:
             for what, code in _ABSORPTIONS.items():
                 yield Law(
                     "absorb",
@@ -334,6 +342,7 @@ class ObjectLaws:
                 0.5,
                 usual=0.9,
                 is_conjecture=True,
+                family=f"- in {self._owner('__sub__')}",
             )
 
 

@@ -9,6 +9,7 @@ import math
 import multiprocessing
 import os
 import random
+import re
 import resource
 import signal
 import sys
@@ -196,6 +197,7 @@ class Opaque:
 
 
 _CLOSE = close(rel=1e-6, abs=1e-9)
+_FRACTION = re.compile(r"(\d+\.\d+(?:e[+-]?\d+)?)")
 
 
 def are_alike(first: Any, second: Any) -> bool:
@@ -203,4 +205,13 @@ def are_alike(first: Any, second: Any) -> bool:
     with contextlib.suppress(Exception):
         if (first == second) is True:
             return True
-    return bool(_CLOSE(first, second))
+    return bool(_CLOSE(first, second)) or _print_alike(first, second)
+
+
+def _print_alike(first: Any, second: Any) -> bool:
+    """Return whether two objects, such as quantities, show numbers that differ only by rounding."""
+    if type(first) is not type(second) or type(first) in (*ATOMS, list, dict):
+        return False
+    one, other = (_FRACTION.split(repr(value)) for value in (first, second))
+    numbers = ([float(text) for text in parts[1::2]] for parts in (one, other))
+    return one != other and one[::2] == other[::2] and bool(close(rel=1e-9)(*numbers))

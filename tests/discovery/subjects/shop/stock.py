@@ -55,3 +55,27 @@ def innermost(boxes: list):
 def distinct(sizes: list[int]):
     """Nor with this, though it seldom mirrors its input."""
     return list(dict.fromkeys(sizes))
+
+
+class Weight:
+    """Nor with this, though its sums are rounded."""
+
+    def __init__(self, grams: float):
+        self.grams = float(grams)
+
+    def __repr__(self):
+        return f"Weight({self.grams})"
+
+    def __eq__(self, other):
+        return isinstance(other, Weight) and self.grams == other.grams
+
+    def __add__(self, other):
+        return Weight(self.grams + other.grams)
+
+    def __sub__(self, other):
+        return Weight(self.grams - other.grams)
+
+
+def are_same(first: Sequence[int], second: Sequence[int]):
+    """Nor with this, though a tuple is not equal to a list."""
+    return first == second
