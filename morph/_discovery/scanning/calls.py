@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.domain import items_of
+from morph._discovery.scanning.domain import is_internal, items_of
 from morph._discovery.scanning.guessing import Guesser, members
 from morph._discovery.scanning.state import State
 from morph._discovery.scanning.terms import Call, CallVariations, Slot, kind_of, numbers_in, walk
@@ -108,7 +108,7 @@ class Calls:
             slot
             for slot, one in self.subject.parameters.items()
             if one.default is not one.empty
-            and not one.name.startswith("_")
+            and not is_internal(self.subject, one.name)
             and (isinstance(slot, str) or slot in (count - 1, count))
         ]
 
@@ -164,7 +164,8 @@ class Calls:
         pairs = [
             (a, b)
             for a, b in itertools.permutations(given, 2)
-            if kind_of(given[a]) == kind_of(given[b])
+            # An argument whose type is only a guess must not spread to one whose type is known.
+            if kind_of(given[a]) == kind_of(given[b]) and (a in call.guessed) <= (b in call.guessed)
         ]
         if not pairs:
             return None
@@ -174,7 +175,7 @@ class Calls:
             return call.but(second, given[first])
         options = [(one, one), (one, one[len(one) // 2 :] + other[: len(other) // 2 + 1])]
         if len(numbers_in(one)) == len(one):
-            factor = random.choice((3, 7, 10, 0.1, 1.1))
+            factor = random.choice((3, 7, 10, *((0.1, 1.1) if float in map(type, one) else ())))
             options += [(one, [item * factor for item in one])] * 3
             spread = [round(random.uniform(0.1, 3), 1) for _ in one]
             options += [(spread, [item * factor for item in spread])] * 2 * (type(one[0]) is float)

@@ -25,6 +25,14 @@ def prose(subject: Subject) -> str:
     return re.sub(r"^\s*>>>.*(\n.*\S.*)*", "", subject.doc, flags=re.M).lower()
 
 
+@functools.cache
+def is_internal(subject: Subject, parameter: str) -> bool:
+    """Return whether a parameter's name or description tells callers to leave it alone."""
+    warning = r"internal|private|(should|must|do) not (be )?(use|set|assign|pass|give)"
+    described = rf"^\W*(param )?{parameter.lower()}\b.*(\n.*)?({warning})"
+    return parameter.startswith("_") or bool(re.search(described, prose(subject), re.M))
+
+
 def items_of(term: Any) -> list[Any] | None:
     """Return the items of a list or tuple, also of one that a call such as `array` wraps."""
     if type(term) is Call and not isinstance(term.function, str) and 1 not in term.arguments:

@@ -14,7 +14,7 @@ from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import Explorer
 from morph._discovery.scanning.running import attempt
 from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import CONTAINERS, Call, Code, is_guess, walk
+from morph._discovery.scanning.terms import CONTAINERS, Call, Code, is_guess, numbers_in, walk
 from morph._engine.conditions import Condition
 from morph.comparators import close
 
@@ -42,6 +42,8 @@ def doubt_about(
     if _rests_on_callbacks(law, calls, outcome):
         doubt += _STRONG
     if not outcome.error and _shows_no_real_difference(check, outcome):
+        doubt += 2 * _STRONG
+    if owner.is_class and _has_key_like_an_attribute(owner.thing, check.call):
         doubt += 2 * _STRONG
     if law.name != "eq" and _wants_own_class(outcome.error):
         doubt += 2 * _STRONG
@@ -108,6 +110,14 @@ def _needs_a_subclass(owner: Subject, error: BaseException) -> bool:
     return bool(re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name))
 
 
+def _has_key_like_an_attribute(kind: type, call: Call) -> bool:
+    """Return whether a mapping that shows its keys as attributes was given one of its own names."""
+    if not issubclass(kind, Mapping) or not hasattr(kind, "__getattr__"):
+        return False
+    names = attempt(lambda: {*dir(kind), *vars(evaluated(call))}, 1)[0] or dir(kind)
+    return any(type(term) is str and term in names for term in walk(call))
+
+
 def _wants_own_class(error: BaseException | None) -> bool:
     """Return whether the package looked for a private attribute on a built-in container."""
     is_missing = isinstance(error, AttributeError) and type(error.obj) in CONTAINERS
@@ -121,7 +131,10 @@ def _meant_losses(
     has_flag = any(type(term) is bool for term in call.arguments.values())
     # A flag may ask for a loss, and a method may build what no parser would accept.
     yield has_flag or (owner.is_class and explorer.subject.is_method)
-    yield not outcome.error and _is_coarser(outcome)
+    if not outcome.error:
+        rounds = re.search("precision|digits|decimals|places", str(explorer.subject.signature))
+        yield _is_coarser(outcome, bool(rounds))
+        yield bool(attempt(lambda: _has_other_types(outcome.expected, outcome.actual), 1)[0])
     yield owner.is_class and _has_odd_part(call)
     # The components of a colour, an address or a time have a range.
     exceeds_a_byte = any(type(one) is tuple and 256 in one for one in call.arguments.values())
@@ -140,11 +153,21 @@ def _has_odd_part(call: Call) -> bool:
     return not all(part.isalnum() and part.isascii() for part in parts)
 
 
-def _is_coarser(outcome: Outcome) -> bool:
-    """Return whether the results differ only as by a format with few digits, or in a container."""
-    if type(outcome.expected) in (str, bytes) and type(outcome.actual) is list:
-        return list(outcome.expected) == outcome.actual
+def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
+    """Return whether the results differ only as by a format with few digits."""
     if isinstance(outcome.expected, dt.datetime | dt.time):
         return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
-    has_floats = float in map(type, walk(outcome.expected))
-    return has_floats and bool(close(rel=0.01, abs=0.01)(outcome.expected, outcome.actual))
+    results = [outcome.expected, outcome.actual]
+    if rounds and numbers_in(results):
+        return True
+    return float in map(type, walk(results)) and bool(close(rel=0.01, abs=0.01)(*results))
+
+
+def _has_other_types(expected: Any, actual: Any) -> bool:
+    """Return whether two results differ only as text does from bytes, or a tuple from a list."""
+    if type(expected) in (str, bytes) and type(actual) is list:
+        return list(expected) == actual
+    if {type(expected), type(actual)} == {str, bytes}:
+        return True
+    first, second = (re.sub(r",?[])]|[(\[]", "|", repr(one)) for one in (expected, actual))
+    return first == second
