@@ -132,8 +132,9 @@ def _meant_losses(
     # A flag may ask for a loss, and a method may build what no parser would accept.
     yield has_flag or (owner.is_class and explorer.subject.is_method)
     if not outcome.error:
-        rounds = re.search("precision|digits|decimals|places", str(explorer.subject.signature))
-        yield _is_coarser(outcome, bool(rounds))
+        pair = [explorer.subject, *(explorer.package.subjects[n] for n in explorer.state.readers)]
+        options = " ".join(name for one in pair for name in one.signature.parameters)
+        yield _is_coarser(outcome, bool(re.search("precision|digits|decimals|places", options)))
         yield bool(attempt(lambda: _has_other_types(outcome.expected, outcome.actual), 1)[0])
     yield owner.is_class and _has_odd_part(call)
     # The components of a colour, an address or a time have a range.
