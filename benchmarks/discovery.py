@@ -6,8 +6,8 @@
     unseen    How many of the first three findings in other packages are real bugs?
 
 The last part reads its verdicts from discovery_labels.json. They are model-labelled, and a finding
-without one counts as false. Each release is installed into .cache/ on first use. `--quick` runs
-only the planted faults.
+without one, or a repeat of another, counts as false. Each release is installed into .cache/ on
+first use. `--quick` runs only the planted faults.
 """
 
 from __future__ import annotations

@@ -16,6 +16,17 @@ from morph.study import Study
 from morph.study._patching import LiveCode
 from morph.study._seeding import SourceFile, shuffled
 
+ENGINE = (
+    "search",
+    "listed",
+    "generated",
+    "dispatch",
+    "trial",
+    "ledger",
+    "shrink",
+    "calling",
+    "saved",
+)
 AREAS = {
     "values": (
         [f"_values.{name}" for name in ("walk", "elements", "tolerance", "matching", "copying")],
@@ -26,7 +37,7 @@ AREAS = {
         ["tests/catalogue/test_trust.py", "tests/catalogue/test_types.py"],
     ),
     "engine": (
-        [f"_engine.{name}" for name in ("search", "trial", "ledger", "shrink", "calling", "saved")],
+        [f"_engine.{name}" for name in ENGINE],
         ["tests/engine", "-k", "not cluster and not under_ and not process and not timeout"],
     ),
 }

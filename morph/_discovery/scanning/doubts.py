@@ -37,13 +37,15 @@ def doubt_about(
         doubt += 0.2
     if not owner.is_exported and not explorer.state.given:
         doubt += 0.12
-    if outcome.error and _needs_a_subclass(owner, outcome.error):
+    if _needs_a_subclass(owner, outcome.error):
         doubt += _STRONG
     if _rests_on_callbacks(law, calls, outcome):
         doubt += _STRONG
     if not outcome.error and _shows_no_real_difference(check, outcome):
         doubt += 2 * _STRONG
     if owner.is_class and _has_key_like_an_attribute(owner.thing, check.call):
+        doubt += 2 * _STRONG
+    if any(map(_is_unchecked, calls)) or _may_ignore_case(law, check.call):
         doubt += 2 * _STRONG
     if law.name != "eq" and _wants_own_class(outcome.error):
         doubt += 2 * _STRONG
@@ -101,13 +103,14 @@ def _holds_a_set(value: Any, depth: int = 5) -> bool:
     return any(_holds_a_set(part, depth - 1) for part in gc.get_referents(value))
 
 
-def _needs_a_subclass(owner: Subject, error: BaseException) -> bool:
+def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
     """Return whether a class is incomplete, by its name or by what its subclasses add."""
     if owner.is_class and isinstance(error, AttributeError) and type(error.obj) is owner.thing:
         subclasses = type.__subclasses__(owner.thing)
         if subclasses and all(hasattr(one, error.name or "") for one in subclasses):
             return True
-    return bool(re.search("Mixin|Abstract|Interface|^Base|Base$", owner.short_name))
+    names = "Mixin|Abstract|Interface|^Base|Base$" if error else "Mixin"
+    return bool(re.search(names, owner.short_name))
 
 
 def _has_key_like_an_attribute(kind: type, call: Call) -> bool:
@@ -116,6 +119,21 @@ def _has_key_like_an_attribute(kind: type, call: Call) -> bool:
         return False
     names = attempt(lambda: {*dir(kind), *vars(evaluated(call))}, 1)[0] or dir(kind)
     return any(type(term) is str and term in names for term in walk(call))
+
+
+def _is_unchecked(call: Call) -> bool:
+    """Return whether an option has switched off the package's own check of its input."""
+    options = [item for one in walk(call) if type(one) is Call for item in one.arguments.items()]
+    return any(
+        term is False and re.search("valid|check|verif", str(slot)) for slot, term in options
+    )
+
+
+def _may_ignore_case(law: Law, call: Call) -> bool:
+    """Return whether a lookup went wrong on two texts that differ only in their letter case."""
+    texts = {term for term in walk(call) if type(term) is str}
+    is_lookup = law.name in ("index", "as_list", "as_dict", "as_set")
+    return is_lookup and len({text.casefold() for text in texts}) < len(texts)
 
 
 def _wants_own_class(error: BaseException | None) -> bool:

@@ -20,6 +20,7 @@ from morph._discovery.scanning.terms import Call, Code, Slot, numbers_in, walk
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)
 _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup|simplif")
+_CHANGES = re.compile(r"(set|delete|insert|append|pop|push|shuffle)(_|$)")
 _PEELS = re.compile(r"^un|decode|escape|quote|prefix|suffix|parent|strip_|remove|replace|split")
 
 
@@ -133,9 +134,10 @@ class FunctionLaws:
                 family=f"tuple{self._place}",
             )
         is_array = type(term) is Call and getattr(term.function, "text", "") == "numpy.array"
-        if (type(term) in (list, dict, set) or is_array) and not re.search(
+        may_change = _CHANGES.match(self._subject.short_name) or re.search(
             r"in.?place|modif|mutat|overwrit|updat", f"{self._doc} {self._subject.signature}"
-        ):
+        )
+        if (type(term) in (list, dict, set) or is_array) and not may_change:
             yield Law(
                 f"unchanged({name})",
                 f"The call changes its argument `{name}`, which it usually leaves alone.",

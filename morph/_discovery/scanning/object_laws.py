@@ -322,6 +322,7 @@ class ObjectLaws:
                 f"actual = <call>\nactual {sign}= actual",
                 0.7,
                 must_return=True,
+                only_slips=True,
             )
         has_repeats = any(map(self._has, ("index", "count", "__mul__")))  # as a list or a bag has
         if self._owner("__and__") and self._owner("__or__") and not has_repeats:

@@ -79,3 +79,19 @@ class Weight:
 def are_same(first: Sequence[int], second: Sequence[int]):
     """Nor with this, though a tuple is not equal to a list."""
     return first == second
+
+
+class Month:
+    """Nor with this, though it can be made to hold nonsense.
+
+    >>> Month(3, validate=False).season()
+    'spring'
+    """
+
+    def __init__(self, number: int, validate: bool = True):
+        if validate and not 1 <= number <= 12:
+            raise ValueError(number)
+        self.number = number
+
+    def season(self):
+        return ("winter", "spring", "summer", "autumn", "winter")[self.number // 3]
