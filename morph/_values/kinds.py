@@ -50,11 +50,16 @@ def python_scalar(value: Any) -> Any:
 
 def same_times(first: Any, second: Any) -> Any:
     """Return `==` for numpy's times. Alone, it casts to the finer unit, where far dates wrap."""
-    are_same = first == second
     dtypes = [side.dtype for side in (first, second) if hasattr(side, "dtype")]
-    if len(dtypes) < 2 or dtypes[0].kind != dtypes[1].kind:
-        return are_same
-    return are_same & (first == second.astype(dtypes[0])) & (first.astype(dtypes[1]) == second)
+    try:
+        same = first == second
+        if len(dtypes) < 2 or dtypes[0].kind != dtypes[1].kind:
+            return same
+        return same & (first == second.astype(dtypes[0])) & (first.astype(dtypes[1]) == second)
+    except OverflowError:  # newer numpy refuses the cast, and no time of that unit is so far off
+        if not getattr(first, "ndim", 0) or not getattr(second, "ndim", 0):
+            return False
+        return sys.modules["numpy"].array(list(map(same_times, first, second)))
 
 
 def is_sparse(value: Any) -> bool:

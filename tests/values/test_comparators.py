@@ -497,6 +497,7 @@ class Cached(Plain):
         ([np.ma.array([1, 2], mask=[0, 1])], np.array([[1, 2]])),
         (np.ma.masked, 0.0),
         (np.array([2**62], "M8[s]"), np.array([0], "M8[ns]")),
+        (np.datetime64(2**62, "s"), np.datetime64(0, "ns")),
     ],
 )
 def test_no_value_is_half_read(first, second):
