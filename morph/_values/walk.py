@@ -267,7 +267,8 @@ class Walk(Differences):
             args = first.args, second.args, (path, ".{}", "args")
             return [args, *self.mappings(next(public), next(public), path, ".{}")]
         if not compares_by_identity(first):
-            if _equals(first, second) is not None:
+            is_time = is_a(first, "numpy", "datetime64", "timedelta64")  # whose `==` may overflow
+            if is_time or _equals(first, second) is not None:
                 return self.leaf(first, second, path)
         elif kind is object or is_a(first, "types", "FunctionType", "ModuleType"):
             return self.leaf(first, second, path)
