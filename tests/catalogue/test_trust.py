@@ -255,3 +255,20 @@ def test_tiny_outputs_and_shared_errors_are_remarked():
     assert "absolute tolerance" in tiny.remarks[0]
     mostly = verdict(refuses(7), r.matches(refuses(7), same_errors=True), st.integers(-9, 9))
     assert "Both sides raised ValueError in 16 of 19" in mostly.remarks[0]
+
+
+def test_a_fault_on_huge_negative_numbers_is_no_overflow():
+    largest = lambda xs: xs[0] if max(xs) < 0 else max(xs)  # noqa: E731
+    assert verdict(largest, r.reverse("xs"), [-1e300, -1e200]).status == "violated"
+
+
+def test_only_the_changed_arguments_are_nudged():
+    def total(xs, count):
+        result = 0.0
+        for at in range(count):  # which takes no float
+            result += xs[at]
+        return result
+
+    xs = morph.each([[1e16, -1e16, 1.0], [1.0, 2.0, 3.0]])
+    found = morph.check(total, r.reverse("xs"), xs=xs, count=st.just(3))["reverse(xs)"]
+    assert found.ok and any("rounding" in remark for remark in found.remarks)

@@ -524,3 +524,11 @@ def test_graphs_in_any_order_keep_their_kind_and_attributes():
     assert unordered()(path, nx.Graph([(1, 0)]))
     assert not unordered()(path, nx.DiGraph([(0, 1)]))
     assert not unordered()(path, nx.Graph([(0, 1)], unit="km"))
+
+
+def test_images_with_the_same_indices_differ_by_their_palettes():
+    image = pytest.importorskip("PIL.Image")
+    red, blue = image.new("P", (2, 2)), image.new("P", (2, 2))
+    red.putpalette([255, 0, 0])
+    blue.putpalette([0, 0, 255])
+    assert equal()(red, red.copy()) and not equal()(red, blue)
