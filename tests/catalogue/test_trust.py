@@ -272,3 +272,19 @@ def test_only_the_changed_arguments_are_nudged():
     xs = morph.each([[1e16, -1e16, 1.0], [1.0, 2.0, 3.0]])
     found = morph.check(total, r.reverse("xs"), xs=xs, count=st.just(3))["reverse(xs)"]
     assert found.ok and any("rounding" in remark for remark in found.remarks)
+
+
+def test_angles_on_the_seam_may_wrap_either_way_but_not_land_elsewhere():
+    def wrapped(xs):
+        return [x % math.tau for x in xs]
+
+    def by_floor(xs):
+        return [x - math.tau * math.floor(x / math.tau) for x in xs]
+
+    def status(reference):
+        angles = morph.each([[turns * math.tau for turns in range(1, 60)], [1.0]])
+        (found,) = morph.check(wrapped, r.matches(reference), xs=angles).values()
+        return found.status
+
+    assert status(by_floor) == "held"
+    assert status(lambda xs: [x + 1 if x > 1 else x for x in xs]) == "violated"

@@ -532,3 +532,15 @@ def test_images_with_the_same_indices_differ_by_their_palettes():
     red.putpalette([255, 0, 0])
     blue.putpalette([0, 0, 255])
     assert equal()(red, red.copy()) and not equal()(red, blue)
+
+
+def test_each_null_against_a_value_is_counted_once():
+    gaps, whole = (pd.Series(row, dtype="Int64") for row in ([1, None, None, None], [1, 2, 3, 4]))
+    assert "3 of 4 elements differ" in close()(gaps, whole).explanation
+
+
+def test_many_plain_objects_are_paired_by_their_state():
+    items = [Plain(at) for at in range(3000)]
+    twins = [Plain(at) for at in reversed(range(3000))]
+    assert unordered(close())(items, twins)
+    assert not unordered(close())(items, [*twins[1:], Plain(-1)])
