@@ -389,3 +389,23 @@ def test_outputs_are_freed_without_the_garbage_collector(library):
         tracemalloc.stop()
         gc.enable()
     assert peak < 25 * 8 * size
+
+
+def test_a_precondition_may_ask_for_runs_of_its_own():
+    def is_defined_at_the_double(run):
+        probe = yield run.but(x=2 * run.inputs["x"])
+        return probe.output is not None
+
+    even = morph.Relation(
+        "even",
+        when=is_defined_at_the_double,
+        follow=lambda run: run.but(x=-run.inputs["x"]),
+        expect=lambda one, other: one.output == other.output,
+    )
+
+    def status(square):
+        subject = lambda x: square(x) if x < 10 else None  # noqa: E731
+        return morph.check(subject, even, x=morph.each([1, 2, 3, 12]))["even"].status
+
+    assert status(lambda x: x * x) == "held"
+    assert status(lambda x: x * abs(x)) == "violated"
