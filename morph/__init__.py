@@ -6,9 +6,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from morph._base.errors import UsageError, Violation
     from morph._core.case import Case, Run
     from morph._core.comparison import Comparison
-    from morph._core.errors import UsageError, Violation
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
     from morph._discovery.search import discover

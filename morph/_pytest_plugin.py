@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._core.listeners import listeners, nightly
 
 if TYPE_CHECKING:

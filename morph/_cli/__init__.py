@@ -8,7 +8,7 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.describe import harmless
 
 

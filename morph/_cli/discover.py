@@ -7,13 +7,13 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from morph._core.errors import UsageError
-from morph._core.files import write_file
+from morph._base.errors import UsageError
+from morph._base.files import write_file
 from morph._values.describe import harmless
 
 if TYPE_CHECKING:
     from morph._discovery.findings import Scan
-    from morph._discovery.target import Target
+    from morph._probe.target import Target
 
 
 _SECONDS = 60
@@ -54,7 +54,7 @@ def _discover(options: argparse.Namespace) -> int:
     from rich.console import Console
 
     from morph._discovery.scan import scan
-    from morph._discovery.target import Target
+    from morph._probe.target import Target
 
     if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
         raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.describe import harmless
 from morph.exhibits import Picture
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from morph._core.errors import UnknownArgument
+from morph._base.errors import UnknownArgument
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS
 

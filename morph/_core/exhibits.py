@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.describe import describe
 
 T = TypeVar("T")

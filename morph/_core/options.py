@@ -7,7 +7,7 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.describe import describe
 
 

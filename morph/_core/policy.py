@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
+from morph._base.errors import UsageError
 from morph._core.calls import Call, remember
 from morph._core.case import Asking, Failure, Run
 from morph._core.comparison import Comparison
-from morph._core.errors import UsageError
 
 if TYPE_CHECKING:
     from morph._core.relation import Relation

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
+from morph._base.errors import UsageError, Violation
 from morph._core.case import Failure, Run
 from morph._core.comparison import Comparison
-from morph._core.errors import UsageError, Violation
 from morph._core.exhibits import _Shown
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from numbers import Real
 from random import Random
 from typing import Any
 
+from morph._base.errors import require
 from morph._core.comparison import Comparison
-from morph._core.errors import require
 from morph._core.exhibits import _Shown
 from morph._core.results import Status, Trial
 from morph._values.describe import describe, plural

@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import UsageError
 from morph._core.case import Run
-from morph._core.errors import UsageError
 from morph._core.results import Report, Status, Verdict
 from morph._discovery.candidates import Candidate
 from morph._discovery.writing import module_source

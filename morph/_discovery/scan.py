@@ -22,9 +22,9 @@ from typing import Any
 import attrs
 import loky
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._discovery.findings import LIKELY, Finding, Scan, listed, merged
-from morph._discovery.target import Target
+from morph._probe.target import Target
 from morph._report.progress import Progress
 
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone

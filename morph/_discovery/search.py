@@ -12,9 +12,9 @@ from typing import Any
 import attrs
 from hypothesis import Phase, settings
 
+from morph._base.errors import Skip, UsageError
 from morph._core.case import Case, Run
 from morph._core.comparison import Comparison
-from morph._core.errors import Skip, UsageError
 from morph._core.listeners import listeners
 from morph._core.policy import Cost
 from morph._core.relation import Relation, call

@@ -16,14 +16,15 @@ from typing import Any
 from hypothesis import strategies as st
 
 from morph._discovery.scanning.checks import evaluated
-from morph._discovery.scanning.examples import Recorder
 from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.guessing import Pool
-from morph._discovery.scanning.running import MOST_ITEMS, Guard, in_fork
+from morph._discovery.scanning.running import MOST_ITEMS
 from morph._discovery.scanning.state import State
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import Call, Code, is_guess
 from morph._engine.around import Around
+from morph._probe.examples import Recorder
+from morph._probe.guessing import Pool
+from morph._probe.recipes import Call, Code, is_guess
+from morph._probe.subjects import Package, Subject
+from morph._process.forks import Guard, in_fork
 from morph._values.constants import constants_of
 
 _CALLS = 150

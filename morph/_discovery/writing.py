@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 from hypothesis import strategies as st
 
 from morph import relations
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
+from morph._code.values import import_of, proven_literal
 from morph._core.results import Status
 from morph._engine.around import Around
 from morph._engine.sources import Each
-from morph._values.code import import_of, proven_literal
 from morph._values.describe import describe, harmless
 
 if TYPE_CHECKING:

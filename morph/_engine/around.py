@@ -9,7 +9,7 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._engine.internals import Drawing, Tape
 from morph._values.copying import copied
 from morph._values.describe import describe

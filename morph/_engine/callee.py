@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import Parameter
 from typing import Any
 
+from morph._base.errors import UsageError
 from morph._core.case import Case
-from morph._core.errors import UsageError
 from morph._core.hints import signature_of
 from morph._core.subject import Subject
 from morph._engine.host import Host

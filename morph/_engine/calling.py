@@ -12,8 +12,8 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import Skip, UsageError
 from morph._core.case import Failure
-from morph._core.errors import Skip, UsageError
 from morph._core.subject import in_session
 from morph._engine.callee import Callee
 from morph._engine.coverage import Branch, Tracer, tracer_for

@@ -14,7 +14,7 @@ from typing import Any
 
 import hypothesis
 
-from morph._core.errors import UsageError, Violation
+from morph._base.errors import UsageError, Violation
 from morph._core.hints import signature_of
 from morph._core.policy import is_statistical
 from morph._core.relation import Relation

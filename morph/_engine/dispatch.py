@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any
 
-from morph._core.errors import Skip
+from morph._base.errors import Skip
 from morph._core.results import Trial
 from morph._engine import internals
 from morph._engine.explore import reseed

@@ -7,7 +7,7 @@ import itertools
 
 from hypothesis import Phase
 
-from morph._core.errors import Violation
+from morph._base.errors import Violation
 from morph._engine import internals
 from morph._engine.dispatch import Dispatcher
 from morph._engine.explore import Enough, explore, restored_generators

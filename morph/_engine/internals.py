@@ -29,7 +29,7 @@ from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import DataObject, SearchStrategy
 from hypothesis.strategies._internal import lazy
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")

@@ -11,10 +11,10 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import Skip
 from morph._core.case import Case, Failure, Run
 from morph._core.comparators import close, tolerance_of
 from morph._core.comparison import Comparison, as_comparison
-from morph._core.errors import Skip
 from morph._core.policy import is_statistical, total_cost
 from morph._core.results import Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey

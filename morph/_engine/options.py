@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._core.options import refusal, seconds, whole_number
 
 

@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 from hypothesis import settings
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._core.listeners import nightly
 from morph._core.policy import Check
 from morph._core.relation import Relation

@@ -13,7 +13,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, timed_out
 from morph._engine.worker import Worker, received
 from morph._values.describe import describe

@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._engine.internals import test_context
 from morph._engine.options import Options

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
+from morph._base.errors import UsageError
 from morph._core.case import Case, Failure, Run
-from morph._core.errors import UsageError
 from morph._engine.callee import Callee
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, Reset, Traced
 from morph._engine.options import Options

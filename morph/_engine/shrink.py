@@ -13,7 +13,7 @@ import attrs
 import hypothesis
 from hypothesis import Phase
 
-from morph._core.errors import Skip
+from morph._base.errors import Skip
 from morph._core.results import Trial
 from morph._core.subject import Subject
 from morph._engine.calling import skips_the_test

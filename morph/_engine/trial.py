@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import attrs
 from hypothesis.errors import UnsatisfiedAssumption
 
+from morph._base.errors import Skip, UnknownArgument, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
 from morph._core.comparison import Comparison, as_comparison
-from morph._core.errors import Skip, UnknownArgument, UsageError
 from morph._core.policy import total_cost
 from morph._core.relation import Relation, Same
 from morph._core.results import Status, Trial

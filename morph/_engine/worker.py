@@ -14,7 +14,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
 from morph._values.describe import describe
 from morph._values.packing import Packer, Unpacker, packed, share_classes_with_forks

@@ -15,9 +15,9 @@ from typing import Any
 import attrs
 from hypothesis import strategies as st
 
+from morph._code.values import import_of, proven_literal
 from morph._core.calls import call_of
 from morph._core.relation import Relation, Same
-from morph._values.code import import_of, proven_literal
 from morph._values.describe import describe
 from morph._values.lambdas import lambda_node
 

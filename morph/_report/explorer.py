@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from morph._core.errors import UsageError, require
+from morph._base.errors import UsageError, require
+from morph._code.values import Literal, proven_literal
 from morph._core.results import Report, Trial, Verdict
 from morph._report import html, markup, regression
 from morph._report.draft import latest
 from morph._report.markup import tag
-from morph._values.code import Literal, proven_literal
 from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
 

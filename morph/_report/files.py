@@ -11,8 +11,8 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
-from morph._core.files import write_file
+from morph._base.errors import UsageError
+from morph._base.files import write_file
 from morph._core.results import FailedTest, Report
 from morph._report import html, records, wording
 from morph._values.describe import describe

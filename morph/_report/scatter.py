@@ -14,7 +14,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._core.survey import OWN_COLUMNS, Row, Survey, as_cell
 from morph._report import markup
 from morph._report.svg import INK, Axis, Canvas, number

@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from morph._code.values import are_identical, literal
 from morph._core.case import Run
 from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
-from morph._values.code import are_identical, literal
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, harmless, name_of, plural, shortened
 from morph._values.model import is_table, storage

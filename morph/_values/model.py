@@ -9,7 +9,7 @@ from random import Random
 from types import SimpleNamespace
 from typing import Any
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.families import containers
 from morph._values.family import Block, Family, Table
 from morph._values.kinds import ATOMS, declared_fields, is_a, is_sparse

@@ -6,11 +6,11 @@ relation. Neither calls a subject: they yield a `Case`, and are sent its run.
 The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
 """
 
+from morph._base.errors import Skip
 from morph._core.calls import record_calls
 from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.comparison import HOLDS, Comparator, as_comparison
-from morph._core.errors import Skip
 from morph._core.policy import Check, Cost, Policy
 from morph._core.relation import Same, call
 from morph._core.subject import Subject

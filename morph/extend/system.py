@@ -1,8 +1,8 @@
 """Optional packages, files, side effects and the global random generators."""
 
-from morph._core.errors import require
-from morph._core.files import write_file
-from morph._core.guard import guard
+from morph._base.errors import require
+from morph._base.files import write_file
 from morph._engine.explore import seeded
+from morph._process.guard import guard
 
 __all__ = ["guard", "require", "seeded", "write_file"]

@@ -1,6 +1,7 @@
 """The model of values: compare, copy, take apart and rebuild any value as the core does."""
 
-from morph._values.code import literal
+from morph._code.spelling import register_spelling
+from morph._code.values import literal
 from morph._values.copying import clone, copied, fingerprint
 from morph._values.family import Family
 from morph._values.kinds import (
@@ -29,7 +30,6 @@ from morph._values.model import (
     take,
 )
 from morph._values.packing import packed
-from morph._values.spelling import register_spelling
 from morph._values.tolerance import DEFAULTS, Tolerance
 from morph._values.walk import are_equal
 

@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 import attrs
 from hypothesis import strategies as st
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
+from morph._code.spelling import register_spelling
 from morph._core.steps import Step
 from morph._values.describe import describe
 from morph._values.lambdas import label
-from morph._values.spelling import register_spelling
 
 # Where a relation may put steps of its own. In a function, it is written `|`.
 MARK = Step("|")

@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._engine.options import Options
 from morph._engine.sources import Each
 from morph._values.describe import describe

@@ -16,7 +16,7 @@ from collections.abc import Iterator, Mapping
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 
 Key = tuple[str, int]
 

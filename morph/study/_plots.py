@@ -7,7 +7,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from morph._core.errors import require
+from morph._base.errors import require
 from morph.study._tables import by_length
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import UsageError
 from morph._core.case import Failure, together
-from morph._core.errors import UsageError
 from morph._core.relation import Relation
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee

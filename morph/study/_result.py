@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import UsageError, require
 from morph._core.comparison import Comparison
-from morph._core.errors import UsageError, require
 from morph._report.text import as_text
 from morph.study._store import Cell, Store
 

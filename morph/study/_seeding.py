@@ -15,7 +15,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._values.describe import describe
 from morph.study._operators import variants
 from morph.study._patching import Key, key_of

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 
 _HEADER = {"format": "morph-study", "version": 1}
 MAX_BYTES = 2**30

@@ -10,8 +10,8 @@ from typing import Any
 
 import attrs
 
+from morph._base.errors import UsageError, require
 from morph._core.case import Case
-from morph._core.errors import UsageError, require
 from morph._engine.callee import Callee
 from morph._engine.engine import Engine
 from morph._engine.options import Options

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from morph._base.errors import require
 from morph._core.comparison import Comparison
-from morph._core.errors import require
 from morph._values.describe import plural
 from morph.exhibits import Code, Exhibit, Table
 

@@ -23,7 +23,7 @@ from hypothesis.extra import numpy as hnp
 from scipy import sparse
 
 from morph import relations as r
-from morph._values.code import are_identical, literal, proven_literal
+from morph._code.values import are_identical, literal, proven_literal
 
 Pair = collections.namedtuple("Pair", "left right")
 

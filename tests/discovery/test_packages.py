@@ -16,7 +16,7 @@ import pytest
 from morph import UsageError
 from morph._cli import main
 from morph._discovery.scan import scan
-from morph._discovery.target import Target
+from morph._probe.target import Target
 
 SUBJECTS = Path(__file__).parent / "subjects"
 

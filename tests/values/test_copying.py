@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import morph
-from morph._values.code import literal
+from morph._code.values import literal
 from morph._values.copying import clone, copied, fingerprint
 from morph._values.describe import describe
 from morph._values.packing import packed

@@ -11,8 +11,9 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.running import MOST_ITEMS, are_alike, attempt, plain
-from morph._discovery.scanning.terms import Call, Code, Slot, Writer, is_guess, text_of
+from morph._discovery.scanning.running import MOST_ITEMS, are_alike, plain
+from morph._probe.recipes import Call, Code, Slot, Writer, is_guess, text_of
+from morph._process.forks import attempt
 
 _GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
 _MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")

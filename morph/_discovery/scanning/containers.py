@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence, Set
 
 from morph._discovery.scanning.checks import Law, evaluated
-from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call
+from morph._probe.recipes import Call
+from morph._probe.subjects import Subject
 
 # None of these adds items, since a container may be bounded, sorted or free of duplicates.
 _MODELS = (

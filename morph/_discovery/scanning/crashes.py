@@ -7,9 +7,9 @@ import re
 import traceback
 
 from morph._discovery.scanning.checks import Law, origin_of
-from morph._discovery.scanning.domain import Domain, prose
-from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import CONTAINERS, Call, Code, walk
+from morph._probe.domain import Domain, prose
+from morph._probe.recipes import CONTAINERS, Call, Code, walk
+from morph._probe.subjects import Subject
 
 _MIXED_TYPES = re.compile(
     "NoneType|operand|concatenate|not supported between|bytes-like|argument\\(s\\)|keyword"

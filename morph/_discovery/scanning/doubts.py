@@ -12,10 +12,10 @@ from typing import Any
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.running import attempt
-from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import CONTAINERS, Call, Code, is_guess, numbers_in, walk
 from morph._engine.conditions import Condition
+from morph._probe.recipes import CONTAINERS, Call, Code, is_guess, numbers_in, walk
+from morph._probe.subjects import Subject
+from morph._process.forks import attempt
 from morph.comparators import close
 
 _PROTOCOLS = ("len", "contains", "reversed", "values")

@@ -11,23 +11,24 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.calls import Calls
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of, read
 from morph._discovery.scanning.crashes import crash, is_misspelt
-from morph._discovery.scanning.domain import Domain
 from morph._discovery.scanning.function_laws import FunctionLaws
-from morph._discovery.scanning.guessing import Guesser, Pool
 from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.object_laws import ObjectLaws
-from morph._discovery.scanning.running import MOST_ITEMS, Guard, TimeIsUp, attempt
+from morph._discovery.scanning.running import MOST_ITEMS
 from morph._discovery.scanning.state import State
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import (
+from morph._engine.coverage import Branch, Tracer
+from morph._probe.calls import Calls
+from morph._probe.domain import Domain
+from morph._probe.guessing import Guesser, Pool
+from morph._probe.recipes import (
     Call,
     kind_of,
     text_of,
 )
-from morph._engine.coverage import Branch, Tracer
+from morph._probe.subjects import Package, Subject
+from morph._process.forks import Guard, TimeIsUp, attempt
 from morph._values.describe import describe
 
 _MOST_CORPUS = 150

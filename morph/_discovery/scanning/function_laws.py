@@ -10,13 +10,13 @@ from typing import Any
 
 from morph._discovery.scanning.checks import Law, evaluated
 from morph._discovery.scanning.containers import container_laws
-from morph._discovery.scanning.domain import Domain, prose
-from morph._discovery.scanning.guessing import Guesser
 from morph._discovery.scanning.inverses import round_trips
 from morph._discovery.scanning.running import are_alike, plain
-from morph._discovery.scanning.subjects import Subject
 from morph._discovery.scanning.symmetries import Symmetries, is_number
-from morph._discovery.scanning.terms import Call, Code, Slot, numbers_in, walk
+from morph._probe.domain import Domain, prose
+from morph._probe.guessing import Guesser
+from morph._probe.recipes import Call, Code, Slot, numbers_in, walk
+from morph._probe.subjects import Subject
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)
 _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup|simplif")

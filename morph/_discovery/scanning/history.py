@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 from morph._discovery.findings import Finding
 from morph._discovery.scanning.checks import Check, Law, evaluated, read
-from morph._discovery.scanning.examples import recipe_of
 from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.running import attempt, in_fork
-from morph._discovery.scanning.terms import Call, is_guess, text_of
+from morph._probe.examples import recipe_of
+from morph._probe.recipes import Call, is_guess, text_of
+from morph._process.forks import attempt, in_fork
 
 _CALLS = 30
 

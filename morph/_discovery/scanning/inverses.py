@@ -9,10 +9,11 @@ from typing import Any
 import attrs
 
 from morph._discovery.scanning.checks import Law, evaluated
-from morph._discovery.scanning.domain import Domain
-from morph._discovery.scanning.running import attempt, in_fork, plain
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import Call, Code, Slot
+from morph._discovery.scanning.running import plain
+from morph._probe.domain import Domain
+from morph._probe.recipes import Call, Code, Slot
+from morph._probe.subjects import Package, Subject
+from morph._process.forks import attempt, in_fork
 
 # The words in the name of a writer, and in that of its reader.
 _INVERSE_WORDS = [

@@ -13,14 +13,15 @@ import attrs
 from morph._discovery.findings import Finding
 from morph._discovery.frequent import confirmed_condition
 from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of
-from morph._discovery.scanning.domain import prose
 from morph._discovery.scanning.doubts import doubt_about
 from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.running import are_alike, attempt
+from morph._discovery.scanning.running import are_alike
 from morph._discovery.scanning.state import Tally
-from morph._discovery.scanning.terms import Call, text_of
 from morph._engine.conditions import Condition
 from morph._engine.coverage import Branch, suspects
+from morph._probe.domain import prose
+from morph._probe.recipes import Call, text_of
+from morph._process.forks import attempt
 from morph._values.describe import describe
 from morph._values.features import Features, features_of
 

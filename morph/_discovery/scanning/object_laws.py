@@ -12,8 +12,8 @@ from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.inverses import are_named_inverses
 from morph._discovery.scanning.running import MOST_ITEMS
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import Code
+from morph._probe.recipes import Code
+from morph._probe.subjects import Package, Subject
 from morph._values.kinds import compares_by_identity
 
 _PAIR = "a = <call>\nb = <other>\n"

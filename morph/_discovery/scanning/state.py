@@ -8,9 +8,9 @@ from typing import Any
 import attrs
 
 from morph._discovery.scanning.checks import Check, Law
-from morph._discovery.scanning.guessing import Pool
-from morph._discovery.scanning.terms import Call
 from morph._engine.coverage import Branch
+from morph._probe.guessing import Pool
+from morph._probe.recipes import Call
 
 
 @attrs.define

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.domain import items_of, prose
 from morph._discovery.scanning.running import MOST_ITEMS
-from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call, Code, Slot, numbers_in
+from morph._probe.domain import items_of, prose
+from morph._probe.recipes import Call, Code, Slot, numbers_in
+from morph._probe.subjects import Subject
 
 _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"

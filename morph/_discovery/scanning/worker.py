@@ -21,19 +21,19 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 from morph._discovery.findings import Finding, listed
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.examples import Recorder
 from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.guessing import Pool, read_sources
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
-from morph._discovery.scanning.running import Guard, attempt, in_fork, in_forks
 from morph._discovery.scanning.state import State, Tally
-from morph._discovery.scanning.subjects import Package, Subject, walk_package
-from morph._discovery.scanning.terms import is_guess, named
-from morph._discovery.target import Target
+from morph._probe.examples import Recorder
+from morph._probe.guessing import Pool, read_sources
+from morph._probe.recipes import is_guess, named
+from morph._probe.subjects import Package, Subject, walk_package
+from morph._probe.target import Target
+from morph._process.forks import Guard, attempt, in_fork, in_forks
 from morph._values.describe import plural
 
 _CALLS = 100  # in a slice, for each unit of a subject's weight

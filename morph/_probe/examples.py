@@ -25,9 +25,7 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.running import attempt
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import (
+from morph._probe.recipes import (
     CONTAINERS,
     LITERALS,
     Call,
@@ -38,6 +36,8 @@ from morph._discovery.scanning.terms import (
     public_name,
     text_of,
 )
+from morph._probe.subjects import Package, Subject
+from morph._process.forks import attempt
 from morph._values.kinds import is_a, is_array
 
 _MOST_CALLS = 60  # that are kept for one subject

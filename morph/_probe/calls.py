@@ -11,10 +11,10 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.domain import is_internal, items_of
-from morph._discovery.scanning.guessing import Guesser, members
 from morph._discovery.scanning.state import State
-from morph._discovery.scanning.terms import Call, CallVariations, Slot, kind_of, numbers_in, walk
+from morph._probe.domain import is_internal, items_of
+from morph._probe.guessing import Guesser, members
+from morph._probe.recipes import Call, CallVariations, Slot, kind_of, numbers_in, walk
 from morph._values.constants import constants_of
 from morph._values.varying_text import AWKWARD
 

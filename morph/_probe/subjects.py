@@ -19,7 +19,7 @@ from typing import Any
 import attrs
 
 from morph._core.hints import signature_of
-from morph._discovery.scanning.terms import Call, Code, Slot, named
+from morph._probe.recipes import Call, Code, Slot, named
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
 _DOTTED = r"(?!\d)\w+(\.(?!\d)\w+)*"

@@ -6,7 +6,7 @@ import os
 import uuid
 from pathlib import Path
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 
 
 def write_file(path: str | os.PathLike[str], data: bytes) -> None:

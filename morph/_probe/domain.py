@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from morph._discovery.scanning.subjects import Subject
-from morph._discovery.scanning.terms import Call, Slot, numbers_in, text_of, walk
+from morph._probe.recipes import Call, Slot, numbers_in, text_of, walk
+from morph._probe.subjects import Subject
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _RANGE = re.compile(

@@ -13,7 +13,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.errors import UsageError
+from morph._base.errors import UsageError
 
 
 @attrs.frozen

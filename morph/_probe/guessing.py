@@ -21,9 +21,9 @@ from typing import Any
 
 import attrs
 
-from morph._discovery.scanning.examples import recipe_of
-from morph._discovery.scanning.subjects import Package, Subject
-from morph._discovery.scanning.terms import Call, Code, is_guess, text_of
+from morph._probe.examples import recipe_of
+from morph._probe.recipes import Call, Code, is_guess, text_of
+from morph._probe.subjects import Package, Subject
 from morph._values.constants import constants_of
 
 _MOST_KEPT = 40

@@ -11,10 +11,10 @@ from typing import Any
 
 import attrs
 
+from morph._code.spelling import spelling_of
 from morph._values.describe import harmless
 from morph._values.kinds import ATOMS, is_a
 from morph._values.model import family_of
-from morph._values.spelling import spelling_of
 from morph._values.walk import are_equal
 
 _BUILT_IN = {

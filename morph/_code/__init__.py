@@ -1,0 +1,1 @@
+"""The one writer of Python: values, calls, scripts and test modules."""

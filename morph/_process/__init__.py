@@ -1,0 +1,1 @@
+"""The one way to start, confine, time and end a child process."""
