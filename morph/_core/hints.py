@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import sys
 import types
 import typing
 from collections import abc
@@ -18,15 +17,6 @@ if TYPE_CHECKING:
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
 _SETS = (set, abc.Set, abc.MutableSet)
-
-
-def signature_of(function: Any) -> inspect.Signature:
-    """Return a function's signature, even if a hint names what only a type checker imports."""
-    if sys.version_info >= (3, 14):
-        import annotationlib
-
-        return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
-    return inspect.signature(function)
 
 
 def hint_of(function: Any, parameter: inspect.Parameter, owner: type | None = None) -> Any:

@@ -8,12 +8,12 @@ from typing import Any, Literal
 import attrs
 from hypothesis.strategies import SearchStrategy
 
+from morph._base.annotations import signature_of
 from morph._base.errors import UsageError
 from morph._core import comparators
 from morph._core.calls import Call, remember
 from morph._core.case import Run
 from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
-from morph._core.hints import signature_of
 from morph._core.policy import Policy
 from morph._values.describe import describe, name_of
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import Parameter
 from typing import Any
 
+from morph._base.annotations import signature_of
 from morph._base.errors import UsageError
 from morph._core.case import Case
-from morph._core.hints import signature_of
 from morph._core.subject import Subject
 from morph._engine.host import Host
 from morph._values.describe import describe, name_of

@@ -14,8 +14,8 @@ from typing import Any
 
 import hypothesis
 
+from morph._base.annotations import signature_of
 from morph._base.errors import UsageError, Violation
-from morph._core.hints import signature_of
 from morph._core.policy import is_statistical
 from morph._core.relation import Relation
 from morph._core.results import Status

@@ -12,9 +12,10 @@ import attrs
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument, UnsatisfiedAssumption
 
+from morph._base.annotations import signature_of
 from morph._base.errors import Skip, UnknownArgument, UsageError
 from morph._core.case import Case, Failure
-from morph._core.hints import hint_of, signature_of
+from morph._core.hints import hint_of
 from morph._core.relation import Relation, makes_strategy
 from morph._engine.around import Around
 from morph._engine.callee import Callee

@@ -6,7 +6,6 @@ import ast
 import contextlib
 import datetime as dt
 import enum
-import functools
 import inspect
 import itertools
 import re
@@ -16,11 +15,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
-from pathlib import Path
 from typing import Any
 
 import attrs
 
+from morph._base.annotations import (
+    assigned_to,
+    assignments,
+    declared_hint,
+    documented_hint,
+    hint_as_text,
+)
 from morph._probe.examples import recipe_of
 from morph._probe.recipes import Call, Code, is_guess, text_of
 from morph._probe.subjects import Package, Subject
@@ -202,49 +207,14 @@ class Guesser:
         """Return a parameter's type as text, from its annotation, a stub or the docstring."""
         hints = self.subject.hints
         if parameter.name not in hints:
-            hints[parameter.name] = self._hint(parameter)
+            path = self.subject.name.removeprefix(f"{self._module.__name__}.")
+            declared = declared_hint(parameter, self._module, path)
+            hints[parameter.name] = declared or documented_hint(parameter.name, self.subject.doc)
         return hints[parameter.name]
-
-    def _hint(self, parameter: inspect.Parameter) -> str:
-        name, hint = parameter.name, parameter.annotation
-        if hint is not parameter.empty:
-            return _as_text(hint)
-        hints = [
-            ast.unparse(one.annotation)
-            for definition in self._definitions()
-            for one in ast.walk(definition.args)
-            if isinstance(one, ast.arg) and one.arg == name and one.annotation
-        ]
-        if hints:
-            return " | ".join(hints)
-        styles = (rf":type {name}:(.+)", rf":param (.+) {name}:", rf"^\s*{name} \((.+?)\):")
-        found = re.search(
-            "|".join((*styles, rf"^\s*(?:\w+, )*{name}(?:, \w+)* : (.+)")), self.subject.doc, re.M
-        )
-        text = (
-            re.sub(r"[`~]|:\w+:|, (optional|default.*)|\([^)]*\)", "", found[found.lastindex or 0])
-            if found
-            else ""
-        )
-        text = re.sub(r"(\w+) of (\w+?)s?\b", r"\1[\2]", text).replace(" or ", " | ")
-        return re.sub(r"\{(.*)\}", r"Literal[\1]", text).strip()
 
     @property
     def _module(self) -> Any:
         return sys.modules.get(getattr(self.subject.thing, "__module__", ""), self.package.top)
-
-    def _definitions(self) -> list[ast.FunctionDef]:
-        """Return the subject's definitions in a stub, of which overloads make several."""
-        nodes: Iterable[Any] = [_tree(self._module, ".pyi")]
-        path = self.subject.name.removeprefix(f"{self._module.__name__}.").split(".")
-        for names in [
-            *([part] for part in path),
-            *[["__init__", "__new__"]] * self.subject.is_class,
-        ]:
-            nodes = [
-                one for node in nodes for one in node.body if getattr(one, "name", "") in names
-            ]
-        return [node for node in nodes if isinstance(node, ast.FunctionDef)]
 
     def _read(self, hint: str, depth: int) -> list[Any]:
         """Return recipes for a hint. It is read and not evaluated, so it needs no imports."""
@@ -285,17 +255,13 @@ class Guesser:
         value = getattr(self._module, name, None)
         if found := members(value):
             return found
-        for suffix in (".pyi", ".py"):
-            for node in _assignments(self._module, suffix).get(name, ()):
-                if not isinstance(node, ast.Call):
-                    return self._of(node, depth)
-                bounds = [
-                    *node.args[1:],
-                    *(one.value for one in node.keywords if one.arg == "bound"),
-                ]
-                return _mixed(self._of(one, depth) for one in bounds) if bounds else _INTEGERS
+        if (node := assigned_to(name, self._module)) is not None:
+            if not isinstance(node, ast.Call):
+                return self._of(node, depth)
+            bounds = [*node.args[1:], *(one.value for one in node.keywords if one.arg == "bound")]
+            return _mixed(self._of(one, depth) for one in bounds) if bounds else _INTEGERS
         if typing.get_origin(value) is not None:
-            return self._read(_as_text(value), depth)
+            return self._read(hint_as_text(value), depth)
         is_variable = isinstance(value, typing.TypeVar) or re.fullmatch(
             r"_?[A-Z]{1,2}\d?(_\w+)?", name
         )
@@ -308,11 +274,6 @@ def members(kind: Any) -> list[Any]:
         return list(map(recipe_of, kind)) if isinstance(kind, enum.EnumMeta) else []
     except ValueError:
         return []
-
-
-def _as_text(hint: Any) -> str:
-    text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
-    return re.sub(r"(?<![\w'\"])[~+-](?=[A-Za-z_])|ForwardRef", "", text)
 
 
 def _containers(name: str, inner: list[list[Any]], is_open: bool) -> list[Any]:
@@ -353,25 +314,4 @@ def read_sources(package: Package) -> None:
     counts = Counter(getattr(one.thing, "__module__", "") for one in package.subjects.values())
     for name, count in counts.most_common(20):
         for suffix in (".py", ".pyi") if count > 3 and name in sys.modules else ():
-            _assignments(sys.modules[name], suffix)
-
-
-@functools.cache
-def _tree(module: Any, suffix: str) -> ast.Module:
-    try:
-        return ast.parse(Path(module.__file__).with_suffix(suffix).read_bytes())
-    except (AttributeError, TypeError, OSError, SyntaxError):
-        return ast.Module([], [])
-
-
-@functools.cache
-def _assignments(module: Any, suffix: str) -> dict[str, list[ast.expr]]:
-    """Return what a module assigns to each name, also under `if TYPE_CHECKING`."""
-    found, nodes = defaultdict(list), list(_tree(module, suffix).body)
-    for node in nodes:
-        if isinstance(node, ast.If):
-            nodes += node.body
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value is not None:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            found[ast.unparse(target)].append(node.value)
-    return found
+            assignments(sys.modules[name], suffix)

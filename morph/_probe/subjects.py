@@ -18,7 +18,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.hints import signature_of
+from morph._base.annotations import signature_of
 from morph._probe.recipes import Call, Code, Slot, named
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")

@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import attrs
 
+from morph._base.annotations import signature_of
 from morph._base.errors import Skip, UsageError
 from morph._core.comparators import checked_comparator
 from morph._core.comparison import Comparator
-from morph._core.hints import signature_of
 from morph._core.policy import Check, Policy
 from morph._core.relation import Relation
 from morph._core.steps import Step
