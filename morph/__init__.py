@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from morph._base.errors import UsageError, Violation
     from morph._core.case import Case, Run
-    from morph._core.comparison import Comparison
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
     from morph._discovery.search import discover
@@ -16,6 +15,7 @@ if TYPE_CHECKING:
     from morph._engine.decorator import as_given
     from morph._engine.engine import Engine, check, holds
     from morph._engine.sources import each
+    from morph._values.comparison import Comparison
     from morph.comparators import close, equal
 
 __all__ = [
@@ -44,13 +44,13 @@ __all__ = [
 # Names load on first use: pytest imports this package in every suite, to reach the plugin.
 _HOMES = {
     "_core.case": ("Case", "Run"),
-    "_core.comparison": ("Comparison",),
+    "_values.comparison": ("Comparison",),
     "_discovery.search": ("discover",),
     "_engine.around": ("around",),
     "_engine.decorator": ("as_given",),
     "_engine.engine": ("Engine", "check", "holds"),
     "_engine.sources": ("each",),
-    "_core.errors": ("UsageError", "Violation"),
+    "_base.errors": ("UsageError", "Violation"),
     "_core.relation": ("Relation", "same"),
     "_core.results": ("Report", "Status", "Trial", "Verdict"),
     "comparators": ("close", "equal"),

@@ -3,6 +3,6 @@
 Exhibits are plain data. Every reporter knows these few, and no domain.
 """
 
-from morph._core.exhibits import Code, Exhibit, Picture, Plot, Sound, Table, Timeline, register
+from morph._values.exhibits import Code, Exhibit, Picture, Plot, Sound, Table, Timeline, register
 
 __all__ = ["Code", "Exhibit", "Picture", "Plot", "Sound", "Table", "Timeline", "register"]

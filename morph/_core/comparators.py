@@ -13,7 +13,7 @@ import attrs
 
 from morph._base.errors import UsageError
 from morph._core.calls import recorded
-from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
+from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._values.describe import describe, name_of
 from morph._values.tolerance import EXACT, Tolerance
 from morph._values.unordered import compare_unordered

@@ -10,7 +10,7 @@ import attrs
 from morph._base.errors import UsageError
 from morph._core.calls import Call, remember
 from morph._core.case import Asking, Failure, Run
-from morph._core.comparison import Comparison
+from morph._values.comparison import Comparison
 
 if TYPE_CHECKING:
     from morph._core.relation import Relation

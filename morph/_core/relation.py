@@ -13,8 +13,8 @@ from morph._base.errors import UsageError
 from morph._core import comparators
 from morph._core.calls import Call, remember
 from morph._core.case import Run
-from morph._core.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._core.policy import Policy
+from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._values.describe import describe, name_of
 
 

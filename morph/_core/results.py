@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dis
-import importlib
 import os
 import sys
 from collections import ChainMap
@@ -13,10 +12,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 
+from morph._base.display import Shown, reporter
 from morph._base.errors import UsageError, Violation
 from morph._core.case import Failure, Run
-from morph._core.comparison import Comparison
-from morph._core.exhibits import _Shown
+from morph._values.comparison import Comparison
 
 if TYPE_CHECKING:
     from morph._core.survey import Survey
@@ -52,10 +51,6 @@ class Status(StrEnum):
 StatusLike = Status | Literal["held", "violated", "crashed", "broken", "vacuous"]
 
 
-def _reporter(name: str) -> Any:
-    return importlib.import_module(f"morph._report.{name}")
-
-
 def _callers_names() -> Mapping[str, Any]:
     """The variables of whoever called a result's method, such as a notebook's."""
     frame = sys._getframe(2)
@@ -68,7 +63,7 @@ class _NoSurvey(UsageError, AttributeError):
 
 def _next_attribute(frame: FrameType) -> str | None:
     """Return the attribute that a frame is about to read of the value that it is waiting for."""
-    step = next(one for one in dis.get_instructions(frame.f_code) if one.offset > frame.f_lasti)
+    step = next(step for step in dis.get_instructions(frame.f_code) if step.offset > frame.f_lasti)
     return step.argval if step.opname in ("LOAD_ATTR", "LOAD_METHOD") else None
 
 
@@ -82,23 +77,23 @@ class FailedTest:
     traceback: str
 
 
-class _Displayed(_Shown):
+class _Displayed(Shown):
     """Lets a result show itself as text, through rich, and in a notebook."""
 
     __slots__ = ()
 
     def __repr__(self) -> str:
-        return str(_reporter("text").as_text(self))
+        return str(reporter("text").as_text(self))
 
     def __rich__(self) -> Any:
-        return _reporter("text").as_rich(self)
+        return reporter("text").as_rich(self)
 
     def explore(self, subject: Callable[..., Any] | None = None) -> Any:
         """A widget to step through violations, edit them and run them again.
 
         Trials run again on `subject`, if one is given. It needs the extra `notebook`.
         """
-        return _reporter("explorer").explore(self, subject, _callers_names())
+        return reporter("explorer").explore(self, subject, _callers_names())
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -140,7 +135,7 @@ class Trial(_Displayed):
 
     def as_test(self) -> str:
         """The source of a regression test that runs this trial."""
-        return str(_reporter("regression").as_test(self, _callers_names()))
+        return str(reporter("regression").as_test(self, _callers_names()))
 
     def _examiner(self) -> Callable[..., Trial]:
         if self._rerun is None:
@@ -230,12 +225,12 @@ class Report(_Displayed, Mapping[str, Verdict]):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained page (`.html`), or data that `Report.load` reads (`.json`)."""
-        _reporter("files").save(self, path)
+        reporter("files").save(self, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Report:
         """Read a JSON report from `save` or `pytest --morph-json`. Nothing in it is run."""
-        report: Report = _reporter("files").load(path)
+        report: Report = reporter("files").load(path)
         return report
 
     def __bool__(self) -> bool:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import attrs
 
-from morph._core.exhibits import Timeline
 from morph._values.describe import describe
+from morph._values.exhibits import Timeline
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from morph._core.case import Asking, Case, Run
-from morph._core.comparison import Comparator
+from morph._values.comparison import Comparator
 
 if TYPE_CHECKING:
     from morph._core.relation import Relation

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import itertools
 import math
 import sys
@@ -11,10 +10,10 @@ from numbers import Real
 from random import Random
 from typing import Any
 
+from morph._base.display import Shown, reporter
 from morph._base.errors import require
-from morph._core.comparison import Comparison
-from morph._core.exhibits import _Shown
 from morph._core.results import Status, Trial
+from morph._values.comparison import Comparison
 from morph._values.describe import describe, plural
 from morph._values.features import features_of
 from morph._values.kinds import ATOMS, is_a, is_array, state
@@ -31,7 +30,7 @@ _MOST_VIOLATIONS = 20
 _MOST_BYTES = 50_000_000  # in all the violations that are kept whole, and again in all kept inputs
 
 
-class Survey(_Shown):
+class Survey(Shown):
     """Counts every checked trial of one relation, and keeps a bounded sample of them.
 
     Trials that held and trials that failed are sampled apart, so that rare failures stay.
@@ -78,7 +77,7 @@ class Survey(_Shown):
         By default these are the columns that best tell failures from the rest, and an axis
         is logarithmic if its values span orders of magnitude.
         """
-        return importlib.import_module("morph._report.scatter").survey_plot(self, x, y, log)
+        return reporter("scatter").survey_plot(self, x, y, log)
 
     def __repr__(self) -> str:
         share = f"{100 * self.rate:.3g}%"

@@ -14,7 +14,6 @@ from hypothesis import Phase, settings
 
 from morph._base.errors import Skip, UsageError
 from morph._core.case import Case, Run
-from morph._core.comparison import Comparison
 from morph._core.listeners import listeners
 from morph._core.policy import Cost
 from morph._core.relation import Relation, call
@@ -32,6 +31,7 @@ from morph._engine.runners import Memo, Runner
 from morph._engine.search import search
 from morph._engine.shrink import shrink
 from morph._engine.sources import Each
+from morph._values.comparison import Comparison
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, plural
 from morph.relations._order import is_same

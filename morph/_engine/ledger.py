@@ -14,7 +14,6 @@ import attrs
 from morph._base.errors import Skip
 from morph._core.case import Case, Failure, Run
 from morph._core.comparators import close, tolerance_of
-from morph._core.comparison import Comparison, as_comparison
 from morph._core.policy import is_statistical, total_cost
 from morph._core.results import Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
@@ -25,6 +24,7 @@ from morph._engine.runners import Runs
 from morph._engine.skips import NoFollowUp, Skips
 from morph._engine.sources import Pins
 from morph._engine.trial import Examiner
+from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe, plural, shortened
 

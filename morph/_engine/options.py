@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from morph._base.errors import UsageError
-from morph._core.options import refusal, seconds, whole_number
+from morph._base.options import refusal, seconds, whole_number
 
 
 def _count(_: Any, field: attrs.Attribute[Any], value: Any) -> None:

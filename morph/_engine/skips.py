@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from morph._core.comparison import Comparison
 from morph._core.results import Trial
+from morph._values.comparison import Comparison
 from morph._values.describe import describe, plural
 
 _MOST_REASONS = 20

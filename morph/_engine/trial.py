@@ -11,7 +11,6 @@ from hypothesis.errors import UnsatisfiedAssumption
 
 from morph._base.errors import Skip, UnknownArgument, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
-from morph._core.comparison import Comparison, as_comparison
 from morph._core.policy import total_cost
 from morph._core.relation import Relation, Same
 from morph._core.results import Status, Trial
@@ -21,6 +20,7 @@ from morph._engine.internals import test_context
 from morph._engine.options import Options
 from morph._engine.runners import Runner, Runs
 from morph._engine.skips import NoFollowUp, SetAside
+from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, is_a

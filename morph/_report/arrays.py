@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from morph._core.exhibits import Exhibit, Picture, Plot
+from morph._values.exhibits import Exhibit, Picture, Plot
 
 _MOST_CELLS = 200  # along one side of a heat map
 _MOST_PIXELS = 480  # along one side of an image

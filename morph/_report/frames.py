@@ -5,9 +5,9 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from morph._core.exhibits import Table
 from morph._report.limits import MOST_COLUMNS, chosen
 from morph._values.describe import plural
+from morph._values.exhibits import Table
 from morph._values.model import family_of, is_table, shape, take
 
 MOST_ROWS = 12

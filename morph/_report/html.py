@@ -9,13 +9,13 @@ from typing import Any
 import attrs
 
 from morph._core.case import Failure
-from morph._core.comparison import Comparison
-from morph._core.exhibits import Code, Exhibit, Picture, Table, Timeline
 from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
 from morph._report import markup, stills, views, wording
 from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
+from morph._values.comparison import Comparison
 from morph._values.describe import describe, plural, shortened
+from morph._values.exhibits import Code, Exhibit, Picture, Table, Timeline
 
 _COLOURS: dict[StatusLike, str] = {
     Status.held: "#1a7f37",

@@ -9,8 +9,8 @@ from typing import Any
 
 import attrs
 
-from morph._core.exhibits import Code, Exhibit, Picture, Plot, Sound, Table, Timeline
 from morph._values.describe import describe, shortened
+from morph._values.exhibits import Code, Exhibit, Picture, Plot, Sound, Table, Timeline
 
 MOST_ROWS = 100
 MOST_COLUMNS = 24

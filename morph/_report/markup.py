@@ -10,8 +10,8 @@ import base64
 from collections.abc import Iterable
 from html import escape
 
-from morph._core import exhibits
 from morph._report import svg
+from morph._values import exhibits
 from morph._values.describe import harmless, plural
 
 MONO = "font-family:Menlo,Consolas,monospace;font-size:12px;"

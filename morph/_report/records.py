@@ -8,13 +8,13 @@ from collections.abc import Callable
 from types import UnionType
 from typing import Any
 
-from morph._core import exhibits
 from morph._core.case import Case, Failure, Run
-from morph._core.comparison import Comparison
 from morph._core.results import FailedTest, Report, Status, Trial, Verdict
 from morph._core.survey import Row, Survey
 from morph._report import stills
 from morph._report.stills import Named, Still
+from morph._values import exhibits
+from morph._values.comparison import Comparison
 from morph._values.describe import describe
 
 Record = dict[str, Any]

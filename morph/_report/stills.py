@@ -14,12 +14,12 @@ from typing import Any
 import attrs
 
 from morph._core.case import Case, Failure, Run
-from morph._core.comparison import Comparison
-from morph._core.exhibits import Exhibit, Table, register
 from morph._core.results import Trial
 from morph._core.survey import Row, Survey, residual_of
 from morph._report import views, wording
+from morph._values.comparison import Comparison
 from morph._values.describe import name_of, shortened
+from morph._values.exhibits import Exhibit, Table, register
 
 _MOST_SURVEY_ROWS = 400  # of trials that held, and as many of those that failed
 

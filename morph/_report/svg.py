@@ -7,8 +7,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from morph._core.exhibits import Plot
 from morph._values.describe import harmless
+from morph._values.exhibits import Plot
 
 INK = "#7d8590"
 _LINES = ("#3b82f6", "#e8710a", "#16a34a", "#c026d3", "#0891b2", "#dc2626")

@@ -6,11 +6,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from morph._core import exhibits
 from morph._core.case import Failure
-from morph._core.comparison import Comparison
 from morph._core.results import Report, Status, StatusLike, Trial, Verdict
 from morph._report import frames, stills, views, wording
+from morph._values import exhibits
+from morph._values.comparison import Comparison
 from morph._values.describe import describe, harmless, shortened
 from morph._values.model import is_table, shape
 

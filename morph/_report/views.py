@@ -10,11 +10,11 @@ from typing import Any
 
 import attrs
 
-from morph._core.exhibits import Code, Exhibit, Picture, Sound, Timeline, registered_view
 from morph._core.steps import Step
 from morph._report import frames
 from morph._report.limits import bounded
 from morph._values.describe import describe
+from morph._values.exhibits import Code, Exhibit, Picture, Sound, Timeline, registered_view
 from morph._values.family import Block
 from morph._values.kinds import is_a, is_array, is_sparse
 from morph._values.model import as_array, family_of, is_table

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from morph._core.comparison import HOLDS, Comparison
+from morph._values.comparison import HOLDS, Comparison
 from morph._values.describe import describe
 from morph._values.tolerance import Tolerance
 

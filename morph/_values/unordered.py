@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from morph._core.comparison import HOLDS, Comparison
+from morph._values.comparison import HOLDS, Comparison
 from morph._values.differences import one_sided
 from morph._values.family import Table
 from morph._values.kinds import is_a

@@ -12,7 +12,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.comparison import HOLDS, Comparison
+from morph._values.comparison import HOLDS, Comparison
 from morph._values.differences import Differences, Pair, Path
 from morph._values.families import containers
 from morph._values.family import Block, Family, Table, listed

@@ -10,13 +10,13 @@ from morph._base.errors import Skip
 from morph._core.calls import record_calls
 from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
-from morph._core.comparison import HOLDS, Comparator, as_comparison
 from morph._core.policy import Check, Cost, Policy
 from morph._core.relation import Same, call
 from morph._core.subject import Subject
 from morph._engine.callee import accepts
 from morph._engine.engine import run_cases
 from morph._engine.ledger import differs
+from morph._values.comparison import HOLDS, Comparator, as_comparison
 
 __all__ = [
     "HOLDS",

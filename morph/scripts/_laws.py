@@ -11,11 +11,11 @@ import attrs
 from morph._base.annotations import signature_of
 from morph._base.errors import Skip, UsageError
 from morph._core.comparators import checked_comparator
-from morph._core.comparison import Comparator
 from morph._core.policy import Check, Policy
 from morph._core.relation import Relation
 from morph._core.steps import Step
 from morph._core.subject import Subject
+from morph._values.comparison import Comparator
 from morph._values.copying import copied
 from morph._values.describe import describe, name_of, shortened
 from morph._values.lambdas import label

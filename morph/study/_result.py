@@ -10,8 +10,8 @@ from typing import Any
 import attrs
 
 from morph._base.errors import UsageError, require
-from morph._core.comparison import Comparison
 from morph._report.text import as_text
+from morph._values.comparison import Comparison
 from morph.study._store import Cell, Store
 
 Pair = tuple[int, int]  # a fault and a test, by index

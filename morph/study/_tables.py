@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from morph._base.errors import require
-from morph._core.comparison import Comparison
+from morph._values.comparison import Comparison
 from morph._values.describe import plural
 from morph.exhibits import Code, Exhibit, Table
 

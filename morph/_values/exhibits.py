@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import attrs
 
+from morph._base.display import Shown
 from morph._base.errors import UsageError
 from morph._values.describe import describe
 
 T = TypeVar("T")
 
 
-class _Shown:
-    """Displays itself in a notebook."""
-
-    __slots__ = ()
-
-    def _repr_html_(self) -> str:
-        return str(importlib.import_module("morph._report.html").as_html(self))
-
-
 @attrs.frozen
-class Table(_Shown):
+class Table(Shown):
     """Rows of text. `marked` holds the (row, column) of each offending cell."""
 
     title: str
@@ -35,7 +26,7 @@ class Table(_Shown):
 
 
 @attrs.frozen
-class Timeline(_Shown):
+class Timeline(Shown):
     """Steps in order. `marked` holds the index of each offending step."""
 
     title: str
@@ -44,7 +35,7 @@ class Timeline(_Shown):
 
 
 @attrs.frozen
-class Code(_Shown):
+class Code(Shown):
     """Text whose lines are kept as they are, such as Python to paste or a diff."""
 
     title: str
@@ -52,7 +43,7 @@ class Code(_Shown):
 
 
 @attrs.frozen
-class Plot(_Shown):
+class Plot(Shown):
     """Named lines of (x, y) points. `log` makes both axes logarithmic."""
 
     title: str
@@ -63,7 +54,7 @@ class Plot(_Shown):
 
 
 @attrs.frozen
-class Picture(_Shown):
+class Picture(Shown):
     """The bytes of a PNG file."""
 
     title: str
@@ -71,7 +62,7 @@ class Picture(_Shown):
 
 
 @attrs.frozen
-class Sound(_Shown):
+class Sound(Shown):
     """The bytes of a WAV file."""
 
     title: str

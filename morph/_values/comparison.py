@@ -7,8 +7,9 @@ from typing import Any
 
 import attrs
 
+from morph._base.display import Shown
 from morph._base.errors import UsageError
-from morph._core.exhibits import Exhibit, _Shown
+from morph._values.exhibits import Exhibit
 
 
 def _truth(value: Any) -> bool:
@@ -24,7 +25,7 @@ def _truth(value: Any) -> bool:
 
 
 @attrs.frozen
-class Comparison(_Shown):
+class Comparison(Shown):
     """What a comparator or an `expect` found.
 
     `residual` is the worst difference as a multiple of its tolerance, so that
