@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import math
-import multiprocessing
 import os
+import pickle
 import random
 import resource
 import signal
 import sys
-import time
 import traceback
-from collections.abc import (
-    Callable,
-    Iterable,
-    Iterator,
-)
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
-from morph._process.guard import guard
+from morph._process.channel import deadline_in, seconds_until
+from morph._process.child import Channel, Child, Died, TimedOut, ready
+from morph._process.guard import Guard
+
+__all__ = ["Guard", "TimeIsUp", "attempt", "in_fork", "in_forks"]
 
 T = TypeVar("T")
 
 _MOST_MEMORY = 2**30  # bytes that a process may take on top of what it has
-_FORK = multiprocessing.get_context("fork")
 
 
 class TimeIsUp(BaseException):
@@ -37,34 +35,7 @@ class _Broken(str):
     """What a job raised, and where."""
 
 
-class Guard:
-    """Refuses side effects in this process, and remembers the first attempt."""
-
-    attempt: str | None = None
-    is_off = False
-
-    @classmethod
-    def start(cls, folder: str) -> None:
-        guard([folder, os.devnull], cls._refuse, isolated=True)
-
-    @classmethod
-    def _refuse(cls, attempt: str) -> None:
-        if not cls.is_off:
-            cls.attempt = cls.attempt or attempt
-            raise PermissionError(f"morph stopped an attempt to {attempt}")
-
-    @classmethod
-    @contextlib.contextmanager
-    def off(cls) -> Iterator[None]:
-        """Let morph start and end its own processes."""
-        cls.is_off = True
-        try:
-            yield
-        finally:
-            cls.is_off = False
-
-
-def _time_is_up(*_: Any) -> None:
+def _time_is_up(*_: object) -> None:
     raise TimeIsUp
 
 
@@ -103,44 +74,58 @@ def in_forks(
     the job itself raised, `on_error` is told first.
     """
     waiting = enumerate(jobs)
-    running: dict[Any, tuple[int, Any, float]] = {}
-    while True:
-        for number, (job, seconds) in itertools.islice(waiting, width - len(running)):
-            receiving, sending = _FORK.Pipe(duplex=False)
-            process = _FORK.Process(target=_work, args=(job, seconds, sending))
-            with Guard.off():
-                process.start()
-            sending.close()
-            running[receiving] = number, process, time.monotonic() + seconds
-        if not running:
-            return
-        ready = wait(running, min(end for *_, end in running.values()) - time.monotonic())
-        for receiving, (number, process, end) in list(running.items()):
-            if receiving in ready or time.monotonic() > end:
-                result = None
-                del running[receiving]
-                with contextlib.suppress(EOFError, OSError), receiving:
-                    result = receiving.recv() if receiving.poll() else None
-                with Guard.off():
-                    process.kill()
-                process.join()
-                if isinstance(result, _Broken):
-                    on_error(result)
+    running: dict[Child, tuple[int, float]] = {}  # the number and the deadline of each job
+    try:
+        while True:
+            for number, (job, seconds) in itertools.islice(waiting, width - len(running)):
+                child = Child.fork(functools.partial(_work, job, seconds), leads_group=False)
+                running[child] = number, deadline_in(seconds)
+            if not running:
+                return
+            first_deadline = min(deadline for _, deadline in running.values())
+            finished = ready(running, seconds_until(first_deadline))
+            for child, (number, deadline) in list(running.items()):
+                if child in finished or not seconds_until(deadline):
+                    del running[child]
                     result = None
-                yield number, result
+                    with child, contextlib.suppress(Died, TimedOut):
+                        result = pickle.loads(child.receive_bytes(seconds_until(deadline)))
+                    if isinstance(result, _Broken):
+                        on_error(result)
+                        result = None
+                    yield number, result
+    finally:
+        for child in running:
+            child.stop()
 
 
 def in_fork(job: Callable[[], T], seconds: float) -> T | None:
+    """Return the result of a job that ran in a fork, or `None` if it died or took too long."""
     [(_, result)] = in_forks([(job, seconds)])
     return result
 
 
-def _work(job: Callable[[], Any], seconds: float, sending: Connection) -> None:
-    Guard.is_off, Guard.attempt = False, None
+def _work(job: Callable[[], object], seconds: float, channel: Channel) -> None:
+    Guard.attempt = None
     signal.signal(signal.SIGVTALRM, _time_is_up)
     signal.signal(signal.SIGALRM, _time_is_up)
+    _limit_resources(seconds)
+    if (numpy_random := sys.modules.get("numpy.random")) is not None:
+        numpy_random.seed(random.getrandbits(32))  # Python reseeds only its own after a fork
+    try:
+        reply = pickle.dumps(job())
+    except (MemoryError, RecursionError, TimeIsUp):
+        reply = pickle.dumps(None)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        reply = pickle.dumps(_Broken(f"{type(error).__name__} at {place.filename}:{place.lineno}"))
+    channel.send_bytes(reply)
+    os._exit(0)
+
+
+def _limit_resources(seconds: float) -> None:
+    """Bound this process's CPU time, memory and file size, and let it leave no core dump."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # A fork also ends if nobody is left to end it.
     limits = {resource.RLIMIT_CPU: math.ceil(seconds) + 5, resource.RLIMIT_FSIZE: _MOST_MEMORY}
     if sys.platform == "linux":
         with open("/proc/self/statm") as file:
@@ -149,13 +134,3 @@ def _work(job: Callable[[], Any], seconds: float, sending: Connection) -> None:
     for kind, limit in limits.items():
         with contextlib.suppress(ValueError):  # a lower limit is in force
             resource.setrlimit(kind, (limit, resource.getrlimit(kind)[1]))
-    if (numpy_random := sys.modules.get("numpy.random")) is not None:
-        numpy_random.seed(random.getrandbits(32))  # Python reseeds only its own after a fork
-    try:
-        sending.send(job())
-    except (MemoryError, RecursionError, TimeIsUp):
-        sending.send(None)
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        sending.send(_Broken(f"{type(error).__name__} at {place.filename}:{place.lineno}"))
-    os._exit(0)

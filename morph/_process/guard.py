@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
@@ -79,3 +80,30 @@ def guard(
             return spawn(*arguments)
 
         spawning["fork_exec"] = watched_spawn
+
+
+class Guard:
+    """Refuses side effects in this process, and remembers the first attempt."""
+
+    attempt: str | None = None
+    is_off = False
+
+    @classmethod
+    def start(cls, folder: str) -> None:
+        guard([folder, os.devnull], cls._refuse, isolated=True)
+
+    @classmethod
+    def _refuse(cls, attempt: str) -> None:
+        if not cls.is_off:
+            cls.attempt = cls.attempt or attempt
+            raise PermissionError(f"morph stopped an attempt to {attempt}")
+
+    @classmethod
+    @contextlib.contextmanager
+    def off(cls) -> Iterator[None]:
+        """Let morph start and end its own processes."""
+        was_off, cls.is_off = cls.is_off, True
+        try:
+            yield
+        finally:
+            cls.is_off = was_off
