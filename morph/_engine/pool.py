@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import multiprocessing.connection
-import os
+import pickle
 import re
 import time
 from collections import deque
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -16,11 +14,12 @@ import attrs
 from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, timed_out
 from morph._engine.worker import Worker, received
+from morph._process.child import CAN_FORK, Died, TimedOut, ready
 from morph._values.describe import describe
 from morph._values.packing import packed
 
 _FORKED = ". It ran in a fork, since it cannot be pickled, and code with threads may hang there."
-_POLL = 0.25  # a subject's own child can hold the pipe open after its worker died
+_GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
 
 
 @attrs.define
@@ -53,7 +52,7 @@ class Pool:
                     self._idle.append(worker)
                     outcomes[places.start : places.stop] = received(content)
                     continue
-                worker.stop(gently=False)
+                worker.child.stop()
                 if kind == "unloadable":
                     if not self._send_by_value(caller, str(content)):
                         self._inherit(caller, str(content), again=id(caller) in worker.inherited)
@@ -68,9 +67,11 @@ class Pool:
     def close(self, *, gently: bool) -> None:
         idle, busy, self._idle, self._busy = self._idle, list(self._busy), [], {}
         for worker in idle:
-            worker.dismiss()
-        for worker in busy + idle:
-            worker.stop(gently=gently and worker in idle)
+            worker.child.dismiss()
+        for worker in busy:
+            worker.child.stop()
+        for worker in idle:
+            worker.child.stop(grace=_GRACE if gently else 0)
 
     def _send(self, caller: Caller, cases: list[Inputs], task: _Task) -> None:
         key = id(caller)
@@ -85,32 +86,31 @@ class Pool:
         payload = None
         if key not in worker.known:
             # With state, the subject and its helpers must go on sharing their objects.
-            is_shared = any(one.reset for one, _ in self._payloads.values())
+            is_shared = any(known.reset for known, _ in self._payloads.values())
             own = worker.packer.pack(caller, self._by_value) if is_shared else None
             payload = is_shared, own or self._payloads[key][1]
         worker.known.add(key)
-        with suppress(OSError):  # `_wait` reports the death
-            worker.connection.send((key, payload, inputs))
+        worker.child.send_bytes(pickle.dumps((key, payload, inputs)))
 
     def _worker_for(self, key: int) -> Worker:
         while self._idle:
             worker = self._idle.pop()
-            if worker.process.is_alive() and (key in worker.known or key not in self._inherited):
+            if worker.child.is_alive() and (key in worker.known or key not in self._inherited):
                 return worker
-            worker.stop(gently=False)
+            worker.child.stop()
         return Worker(dict(self._inherited), self._linger)
 
     def _send_by_value(self, caller: Caller, cause: str) -> bool:
         """Without `fork`, send the code of a module that workers cannot import, as a test's is."""
         missing = re.search("No module named '(.+)'", cause)
-        if missing is None or hasattr(os, "fork") or missing[1] in self._by_value:
+        if missing is None or CAN_FORK or missing[1] in self._by_value:
             return False
         self._by_value.add(missing[1])
         self._payloads.pop(id(caller), None)
         return True
 
     def _inherit(self, caller: Caller, cause: str, *, again: bool) -> None:
-        if again or not hasattr(os, "fork"):
+        if again or not CAN_FORK:
             raise UsageError(
                 f"{caller.subject.name} or its inputs cannot be loaded in a worker process "
                 f"({cause}). Run without workers, executor and timeout."
@@ -118,34 +118,32 @@ class Pool:
         self._inherited[id(caller)] = caller
 
     def _wait(self) -> list[tuple[Worker, str, Any]]:
-        """The tasks that have ended, each with how: done, unloadable or lost."""
+        """Wait for news. Return the workers whose task is done, unloadable or lost."""
         deadlines = [task.deadline for task in self._busy.values() if task.deadline]
-        patience = min([_POLL, *(deadline - time.monotonic() for deadline in deadlines)])
-        connections = [worker.connection for worker in self._busy]
-        ready = multiprocessing.connection.wait(connections, max(patience, 0))
-        ended: list[tuple[Worker, str, Any]] = []
-        for worker, task in self._busy.items():
-            try:
-                if worker.connection in ready:
-                    kind, content = worker.connection.recv()
-                    if kind != "started":
-                        ended.append((worker, kind, content))
-                    task.started = True
-                    task.deadline = self._timeout and time.monotonic() + self._timeout
-                elif worker.connection.poll():
-                    continue
-                elif not worker.process.is_alive():
-                    raise EOFError
-                elif self._timeout and task.deadline and time.monotonic() > task.deadline:
-                    hint = _FORKED if worker.inherited else ""
-                    ended.append((worker, "lost", timed_out(self._timeout, hint)))
-            except (EOFError, OSError):
-                if task.started:
-                    text = f"the subject killed its process ({worker.ending()})"
-                    ended.append((worker, "lost", (None, Lost("ProcessDied", text), None)))
-                else:
-                    ended.append((worker, "unloadable", f"it ended with {worker.ending()}"))
-        return ended
+        patience = min(deadlines) - time.monotonic() if deadlines else None
+        ready([worker.child for worker in self._busy], patience)
+        news = [(worker, *self._news(worker, task)) for worker, task in self._busy.items()]
+        return [(worker, kind, content) for worker, kind, content in news if kind != "running"]
+
+    def _news(self, worker: Worker, task: _Task) -> tuple[str, Any]:
+        """Return how a worker's task stands, and the reply, cause or outcome that goes with it."""
+        try:
+            kind, content = pickle.loads(worker.child.receive_bytes(0))
+        except TimedOut:
+            if self._timeout and task.deadline and time.monotonic() > task.deadline:
+                return "lost", timed_out(self._timeout, _FORKED if worker.inherited else "")
+            return "running", None
+        except Died as death:
+            if not task.started:
+                return "unloadable", f"it ended with {death.how}"
+            text = f"the subject killed its process ({death.how})"
+            return "lost", (None, Lost("ProcessDied", text), None)
+        if kind != "started":
+            return kind, content
+        task.started = True
+        if self._timeout:
+            task.deadline = time.monotonic() + self._timeout
+        return "running", None
 
 
 def groups(caller: Caller, count: int, lanes: int) -> list[range]:

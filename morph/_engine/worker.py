@@ -3,120 +3,79 @@
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
+import functools
 import os
 import pickle
-import signal
 import sys
-import threading
-import time
-from typing import Any
 
 import attrs
 
 from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
+from morph._process.child import Channel, Child, TimedOut
 from morph._values.describe import describe
 from morph._values.packing import Packer, Unpacker, packed, share_classes_with_forks
 
-_GRACE = 3.0  # seconds for a worker's exit handlers, which close displays and browsers
-
 
 class Worker:
-    """A loky process or, for a subject that cannot be pickled, a fork that inherits it.
+    """A fresh interpreter or, for a subject that cannot be pickled, a fork that inherits it.
 
     With `linger`, it ends after that many seconds without work.
     """
 
     def __init__(self, inherited: dict[int, Caller], linger: float | None) -> None:
-        from loky.backend import get_context
-
-        context: Any = multiprocessing.get_context("fork") if inherited else get_context("loky")
-        if inherited:
-            share_classes_with_forks()
-        self.connection, far_end = multiprocessing.Pipe()
         self.inherited = frozenset(inherited)
         self.packer = Packer()
         self.known = set(self.inherited)
-        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
-        arguments = far_end, inherited, os.getpid(), linger, lifeline
-        # A source and its follow-up may run in two workers, whose sets must have one order.
-        hash_seed = os.environ.get("PYTHONHASHSEED", "")
-        env = {"PYTHONHASHSEED": hash_seed if hash_seed.isdigit() else "0"}
-        extra = {} if inherited else {"env": env}
-        self.process = context.Process(target=_serve, args=arguments, **extra)
-        # Dask's workers are daemons, which multiprocessing forbids to have children
-        # for fear of orphans. These end by themselves when their parent does.
-        current = multiprocessing.current_process()
-        was_daemon, current.daemon = current.daemon, False
-        try:
-            self.process.start()
-        finally:
-            current.daemon = was_daemon
-        far_end.close()
-        lifeline.close()
-
-    def ending(self) -> str:
-        """How the process died."""
-        self.process.join(1)
-        code = self.process.exitcode
-        if code is not None and -code in signal.valid_signals():
-            return f"signal {signal.Signals(-code).name}"
-        return f"exit code {code}"
-
-    def dismiss(self) -> None:
-        with contextlib.suppress(OSError):
-            self.connection.send(None)
-
-    def stop(self, *, gently: bool) -> None:
-        """End the process, and with it all that the subject started."""
-        deadline = time.monotonic() + (_GRACE if gently else 0)
-        try:
-            while time.monotonic() < deadline and self.process.is_alive():
-                time.sleep(0.002)
-        finally:
-            if hasattr(os, "killpg"):
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.process.pid, signal.SIGKILL)
-            if self.process.is_alive():  # too young to lead a group
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(self.process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-            self.process.join()
-            self.connection.close()
-            self._lifeline.close()
+        if inherited:
+            share_classes_with_forks()
+            self.child = Child.fork(functools.partial(_serve_in_fork, inherited))
+        else:
+            self.child = Child.spawn(f"{__name__}:serve", hash_seed=_shared_hash_seed())
+        self.child.send(linger)
 
 
-def _serve(
-    connection: Any, callers: dict[int, Caller], parent: int, linger: float | None, lifeline: Any
-) -> None:
-    if hasattr(os, "setsid"):
-        os.setsid()  # Ctrl-C is for the parent, which then kills this whole group
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
-        _end_at_close_of(lifeline)
-    if callers:  # this is a fork, in which OpenMP would wait for its parent's threads
-        import threadpoolctl
+def _shared_hash_seed() -> int:
+    """A source and its follow-up may run in two workers, whose sets must have one order."""
+    chosen = os.environ.get("PYTHONHASHSEED", "")
+    return int(chosen) if chosen.isdigit() else 0
 
-        threadpoolctl.threadpool_limits(1, "openmp")
+
+def _serve_in_fork(callers: dict[int, Caller], channel: Channel) -> None:
+    import threadpoolctl
+
+    threadpoolctl.threadpool_limits(1, "openmp")  # or it would wait for its parent's threads
+    serve(channel, callers)
+
+
+def serve(channel: Channel, inherited: dict[int, Caller] | None = None) -> None:
+    """Answer each task with "unloadable", or with "started" and then "done"."""
+    callers = dict(inherited or {})
     unpacker = Unpacker()
-    with contextlib.suppress(EOFError, BrokenPipeError):
-        while connection.poll(linger) and (message := connection.recv()) is not None:
-            key, payload, cases = message
+
+    def reply(kind: str, content: object = None) -> None:
+        channel.send_bytes(pickle.dumps((kind, content)))
+
+    with contextlib.suppress(EOFError, BrokenPipeError, TimedOut):
+        linger = channel.receive()
+        while True:
+            key, payload, cases = pickle.loads(channel.receive_bytes(linger))
             try:
                 if payload is not None:
                     is_shared, data = payload
                     callers[key] = unpacker.unpack(data) if is_shared else pickle.loads(data)
                 inputs = pickle.loads(cases)
             except Exception as error:
-                connection.send(("unloadable", f"{type(error).__name__}: {error}"))
+                reply("unloadable", f"{type(error).__name__}: {error}")
                 continue
-            connection.send(("started", None))
+            reply("started")
             with _test_context():
-                connection.send(("done", answer(callers[key], inputs)))
+                reply("done", answer(callers[key], inputs))
     for caller in callers.values():
         caller.close()
 
 
-def _test_context() -> Any:
+def _test_context() -> contextlib.AbstractContextManager[object]:
     """Let a subject call `assume` and `note`. Hypothesis is slow to import, so that waits."""
     if "hypothesis" not in sys.modules:
         return contextlib.nullcontext()
@@ -125,25 +84,8 @@ def _test_context() -> Any:
     return test_context()
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _end_at_close_of(lifeline: Any) -> None:
-    """Have Linux kill this group when the parent is gone: C code may let no thread run."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
-            fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
-            fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
-
-
 def answer(caller: Caller, cases: list[Inputs]) -> bytes:
-    """The outcomes of the calls, or the exception that ends the check, packed for `received`."""
+    """Make the calls. Pack their outcomes, or the exception that ends the check, for `received`."""
     try:
         outcomes = caller.call(cases)
     except BaseException as error:
@@ -165,6 +107,7 @@ def answer(caller: Caller, cases: list[Inputs]) -> bytes:
 
 
 def received(reply: bytes) -> list[Outcome]:
+    """Return the outcomes that `answer` packed, or raise the exception that it did."""
     try:
         result = pickle.loads(reply)
     except Exception as error:
@@ -178,6 +121,7 @@ def received(reply: bytes) -> list[Outcome]:
 
 
 def _portable(error: BaseException | None) -> BaseException | None:
+    """Return the exception if it survives pickling, and else `None`."""
     try:
         pickle.loads(packed(error))
     except Exception:

@@ -21,7 +21,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import IO, Any, Self
@@ -249,14 +249,13 @@ class Child:
                 start_new_session=True,
             )
 
-    def _stopped_on_error(self) -> contextlib.ExitStack:
-        def stop_if_raised(kind: object, *_: object) -> None:
-            if kind is not None:
-                self.stop()
-
-        stack = contextlib.ExitStack()
-        stack.push(stop_if_raised)
-        return stack
+    @contextlib.contextmanager
+    def _stopped_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.stop()
+            raise
 
     def _reap(self, *, block: bool) -> bool:
         """Collect the exit code if the child has ended, and return whether it has."""
@@ -335,8 +334,9 @@ def ready(children: Iterable[Child], seconds: float | None = None) -> list[Child
     children = list(children)
     deadline = deadline_in(seconds)
     while children:
-        speaking = wait(children, min(seconds_until(deadline), _POLL))  # type: ignore[type-var]
-        found = [child for child in children if child in speaking or not child.is_alive()]
+        numbers = [child.fileno() for child in children]
+        speaking = wait(numbers, min(seconds_until(deadline), _POLL))
+        found = [child for child in children if child.fileno() in speaking or not child.is_alive()]
         if found or not seconds_until(deadline):
             return found
     return []

@@ -1,8 +1,20 @@
-"""Optional packages, files, side effects and the global random generators."""
+"""Optional packages, files, child processes, side effects and the global random generators."""
 
 from morph._base.errors import require
 from morph._base.files import write_file
 from morph._engine.explore import seeded
+from morph._process.child import CAN_FORK, Channel, Child, Died, TimedOut, scratch_folder
 from morph._process.guard import guard
 
-__all__ = ["guard", "require", "seeded", "write_file"]
+__all__ = [
+    "CAN_FORK",
+    "Channel",
+    "Child",
+    "Died",
+    "TimedOut",
+    "guard",
+    "require",
+    "scratch_folder",
+    "seeded",
+    "write_file",
+]

@@ -162,11 +162,9 @@ class App(Immutable, Scripted):
 
     def _host(self) -> Host:
         with _hosts_lock:
-            if self._key in _hosts and _hosts[self._key].is_stale:
+            if self._key in _hosts and _hosts[self._key].is_spent:
                 self.close()
-            host = _hosts.pop(self._key, None)
-            if host is None or not host.is_open:
-                host = Host(self._driver, self._rules)
+            host = _hosts.pop(self._key, None) or Host(self._driver, self._rules)
             _hosts[self._key] = host
             for key in list(_hosts)[:-_MOST_HOSTS]:
                 if not _hosts[key].is_busy:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
 import itertools
 import math
 import pickle
-import subprocess
-import sys
+import time
 from numbers import Real
 from typing import Any
 
 from morph import Relation, UsageError
+from morph.extend.system import Child, Died, TimedOut
 from morph.extend.text import describe, shortened
 from morph.symbolic._claims import Invariance
 from morph.symbolic._derived import Target, invariant, monotonic
@@ -21,11 +19,6 @@ from morph.symbolic._numbers import Slack
 _MOST_NODES = 2000
 _STARTUP = 30  # seconds for Python and sympy to load, on a busy machine
 _LONGEST = 86_400
-# The path comes first, so that the child finds the same morph, sympy and custom functions.
-_PROGRAM = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from morph.symbolic._prover import main; main()"
-)
 
 
 def derive(
@@ -93,31 +86,25 @@ def _symbols(expression: Any) -> dict[str, Any]:
 
 
 def _prove(expression: Any, timeout: float) -> list[Any]:
-    """All that the prover said before it ended, or was ended."""
+    """Return all that the prover said before it ended, or was ended."""
     import cloudpickle
 
     try:
-        request = b"".join(map(cloudpickle.dumps, (sys.path, timeout, expression)))
+        request = cloudpickle.dumps(expression)
     except RecursionError:
         return []
     except Exception as error:
         raise UsageError(f"derive() cannot send the expression to its prover: {error}") from None
-    try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", _PROGRAM],
-            input=request,
-            capture_output=True,
-            timeout=timeout + _STARTUP,
-        )
-    except subprocess.TimeoutExpired as late:
-        said = late.stdout or b""
-    else:
-        said = done.stdout
-        if done.returncode > 0:
-            cause = shortened(done.stderr.decode(errors="replace").strip(), 1500)
-            raise UsageError(f"derive() could not run its prover:\n{cause}")
-    stream, messages = io.BytesIO(said), []
-    with contextlib.suppress(EOFError, pickle.UnpicklingError):  # the last may be cut short
-        while True:
-            messages.append(pickle.load(stream))
+    messages = []
+    deadline = time.monotonic() + timeout + _STARTUP
+    with Child.spawn("morph.symbolic._prover:main", quiet=True) as prover:
+        prover.send(timeout)
+        prover.send_bytes(request)
+        try:
+            while True:
+                messages.append(pickle.loads(prover.receive_bytes(deadline - time.monotonic())))
+        except (Died, TimedOut) as ending:
+            if isinstance(ending, Died) and (prover.exit_code or 0) > 0:
+                cause = shortened(ending.output, 1500)
+                raise UsageError(f"derive() could not run its prover:\n{cause}") from None
     return messages

@@ -1,4 +1,4 @@
-"""The program that `derive` starts. It writes each claim as soon as it is proved.
+"""The program that `derive` starts. It sends each claim as soon as it is proved.
 
 A claim must pass two tests: no sample refutes it, and sympy proves it. sympy can loop for
 ever, so each attempt has a budget of CPU time, and the whole process an alarm that kills it.
@@ -8,16 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import pickle
 import signal
-import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import cloudpickle
 import sympy
 
+from morph.extend.system import Channel
 from morph.symbolic import _candidates
 from morph.symbolic._claims import Invariance, Reference
 from morph.symbolic._monotonicity import monotonicity
@@ -45,20 +44,17 @@ class _OutOfTime(BaseException):
     """Not an `Exception`, which sympy catches in many places."""
 
 
-def main() -> None:
-    channel = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # a custom function may print
-    timeout = pickle.load(sys.stdin.buffer)
+def main(channel: Channel) -> None:
+    timeout = channel.receive()
     if _HAS_TIMERS:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.signal(signal.SIGVTALRM, _interrupt)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGALRM, signal.SIGVTALRM})
         signal.setitimer(signal.ITIMER_REAL, timeout)
     with contextlib.suppress(RecursionError):
-        prover = _Prover(pickle.load(sys.stdin.buffer), timeout / _ATTEMPTS_IN_A_TIMEOUT)
+        prover = _Prover(pickle.loads(channel.receive_bytes()), timeout / _ATTEMPTS_IN_A_TIMEOUT)
         for message in prover.messages():
-            channel.write(cloudpickle.dumps(message))
-            channel.flush()
+            channel.send_bytes(cloudpickle.dumps(message))
 
 
 def _interrupt(*_: object) -> None:

@@ -55,7 +55,7 @@ def checked(subject=None, **options):
 
 def workers_left():
     children = [child.as_dict(["cmdline"]) for child in psutil.Process().children()]
-    return [child for child in children if "popen_loky" in " ".join(child["cmdline"] or ())]
+    return [child for child in children if "morph._engine.worker" in " ".join(child["cmdline"] or ())]
 
 
 def is_running(pid):
@@ -293,7 +293,7 @@ def test_no_process_outlives_its_parent(number, tmp_path):
 def test_importing_morph_loads_nothing_heavy():
     code = (
         "import sys; from morph import check, holds, Relation, close;"
-        "print([name for name in ('numpy', 'sympy', 'rich', 'loky') if name in sys.modules])"
+        "print([name for name in ('numpy', 'sympy', 'rich') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 

@@ -1,7 +1,6 @@
 import functools
 import math
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy import special
 from sympy import Piecewise, exp, sin, sqrt
 
 import morph
+from morph.extend.system import Child
 from morph.symbolic import _derive, _prover, derive
 
 x, y = sympy.symbols("x y")
@@ -115,16 +115,16 @@ def test_a_stuck_proof_ends_off_the_main_thread_and_leaves_no_process(monkeypatc
                 except BaseException:
                     continue
 
-    started, popen = [], subprocess.Popen
+    started, spawn = [], Child.spawn
 
     def recorded(*arguments, **options):
-        started.append(popen(*arguments, **options))
+        started.append(spawn(*arguments, **options))
         return started[-1]
 
-    monkeypatch.setattr(subprocess, "Popen", recorded)
+    monkeypatch.setattr(Child, "spawn", recorded)
     with ThreadPoolExecutor(1) as thread:
         assert thread.submit(derive, stuck(x), timeout=1).result() == []
-    assert [process.returncode for process in started] == [-signal.SIGALRM]
+    assert [child.exit_code for child in started] == [-signal.SIGALRM]
 
 
 def test_an_astronomical_expression_is_given_up_at_once():
