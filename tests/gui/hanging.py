@@ -1,7 +1,8 @@
 """A time-out that comes once an application hangs, and never because the machine is slow."""
 
 import time
-from multiprocessing.connection import Connection, wait
+
+from morph.extend.system import Child, TimedOut
 
 
 def hanger(monkeypatch, folder):
@@ -12,13 +13,18 @@ def hanger(monkeypatch, folder):
         sign.touch()
         time.sleep(600)
 
-    def poll(connection, seconds):
-        while not wait([connection], 0.01):
-            if sign.exists():
-                sign.unlink()
-                limits.append(seconds)
-                return False
-        return True
+    receive_bytes = Child.receive_bytes
 
-    monkeypatch.setattr(Connection, "poll", poll)
+    def receive_until_it_hangs(child, seconds=None):
+        while seconds is not None:
+            try:
+                return receive_bytes(child, 0.01)
+            except TimedOut:
+                if sign.exists():
+                    sign.unlink()
+                    limits.append(seconds)
+                    raise
+        return receive_bytes(child)
+
+    monkeypatch.setattr(Child, "receive_bytes", receive_until_it_hangs)
     return hang, limits
