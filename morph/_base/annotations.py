@@ -6,6 +6,7 @@ Nothing here evaluates a hint, and only the standard library is imported.
 from __future__ import annotations
 
 import ast
+import copy
 import functools
 import inspect
 import re
@@ -74,6 +75,20 @@ def assigned_to(name: str, module: ModuleType) -> ast.expr | None:
     return None
 
 
+def import_binding(name: str, module: ModuleType) -> ast.Import | ast.ImportFrom | None:
+    """Return the import of a name in a module's stub or source, cut down to that name."""
+    for suffix in SUFFIXES:
+        for statement in top_level_statements(module, suffix):
+            if not isinstance(statement, ast.Import | ast.ImportFrom):
+                continue
+            for alias in statement.names:
+                if (alias.asname or alias.name.partition(".")[0]) == name:
+                    narrowed = copy.copy(statement)
+                    narrowed.names = [alias]
+                    return narrowed
+    return None
+
+
 @functools.cache
 def assignments(module: ModuleType, suffix: str) -> dict[str, list[ast.expr]]:
     """Return what a module assigns to each name, also under `if TYPE_CHECKING`."""
@@ -114,6 +129,8 @@ def _children_named(names: set[str], parents: list[ast.AST]) -> list[ast.AST]:
 def _parsed(module: ModuleType, suffix: str) -> ast.Module:
     """Return the syntax tree of a module's source or stub, which is empty if there is none."""
     try:
-        return ast.parse(Path(module.__file__ or "").with_suffix(suffix).read_bytes())
+        file = Path(module.__file__ or "")
+        stem = file.name.partition(".")[0]  # a compiled module's file has several suffixes
+        return ast.parse(file.with_name(stem + suffix).read_bytes())
     except (AttributeError, ValueError, OSError, SyntaxError):
         return ast.Module([], [])

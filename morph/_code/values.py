@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import ast
 import enum
-import keyword
+import functools
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import attrs
 
+from morph._code.imports import import_line, import_of
 from morph._code.spelling import spelling_of
+from morph._code.syntax import call_text
 from morph._values.describe import harmless
 from morph._values.kinds import ATOMS, is_a
 from morph._values.model import family_of
@@ -26,13 +29,19 @@ _MODULES_IN_REPRS = ("datetime", "zoneinfo")
 
 @attrs.define
 class Literal:
+    """An expression, and what each of its names stands for."""
+
     code: str = ""
-    imports: set[str] = attrs.field(factory=set)
-    # What the code's names stand for.
     names: dict[str, Any] = attrs.field(factory=dict)
 
+    @property
+    def imports(self) -> set[str]:
+        """The statements that define those names, as far as they can be imported."""
+        lines = (import_line(name, thing) for name, thing in self.names.items())
+        return {line for line in lines if line is not None}
 
-def literal(value: Any, limit: int) -> Literal | None:
+
+def literal(value: object, limit: int) -> Literal | None:
     """Return code of at most `limit` characters, or `None`. Nothing is run to find it."""
     writer = Writer(limit)
     try:
@@ -42,15 +51,21 @@ def literal(value: Any, limit: int) -> Literal | None:
     return writer.result if len(writer.result.code) <= limit else None
 
 
-def proven_literal(value: Any, limit: int) -> Literal | None:
-    """Return a literal that was seen to give the same value back. That calls its own classes."""
+def proven_literal(
+    value: object, limit: int, is_right: Callable[[object], bool] | None = None
+) -> Literal | None:
+    """Return a literal that was run and seen to give the value back. That calls its classes.
+
+    `is_right` judges what the code gave, in place of `are_identical`.
+    """
     if (written := literal(value, limit)) is None:
         return None
+    is_right = is_right or functools.partial(are_identical, value)
     try:
         # C libraries import through their caller's built-ins. No written code names `__import__`.
         built_ins = {**_BUILT_IN, "__import__": __import__}
         rebuilt = eval(written.code, {"__builtins__": built_ins, **written.names})
-        return written if are_identical(value, rebuilt) else None
+        return written if is_right(rebuilt) else None
     except Exception:
         return None
 
@@ -61,15 +76,16 @@ def are_identical(first: Any, second: Any) -> bool:
 
 
 def _have_one_form(first: Any, second: Any) -> bool:
+    """Return whether two values agree in all that `equal` overlooks."""
     if type(first) is not type(second):
         return False
     if (family := family_of(first)) is None:
         if is_a(first, "numpy", "generic") and first.dtype != second.dtype:
             return False
         is_plain = type(first) in ATOMS or type(first).__module__ in ("datetime", "decimal")
-        return (
-            not is_plain or first is second or isinstance(first, int) or repr(first) == repr(second)
-        )
+        if not is_plain or first is second or isinstance(first, int):
+            return True
+        return repr(first) == repr(second)  # tells -0.0 from 0.0, and 1.0 from 1.00
     parts = [list((family.parts(side) or {}).items()) for side in (first, second)]
     if len(parts[0]) != len(parts[1]):
         return False
@@ -80,19 +96,6 @@ def _have_one_form(first: Any, second: Any) -> bool:
     labels = family.labels(first), family.labels(second)
     has_same_details = details[0] is details[1] or are_identical(*details)
     return has_same_details and (not any(labels) or are_identical(*labels))
-
-
-def import_of(thing: Any) -> tuple[str, str] | None:
-    """The shortest public module that has a class or function, and its name there."""
-    name, module = getattr(thing, "__name__", ""), getattr(thing, "__module__", None) or ""
-    parts = module.split(".")
-    homes = [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
-    if is_a(thing, "numpy", "ufunc"):
-        homes += ["numpy", "scipy.special"]
-    for home in homes:
-        if home != "__main__" and getattr(sys.modules.get(home), "__dict__", {}).get(name) is thing:
-            return home, name
-    return None
 
 
 class _Raw(str):
@@ -114,6 +117,7 @@ class Writer:
             raise ValueError("too long")
 
     def write(self, value: Any) -> str:
+        """Return the code of a value, or raise if it has none that is short enough."""
         kind = type(value)
         self.spend(len(value) if kind in (str, bytes) else 1)
         self._left -= 1
@@ -138,16 +142,13 @@ class Writer:
 
     def call(self, maker: Any, /, *arguments: Any, **options: Any) -> str:
         """Return a call of a class, or of the function that some text names."""
-        written = [*map(self.write, arguments)]
-        written += [f"{name}={self.write(one)}" for name, one in options.items() if _is_name(name)]
-        if odd := {name: one for name, one in options.items() if not _is_name(name)}:
-            written.append(f"**{self.write(odd)}")
-        return f"{maker if isinstance(maker, str) else self.name(maker)}({', '.join(written)})"
+        function = maker if isinstance(maker, str) else self.name(maker)
+        written = [self.write(argument) for argument in arguments]
+        named = {name: self.write(option) for name, option in options.items()}
+        return call_text(function, written, named)
 
     def module(self, module: str, alias: str) -> None:
-        self.result.imports.add(
-            f"import {module}" if alias == module else f"import {module} as {alias}"
-        )
+        """Let the code name a loaded module by this alias."""
         self.result.names[alias] = sys.modules[module]
 
     def name(self, kind: type) -> str:
@@ -156,20 +157,16 @@ class Writer:
             return str(kind.__name__)
         if self.result.names.setdefault(kind.__name__, kind) is not kind:
             raise ValueError("two classes of one name")
-        if (home := import_of(kind)) is not None:
-            self.result.imports.add("from {} import {}".format(*home))
         return str(kind.__name__)
 
     def _through_module(self, maker: Any) -> str:
         """Return a function's name after that of its module, as in `shapes.circle`."""
         if (home := import_of(maker)) is None:
             raise ValueError("the maker cannot be imported")
-        package, _, module = home[0].rpartition(".")
-        self.result.imports.add(
-            f"from {package} import {module}" if package else f"import {module}"
-        )
-        self.result.names[module] = sys.modules[home[0]]
-        return f"{module}.{home[1]}"
+        module, name = home
+        alias = module.rpartition(".")[2]
+        self.module(module, alias)
+        return f"{alias}.{name}"
 
     def _repr(self, value: Any) -> str:
         """Return the value's repr, if that calls its own class and names nothing else."""
@@ -195,7 +192,3 @@ class Writer:
             elif node.id not in _BUILT_IN:
                 raise ValueError("an unknown name")
         return code
-
-
-def _is_name(text: str) -> bool:
-    return text.isidentifier() and not keyword.iskeyword(text)

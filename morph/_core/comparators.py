@@ -12,7 +12,7 @@ from typing import Any
 import attrs
 
 from morph._base.errors import UsageError
-from morph._core.calls import recorded
+from morph._code.calls import recorded
 from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._values.describe import describe, name_of
 from morph._values.tolerance import EXACT, Tolerance

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import attrs
 
 from morph._base.errors import UsageError
-from morph._core.calls import Call, remember
+from morph._code.calls import Call, remember
 from morph._core.case import Asking, Failure, Run
 from morph._values.comparison import Comparison
 

@@ -10,8 +10,8 @@ from hypothesis.strategies import SearchStrategy
 
 from morph._base.annotations import signature_of
 from morph._base.errors import UsageError
+from morph._code.calls import Call, remember
 from morph._core import comparators
-from morph._core.calls import Call, remember
 from morph._core.case import Run
 from morph._core.policy import Policy
 from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison

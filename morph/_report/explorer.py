@@ -9,7 +9,6 @@ from morph._base.errors import UsageError, require
 from morph._code.values import Literal, proven_literal
 from morph._core.results import Report, Trial, Verdict
 from morph._report import html, markup, regression
-from morph._report.draft import latest
 from morph._report.markup import tag
 from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
@@ -184,7 +183,7 @@ class _Explorer:
         if typed := self._other.value.strip():
             return _evaluated("subject", typed, dict(self._names)), f"Ran {typed}."
         first = self._subject or self._trial._rerun.subject.function  # type: ignore[union-attr]
-        if (newer := latest(first, self._names)) is not first:
+        if (newer := regression.latest(first, self._names)) is not first:
             return newer, f"Ran the newer definition of {name_of(first)}."
         return self._subject, f"Ran {name_of(first)} as first given. Type another as the subject."
 

@@ -7,7 +7,7 @@ The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
 """
 
 from morph._base.errors import Skip
-from morph._core.calls import record_calls
+from morph._code.calls import record_calls
 from morph._core.case import Asking, Failure, extra, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.policy import Check, Cost, Policy

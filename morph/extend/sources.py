@@ -1,11 +1,12 @@
 """Build strategies from type hints, draw from them outside a test, and read their bounds."""
 
-from morph._base.annotations import signature_of
+from morph._base.annotations import hint_as_text, signature_of
 from morph._core.hints import hint_of, strategy_for
 from morph._engine.internals import Range, range_of, recording, values_from
 
 __all__ = [
     "Range",
+    "hint_as_text",
     "hint_of",
     "range_of",
     "recording",

@@ -30,16 +30,24 @@ from morph._values.model import (
     take,
 )
 from morph._values.packing import packed
+from morph._values.replicas import attributes, is_bound, replica, same_state
+from morph._values.snapshots import UNAWAITED, Items, Raised, Token, Unread, snapshot, unread_in
 from morph._values.tolerance import DEFAULTS, Tolerance
 from morph._values.walk import are_equal
 
 __all__ = [
     "ATOMS",
     "DEFAULTS",
+    "UNAWAITED",
     "Family",
+    "Items",
+    "Raised",
+    "Token",
     "Tolerance",
+    "Unread",
     "are_equal",
     "as_array",
+    "attributes",
     "clone",
     "compares_by_identity",
     "copied",
@@ -49,6 +57,7 @@ __all__ = [
     "from_items",
     "is_a",
     "is_array",
+    "is_bound",
     "is_sparse",
     "is_table",
     "items",
@@ -62,7 +71,11 @@ __all__ = [
     "register_family",
     "register_spelling",
     "replaced",
+    "replica",
+    "same_state",
     "shape",
+    "snapshot",
     "state",
     "take",
+    "unread_in",
 ]

@@ -10,11 +10,12 @@ import attrs
 from morph import Case, Comparison, Relation, Run, UsageError
 from morph.extend import HOLDS, Asking, Skip
 from morph.extend.text import describe
+from morph.extend.values import Items, Raised, snapshot
 from morph.objects._arguments import copy_for_call
 from morph.objects._binding import on_interface
 from morph.objects._interface import Interface
 from morph.objects._judging import in_words
-from morph.objects._outcomes import Items, Move, Outcome, Raised, snapshot
+from morph.objects._outcomes import Move, Outcome
 from morph.objects._pasting import paste
 from morph.objects._playing import Trace
 from morph.objects._rewriting import Node, Undefined, same_value

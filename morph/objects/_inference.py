@@ -14,9 +14,9 @@ import attrs
 from hypothesis import strategies as st
 
 from morph.extend import Skip
-from morph.extend.sources import hint_of, signature_of, strategy_for
+from morph.extend.sources import hint_as_text, hint_of, signature_of, strategy_for
+from morph.extend.values import attributes
 from morph.objects._scripts import TAKES_AWAY
-from morph.objects._state import attributes
 
 Members = dict[str, list[st.SearchStrategy[Any]]]
 
@@ -61,18 +61,20 @@ class Guessed:
 
 
 def required(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Return the parameters that every call of a function must fill."""
     try:
         parameters = signature_of(function).parameters.values()
     except (TypeError, ValueError):
         return []
     starred = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
-    return [one for one in parameters if one.default is one.empty and one.kind not in starred]
+    plain = [parameter for parameter in parameters if parameter.kind not in starred]
+    return [parameter for parameter in plain if parameter.default is parameter.empty]
 
 
 def strategies_for(
     function: Callable[..., Any], parameters: Sequence[inspect.Parameter], owner: type | None = None
 ) -> list[st.SearchStrategy[Any]]:
-    """Raises `LookupError`, with the name of a parameter whose hint is of no use."""
+    """Return a strategy for each parameter, or raise `LookupError` with the name of one."""
     found = []
     for parameter in parameters:
         try:
@@ -101,7 +103,8 @@ def _runtime(bound: type) -> type:
     return object if getattr(bound, "_is_protocol", False) else bound
 
 
-def infer(sample: Any) -> Inferred:
+def infer(sample: object) -> Inferred:
+    """Sort the public members of an object's class into operations and observers."""
     kind, found = type(sample), Inferred()
     special = [f"__{name}__" for name in _SPECIAL]
     for name in (name for name in dir(kind) if not name.startswith("_") or name in special):
@@ -116,8 +119,12 @@ def infer(sample: Any) -> Inferred:
             else:
                 table = found.operations if _changes(name, member, kind) else found.observers
                 table[name] = arguments
-        elif inspect.ismethoddescriptor(member) and callable(member):
-            found.left_out.extend([] if isinstance(member, staticmethod) else [name])
+        elif (
+            inspect.ismethoddescriptor(member)
+            and callable(member)
+            and not isinstance(member, staticmethod)
+        ):
+            found.left_out.append(name)
     # Other public attributes are often a buffer or a cursor, which a rebuild may change.
     declared = {name for base in kind.__mro__ for name in inspect.get_annotations(base)}
     is_record = dataclasses.is_dataclass(kind) or attrs.has(kind)
@@ -139,6 +146,6 @@ def _changes(name: str, method: Callable[..., Any], kind: type) -> bool:
     hint = signature_of(method).return_annotation
     if hint is inspect.Signature.empty:
         return not name.startswith("__") or name in ("__setitem__", "__delitem__")
-    text = hint if isinstance(hint, str) else inspect.formatannotation(hint)
+    text = hint_as_text(hint)
     returns_state = text == "None" or re.search(rf"\b(Self|{kind.__name__})\b", text)
     return bool(returns_state or TAKES_AWAY.search(name) or _CHANGES.match(name))

@@ -12,17 +12,16 @@ from hypothesis import strategies as st
 from morph import Case, Comparison, Engine, Relation, Run, UsageError, scripts
 from morph.extend import Asking, Comparator, Skip, options, run_cases
 from morph.extend.text import describe, label, name_of
+from morph.extend.values import Raised, replica, same_state
 from morph.objects._arguments import Domain
 from morph.objects._inference import Guessed, infer, required, strategies_for
 from morph.objects._judging import Difference, Model, OutcomeComparer
 from morph.objects._levels import Pair
 from morph.objects._matching import matching
-from morph.objects._outcomes import Raised
 from morph.objects._playing import Player, Target, Trace
 from morph.objects._scripts import Member, Vocabulary, generated, simpler
 from morph.objects._splicing import Splicer
 from morph.objects._starts import Given, given_objects, itself
-from morph.objects._state import replica, same_state
 from morph.objects._steps import MARK, AnyStep, Call, Script, as_call, quietly
 
 Members = Mapping[Any, Sequence[st.SearchStrategy[Any]]] | Sequence[Target]

@@ -13,19 +13,8 @@ from morph import Comparison, Relation, Run, Trial, UsageError, comparators
 from morph.extend import HOLDS, Asking, Comparator, Cost, Policy, Skip, extra
 from morph.extend.options import function
 from morph.extend.text import plural
-from morph.extend.values import ATOMS
-from morph.objects._outcomes import (
-    UNAWAITED,
-    Items,
-    Move,
-    Outcome,
-    Raised,
-    Unread,
-    alike,
-    is_arbitrary,
-    same_items,
-    unread_in,
-)
+from morph.extend.values import ATOMS, UNAWAITED, Items, Raised, Unread, unread_in
+from morph.objects._outcomes import Move, Outcome, alike, is_arbitrary, same_items
 from morph.objects._pasting import paste
 from morph.objects._playing import Player, Target, Trace
 from morph.objects._scripts import Vocabulary

@@ -10,12 +10,12 @@ from typing import Any
 from morph import Case, Comparison, Run
 from morph.extend import Asking, extra
 from morph.extend.text import describe, plural
+from morph.extend.values import attributes
 from morph.objects._arguments import Domain, leaves
 from morph.objects._judging import Difference, OutcomeComparer
 from morph.objects._playing import Player
 from morph.objects._scripts import Member, Vocabulary, Writer, simpler
 from morph.objects._starts import Given
-from morph.objects._state import attributes
 from morph.objects._steps import AnyStep, Call, Script, calls_only
 from morph.scripts import Result
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,12 +15,11 @@ from hypothesis.errors import UnsatisfiedAssumption
 from morph import UsageError, scripts
 from morph.extend import Skip
 from morph.extend.text import name_of
-from morph.extend.values import ATOMS, compares_by_identity
+from morph.extend.values import ATOMS, Raised, attributes, compares_by_identity, snapshot
 from morph.objects._arguments import copy_for_call, leaves
-from morph.objects._outcomes import ITSELF, NEW, ObjectView, Outcome, Raised, outcome, snapshot
+from morph.objects._outcomes import ITSELF, NEW, ObjectView, Outcome, outcome
 from morph.objects._protocols import Missing, invoke
 from morph.objects._starts import Given
-from morph.objects._state import attributes, bulk
 from morph.objects._steps import (
     KEEP,
     SWAP,
@@ -131,12 +131,12 @@ class _Session:
         self.attributes: set[str] = set()
         self.steps: list[AnyStep] = []
         self.outcomes: list[Outcome | None] = []
-        most = 2 * bulk(self.current) + _MOST_GROWTH if script.is_draft else 0
+        most = 2 * _bulk(self.current) + _MOST_GROWTH if script.is_draft else 0
         for step in script.steps:
             found = None
             if isinstance(step, Call):
                 step, found = self.call(step)
-                if most and not step.observes and bulk(self.current) > most:
+                if most and not step.observes and _bulk(self.current) > most:
                     break
             elif isinstance(step, Clone):
                 found = self.clone(step)
@@ -296,3 +296,11 @@ class _Session:
                     seen[name] = outcome(kin, name, result, self.kind.__name__)
         is_value = type(kin).__hash__ is not None and not compares_by_identity(kin)
         return ObjectView(seen, kin if is_value else None)
+
+
+def _bulk(value: Any) -> int:
+    """Roughly the bytes in an object. Integers weigh more, as long ones are slow."""
+    return sum(
+        sys.getsizeof(part, 0) * (100 if type(part) is int else 1)
+        for part in (value, *attributes(value).values())
+    )

@@ -9,12 +9,12 @@ from typing import Any
 from morph import Case, Comparison, Relation, Run, UsageError
 from morph.extend import HOLDS, Asking, Skip
 from morph.extend.text import describe, label, shortened
+from morph.extend.values import Raised
 from morph.objects._binding import on_interface
 from morph.objects._inference import required
 from morph.objects._interface import Interface
 from morph.objects._judging import Difference
 from morph.objects._matching import matching
-from morph.objects._outcomes import Raised
 from morph.objects._pasting import paste
 from morph.objects._playing import Trace
 from morph.objects._steps import MARK, Clone, Script, TwinCall

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from morph import Comparison, UsageError
 from morph.extend import Comparator
 from morph.extend.text import describe, label, plural
+from morph.extend.values import Token
 from morph.objects._analysis import Analysis, Analyst
 from morph.objects._arguments import Domain
 from morph.objects._inference import required
 from morph.objects._interface import Interface
 from morph.objects._notation import Expression, Sort, applied, value_term, variable_names
-from morph.objects._outcomes import Token
 from morph.objects._playing import Target
 from morph.objects._rewriting import Node, Rewriter, Undefined, same_value
 from morph.objects._scripts import Member, Vocabulary

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from morph import Case, Comparison, Relation, Run, Trial, UsageError
 from morph.extend import HOLDS, Asking, Policy, Skip, extra
+from morph.extend.values import Raised
 from morph.objects._arguments import Domain
 from morph.objects._judging import VIEW, Model
 from morph.objects._levels import Pair
-from morph.objects._outcomes import Raised
 from morph.objects._pasting import paste
 from morph.objects._playing import Player, Trace
 from morph.objects._steps import (

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from morph import UsageError
 from morph.extend.sources import recording, values_from
 from morph.extend.text import describe
-from morph.extend.values import packed
-from morph.objects._state import attributes, replica, same_state
+from morph.extend.values import attributes, packed, replica, same_state
 
 
 class Given:

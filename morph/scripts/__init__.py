@@ -4,7 +4,7 @@ A script is a list of steps, or a function that makes calls: `lambda it: it.push
 A subject with state plays a script from a fresh start, and returns a `Trace`.
 """
 
-from morph._core.calls import record_calls as _record_calls
+from morph._code.calls import record_calls as _record_calls
 from morph._core.steps import Step, shorter, timeline
 from morph.scripts._laws import Law, Scripted, commute, equivalent, idempotent
 from morph.scripts._recording import MARK, Result, step, steps_of

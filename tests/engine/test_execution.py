@@ -55,7 +55,9 @@ def checked(subject=None, **options):
 
 def workers_left():
     children = [child.as_dict(["cmdline"]) for child in psutil.Process().children()]
-    return [child for child in children if "morph._engine.worker" in " ".join(child["cmdline"] or ())]
+    return [
+        child for child in children if "morph._engine.worker" in " ".join(child["cmdline"] or ())
+    ]
 
 
 def is_running(pid):

@@ -5,19 +5,18 @@ Those may be the faulty code, so a test of them cannot rest on them.
 
 from __future__ import annotations
 
-import copy
 import functools
-import sys
 import types
 import weakref
 from collections import OrderedDict, defaultdict, deque
 from enum import Enum
 from typing import Any
 
-from morph import Comparison
-from morph.extend import HOLDS
-from morph.extend.text import describe
-from morph.extend.values import ATOMS, are_equal, compares_by_identity
+from morph._values.comparison import HOLDS, Comparison
+from morph._values.copying import clone
+from morph._values.describe import describe
+from morph._values.kinds import ATOMS, compares_by_identity
+from morph._values.walk import are_equal
 
 _SHARED = (type, Enum, types.FunctionType, types.ModuleType)
 _BOUND = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
@@ -57,12 +56,13 @@ def _native_base(kind: type) -> Any:
     )
 
 
-def is_bound(value: Any) -> bool:
+def is_bound(value: object) -> bool:
+    """Return whether a value is a method that is bound to an object."""
     return isinstance(value, _BOUND) and not isinstance(value.__self__, types.ModuleType | None)
 
 
 def replica(original: Any) -> Any:
-    """An independent object in the same state."""
+    """Return an independent object in the same state, made without running its own code."""
     twins: dict[int, Any] = {}
     unfilled: list[tuple[Any, Any]] = []  # not recursive, as a linked list may be long
     hashed: list[tuple[Any, Any, list[Any]]] = []
@@ -91,7 +91,7 @@ def replica(original: Any) -> Any:
             twin = base.__new__(kind)
         else:  # its state is out of reach, and if it hashes by value that cannot change
             is_value = kind.__hash__ is not None and not compares_by_identity(value)
-            return value if is_value else copy.deepcopy(value)
+            return value if is_value else clone(value)
         unfilled.append((value, twin))
         return twin
 
@@ -116,7 +116,10 @@ def replica(original: Any) -> Any:
             base.__init__(twin, [twin_of(item) for item in base.__iter__(value)], *bound)
     for base, twin, items in reversed(hashed):  # a key can be hashed only once it is filled
         for item in items:
-            base.add(twin, item) if base is set else base.__setitem__(twin, *item)
+            if base is set:
+                base.add(twin, item)
+            else:
+                base.__setitem__(twin, *item)
     return result
 
 
@@ -125,51 +128,46 @@ def same_state(first: Any, second: Any) -> Comparison:
     pending = [(first, second, "")]
     seen: dict[tuple[int, int], Any] = {}
     while pending:
-        one, other, path = pair = pending.pop()
-        if one is other or (id(one), id(other)) in seen:
+        first, second, path = pair = pending.pop()
+        if first is second or (id(first), id(second)) in seen:
             continue
-        seen[id(one), id(other)] = pair  # keeps both ids in use
-        inside = _pairs_inside(one, other)
+        seen[id(first), id(second)] = pair  # keeps both ids in use
+        inside = _pairs_inside(first, second)
         if inside is None:
             where = f"at {path}: " if path else ""
-            return Comparison(False, f"{where}{describe(one, 120)} vs {describe(other, 120)}")
+            return Comparison(False, f"{where}{describe(first, 120)} vs {describe(second, 120)}")
         pending += [(left, right, path[-200:] + step) for left, right, step in reversed(inside)]
     return HOLDS
 
 
-def _pairs_inside(one: Any, other: Any) -> list[tuple[Any, Any, str]] | None:
+def _pairs_inside(first: Any, second: Any) -> list[tuple[Any, Any, str]] | None:
     """The parts that are still to be compared, or `None` if the two already differ."""
-    if type(one) is not type(other):
+    if type(first) is not type(second):
         return None
-    if isinstance(one, _SHARED):
-        code = getattr(one, "__code__", None)
-        return [] if code is not None and code is other.__code__ else None
-    if is_bound(one):
-        return [(one.__self__, other.__self__, "")] if one.__name__ == other.__name__ else None
-    if isinstance(one, weakref.ref):
-        return [(one(), other(), "()")]
-    base, mine, theirs = _native_base(type(one)), attributes(one), attributes(other)
+    if isinstance(first, _SHARED):
+        code = getattr(first, "__code__", None)
+        return [] if code is not None and code is second.__code__ else None
+    if is_bound(first):
+        if first.__name__ != second.__name__:
+            return None
+        return [(first.__self__, second.__self__, "")]
+    if isinstance(first, weakref.ref):
+        return [(first(), second(), "()")]
+    base, mine, theirs = _native_base(type(first)), attributes(first), attributes(second)
     if mine.keys() != theirs.keys():
         return None
     pairs = [(item, theirs[name], f".{name}") for name, item in mine.items()]
     if base in (*_MAPPINGS, list, deque, tuple):
         read = base.items if base in _MAPPINGS else base.__iter__
-        left, right = list(read(one)), list(read(other))
+        left, right = list(read(first)), list(read(second))
         if len(left) != len(right):
             return None
-        pairs += [(one.maxlen, other.maxlen, ".maxlen")] if base is deque else []
+        if base is deque:
+            pairs.append((first.maxlen, second.maxlen, ".maxlen"))
         return pairs + [(item, right[at], f"[{at}]") for at, item in enumerate(left)]
     if base is object:
         return pairs
     try:
-        return pairs if are_equal(one, other) else None
+        return pairs if are_equal(first, second) else None
     except TypeError:  # a lock or the like, which shows no more than its repr
-        return pairs if describe(one) == describe(other) else None
-
-
-def bulk(value: Any) -> int:
-    """Roughly the bytes in an object. Integers weigh more, as long ones are slow."""
-    return sum(
-        sys.getsizeof(part, 0) * (100 if type(part) is int else 1)
-        for part in (value, *attributes(value).values())
-    )
+        return pairs if describe(first) == describe(second) else None

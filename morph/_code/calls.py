@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 @attrs.frozen
 class Call:
+    """A function, and the arguments that it was given."""
+
     maker: Callable[..., Any]
     arguments: Sequence[Any]
     options: Mapping[str, Any]
@@ -30,7 +32,8 @@ class Call:
 _calls: dict[int, Call] = {}
 
 
-def call_of(thing: Any) -> Call | None:
+def call_of(thing: object) -> Call | None:
+    """Return the call that made a thing, if that was noted."""
     return _calls.get(id(thing))
 
 
@@ -49,8 +52,11 @@ def recorded(maker: Callable[P, T]) -> Callable[P, T]:
     @functools.wraps(maker)
     def make(*arguments: P.args, **options: P.kwargs) -> T:
         made = maker(*arguments, **options)
-        for index, one in enumerate(made) if isinstance(made, list) else [(None, made)]:
-            remember(one, Call(make, arguments, options, index))
+        if isinstance(made, list):
+            for index, member in enumerate(made):
+                remember(member, Call(make, arguments, options, index))
+        else:
+            remember(made, Call(make, arguments, options))
         return made
 
     return make
@@ -67,7 +73,8 @@ def record_calls(module: str) -> None:
         maker = names.get(name)
         if not inspect.isfunction(maker) or not maker.__module__.startswith(module):
             continue
-        returns = [one.__annotations__.get("return") for one in (maker, *get_overloads(maker))]
+        forms = maker, *get_overloads(maker)
+        returns = [form.__annotations__.get("return") for form in forms]
         if re.search(r"\b(Relation|Comparator)\b", str(returns)):
             names[name] = recorded(maker)
             names[name].__module__ = module  # where pickle finds it

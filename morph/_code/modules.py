@@ -1,0 +1,132 @@
+"""Write a test module that runs as it is saved."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import re
+import sys
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from morph._code.imports import import_of, import_statement, variable_holding
+from morph._code.script import Script, is_defined, not_a_test, owner_of
+from morph._code.syntax import call_text
+
+_COPIES = "# Copies of what could not be imported. Import the real code once it is in a module."
+_OWN_NAMES = ("relations", "st", "settings", "example", "Phase")
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
+
+class Module(Script):
+    """A script that stands alone: it imports what any module holds, and copies other source."""
+
+    def __init__(self, variables: Mapping[str, object]) -> None:
+        super().__init__(variables)
+        self.imports.add("import morph")
+        self._bound["st"] = sys.modules["hypothesis.strategies"]
+
+    def test(self, name: str, body: str) -> str:
+        """Return a test function with this body. It first fails on any gap that is not filled."""
+        lines = []
+        for gap, (_, what) in self.gaps.items():
+            message = f"Fill in {gap}, which has no code: {what}"
+            lines.append(f"assert {gap} is not ..., {message!r}")
+        return f"def {name}():\n" + textwrap.indent("\n".join([*lines, body]), "    ") + "\n"
+
+    def pinned(
+        self, name: str, holds: str, examples: Sequence[Mapping[str, str]], call: str
+    ) -> str:
+        """Return a function that checks relations on exactly these inputs, given as code.
+
+        `holds` is its decorator, whose sources are placeholders, and `call` what it returns.
+        """
+        self.imports.add("from hypothesis import Phase, example, settings")
+        self.imports.add("from hypothesis import strategies as st")
+        decorators = ["settings(phases=[Phase.explicit])"]
+        decorators += [call_text("example", options=example) for example in examples]
+        lines = [f"@{decorator}" for decorator in (*decorators, holds)]
+        return "\n".join([*lines, f"def {call_text(name, examples[0])}:", f"    return {call}\n"])
+
+    def through_module(self, thing: Any) -> str | None:
+        """Return a function or a class as `module.name`, or `None` if it cannot be imported."""
+        if (home := import_of(thing)) is None:
+            owner = owner_of(thing)
+            code = self.through_module(owner) if isinstance(owner, type) else None
+            return code and f"{code}.{thing.__name__}"
+        module, name = home
+        if module == "builtins":
+            return name
+        alias = "subjects" if module.partition(".")[0] in _OWN_NAMES else module
+        self.imports.add(import_statement("", module, alias))
+        return f"{alias}.{name}"
+
+    def _by_name(self, thing: object) -> str | None:
+        if (name := super()._by_name(thing)) is not None:
+            return name
+        if (variable := variable_holding(thing)) is None:
+            return None
+        module, name, subscript = variable
+        if module.partition(".")[0] == "morph":
+            return f"{module}.{name}{subscript}"
+        alias, holder = not_a_test(name), vars(sys.modules[module])[name]
+        if self._bound.setdefault(alias, holder) is not holder:
+            raise LookupError("two things of one name")
+        self.imports.add(import_statement(module, name, alias))
+        return alias + subscript
+
+    def _defined(self, thing: Any) -> str:
+        return self.bind(not_a_test(thing.__name__), thing)
+
+    def _define(self, name: str, value: Any) -> None:
+        if not is_defined(value):
+            return super()._define(name, value)
+        node = _definition(value, self.variables)
+        node.name = name
+        if inspect.isfunction(value) and inspect.unwrap(value) is value:
+            node.decorator_list = []  # it is what they were given, not what they returned
+        # Pasted into the notebook, the test must use the live definition and not this copy.
+        guard = ast.If(ast.Name(f"{name!r} not in globals()"), [], [])
+        guard.body = ast.parse(self._source(node, value)).body
+        if _COPIES not in self.definitions:
+            self.definitions.insert(0, _COPIES)
+        self.definitions.append(ast.unparse(guard).replace(":\n\n", ":\n", 1))
+
+    def _from_state(self, value: object) -> str:
+        raise LookupError("the user's own variable or a gap serves a test better")
+
+
+def engine_text(options: Mapping[str, str]) -> str:
+    """Return what `check` and `holds` are called on, given the code of an engine's options."""
+    return call_text("morph.Engine", options=options) if options else "morph"
+
+
+def check_text(engine: str, subject: str, relations: str, sources: Mapping[str, str]) -> str:
+    """Return a statement that checks relations and raises if they fail. Each part is code."""
+    arguments = [subject, relations, *(f"{name}={code}" for name, code in sources.items())]
+    lines = "".join(f"    {argument},\n" for argument in arguments)
+    return f"{engine}.check(\n{lines}).raise_if_failed()"
+
+
+def holds_text(engine: str, relations: str, arguments: Iterable[str]) -> str:
+    """Return a `holds` decorator that has a placeholder as the source of each argument."""
+    return call_text(f"{engine}.holds", [relations], dict.fromkeys(arguments, "st.none()"))
+
+
+def _definition(thing: Any, variables: Mapping[str, Any]) -> Definition:
+    """Return the statement that defined a function or a class, or raise `LookupError`."""
+    texts = []
+    try:
+        source = inspect.getsource(thing)
+        texts = [f"if True:\n{source}" if source[0].isspace() else source]
+    except (OSError, TypeError):
+        if isinstance(thing, type):  # a notebook's class is found only among the cells that ran
+            texts = list(variables.get("_ih", ()))[::-1]
+    for text in texts:
+        if re.search(rf"\b(def|class)\s+{re.escape(thing.__name__)}\b", text):
+            for node in ast.walk(ast.parse(text)):
+                if isinstance(node, Definition) and node.name == thing.__name__:
+                    return node
+    raise LookupError("no source")
