@@ -12,8 +12,8 @@ from morph._base.files import write_file
 from morph._values.describe import harmless
 
 if TYPE_CHECKING:
-    from morph._discovery.findings import Scan
     from morph._probe.target import Target
+    from morph._report.findings import Scan
 
 
 _SECONDS = 60
@@ -55,6 +55,7 @@ def _discover(options: argparse.Namespace) -> int:
 
     from morph._discovery.scan import scan
     from morph._probe.target import Target
+    from morph._report.findings_page import findings_page
 
     if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
         raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")
@@ -77,7 +78,7 @@ def _discover(options: argparse.Namespace) -> int:
         test = found.as_test(_observe(target, found, bool(options.write)))
     forms = (
         (options.json, found.as_json),
-        (options.html, found.as_html),
+        (options.html, lambda: findings_page(found)),
         (options.write, lambda: target.importable(test, options.write)),
     )
     for path, form in forms:

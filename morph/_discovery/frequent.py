@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sized
 
 import attrs
 
 from morph._core.results import Trial
-from morph._engine.conditions import Condition, find_condition
+from morph._engine.conditions import confirmed_condition
 from morph._values.describe import describe
 from morph._values.features import Features, features_of
 
-_PRECISION = 0.65  # a faulty result is often right by luck, as on equal items
 _TRIALS = 300
 _LEAST_RESULTS = 12
 # Correct code seldom obeys one of these for some data and not for other data.
 _SYMMETRIES = ("permute", "reverse", "negate", "shift", "scale", "swap", "weights")
-
-
-def confirmed_condition(trials: Sequence[tuple[bool, Features]]) -> Condition | None:
-    """Return a condition that was fitted to half of the trials, and is right on the others.
-
-    Each trial is whether it failed, and the features of its inputs.
-    """
-    fitted, fresh = trials[::2], trials[1::2]
-    condition = find_condition(
-        [features for failed, features in fitted if failed],
-        [features for failed, features in fitted if not failed],
-        precision=_PRECISION,
-    )
-    if condition is None:
-        return None
-    failures = sum(failed for failed, _ in fresh)
-
-    def is_right(option: Condition) -> bool:
-        covered = [failed for failed, features in fresh if option.holds(features)]
-        is_telling = covered.count(False) <= (len(fresh) - failures) / 2
-        return is_telling and sum(covered) >= max(0.95 * failures, _PRECISION * len(covered), 1)
-
-    # A second term often only fits the lucky passes of the first half.
-    singles = [Condition((term,)) for term in condition.terms]
-    return next(filter(is_right, [*singles, condition]), None)
 
 
 @attrs.define

@@ -15,14 +15,14 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph._discovery.scanning.checks import evaluated
-from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.running import MOST_ITEMS
-from morph._discovery.scanning.state import State
+from morph._code.recipes import Call, Code
 from morph._engine.around import Around
 from morph._probe.examples import Recorder
+from morph._probe.exploring import Explorer
 from morph._probe.guessing import Pool
-from morph._probe.recipes import Call, Code, is_guess
+from morph._probe.observing import MOST_ITEMS
+from morph._probe.recipes import evaluated, is_guess
+from morph._probe.state import State
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import Guard, in_fork
 from morph._values.constants import constants_of

@@ -5,19 +5,19 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from operator import eq, ge, gt, le, lt
 from typing import Any
-
-import attrs
 
 from morph._values.features import Features
 
 _MOST_PAIRED = 30
 _SIGNS = {">": gt, ">=": ge, "<": lt, "<=": le, "==": eq}
+_PRECISION = 0.65  # a faulty result is often right by luck, as on equal items
 _LEAST_TRIALS = 8  # of each outcome
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class _Term:
     feature: str
     sign: str = ""  # empty for a phrase
@@ -33,7 +33,7 @@ class _Term:
         return f"{self.feature} {self.sign} {self.limit}" if self.sign else self.feature
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Condition:
     """One or two statements about the inputs. `str` gives the phrase."""
 
@@ -87,6 +87,31 @@ def find_condition(
         if separates(covered)
     }
     return Condition(min(costs, key=costs.__getitem__)) if costs else None
+
+
+def confirmed_condition(trials: Sequence[tuple[bool, Features]]) -> Condition | None:
+    """Return a condition that was fitted to half of the trials, and is right on the others.
+
+    Each trial is whether it failed, and the features of its inputs.
+    """
+    fitted, fresh = trials[::2], trials[1::2]
+    condition = find_condition(
+        [features for failed, features in fitted if failed],
+        [features for failed, features in fitted if not failed],
+        precision=_PRECISION,
+    )
+    if condition is None:
+        return None
+    failures = sum(failed for failed, _ in fresh)
+
+    def is_right(option: Condition) -> bool:
+        covered = [failed for failed, features in fresh if option.holds(features)]
+        is_telling = covered.count(False) <= (len(fresh) - failures) / 2
+        return is_telling and sum(covered) >= max(0.95 * failures, _PRECISION * len(covered), 1)
+
+    # A second term often only fits the lucky passes of the first half.
+    singles = [Condition((term,)) for term in condition.terms]
+    return next(filter(is_right, [*singles, condition]), None)
 
 
 def _terms(

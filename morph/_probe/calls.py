@@ -6,15 +6,15 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from random import Random
 from typing import Any
 
-import attrs
-
-from morph._discovery.scanning.state import State
+from morph._code.recipes import Call, Slot
 from morph._probe.domain import is_internal, items_of
 from morph._probe.guessing import Guesser, members
-from morph._probe.recipes import Call, CallVariations, Slot, kind_of, numbers_in, walk
+from morph._probe.recipes import CallVariations, kind_of, numbers_in, walk
+from morph._probe.state import State
 from morph._values.constants import constants_of
 from morph._values.varying_text import AWKWARD
 
@@ -36,6 +36,16 @@ class Calls:
         if slot == 0 and self.subject.is_method and (owner := self.subject.owner) is not None:
             return members(owner) or self._guesser.pool.objects(owner.__name__), False
         return self._guesser.values(self.subject.parameters[slot])
+
+    def required_values(self) -> dict[Slot, tuple[list[Any], bool]]:
+        """Return the values for each slot that a call must fill, and whether they are guesses."""
+        options = {}
+        for slot, parameter in self.subject.parameters.items():
+            if parameter.default is parameter.empty:
+                values, is_blind = self.values(slot)
+                if values or parameter.kind is not parameter.VAR_POSITIONAL:
+                    options[slot] = values, is_blind
+        return options
 
     def guess(self, options: dict[Slot, tuple[list[Any], bool]], number: int) -> Call:
         """Return the call of this number from the values that each slot may take."""
@@ -99,7 +109,7 @@ class Calls:
         other = self.random.choice(
             [call, near, near, near, self.random.choice(self.state.corpus or [call])]
         )
-        return attrs.evolve(other, is_step=call.is_step)
+        return replace(other, is_step=call.is_step)
 
     def _options(self, call: Call) -> list[Slot]:
         """Return the optional slots that can be filled or emptied without moving another."""
@@ -147,7 +157,7 @@ class Calls:
         """Return another object for a method, perhaps one that this method has changed before."""
         if self.state.is_mutator and self.random.random() < 0.67:
             earlier = self.random.choice([call, self.random.choice(self.state.corpus or [call])])
-            return attrs.evolve(earlier, is_step=True)
+            return replace(earlier, is_step=True)
         return self.random.choice(self.values(0)[0] or [call.arguments[0]])
 
     def colliding(self, call: Call) -> Call:

@@ -9,7 +9,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from morph._probe.recipes import Call, Slot, numbers_in, text_of, walk
+from morph._code.recipes import Call, Slot, text_of
+from morph._probe.recipes import numbers_in, walk
 from morph._probe.subjects import Subject
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"

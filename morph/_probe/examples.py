@@ -5,8 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
-import datetime as dt
-import enum
 import functools
 import importlib.machinery
 import importlib.metadata
@@ -19,30 +17,27 @@ import textwrap
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
-import attrs
-
-from morph._probe.recipes import (
+from morph._code.recipes import (
     CONTAINERS,
-    LITERALS,
     Call,
     Code,
+    RecipeWriter,
     Slot,
-    Writer,
-    named,
-    public_name,
+    is_literal,
     text_of,
 )
+from morph._probe.recipes import recipe_of
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import attempt
-from morph._values.kinds import is_a, is_array
+from morph._values.kinds import is_array
 
 _MOST_CALLS = 60  # that are kept for one subject
 _MOST_CODE = 3000  # characters for one call
-_MOST_PARTS = 500
 _PROMPT = re.compile(r"^(\s*)(?:>>>|\.\.\.|In \[\d+\]:)(?: |$)", re.M)
 _READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec", "namedtuple"}
 
@@ -87,7 +82,7 @@ class Recorder:
             result = function(*args, **kwargs)
             if term is not None and isinstance(term.function, str) and result is None:
                 owner = getattr(function, "__self__", function)
-                self._origins[id(owner)] = owner, attrs.evolve(term, is_step=True)
+                self._origins[id(owner)] = owner, replace(term, is_step=True)
             elif term is not None:
                 self._origins.setdefault(id(result), (result, term))
             return result
@@ -141,7 +136,7 @@ class Recorder:
                 if isinstance(scope[name], ModuleType):
                     setup.append(f"import {scope[name].__name__} as {name}")
                 elif scope[name] is not function:
-                    writer = Writer()
+                    writer = RecipeWriter()
                     text = writer.write(self.recipe(scope[name]))
                     setup += [*writer.setup, *writer.lines, *[f"{name} = {text}"] * (name != text)]
         finally:
@@ -167,6 +162,9 @@ class Recorder:
         own = {} if subject.owner else {subject.short_name: subject.thing}
         self.read(subject.doc, vars(inspect.getmodule(subject.thing) or self._package.top) | own)
 
+    def read_module_doc(self, module: ModuleType) -> None:
+        self.read(module.__doc__ or "", vars(module))
+
     def read_manuals(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         for page in _manuals(self._package):
@@ -191,7 +189,7 @@ class Recorder:
         pytest.main([*flags, "--continue-on-collection-errors", path], plugins=[stop])
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class _Stop:
     """A pytest plug-in that ends the run in time."""
 
@@ -201,37 +199,8 @@ class _Stop:
         item.session.shouldstop = time.monotonic() > self.deadline
 
 
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, dt.datetime | dt.time) and type(value) in LITERALS:
-        return value.tzinfo is None or type(value.tzinfo) is dt.timezone
-    return type(value) in LITERALS or type(value) in CONTAINERS
-
-
-def recipe_of(value: Any, inner: Callable[[Any], Any] | None = None) -> Any:
-    """Return the recipe of a value that is told by its content or name, or raise `ValueError`."""
-    kind, inner = type(value), inner or recipe_of
-    if kind in CONTAINERS and len(value) <= _MOST_PARTS:
-        if kind is dict:
-            return {inner(key): inner(item) for key, item in value.items()}
-        return kind(map(inner, value))
-    if kind in LITERALS and _is_plain(value):
-        return value
-    if kind is range:
-        return Call(Code("range"), dict(enumerate((value.start, value.stop, value.step))))
-    if is_a(value, "numpy", "generic"):
-        return inner(value.item())
-    if is_array(value) and value.size <= _MOST_PARTS:
-        arguments: dict[Slot, Any] = {0: inner(value.tolist())}
-        if value.dtype.name not in ("float64", "int64", "bool"):
-            arguments["dtype"] = str(value.dtype)
-        return Call(named("numpy", "array"), arguments)
-    if isinstance(value, enum.Enum) and (owner := public_name(kind)):
-        return Code(f"{owner.text}[{value.name!r}]", owner.setup)
-    if value is dt.UTC:
-        return named("datetime", "timezone.utc")
-    if code := public_name(value):
-        return code
-    raise ValueError(f"no recipe for a {kind.__name__}")
+def _is_plain(value: object) -> bool:
+    return is_literal(value) or type(value) in CONTAINERS
 
 
 def _statements(text: str) -> Iterator[str]:
@@ -272,8 +241,4 @@ def _manuals(package: Package) -> list[str]:
     if any((root / name).exists() for name in ("pyproject.toml", "setup.py", "README.md")):
         pages = [*root.glob("README*"), *root.glob("doc*/**/*.md"), *root.glob("doc*/**/*.rst")]
         return [page.read_text(errors="replace") for page in sorted(pages) if page.is_file()]
-    name = package.name
-    found = list(importlib.metadata.distributions(name=name))
-    owners = () if found else importlib.metadata.packages_distributions().get(name, ())
-    found += map(importlib.metadata.distribution, owners)
-    return [one.read_text("METADATA") or "" for one in found]
+    return [found.read_text("METADATA") or "" for found in package.distributions]

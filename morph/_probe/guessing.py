@@ -13,11 +13,10 @@ import sys
 import typing
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
-
-import attrs
 
 from morph._base.annotations import (
     assigned_to,
@@ -26,8 +25,8 @@ from morph._base.annotations import (
     documented_hint,
     hint_as_text,
 )
-from morph._probe.examples import recipe_of
-from morph._probe.recipes import Call, Code, is_guess, text_of
+from morph._code.recipes import Call, Code, text_of
+from morph._probe.recipes import is_guess, recipe_of
 from morph._probe.subjects import Package, Subject
 from morph._values.constants import constants_of
 
@@ -129,14 +128,14 @@ class Shelf(defaultdict[str, dict[str, Any]]):
         return list(self.get(key, {}).values())
 
 
-@attrs.define
+@dataclass
 class Pool:
     """What has worked so far in a package, for other subjects to try."""
 
     # Arguments of examples, by the name of their parameter.
-    arguments: Shelf = attrs.field(factory=Shelf)
+    arguments: Shelf = field(default_factory=Shelf)
     # Objects by the name of each of their classes, and texts that came out under "str".
-    results: Shelf = attrs.field(factory=Shelf)
+    results: Shelf = field(default_factory=Shelf)
 
     def objects(self, name: str) -> list[Any]:
         """Return objects of a class. Guessed ones serve only if there are no others."""
@@ -151,7 +150,7 @@ class Pool:
                     mine.put(key, term)
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Guesser:
     subject: Subject
     package: Package

@@ -6,20 +6,20 @@ import contextlib
 import enum
 import functools
 import importlib
+import importlib.metadata
 import inspect
 import os
 import pkgutil
 import re
 import sys
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import attrs
-
 from morph._base.annotations import signature_of
-from morph._probe.recipes import Call, Code, Slot, named
+from morph._code.recipes import Call, Code, Slot, named
 
 _NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
 _DOTTED = r"(?!\d)\w+(\.(?!\d)\w+)*"
@@ -27,7 +27,7 @@ _SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
 _Parameter = inspect.Parameter
 
 
-@attrs.frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class Subject:
     """A function, a class or a method. Its name starts with the module that defines it."""
 
@@ -39,7 +39,7 @@ class Subject:
     is_exported: bool = True
     owner: type | None = None
     # The types of its parameters as text, as far as they have been looked up.
-    hints: dict[str, str] = attrs.field(factory=dict, init=False)
+    hints: dict[str, str] = field(default_factory=dict, init=False)
 
     @property
     def is_class(self) -> bool:
@@ -100,17 +100,17 @@ class Subject:
         return Call(self.function, arguments)
 
 
-@attrs.define
+@dataclass
 class Package:
     """What a walk found."""
 
     name: str  # of the outermost package
-    subjects: dict[str, Subject] = attrs.field(factory=dict)
-    modules: list[ModuleType] = attrs.field(factory=list)
+    subjects: dict[str, Subject] = field(default_factory=dict)
+    modules: list[ModuleType] = field(default_factory=list)
     # Why each module or function could not be taken.
-    left_out: dict[str, str] = attrs.field(factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
     # All subjects by the id of their function or class.
-    by_identity: dict[int, Subject] = attrs.field(factory=dict)
+    by_identity: dict[int, Subject] = field(default_factory=dict)
 
     @property
     def top(self) -> ModuleType:
@@ -120,6 +120,23 @@ class Package:
     def home(self) -> str:
         folders = [os.path.join(folder, "") for folder in getattr(self.top, "__path__", ())]
         return folders[0] if folders else getattr(self.top, "__file__", None) or self.name
+
+    @functools.cached_property
+    def distributions(self) -> list[importlib.metadata.Distribution]:
+        """The installed distributions that may hold this package."""
+        if found := list(importlib.metadata.distributions(name=self.name)):
+            return found
+        owners = importlib.metadata.packages_distributions().get(self.name, ())
+        return [importlib.metadata.distribution(owner) for owner in owners]
+
+    @property
+    def version(self) -> str | None:
+        """The version of the distribution whose files these are, or else the package's own."""
+        for found in self.distributions:
+            if self.home.startswith(str(found.locate_file(self.name))):
+                return found.version
+        version = vars(self.top).get("__version__")
+        return version if isinstance(version, str) else None
 
     def defines(self, thing: Any) -> bool:
         module = getattr(thing, "__module__", None)

@@ -8,15 +8,14 @@ import importlib.util
 import os
 import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import attrs
 
 from morph._base.errors import UsageError
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Target:
     """What to search: a module with all under it, or one name in it."""
 
@@ -24,6 +23,9 @@ class Target:
     name: str | None
     folder: str  # from which the module is imported
     file: str | None
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}" if self.name else self.module
 
     @classmethod
     def parse(cls, text: str) -> Target:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-import attrs
 
-
-@attrs.frozen
+@dataclass(frozen=True)
 class Field:
     """Labels an attribute that a container has beside its items."""
 

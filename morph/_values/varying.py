@@ -6,10 +6,9 @@ import contextlib
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
 from typing import Any
-
-import attrs
 
 from morph._values import model
 from morph._values.family import Block
@@ -26,7 +25,7 @@ _MOST_ITEMS = 1100  # a collection does not grow past this
 _MOST_LETTERS = 5000
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Parts:
     """What a value is made of. A record has a name for each part, and a collection has none."""
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from random import Random
 from typing import TypeVar
-
-import attrs
 
 _TOKEN = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*')|[0-9]+|[^\W0-9]+|\s+|[<>=!~&|*]+|.""", re.S)
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
@@ -23,7 +22,7 @@ def tokens_of(text: str) -> Tokens:
     return _TOKEN.findall(text)
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class TextEditor:
     """Changes text. `peers` are texts of the same kind, and `number` varies a number."""
 
@@ -89,7 +88,7 @@ class TextEditor:
         if alike and self.random.random() < 0.7:
             new = self.random.choice(alike)
         elif _kind(old) == "quoted":
-            inside = attrs.evolve(self, peers=()).varied(old[1:-1])
+            inside = replace(self, peers=()).varied(old[1:-1])
             new = old[0] + inside.replace(old[0], "") + old[0]
         elif self.random.random() < 0.15:
             words = [word for word in self.constants if word.isalpha()] or [old[0]]

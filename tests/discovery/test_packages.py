@@ -17,6 +17,7 @@ from morph import UsageError
 from morph._cli import main
 from morph._discovery.scan import scan
 from morph._probe.target import Target
+from morph._report.findings_page import findings_page
 
 SUBJECTS = Path(__file__).parent / "subjects"
 
@@ -307,7 +308,7 @@ def test_a_result_with_a_repr_of_several_lines_is_shown_and_escaped(write):
         "def rows(iterable: list[int]): return _Rows(len([*iterable, *iterable]))\n",
     )
     found = searched("tall")
-    assert "<img>" in found.findings[0].code and "<img>" not in found.as_html()
+    assert "<img>" in found.findings[0].code and "<img>" not in findings_page(found)
 
 
 def test_a_file_that_cannot_be_imported_by_name_says_so(write):

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import dis
 import functools
-import itertools
 import re
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
-import attrs
-
-from morph._discovery.scanning.running import MOST_ITEMS, are_alike, plain
-from morph._probe.recipes import Call, Code, Slot, Writer, is_guess, text_of
+from morph._code.recipes import Call, Code, RecipeWriter, Slot, text_of
+from morph._discovery.scanning.comparing import are_alike, plain
+from morph._probe.observing import origin_of
+from morph._probe.recipes import is_guess
 from morph._process.forks import attempt
 
 _GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
 _MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")
 
 
-@attrs.frozen(cache_hash=True)
+@dataclass(frozen=True)
 class Law:
     """Code that sets `expected` and `actual`, which should be equal, or that asserts something.
 
@@ -45,11 +44,11 @@ class Law:
     only_slips: bool = False
     setup: tuple[str, ...] = ()
     # Its kind of fault, which may say where that lies: "in" a class, or "at" a line.
-    family: str = attrs.field()
+    family: str = ""
 
-    @family.default
-    def _family(self) -> str:
-        return self.name.partition("(")[0]
+    def __post_init__(self) -> None:
+        if not self.family:
+            object.__setattr__(self, "family", self.name.partition("(")[0])
 
     @property
     def least_share(self) -> float:
@@ -61,7 +60,7 @@ class Law:
         return self.family if has_place else f"{self.family} of {owner}"
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Outcome:
     holds: bool | None  # `None` if the trial says nothing
     expected: Any = None
@@ -69,7 +68,7 @@ class Outcome:
     error: BaseException | None = None
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class Check:
     law: Law
     subject: str  # whose call it is
@@ -89,7 +88,7 @@ class Check:
 
     def code(self) -> tuple[list[str], list[str]]:
         """Return the imports and definitions, and the lines that follow them."""
-        writer, slots = Writer(), self.law.slots
+        writer, slots = RecipeWriter(), self.law.slots
 
         def filled(gap: re.Match[str]) -> str:
             given = self.call.arguments
@@ -145,24 +144,13 @@ class Check:
         return Outcome(are_alike(expected, actual), expected, actual)
 
 
-def origin_of(error: BaseException) -> tuple[str, int, bool]:
-    """Return the file and line that raised an exception, and whether by `raise` or `assert`."""
-    if (trace := error.__traceback__) is None:
-        return "", 0, True
-    while trace.tb_next is not None:
-        trace = trace.tb_next
-    code = trace.tb_frame.f_code
-    is_meant = dis.opname[code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
-    return code.co_filename, trace.tb_lineno, is_meant
-
-
 def _is_excuse(error: Exception) -> bool:
     refuses = re.search(r"can(not|'t) (be )?(pickle|cop)", str(error), re.I)
     limits = MemoryError | OverflowError | PermissionError | NotImplementedError | ImportError
     return isinstance(error, limits) or bool(refuses)
 
 
-@attrs.frozen(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Watched:
     """An iterator that notes whether anybody asked for its items."""
 
@@ -176,32 +164,3 @@ class _Watched:
     def __next__(self) -> Any:
         self.notes[:] = [True]
         return next(self.items)
-
-
-def evaluated(term: Any) -> Any:
-    writer = Writer()
-    last = writer.write(term)
-    scope: dict[str, Any] = {"__name__": "__example__"}
-    exec("\n".join([*writer.setup, *writer.lines, f"result = {last}"]), scope)
-    return scope["result"]
-
-
-def read(result: Any) -> tuple[Any, str]:
-    """Return a result with its iterators read, and code that reads it in the same way."""
-    if not isinstance(result, Iterator) or isinstance(result, Sized):
-        if (
-            type(result) in (list, tuple)
-            and result
-            and all(isinstance(r, Iterator) for r in result)
-        ):
-            parts = plain(result)
-            is_long = any(len(part) == MOST_ITEMS for part in parts)
-            part = "list(itertools.islice(part, 20))" if is_long else "list(part)"
-            return parts, f"[{part} for part in {{}}]"
-        return result, "{}"
-    items, is_nested = [], False
-    for item in itertools.islice(result, MOST_ITEMS):
-        is_nested |= isinstance(item, Iterator)
-        items.append(plain(item) if isinstance(item, Iterator) else item)
-    whole = "itertools.islice({}, 20)" if len(items) == MOST_ITEMS else "{}"
-    return items, f"[list(part) for part in {whole}]" if is_nested else f"list({whole})"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-from morph._discovery.scanning.checks import Law, evaluated
-from morph._probe.recipes import Call
+from morph._code.recipes import Call
+from morph._discovery.scanning.checks import Law
+from morph._probe.recipes import evaluated
 from morph._probe.subjects import Subject
 
 # None of these adds items, since a container may be bounded, sorted or free of duplicates.

@@ -6,9 +6,11 @@ import inspect
 import re
 import traceback
 
-from morph._discovery.scanning.checks import Law, origin_of
+from morph._code.recipes import CONTAINERS, Call, Code
+from morph._discovery.scanning.checks import Law
 from morph._probe.domain import Domain, prose
-from morph._probe.recipes import CONTAINERS, Call, Code, walk
+from morph._probe.observing import origin_of
+from morph._probe.recipes import walk
 from morph._probe.subjects import Subject
 
 _MIXED_TYPES = re.compile(

@@ -9,21 +9,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import FunctionType, ModuleType
 from typing import Any
 
-from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated
+from morph._code.recipes import CONTAINERS, Call, Code
+from morph._discovery.scanning.checks import Check, Law, Outcome
+from morph._discovery.scanning.comparing import are_alike
 from morph._discovery.scanning.crashes import is_misspelt
-from morph._discovery.scanning.exploring import Explorer
+from morph._discovery.scanning.exploring import LawExplorer
 from morph._engine.conditions import Condition
-from morph._probe.recipes import CONTAINERS, Call, Code, is_guess, numbers_in, walk
+from morph._probe.recipes import evaluated, is_guess, numbers_in, walk
 from morph._probe.subjects import Subject
 from morph._process.forks import attempt
-from morph.comparators import close
 
 _PROTOCOLS = ("len", "contains", "reversed", "values")
 _STRONG = 0.25  # one such reason makes most findings doubtful
 
 
 def doubt_about(
-    explorer: Explorer, owner: Subject, check: Check, outcome: Outcome, condition: Condition | None
+    explorer: LawExplorer,
+    owner: Subject,
+    check: Check,
+    outcome: Outcome,
+    condition: Condition | None,
 ) -> float:
     """Return how much to take off the weight of the law that `owner` broke."""
     law, doubt = check.law, 0.0
@@ -55,7 +60,7 @@ def doubt_about(
 
 
 def _fails_whatever_the_types(
-    explorer: Explorer, owner: Subject, law: Law, outcome: Outcome
+    explorer: LawExplorer, owner: Subject, law: Law, outcome: Outcome
 ) -> bool:
     """Return whether a failure stands even if the types of the arguments were guessed wrongly."""
     if is_misspelt(outcome.error, explorer.package.home):
@@ -143,7 +148,7 @@ def _wants_own_class(error: BaseException | None) -> bool:
 
 
 def _meant_losses(
-    explorer: Explorer, owner: Subject, call: Call, outcome: Outcome, condition: Condition | None
+    explorer: LawExplorer, owner: Subject, call: Call, outcome: Outcome, condition: Condition | None
 ) -> Iterator[bool]:
     """Yield, for each way in which a round trip may lose something on purpose, whether it fits."""
     has_flag = any(type(term) is bool for term in call.arguments.values())
@@ -179,7 +184,9 @@ def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
     results = [outcome.expected, outcome.actual]
     if rounds and numbers_in(results):
         return True
-    return float in map(type, walk(results)) and bool(close(rel=0.01, abs=0.01)(*results))
+    return float in map(type, walk(results)) and are_alike(
+        outcome.expected, outcome.actual, 0.01, 0.01
+    )
 
 
 def _has_other_types(expected: Any, actual: Any) -> bool:

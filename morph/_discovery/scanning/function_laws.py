@@ -8,14 +8,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from morph._discovery.scanning.checks import Law, evaluated
+from morph._code.recipes import Call, Code, Slot
+from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.comparing import are_alike, plain
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
-from morph._discovery.scanning.running import are_alike, plain
 from morph._discovery.scanning.symmetries import Symmetries, is_number
 from morph._probe.domain import Domain, prose
 from morph._probe.guessing import Guesser
-from morph._probe.recipes import Call, Code, Slot, numbers_in, walk
+from morph._probe.recipes import evaluated, numbers_in, walk
 from morph._probe.subjects import Subject
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)

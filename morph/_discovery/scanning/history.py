@@ -7,12 +7,13 @@ import functools
 import itertools
 from collections.abc import Sequence
 
-from morph._discovery.findings import Finding
-from morph._discovery.scanning.checks import Check, Law, evaluated, read
-from morph._discovery.scanning.exploring import Explorer
-from morph._probe.examples import recipe_of
-from morph._probe.recipes import Call, is_guess, text_of
+from morph._code.recipes import Call, text_of
+from morph._discovery.scanning.checks import Check, Law
+from morph._discovery.scanning.exploring import LawExplorer
+from morph._probe.exploring import read
+from morph._probe.recipes import evaluated, is_guess, recipe_of
 from morph._process.forks import attempt, in_fork
+from morph._report.findings import Finding
 
 _CALLS = 30
 
@@ -30,7 +31,7 @@ def _results(calls: Sequence[Call]) -> list[str | None]:
     return found or [None] * len(calls)
 
 
-def order_dependence(explorer: Explorer) -> Finding | None:
+def order_dependence(explorer: LawExplorer) -> Finding | None:
     """Make some calls forwards and backwards. This process must not have made any yet."""
     subject, random = explorer.subject, explorer.random
     first = explorer.state.examples[0]

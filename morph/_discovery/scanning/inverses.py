@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from typing import Any
 
-import attrs
-
-from morph._discovery.scanning.checks import Law, evaluated
-from morph._discovery.scanning.running import plain
+from morph._code.recipes import Call, Code, Slot
+from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.comparing import plain
 from morph._probe.domain import Domain
-from morph._probe.recipes import Call, Code, Slot
+from morph._probe.recipes import evaluated
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import attempt, in_fork
 
@@ -99,7 +99,7 @@ def round_trips(
     if not domain.is_as_in_examples(call, [s for s in options if _is_text(given.get(s))]):
         return
     function = reader.function
-    head, setup = (f"<B>.{function}", ()) if isinstance(function, str) else attrs.astuple(function)
+    head, setup = (f"<B>.{function}", ()) if isinstance(function, str) else astuple(function)
     back = f"{head}(<call><options>)"
     names = f"`{reader.short_name}`", f"`{subject.short_name}`"
     reads, writes = _is_text(given[data]), _is_text(output)

@@ -6,23 +6,23 @@ import functools
 import re
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-import attrs
-
-from morph._discovery.findings import Finding
-from morph._discovery.frequent import confirmed_condition
-from morph._discovery.scanning.checks import Check, Law, Outcome, evaluated, origin_of
+from morph._code.recipes import Call, text_of
+from morph._code.snippets import comment, snippet
+from morph._discovery.scanning.checks import Check, Law, Outcome
+from morph._discovery.scanning.comparing import are_alike
 from morph._discovery.scanning.doubts import doubt_about
-from morph._discovery.scanning.exploring import Explorer
-from morph._discovery.scanning.running import are_alike
+from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.state import Tally
-from morph._engine.conditions import Condition
+from morph._engine.conditions import Condition, confirmed_condition
 from morph._engine.coverage import Branch, suspects
 from morph._probe.domain import prose
-from morph._probe.recipes import Call, text_of
+from morph._probe.observing import origin_of
+from morph._probe.recipes import evaluated
 from morph._process.forks import attempt
-from morph._values.describe import describe
+from morph._report.findings import Finding
 from morph._values.features import Features, features_of
 
 _MOST_CPU_SECONDS = 3
@@ -50,7 +50,7 @@ def is_suspicious(law: Law, tally: Tally) -> bool:
     return not law.least_share or (share >= law.least_share and tally.held >= _LEAST_PASSES)
 
 
-@attrs.frozen
+@dataclass(frozen=True)
 class _Trial:
     holds: bool
     features: Features
@@ -58,7 +58,7 @@ class _Trial:
 
 
 class Judge:
-    def __init__(self, explorer: Explorer, owner: str, tally: Tally, seconds: float) -> None:
+    def __init__(self, explorer: LawExplorer, owner: str, tally: Tally, seconds: float) -> None:
         self._explorer, self._owner, self._tally, self._seconds = explorer, owner, tally, seconds
 
     def _countdown(self) -> Callable[[], bool]:
@@ -127,7 +127,7 @@ class Judge:
         result = self._explorer.run(call)
         if (self._owner, check.law) not in self._explorer.laws(call, result):
             return None
-        return attrs.evolve(check, call=call, view=result.view)
+        return replace(check, call=call, view=result.view)
 
     def _fails(self, check: Check) -> bool:
         """Return whether a check fails twice alike, so not by chance, the time or an address."""
@@ -152,10 +152,10 @@ class Judge:
         def candidates(check: Check) -> Iterator[Check | None]:
             simpler = explorer.calls.variations.simpler
             if check.other is not None:
-                yield from (attrs.evolve(check, other=one) for one in simpler(check.other))
+                yield from (replace(check, other=one) for one in simpler(check.other))
                 # Two objects often have to stay alike, so they shrink together too.
                 for one, other in zip(simpler(check.call), simpler(check.other), strict=False):
-                    yield self._renewed(attrs.evolve(check, other=other), one)
+                    yield self._renewed(replace(check, other=other), one)
             for call in simpler(check.call):
                 if explorer.domain.admits(call) or not was_ordinary:
                     yield self._renewed(check, call)
@@ -185,17 +185,15 @@ class Judge:
                 return
             state = explorer.state
             parents = explorer.random.choice((failing, state.examples, state.corpus)) or failing
-            call = explorer.calls.varied(
-                attrs.evolve(explorer.random.choice(parents), is_step=False)
-            )
-            call = attrs.evolve(call, is_step=witness.call.is_step)
+            call = explorer.calls.varied(replace(explorer.random.choice(parents), is_step=False))
+            call = replace(call, is_step=witness.call.is_step)
             if (text := text_of(call)) in seen:
                 continue
             check = self._renewed(witness, call)
             if check is None and is_crash and (result := explorer.run(call)).error is None:
-                check = attrs.evolve(witness, call=call, view=result.view)
+                check = replace(witness, call=call, view=result.view)
             if check is not None:
-                check = attrs.evolve(check, other=check.other and explorer.calls.partner(call))
+                check = replace(check, other=check.other and explorer.calls.partner(call))
                 with explorer.tracer.tracing() as reached:
                     outcome = explorer.outcome(check)
                 if outcome.holds is not None:
@@ -219,28 +217,23 @@ class Judge:
         """Return plain Python that fails as the check does."""
         setup, lines = check.code()
         if outcome.error is not None:
-            raised = _comment(outcome.error, 100)
+            raised = comment(outcome.error, 100)
             lines = [
                 line
                 for line in lines
                 if not line.startswith("expected =") or "expected" in lines[-1]
             ]
-            return _joined(
+            return snippet(
                 setup, [*lines[:-1], f"{lines[-1].removeprefix('actual = ')}  # raises {raised}"]
             )
         if "expected" not in check.law.template:
-            return _joined(setup, lines)
+            return snippet(setup, lines)
         values = {"expected": outcome.expected, "actual": outcome.actual}
         for module, claim in _CLAIMS[float not in map(type, values.values()) :]:
             if attempt(functools.partial(_tells_apart, [*setup, module, *lines], claim), 2)[0]:
-                shown = " vs ".join(_comment(values[name], 60) for name in ("actual", "expected"))
-                return _joined([*setup, module], [*lines, f"assert {claim}  # {shown}"])
+                shown = " vs ".join(comment(values[name], 60) for name in ("actual", "expected"))
+                return snippet([*setup, module], [*lines, f"assert {claim}  # {shown}"])
         return None
-
-
-def _comment(value: Any, limit: int) -> str:
-    """Describe a value on one line, since a second one would be code."""
-    return " ".join(map(str.strip, describe(value, limit).splitlines()))
 
 
 def _tells_apart(lines: list[str], claim: str) -> bool:
@@ -251,12 +244,3 @@ def _tells_apart(lines: list[str], claim: str) -> bool:
     for scope in (first, second, third):
         exec("\n".join(lines), scope)
     return not eval(claim, first) and bool(eval(claim, second | {"actual": third["expected"]}))
-
-
-def _joined(setup: list[str], lines: list[str]) -> str:
-    imports = sorted(
-        {one for one in setup if one.startswith(("import ", "from "))},
-        key=lambda one: (one[0] == "f", one),
-    )
-    rest = [one for one in setup if one and one not in imports]
-    return "\n".join([*imports, "", *rest, *lines]) + "\n"

@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
+from morph._code.recipes import Code
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.inverses import are_named_inverses
-from morph._discovery.scanning.running import MOST_ITEMS
-from morph._probe.recipes import Code
+from morph._probe.observing import MOST_ITEMS
 from morph._probe.subjects import Package, Subject
 from morph._values.kinds import compares_by_identity
 

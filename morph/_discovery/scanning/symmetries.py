@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.running import MOST_ITEMS
 from morph._probe.domain import items_of, prose
-from morph._probe.recipes import Call, Code, Slot, numbers_in
+from morph._probe.observing import MOST_ITEMS
+from morph._probe.recipes import numbers_in
 from morph._probe.subjects import Subject
 
 _BY_POSITION = re.compile(

@@ -10,8 +10,6 @@ from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any
 
-import attrs
-
 from morph._values.family import Family, Field
 from morph._values.kinds import declared_fields, is_a, state
 
@@ -203,8 +201,8 @@ class Records(Family):
         kind = type(value)
         if dataclasses.is_dataclass(kind):
             names = {one.name: one.name for one in dataclasses.fields(kind) if one.init}
-        elif attrs.has(kind):
-            given = [one for one in attrs.fields(kind) if one.init]
+        elif hasattr(kind, "__attrs_attrs__"):
+            given = [one for one in kind.__attrs_attrs__ if one.init]
             names = {f.name: f.alias for f in given if getattr(value, f.name) is not f.default}
         elif is_a(value, "pydantic", "BaseModel"):
             aliases = {name: one.alias for name, one in kind.model_fields.items()}

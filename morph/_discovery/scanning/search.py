@@ -1,0 +1,173 @@
+"""Share the time among a package's subjects, and examine the laws that failed."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.exploring import LawExplorer
+from morph._discovery.scanning.history import order_dependence
+from morph._discovery.scanning.judging import Judge, is_suspicious
+from morph._discovery.scanning.state import LawState, Tally
+from morph._probe.recipes import is_guess
+from morph._probe.search import GRACE, Job, Search, Slice
+from morph._probe.subjects import Subject
+from morph._report.findings import Finding
+from morph._values.describe import plural
+
+_CALLS = 100  # in a slice, for each unit of a subject's weight
+_SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
+_LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of that.
+_TRIES_PER_CAUSE = 3
+_TRIES_TO_START = 5  # slices; each has more objects to choose from
+
+
+class LawSearch(Search[LawState]):
+    """A search whose oracle is the laws that most code owes."""
+
+    state_class = LawState
+
+    def explorer(self, name: str) -> LawExplorer:
+        subject, state = self.package.subjects[name], self.states[name]
+        return LawExplorer(subject, self.package, self.pool, state, str(self.limits.seed))
+
+    def explore(self, enough: int) -> None:
+        """Go round the subjects, until each has had `enough` calls that reached nothing new."""
+        self._enough = enough
+        subjects = self.package.subjects.values()
+        makers = [maker for maker in subjects if maker.is_class or self.states[maker.name].given]
+        first = [subject for subject in self.chosen if subject in makers]
+        self._round(sorted(first, key=lambda subject: not subject.is_class))
+        if not all(map(self.is_tried, self.chosen)):  # the rest of the package may supply input
+            self._round([maker for maker in makers if maker.is_class and maker not in first])
+        self._round([subject for subject in self.chosen if subject not in first])
+        while self.left(_SEARCH_SHARE) > 0 and (active := self._active()):
+            # A subject that has overrun its share waits until the others have caught up.
+            most = 2 * statistics.median(map(self._used_share, active))
+            due = [subject for subject in active if self._used_share(subject) <= most]
+            self._round(sorted(due, key=self._weight, reverse=True))
+
+    def _used_share(self, subject: Subject) -> float:
+        return self.states[subject.name].spent / self._weight(subject)
+
+    def _weight(self, subject: Subject) -> float:
+        """Return a subject's claim on the time."""
+        state = self.states[subject.name]
+        if not state.slices or not state.examples:
+            return 3 if _is_rich(subject) else 1
+        weight = state.weight * (2 if state.idle < _CALLS else 1)
+        if subject.is_class:
+            return weight if _is_rich(subject) else min(weight, 0.5)
+        return min(weight, 2)  # its objects are put to their laws only in passing
+
+    def _active(self) -> list[Subject]:
+        return list(filter(self._is_active, self.chosen))
+
+    def _is_active(self, subject: Subject) -> bool:
+        state = self.states[subject.name]
+        if state.is_stopped:
+            return False
+        if not state.examples:
+            return state.slices < _TRIES_TO_START
+        has_arguments = len(subject.parameters) > subject.is_method
+        return state.idle < self._enough / (1 if has_arguments else 3)
+
+    def _round(self, subjects: Sequence[Subject]) -> None:
+        """Give each of these subjects a slice, by its weight."""
+        total = max(sum(map(self._weight, {*self._active(), *subjects})), 1)
+        share = min(self.left(_SEARCH_SHARE) * self.limits.workers / total / 3, 0.5)
+
+        def slices() -> Iterator[Slice]:
+            for subject in subjects:
+                weight = self._weight(subject)
+                least = _LEAST_SLICE if self.states[subject.name].slices else _LEAST_SLICE / 5
+                seconds = min(max(share * weight, least), self.left(_SEARCH_SHARE))
+                if seconds <= 0:
+                    return
+                yield Slice(subject.name, round(_CALLS * max(weight, 1)), seconds)
+
+        self.run_slices(slices())
+
+    def _tallies(self) -> dict[tuple[str, Law], Tally]:
+        """Return how each law has fared for the subject that owes it, whichever call tried it."""
+        totals: defaultdict[tuple[str, Law], Tally] = defaultdict(Tally)
+        for state in self.states.values():
+            for (owner, law), tally in state.tallies.items():
+                total = totals[owner, law]
+                total.held += state.returned if law.family.startswith("crash") else tally.held
+                total.failed += tally.failed
+                total.results |= tally.results
+                total.keep(*tally.witnesses)
+        return totals
+
+    def _suspicious(self) -> list[tuple[str, Tally]]:
+        """Return the owners and tallies of laws that failed, a few for each cause."""
+
+        def promise(entry: tuple[tuple[str, Law], Tally]) -> tuple[bool, float]:
+            (_, law), tally = entry
+            return is_guess([check.call for check in tally.witnesses[:1]]), -law.weight
+
+        names = {subject.name for subject in self.chosen}
+        causes = defaultdict(list)
+        for (owner, law), tally in sorted(self._tallies().items(), key=promise):
+            may_be_blamed = owner in names and not self.states[owner].was_refused_by_guard
+            if may_be_blamed and is_suspicious(law, tally):
+                causes[law.cause(owner)].append((owner, tally))
+        return [
+            found[at]
+            for at in range(_TRIES_PER_CAUSE)
+            for found in causes.values()
+            if at < len(found)
+        ]
+
+    def judge(self) -> list[Finding]:
+        """Shrink and weigh the suspicious failures, and return their findings."""
+        suspicious = self._suspicious()
+        seconds = max(self.left(1.1) * self.limits.workers / max(len(suspicious), 1), 0.5)
+
+        def judged(owner: str, tally: Tally) -> Finding | None:
+            for check in tally.witnesses:
+                judge = Judge(self.explorer(check.subject), owner, tally, seconds)
+                if found := judge.finding(check):
+                    return found
+            return None
+
+        def jobs() -> Iterator[Job[Finding | None]]:
+            for done, (owner, tally) in enumerate(suspicious):
+                if self.left(1.2) < -3:
+                    rest = plural(len(suspicious) - done, "failure")
+                    self.remarks.append(f"Time ran out with {rest} unexamined.")
+                    return
+                yield functools.partial(judged, owner, tally), 3 * seconds + GRACE
+
+        return list(filter(None, self.forks("examining failures", jobs())))
+
+    def histories(self) -> list[Finding]:
+        """Return findings of results that depend on an earlier call."""
+
+        def is_likely(subject: Subject) -> bool:
+            is_cached = hasattr(subject.thing, "cache_info")
+            return self.states[subject.name].remembers or is_cached or subject.has_mutable_default
+
+        def finding_of(subject: Subject) -> Finding | None:
+            return order_dependence(self.explorer(subject.name))
+
+        def jobs() -> Iterator[Job[Finding | None]]:
+            for subject in sorted(filter(self.is_tried, self.chosen), key=is_likely, reverse=True):
+                has_time = self.left(0.95 if is_likely(subject) else 0.85) > 0
+                if self.states[subject.name].examples and has_time:
+                    yield functools.partial(finding_of, subject), GRACE
+
+        return list(filter(None, self.forks("trying other orders", jobs())))
+
+    def is_tried(self, subject: Subject) -> bool:
+        state = self.states[subject.name]
+        return bool(state.examples or state.tallies) and not state.was_refused_by_guard
+
+
+def _is_rich(subject: Subject) -> bool:
+    """Return whether a subject is a class whose objects owe more than an exception does."""
+    return subject.is_class and not issubclass(subject.thing, BaseException | Iterator)
