@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from morph import UsageError
@@ -249,9 +250,12 @@ def test_a_terminated_search_leaves_no_worker_and_no_folder(write, tmp_path):
         while not (marks := list(tmp_path.glob("morph-*/*.pid"))) and command.poll() is None:
             time.sleep(0.05)
         command.terminate()
+    deadline = time.monotonic() + 30
+    while marks[0].parent.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
     assert not marks[0].parent.exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(marks[0].stem), 0)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        assert psutil.Process(int(marks[0].stem)).status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,9 @@ def test_a_value_without_a_recipe_is_refused():
 def test_a_history_is_written_as_steps_and_shrinks_by_steps():
     first = Call("append", {0: Call(Code("list"), {}), 1: 5}, is_step=True)
     call = Call("count", {0: Call("append", {0: first, 1: 7}, is_step=True), 1: 5})
-    assert text_of(call) == "object1 = list(); object1.append(5); object1.append(7); object1.count(5)"
+    assert (
+        text_of(call) == "object1 = list(); object1.append(5); object1.append(7); object1.count(5)"
+    )
     assert evaluated(call) == 1
     simpler = map(text_of, CallVariations([call]).simpler(call))
     assert "object1 = list(); object1.append(5); object1.count(5)" in simpler
