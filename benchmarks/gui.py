@@ -17,7 +17,7 @@ import attrs
 from _harness import ROOT, figures, parser, table
 
 import morph
-from morph import gui
+from morph import gui, relations
 from morph.gui._walk import Walk
 from specs.django_admin import RELATIONS, admin
 from specs.django_shop import FAULTS
@@ -84,10 +84,10 @@ def overhead(app, count, seed):
     return [statistics.median(column) for column in zip(*rounds, strict=True)]
 
 
-def check(app, relations, walk):
+def check(app, laws, walk):
     engine = morph.Engine(max_examples=1, shrink_calls=0, seed=walk.seed)
     # Through a function, since each check of an application starts its browser anew.
-    return engine.check(lambda events: app(events), relations, events=morph.each([walk]))
+    return engine.check(lambda script: app(script), laws, script=morph.each([walk]))
 
 
 def search(fault, seed, limit):
@@ -194,7 +194,7 @@ def main():
         engine = morph.Engine(
             seed=flags.seed, max_examples=checked // 50 if flags.quick else checked
         )
-        (verdict,) = engine.check(app, gui.matches(make())).values()
+        (verdict,) = engine.check(app, relations.matches(make())).values()
         app.close()
         alarms[name] = int(not verdict.ok)
         if not verdict.ok:

@@ -114,14 +114,14 @@ def study_of(name, flags):
     engine = morph.Engine(workers=2, seed=flags.seed)
     store = flags.keep and flags.keep / f"{name}.jsonl"
     study = TimedStudy(code, faults=faults, engine=engine, store=store)
-    result = study.run(app, ORACLES, events=morph.each(suite))
+    result = study.run(app, ORACLES, script=morph.each(suite))
     seconds = time.perf_counter() - start
     print(f"{result!r}\n", flush=True)
 
     # The seed fixes the order of faults, so these few are among the ones above.
     few = max(2, round(faults * flags.unskipped))
     study = TimedStudy(code, faults=few, engine=engine, skip_unreached=False)
-    every = study.run(app, ORACLES, events=morph.each(suite))
+    every = study.run(app, ORACLES, script=morph.each(suite))
     skipping, unskipped = SECONDS_ON_FAULTS[-2:]
     every_pair = seconds - skipping + unskipped * len(result.faults) / len(every.faults)
     return {

@@ -6,7 +6,7 @@ import _harness
 from hypothesis import Phase, settings
 
 import morph
-from morph import events
+from morph import events, scripts
 from relations import retry_worker, supermarket
 
 RELATIONS = [supermarket.MR_SuperMkt1, supermarket.MR_SuperMkt2]
@@ -21,13 +21,13 @@ def premature(seeds):
     """Runs that were observed while a delivered order was unpaid, or one was still queued."""
     system = events.asyncio(
         retry_worker.Payments,
-        stimuli={"deliver": []},
+        operations={"deliver": []},
         view=lambda payments: (payments.paid, payments.inbox.qsize()),
     )
     count = 0
     for seed in seeds:
         orders = random.Random(seed).choices(range(1, 9), k=1 + seed % 6)
-        outcome = system([events.step("deliver", order) for order in orders], seed)
+        outcome = system([scripts.step("deliver", order) for order in orders], seed)
         count += outcome.state != (set(orders), 0)
     return count
 

@@ -65,7 +65,7 @@ class FreshKeyPayments(Payments):
 def system(factory):
     return events.asyncio(
         factory,
-        stimuli={"deliver": [st.integers(1, 5)]},
+        operations={"deliver": [st.integers(1, 5)]},
         view=lambda payments: dict(payments.gateway.taken),
         count=["gateway.charge"],
     )

@@ -10,7 +10,7 @@ import random
 from hypothesis import strategies as st
 
 import morph
-from morph import events
+from morph import events, scripts
 
 DESIRED, EPSILON = 100, 5  # a pallet's stock level, and how far it may be off
 LARGEST_DELIVERY = 10
@@ -99,7 +99,7 @@ def system(factory):
     amounts = [st.integers(0, 1), st.integers(1, 30)]
     return events.asyncio(
         factory,
-        stimuli={"take": amounts, "put": amounts},
+        operations={"take": amounts, "put": amounts},
         view=lambda market: [pallet.ledger for pallet in market.pallets],
         count=[Van.replenish, Van.withdraw],
         max_steps=3,
@@ -121,7 +121,7 @@ MR_SuperMkt2 = morph.Relation(
     draw={"pallet": st.integers(0, 1), "quantity": st.integers(ENOUGH, 30)},
     follow=lambda source, pallet, quantity: [
         source.but(
-            script=[*source["script"], events.checkpoint(), events.step(name, pallet, quantity)]
+            script=[*source["script"], events.checkpoint(), scripts.step(name, pallet, quantity)]
         )
         for name in ("take", "put")
     ],

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph import objects
+from morph import objects, relations
 
 
 class HashMap:
@@ -139,7 +139,7 @@ def check(cls, engine):
         operations={"__setitem__": [keys, values], "pop": [keys]},
         observers={"__getitem__": [keys], "__len__": [], "items": []},
     )
-    return engine.check(mapping, objects.matches(dict), objects.survives(cls.copy))
+    return engine.check(mapping, relations.matches(dict), objects.survives(cls.copy))
 
 
 CORRECT = [HashMap, Cache]

@@ -4,7 +4,7 @@ O is the original, C has its authors cut, P has them pasted back, and H has them
 """
 
 import morph
-from morph import objects
+from morph import objects, scripts
 
 
 class Document:
@@ -57,10 +57,10 @@ cut = documents.script(lambda document: document.cut())
 pasted = documents.script(lambda document: document.cut().paste())
 hidden = documents.script(lambda document: document.hide())
 
-paste_undoes_cut = objects.equivalent(
-    "paste undoes cut",
+paste_undoes_cut = scripts.equivalent(
     lambda document: document.cut().paste(),
     lambda document: document,
+    name="paste undoes cut",
     when=lambda document: "Chan" in document.printed(),
 )
 

@@ -8,7 +8,7 @@ from PySide6 import QtWidgets as W
 from PySide6.QtGui import QTextDocument
 
 import morph
-from morph import gui
+from morph import gui, relations, scripts
 
 
 class FindDialog(W.QDialog):
@@ -138,7 +138,7 @@ LAWS = {
     UndoLeavesASpace: gui.undo_restores(gui.type("main/text"), view=TEXT),
     PasteStrips: gui.cut_then_paste(view=TEXT),
     CancelTypesQuery: gui.cancel_changes_nothing("Edit > Find"),
-    WrapClears: gui.commute(gui.type("main/text"), gui.toggle("Wrap")),
+    WrapClears: scripts.commute(gui.type("main/text", "a"), gui.toggle("Wrap")),
     FindNextStaysEnabled: gui.effect(
         [gui.type("what"), gui.key("what")],
         expect=lambda before, after, event: {("Find Next", "enabled"): after["what"]["text"] != ""},
@@ -177,12 +177,16 @@ def test_faults_separate_the_oracles(fault, events, levels, procedures):
     ("fault", "shortest"), [(MiscountsWords, 2), (FindNextStaysEnabled, 4), (CapitalisesQuery, 2)]
 )
 def test_generated_sequences_find_each_fault(fault, shortest):
-    (verdict,) = morph.check(gui.qt(fault, max_steps=15), gui.matches(gui.qt(Editor))).values()
+    (verdict,) = morph.check(
+        gui.qt(fault, max_steps=15), relations.matches(gui.qt(Editor))
+    ).values()
     assert verdict.status == "violated"
-    assert len(verdict.witness.runs[0]["events"]) <= shortest
+    assert len(verdict.witness.runs[0]["script"]) <= shortest
 
 
-@morph.Engine(max_examples=8).holds(gui.matches(gui.qt(Editor)), gui.toggle_twice(), *LAWS.values())
+@morph.Engine(max_examples=8).holds(
+    relations.matches(gui.qt(Editor)), gui.toggle_twice(), *LAWS.values()
+)
 def test_editor():
     return gui.qt(Editor, max_steps=15)
 

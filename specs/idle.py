@@ -5,7 +5,7 @@ import tkinter
 import pytest
 
 import morph
-from morph import gui
+from morph import gui, relations
 
 OTHER_PROGRAMS = "Run > *", "Python Docs", "Turtle Demo"
 
@@ -42,7 +42,9 @@ pytestmark = pytest.mark.needs("Xvfb", "xvfb")
 
 def test_idle_matches_itself():
     app = idle()
-    report = morph.Engine(max_examples=4).check(app, gui.matches(idle()), events=app.sequences())
+    report = morph.Engine(max_examples=4).check(
+        app, relations.matches(idle()), script=app.sequences()
+    )
     report.raise_if_failed()
 
 
@@ -56,5 +58,5 @@ def test_replace_is_driven_through_its_dialog():
 def test_a_broken_undo_is_caught():
     events = morph.each([[gui.type("main/text", "a"), gui.menu("Undo")]])
     engine = morph.Engine(shrink_calls=0)
-    report = engine.check(idle(forgetful_editor), gui.matches(idle()), events=events)
+    report = engine.check(idle(forgetful_editor), relations.matches(idle()), script=events)
     assert [verdict.status for verdict in report.values()] == ["violated"]

@@ -8,7 +8,7 @@ import PySide6
 import pytest
 
 import morph
-from morph import gui
+from morph import gui, relations
 
 EXAMPLES = Path(PySide6.__file__).parent / "examples" / "widgets"
 
@@ -38,25 +38,25 @@ CRASHES = {
 
 
 def test_the_spreadsheet_crashes_on_a_sum_of_nothing():
-    (verdict,) = morph.check(gui.qt(spreadsheet), gui.matches(gui.qt(spreadsheet))).values()
+    (verdict,) = morph.check(gui.qt(spreadsheet), relations.matches(gui.qt(spreadsheet))).values()
     assert verdict.status == "crashed"
     assert verdict.witness.error.kind == "IndexError"
-    assert verdict.witness.runs[0]["events"] == [gui.menu("main/Cell > Sum")]
+    assert verdict.witness.runs[0]["script"] == [gui.menu("main/Cell > Sum")]
 
 
 def test_it_also_crashes_on_choosing_a_font():
     app = gui.qt(
         spreadsheet, operations=[gui.select("*"), gui.menu("Cell > *")], exclude="Sum", max_steps=15
     )
-    (verdict,) = morph.check(app, gui.matches(gui.qt(spreadsheet))).values()
+    (verdict,) = morph.check(app, relations.matches(gui.qt(spreadsheet))).values()
     assert verdict.witness.error.kind == "TypeError"
-    assert [event.kind for event in verdict.witness.runs[0]["events"]][1:] == ["menu"]
+    assert [event.kind for event in verdict.witness.runs[0]["script"]][1:] == ["menu"]
 
 
 @pytest.mark.parametrize("factory", CRASHES)
 def test_an_example_matches_itself(factory):
     app = gui.qt(factory, exclude=CRASHES[factory], max_steps=20)
-    morph.Engine(max_examples=10).check(app, gui.matches(gui.qt(factory))).raise_if_failed()
+    morph.Engine(max_examples=10).check(app, relations.matches(gui.qt(factory))).raise_if_failed()
 
 
 @morph.Engine(max_examples=6).holds(

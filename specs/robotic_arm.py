@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 import morph
-from morph import objects
+from morph import objects, scripts
 
 
 class Arm:
@@ -57,10 +57,10 @@ def interface(cls):
     )
 
 
-forgets = objects.equivalent(
-    "forgets the last chip",
+forgets = scripts.equivalent(
     lambda arm: arm.pick().discard().go_home(),
     lambda arm, slot: arm.pick().place(slot).go_home(),
+    name="forgets the last chip",
     draw={"slot": slots},
 )
 picks = objects.distinct(

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import morph
-from morph import gui
+from morph import gui, relations
 
 PACKAGE = "todomvc@0.1.1"
 SHA512 = "gd6+DoObD0yzXEpbvHvkSoOd9/krxd/wvUTbzvKe7uTjAM2v9wG6zy4Icl6aUcMpDof53Cz2l5O/9mdN3Jk+ag=="
@@ -52,14 +52,16 @@ pytestmark = [pytest.mark.needs("chromium"), pytest.mark.needs("npm")]
 
 def test_an_implementation_matches_itself():
     subject, reference = (todomvc("backbone", max_steps=12) for _ in range(2))
-    morph.Engine(max_examples=3).check(subject, gui.matches(reference)).raise_if_failed()
+    morph.Engine(max_examples=3).check(subject, relations.matches(reference)).raise_if_failed()
 
 
 def test_two_implementations_differ_with_no_hint():
     """For one: when the field loses the focus, only vanillajs adds what was typed as a todo."""
     engine = morph.Engine(shrink_calls=0)
-    report = engine.check(todomvc("vanillajs", max_steps=12), gui.matches(todomvc("backbone")))
-    verdict = report["matches backbone"]
+    report = engine.check(
+        todomvc("vanillajs", max_steps=12), relations.matches(todomvc("backbone"))
+    )
+    verdict = report["matches(backbone)"]
     assert verdict.status == "violated"
     subject, reference = (run.output for run in verdict.witness.runs[:2])
     assert subject.states[0] == reference.states[0]

@@ -1,4 +1,4 @@
-"""The public API only grows. Run this file to add new names to the snapshot."""
+"""What the user docs show of the API keeps working. Run this file to add to the snapshot."""
 
 import enum
 import importlib
@@ -15,14 +15,17 @@ import pytest
 import morph
 
 SNAPSHOT = Path(__file__).with_name("api.txt")
+ROOT = Path(__file__).parents[1]
+FOR_DEVELOPERS = {"architecture.md", "figures.md"}
 MODULES = ["morph", *(f"morph.{name}" for name in morph._MODULES)]
-MODULES += [f"morph.extend.{one.name}" for one in pkgutil.iter_modules(morph.extend.__path__)]
+MODULES += [f"morph.extend.{found.name}" for found in pkgutil.iter_modules(morph.extend.__path__)]
 # morph makes these and users only read them, so their constructors are not public.
 RESULTS = {
     *("Report", "Verdict", "Trial", "Run", "Result", "Fault", "Outcome", "Trace"),
     *("EventFlowGraph", "Calibration", "Classifier", "Check", "Failure", "Range"),
 }
-PRIVATE_BASES = {"Domain"}
+# Their members are listed once, and not again for each class that inherits them.
+BASES = {"Subject", "Scripted", "Policy", "Report"}
 # What public functions return under no exported name. Their members are public all the same.
 RETURNED = {
     "Discovery": "morph._discovery.report",
@@ -47,26 +50,25 @@ def shown_default(value):
 
 
 def of_parameters(name, function):
-    """One line per parameter, so that a new optional one changes no line."""
+    """Yield a line for each way to pass a parameter, so that a new optional one changes none."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return
-    public = [one for one in parameters if one.name[0] != "_" and one.name != "self"]
-    for place, one in enumerate(public):
-        label = {
-            Parameter.POSITIONAL_ONLY: f"{place}",
-            Parameter.POSITIONAL_OR_KEYWORD: f"{place}:{one.name}",
-            Parameter.VAR_POSITIONAL: "*",
-            Parameter.KEYWORD_ONLY: one.name,
-            Parameter.VAR_KEYWORD: "**",
-        }[one.kind]
-        if "*" in label:
-            yield f"{name}({label})"
-        elif one.default is Parameter.empty:
-            yield f"{name}({label}) required"
+    public = [p for p in parameters if not p.name.startswith("_") and p.name != "self"]
+    for place, parameter in enumerate(public):
+        if parameter.kind is Parameter.VAR_POSITIONAL:
+            yield f"{name}(*)"
+        elif parameter.kind is Parameter.VAR_KEYWORD:
+            yield f"{name}(**)"
         else:
-            yield f"{name}({label}={shown_default(one.default)})"
+            label = parameter.name if parameter.kind is Parameter.KEYWORD_ONLY else place
+            if parameter.default is Parameter.empty:
+                yield f"{name}({label}) required"
+            else:
+                yield f"{name}({label}={shown_default(parameter.default)})"
+        if parameter.kind is Parameter.POSITIONAL_OR_KEYWORD:
+            yield f"{name}({parameter.name}:{place})"
 
 
 def is_written(function):
@@ -87,8 +89,10 @@ def of_value(name, value):
         stored = re.findall(r"self\.([a-z]\w*)(?::.*)? = ", inspect.getsource(value.__init__))
         yield from (f"{name}.{member}" for member in stored)
     for base in value.__mro__:
+        if base is not value and base.__name__ in BASES:
+            break
         members = {**vars(base), **inspect.get_annotations(base)}
-        is_public = base.__module__.startswith("morph") and base.__name__ not in PRIVATE_BASES
+        is_public = base.__module__.startswith("morph")
         for member in members if is_public else ():
             if not member.startswith("_"):
                 found = getattr(value, member, None)
@@ -100,7 +104,7 @@ def options_of(taker):
     if typing.is_typeddict(taker):
         return list(taker.__annotations__)
     parameters = inspect.signature(taker).parameters.values()
-    return [one.name for one in parameters if one.kind is Parameter.KEYWORD_ONLY]
+    return [p.name for p in parameters if p.kind is Parameter.KEYWORD_ONLY]
 
 
 def surface():
@@ -114,6 +118,35 @@ def surface():
         options = options_of(pkgutil.resolve_name(taker))
         lines.update(f"morph.{name}(**{option})" for option in options)
     return lines
+
+
+def words_in_code(page):
+    """Return the identifiers in a page's code blocks and code spans, in lower case."""
+    pieces = re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.DOTALL)
+    return set(re.findall(r"\w+", " ".join(pieces).lower()))
+
+
+def documented(lines, pages):
+    """Return the lines that the docs show. `pages` has the words of each page.
+
+    A keyword counts only on a page with its function. What a function requires always counts.
+    """
+    kept = set()
+    for line in lines:
+        path, _, parameter = line.partition("(")
+        needed = {path.rpartition(".")[2].lower()}
+        keyword = re.match(r"\**([a-z]\w*)", parameter)
+        if keyword and not line.endswith(" required"):
+            needed.add(keyword[1])
+        if any(needed <= words for words in pages):
+            kept.add(line)
+    return kept
+
+
+def documented_surface():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    words = [words_in_code(page) for page in pages if page.name not in FOR_DEVELOPERS]
+    return documented(surface(), words)
 
 
 def breaks(released, current):
@@ -133,8 +166,15 @@ def test_nothing_released_has_gone_or_changed():
     assert breaks(set(SNAPSHOT.read_text().splitlines()), surface()) == []
 
 
-def test_every_public_name_is_in_the_snapshot():
-    assert sorted(surface() - set(SNAPSHOT.read_text().splitlines())) == []
+def test_all_that_the_docs_show_is_in_the_snapshot():
+    missing = sorted(documented_surface() - set(SNAPSHOT.read_text().splitlines()))
+    assert missing == [], "run `python tests/test_api.py`"
+
+
+def test_a_keyword_is_documented_only_beside_its_function():
+    lines = set(of_value("morph.f", lambda a, *, b=1, c=2: 0))
+    kept = documented(lines, [{"f", "b"}, {"a", "c"}])
+    assert kept == {"morph.f", "morph.f(0) required", "morph.f(b=1)"}
 
 
 @pytest.mark.parametrize(
@@ -156,7 +196,7 @@ def test_a_break_is_told_from_an_addition(later, is_break):
 
 @pytest.mark.parametrize("module", MODULES)
 def test_every_public_name_is_in_the_reference(module):
-    reference = (Path(__file__).parents[1] / "docs" / "reference.md").read_text()
+    reference = (ROOT / "docs" / "reference.md").read_text()
     section = reference.split(f"## `{module}`\n")[1].split("\n## ")[0]
     names = importlib.import_module(module).__all__
     assert [name for name in names if f"`{name}`" not in section] == []
@@ -166,4 +206,5 @@ if __name__ == "__main__":
     released = set(SNAPSHOT.read_text().splitlines()) if SNAPSHOT.exists() else set()
     if broken := breaks(released, surface()):
         raise SystemExit("This would break released programs:\n" + "\n".join(broken))
-    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(surface())))
+    lines = documented_surface() | (released & surface())
+    SNAPSHOT.write_text("".join(f"{line}\n" for line in sorted(lines)))

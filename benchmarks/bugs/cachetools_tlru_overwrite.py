@@ -6,7 +6,7 @@ https://github.com/tkem/cachetools/blob/master/CHANGELOG.rst
 from cachetools import TLRUCache
 from hypothesis import strategies as st
 
-from morph import objects
+from morph import objects, scripts
 
 PINS = {"bad": ["cachetools==7.1.4"], "good": ["cachetools==7.1.5"]}
 
@@ -20,4 +20,4 @@ def check(engine):
     )
     overwrite = lambda cache, key, ttl: cache.__setitem__(key, ttl)  # noqa: E731
     replace = lambda cache, key, ttl: cache.pop(key, None).__setitem__(key, ttl)  # noqa: E731
-    return engine.check(cache, objects.equivalent("overwrite", overwrite, replace, draw=drawn))
+    return engine.check(cache, scripts.equivalent(overwrite, replace, name="overwrite", draw=drawn))

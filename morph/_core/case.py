@@ -30,10 +30,6 @@ class Case:
     subject: Callable[..., Any] | None = attrs.field(default=None, kw_only=True)
     # Fixtures and defaults: readable by relations, but never copied or shown.
     _fixed: Mapping[str, Any] = attrs.field(factory=dict, kw_only=True, eq=False, alias="_fixed")
-    # Other names for arguments, from `Subject.aliases`.
-    _aliases: Mapping[str, str] | None = attrs.field(
-        default=None, kw_only=True, eq=False, alias="_aliases"
-    )
     _is_extra: bool = attrs.field(default=False, kw_only=True, eq=False, alias="_is_extra")
 
     @property
@@ -49,24 +45,17 @@ class Case:
             return self._inputs[name]
         if name in self._fixed:
             return self._fixed[name]
-        if self._aliases and name in self._aliases:
-            return self[self._aliases[name]]
         raise UnknownArgument(name)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._inputs or name in self._fixed or name in (self._aliases or ())
+        return name in self._inputs or name in self._fixed
 
     def but(self, /, **changes: Any) -> Case:
         """This case with some arguments changed."""
-        if self._aliases:
-            changes = {self._aliases.get(name, name): value for name, value in changes.items()}
         return self._with({**self._inputs, **changes})
 
     def _with(self, inputs: Mapping[str, Any], *, is_extra: bool = False) -> Case:
-        fixed, aliases = self._fixed, self._aliases
-        return Case(
-            inputs, subject=self.subject, _fixed=fixed, _aliases=aliases, _is_extra=is_extra
-        )
+        return Case(inputs, subject=self.subject, _fixed=self._fixed, _is_extra=is_extra)
 
     def __repr__(self) -> str:
         return f"Case({describe(self.inputs)})"

@@ -6,7 +6,6 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from morph._core.case import Asking, Case, Run
@@ -19,12 +18,10 @@ if TYPE_CHECKING:
 class Subject:
     """The base of a domain's subjects. Define `__call__`, and override what else you need.
 
-    aliases: other names for its arguments, such as {"script": "events"}.
     has_plain_inputs: whether the catalogue and discovery may change its inputs.
     shrinks_itself: whether only `simpler` shrinks its inputs, as when they come from a drawn seed.
     """
 
-    aliases: Mapping[str, str] = MappingProxyType({})
     has_plain_inputs = True
     shrinks_itself = False
 

@@ -61,14 +61,7 @@ class Callee:
 
     def case(self, inputs: dict[str, Any]) -> Case:
         """Return the source case with these inputs."""
-        aliases = dict(self.domain.aliases) if self.domain.aliases else None
-        return Case(self.domain.prepare(inputs), _fixed=self.fixed, _aliases=aliases)
-
-    def without_aliases(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        for alias, name in self.domain.aliases.items():
-            if alias in given and name in given:
-                raise UsageError(f"{alias}= and {name}= are one argument of {self.name}. Give one.")
-        return {self.domain.aliases.get(name, name): value for name, value in given.items()}
+        return Case(self.domain.prepare(inputs), _fixed=self.fixed)
 
     def adopt(self, names: Collection[str]) -> None:
         """Let sources name a built-in's positional arguments, whose own names vary by release."""

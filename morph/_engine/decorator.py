@@ -193,10 +193,9 @@ def _built_by(test: Callee) -> Callee:
 
 
 def _pins(example: Any, subject: Callee, sources: Mapping[str, Any]) -> Pins:
-    sources = subject.without_aliases(sources)
     names = [name for name in subject.parameters if name in sources or not sources]
     pins = dict(zip(reversed(names), reversed(example.args), strict=False))
-    pins |= subject.without_aliases(example.kwargs)
+    pins |= example.kwargs
     data_sets = {name for name, source in sources.items() if isinstance(source, Each)}
     if len(example.args) > len(names) or subject.unknown(pins) or data_sets - pins.keys():
         raise UsageError(

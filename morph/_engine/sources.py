@@ -162,7 +162,6 @@ class Sources:
     """Builds the source cases of one subject."""
 
     def __init__(self, subject: Callee, given: Mapping[str, Any]) -> None:
-        given = subject.without_aliases(given)
         subject.adopt(given)
         check_sources(subject, given)
         own = subject.domain.sources()

@@ -10,7 +10,6 @@ from morph.events._relations import commute, idempotent, more_calls, similar
 from morph.events._steps import checkpoint, wait
 from morph.events._system import asyncio, simpy, threads
 from morph.extend import record_calls as _record_calls
-from morph.scripts import step
 
 __all__ = [
     "Outcome",
@@ -24,7 +23,6 @@ __all__ = [
     "serializable",
     "similar",
     "simpy",
-    "step",
     "threads",
     "wait",
 ]

@@ -114,7 +114,7 @@ def more_calls(function: str, *, after: Any, strictly: bool = True) -> Relation:
     if not isinstance(after, str | Step | st.SearchStrategy):
         raise UsageError(
             f"more_calls(after={describe(after, 80)}) needs the name of a stimulus, "
-            "an events.step(...) or a strategy of steps."
+            "a scripts.step(...) or a strategy of steps."
         )
     names = [after] if isinstance(after, str) else [after.name] if isinstance(after, Step) else []
 

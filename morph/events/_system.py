@@ -36,7 +36,6 @@ _ONE_AT_A_TIME = threading.RLock()
 
 class Options(TypedDict, total=False):
     operations: Mapping[Any, Sequence[Any]]
-    stimuli: Mapping[Any, Sequence[Any]]  # another name for `operations`
     view: Callable[[Any], Any]
     count: Sequence[Any]
     max_steps: int
@@ -103,7 +102,7 @@ class System(Scripted):
         self._runtime, self._factory, self._until = runtime, factory, until
         self.__name__ = name_of(factory).replace("<lambda>", "system")
         self._check({**options, "factory": factory}, until)
-        stimuli = options.get("operations", options.get("stimuli", {}))
+        stimuli = options.get("operations", {})
         self._senders = self._by_name(stimuli)
         self.stimuli = {name: list(stimuli[given]) for name, given in self._senders.items()}
         self.view: Callable[[Any], Any] | None = options.get("view")
@@ -297,7 +296,7 @@ class System(Scripted):
                 fits, wanted = callable(value), "a function"
             elif name in ("count", "background"):
                 fits, wanted = _is_list(value, _is_function), "a list of names or functions"
-            elif name in ("operations", "stimuli"):
+            elif name == "operations":
                 wanted = "a list of strategies for each method, as in {'put': [st.integers()]}"
                 fits = isinstance(value, Mapping) and all(
                     _is_function(key) and _is_list(one, lambda s: isinstance(s, st.SearchStrategy))
@@ -316,8 +315,6 @@ class System(Scripted):
                 )
             if not fits:
                 raise self._misuse(f"{name}={describe(value, 80)}. Give {wanted}")
-        if "operations" in options and "stimuli" in options:
-            raise self._misuse("both operations= and stimuli=, which are one option")
         if "view" not in options and not options.get("count"):
             raise self._misuse("nothing to observe. Give view=lambda system: ..., or count=[...]")
 

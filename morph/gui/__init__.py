@@ -5,7 +5,7 @@ morph.check(app, relations.matches(gui.qt(OldEditor)), gui.toggle_twice())
 """
 
 from morph.extend import record_calls as _record_calls
-from morph.gui._app import App, matches, qt, tk, web
+from morph.gui._app import App, qt, tk, web
 from morph.gui._baseline import Baseline
 from morph.gui._conformance import conformance
 from morph.gui._crash import Crash
@@ -32,9 +32,7 @@ from morph.gui._oracle import BANERJEE, XIE_MEMON, Oracle, between
 from morph.gui._pages import back_returns, filter_narrows, reload_keeps
 from morph.gui._relations import (
     cancel_changes_nothing,
-    commute,
     cut_then_paste,
-    equivalent,
     toggle_twice,
     undo_restores,
 )
@@ -57,17 +55,14 @@ __all__ = [
     "cancel_changes_nothing",
     "click",
     "close",
-    "commute",
     "conformance",
     "cut_then_paste",
     "double_click",
     "drag",
     "effect",
-    "equivalent",
     "filter_narrows",
     "hover",
     "key",
-    "matches",
     "menu",
     "qt",
     "reload_keeps",

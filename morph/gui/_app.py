@@ -1,4 +1,4 @@
-"""An application as a subject: a function from events to a trace."""
+"""An application as a subject: a function from a script of events to a trace."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from random import Random
-from types import MappingProxyType
 from typing import Any
 
 import attrs
@@ -21,7 +20,7 @@ from hypothesis import strategies as st
 
 from morph import Case, Relation, Run, UsageError
 from morph.extend import Asking, Comparator
-from morph.extend.options import refusal, seconds, whole_number
+from morph.extend.options import seconds, whole_number
 from morph.extend.system import require
 from morph.extend.text import describe, name_of
 from morph.gui._baseline import Baseline
@@ -62,7 +61,6 @@ class App(Immutable, Scripted):
     timeout: seconds that one event may take. Starting may take three times as long.
     """
 
-    aliases = MappingProxyType({"script": "events"})
     has_plain_inputs = False
     shrinks_itself = True  # smaller seeds make no simpler sequences
 
@@ -108,14 +106,14 @@ class App(Immutable, Scripted):
         )
         self._take_key()
 
-    def __call__(self, events: Iterable[Event] | Walk, *, screenshots: Sequence[int] = ()) -> Trace:
-        """Run the events from a fresh start. `screenshots` holds event numbers, 0 for the start."""
-        if not isinstance(events, Walk):
-            start = tuple(checked_events(events, self.__name__))
-            events = Walk(0, 0, start=start, is_loose=isinstance(events, Loose))
+    def __call__(self, script: Iterable[Event] | Walk, *, screenshots: Sequence[int] = ()) -> Trace:
+        """Play a script from a fresh start. `screenshots` holds event numbers, 0 for the start."""
+        if not isinstance(script, Walk):
+            start = tuple(checked_events(script, self.__name__))
+            script = Walk(0, 0, start=start, is_loose=isinstance(script, Loose))
         if not isinstance(screenshots, Iterable):
             raise UsageError(f"screenshots takes event numbers, such as [0], not {screenshots!r}.")
-        walk, wanted = attrs.evolve(events, start=_playable(events.start)), tuple(screenshots)
+        walk, wanted = attrs.evolve(script, start=_playable(script.start)), tuple(screenshots)
         try:
             trace = self._host().play(walk, wanted)
         except Crash as error:
@@ -172,7 +170,7 @@ class App(Immutable, Scripted):
         return host
 
     def sources(self) -> dict[str, Any]:
-        return {"events": self.sequences()}
+        return {"script": self.sequences()}
 
     def first_inputs(self) -> Asking[list[dict[str, Any]]]:
         """Find a command that crashes as the very first event, or a page that does on opening.
@@ -180,7 +178,7 @@ class App(Immutable, Scripted):
         Commands often forget that nothing may be selected or entered yet, and a generated
         sequence soon leaves that state behind. It also reaches few of a site's pages.
         """
-        (start,) = yield [Case({"events": []})]
+        (start,) = yield [Case({"script": []})]
         if start.error is not None:
             return [start.inputs]
         commands = {e.action: e for e in start.output.offered[0] if e.kind in ("click", "menu")}
@@ -191,16 +189,16 @@ class App(Immutable, Scripted):
         for _ in range(len(scripts) + _MOST_PAGES):
             if not (waiting := scripts or links):
                 break
-            (run,) = yield [start.but(events=waiting.popleft())]
+            (run,) = yield [start.but(script=waiting.popleft())]
             if run.error is not None:
                 return [run.inputs]
             links += _new_links(run.output, known)
         return []
 
     def prepare(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        if isinstance(inputs["events"], Walk):
+        if isinstance(inputs["script"], Walk):
             return inputs
-        return {**inputs, "events": checked_events(inputs["events"], self.__name__)}
+        return {**inputs, "script": checked_events(inputs["script"], self.__name__)}
 
     def session(self) -> AbstractContextManager[object]:
         self.close()  # an older fork would miss what was patched since
@@ -221,11 +219,11 @@ class App(Immutable, Scripted):
             return
         events = trace.script
         if error is not None:  # each success may cost a whole time-out, so try for the best first
-            yield from (run.but(events=events[-size:]) for size in (1, 2, 3) if size < len(events))
+            yield from (run.but(script=events[-size:]) for size in (1, 2, 3) if size < len(events))
         for candidate in _simpler(events):
-            yield run.but(events=Loose(candidate))
-        if type(run["events"]) is not list or events != run["events"]:
-            yield run.but(events=events)
+            yield run.but(script=Loose(candidate))
+        if type(run["script"]) is not list or events != run["script"]:
+            yield run.but(script=events)
 
 
 def _playable(events: Iterable[Event]) -> tuple[Event, ...]:
@@ -304,13 +302,6 @@ def web(
 
     driver = WebDriver(Site.at(url, origins, within, allow_errors, long_polls), reset)
     return App(driver, **{"name": str(url), **options})
-
-
-def matches(reference: App | Baseline, *, oracle: Oracle = _EVERYTHING) -> Relation:
-    """Another spelling of `relations.matches(reference, by=oracle)`."""
-    if not isinstance(oracle, Oracle):
-        raise refusal("matches", "oracle", 'a gui.Oracle, such as gui.XIE_MEMON["L3"]', oracle)
-    return matching(_reference(reference), oracle)
 
 
 def _reference(given: Any) -> App | Baseline:

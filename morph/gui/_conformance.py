@@ -38,13 +38,13 @@ def conformance(app: App) -> Report:
         raise UsageError(f"conformance() takes a gui.App, not {describe(app, 80)}.")
     app = app._with(exclude=(*app._rules.exclude, "Fail", "Hang"))
 
-    def subject(events: list[Event]) -> Trace:
-        return app(events)
+    def subject(script: list[Event]) -> Trace:
+        return app(script)
 
     subject.__name__ = app.__name__
     try:
         return Engine(seed=0).check(
-            subject, [_relation(app, c) for c in _CHECKS], events=each([[]])
+            subject, [_relation(app, c) for c in _CHECKS], script=each([[]])
         )
     finally:
         app.close()

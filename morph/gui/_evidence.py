@@ -116,7 +116,7 @@ def trace_of(output: Any, relation: str) -> Trace:
 def playing(source: Run, events: Sequence[Event] | Walk, screenshots: Sequence[int] = ()) -> Case:
     """Return the case that plays these events, with screenshots if the subject takes them."""
     script = events if isinstance(events, Walk) else list(events)
-    case = source.but(**{"events" if "events" in source.case else "script": script})
+    case = source.but(script=script)
     if screenshots and "screenshots" in case:
         return case.but(screenshots=tuple(screenshots))
     return case

@@ -48,7 +48,7 @@ class _Matcher(Policy):
     def bind(self, relation: Relation, check: Check) -> Relation:
         if isinstance(self.reference, Baseline):
             self.reference._reload(self.oracle)
-        elif _has_exclusions(self.reference) and _has_exclusions(check.subject) is False:
+        elif _has_exclusions(self.reference) and not _has_exclusions(check.subject):
             raise UsageError(
                 "the reference has exclude=..., but events are generated on the application under "
                 "test, and the reference repeats them all. Give the exclusions to that application."
@@ -57,7 +57,7 @@ class _Matcher(Policy):
 
     def against_app(self, source: Run) -> Judging:
         actual = trace_of(source.output, "matches")
-        expected = (yield Case({"events": actual.script}, subject=self.reference)).output
+        expected = (yield Case({"script": actual.script}, subject=self.reference)).output
         first = self.viewed(actual, expected)
         judgement = self.oracle.judge(*first)
         if judgement.position is None:
@@ -67,7 +67,7 @@ class _Matcher(Policy):
         # A difference counts only if it comes back.
         ours = playing(source, actual.script, _around(judgement.position))
         shots = {"screenshots": ours["screenshots"]} if "screenshots" in ours else {}
-        runs = yield [ours, Case({"events": actual.script, **shots}, subject=self.reference)]
+        runs = yield [ours, Case({"script": actual.script, **shots}, subject=self.reference)]
         second = self.viewed(runs[0].output, runs[1].output)
         return _confirmed(self.oracle, first, second, unstable_between(first[1], second[1]))
 
@@ -81,7 +81,7 @@ class _Matcher(Policy):
         actual = trace_of(source.output, "matches")
         script: list[Event] | Walk = actual.script
         if (version := self.reference._version) != VERSION:
-            given = checked_events(source["events" if "events" in source.case else "script"], "")
+            given = checked_events(source["script"], "")
             script = Walk(0, 0, start=tuple(given), version=version)
             actual = (yield extra(playing(source, script))).output
         expected = self.reference._trace(actual)
@@ -113,9 +113,8 @@ def _as_state(seen: Any) -> State:
     return State({} if seen is None else {"view": {"": {"value": seen, "visible": True}}}, "view")
 
 
-def _has_exclusions(app: Any) -> bool | None:
-    """Return `None` for a subject that is only a function around an application."""
-    return bool(app._rules.exclude) if hasattr(app, "_rules") else None
+def _has_exclusions(app: Any) -> bool:
+    return bool(app._rules.exclude)
 
 
 def _around(position: int) -> list[int]:

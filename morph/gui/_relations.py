@@ -6,30 +6,15 @@ from collections.abc import Iterable
 
 from morph import Relation, Run
 from morph.extend import Skip
-from morph.gui._event import Event, Pattern, checked_events, patterns
-from morph.gui._laws import Site, Stages, TwoWays, When, completed, fitting, named, one_of
+from morph.gui._event import Event, Pattern, patterns
+from morph.gui._laws import Site, Stages, TwoWays, When, fitting, one_of
 from morph.gui._oracle import Difference
 from morph.gui._pages import BACK, RELOAD
 from morph.gui._state import State, Trace
 from morph.gui._views import View
 from morph.gui._walk import TEXTS
-from morph.scripts import Law
 
 _ANY_TOGGLE = lambda event: event.kind == "toggle"  # noqa: E731
-
-
-def equivalent(
-    first: Iterable[Event],
-    second: Iterable[Event],
-    *,
-    view: View | None = None,
-    when: When | None = None,
-) -> Relation:
-    """Another spelling of `scripts.equivalent`."""
-    ways = checked_events(first, "equivalent()"), checked_events(second, "equivalent()")
-    law = Law("equivalent", ways, when=when, view=view)
-    declared = law.relation(f"{ways[0]!r} is equivalent to {ways[1]!r}", None)
-    return completed(law, declared.but(when=None, policies=[]))
 
 
 def undo_restores(
@@ -158,24 +143,3 @@ def toggle_twice(
         return (yield from law.compare(site, [], [site.pick(toggles)] * 2))
 
     return law.relation("toggle twice", judge)
-
-
-def commute(
-    first: Pattern | Iterable[Pattern],
-    second: Pattern | Iterable[Pattern],
-    *,
-    view: View | None = None,
-    when: When | None = None,
-) -> Relation:
-    """Two independent events lead to the same view in either order."""
-    ones, others = patterns(first, "commute()"), patterns(second, "commute()")
-    law = TwoWays(view, when)
-
-    def judge(source: Run, choice: int) -> Stages:
-        site = law.site(source, choice, lambda now: fitting(ones, now) and fitting(others, now))
-        one, other = site.pick(ones), site.pick(others)
-        if one == other:
-            raise Skip("both events were the same")
-        return (yield from law.compare(site, [one, other], [other, one]))
-
-    return law.relation(f"{named(ones)} and {named(others)} commute", judge)

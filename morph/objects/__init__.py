@@ -3,9 +3,9 @@
 from morph.extend import record_calls as _record_calls
 from morph.objects._criteria import satisfies
 from morph.objects._interface import Interface
-from morph.objects._laws import distinct, equivalent
+from morph.objects._laws import distinct
 from morph.objects._notation import Sort, apply
-from morph.objects._relations import matches, survives
+from morph.objects._relations import survives
 from morph.objects._specification import Specification
 
 __all__ = [
@@ -14,8 +14,6 @@ __all__ = [
     "Specification",
     "apply",
     "distinct",
-    "equivalent",
-    "matches",
     "satisfies",
     "survives",
 ]

@@ -1,4 +1,4 @@
-"""Two sequences of operations that must, or must not, have the same effect."""
+"""Two sequences of operations that must not have the same effect."""
 
 from __future__ import annotations
 
@@ -14,18 +14,6 @@ from morph.objects._splicing import Splicer
 
 Sequence = Callable[..., Any]
 Draw = Mapping[str, Any]
-
-
-def equivalent(
-    name: str,
-    first: Sequence,
-    second: Sequence,
-    *,
-    draw: Draw | None = None,
-    when: Callable[..., Any] | None = None,
-) -> Relation:
-    """Another spelling of `scripts.equivalent(first, second, name=name)`."""
-    return scripts.equivalent(first, second, name=name, draw=draw, when=when)
 
 
 def distinct(

@@ -1,4 +1,4 @@
-"""An object against its clone, and against another implementation."""
+"""Compare an object with its clone."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from morph.objects._binding import on_interface
 from morph.objects._inference import required
 from morph.objects._interface import Interface
 from morph.objects._judging import Difference
-from morph.objects._matching import matching
 from morph.objects._pasting import paste
 from morph.objects._playing import Trace
 from morph.objects._steps import MARK, Clone, Script, TwinCall
@@ -102,21 +101,3 @@ def _explain_clone(found: Difference) -> Comparison:
     if follows:
         return found.explained("on the original", "on the clone")
     return found.explained("without a clone", "on an object that has been cloned")
-
-
-def matches(other: Callable[..., Any]) -> Relation:
-    """Every script shows the same on the objects that `other` makes.
-
-    If starting objects are drawn, `other` may take one. If the constructor's arguments are
-    inferred, it may take those.
-    """
-    if not callable(other) or isinstance(other, Interface):
-        raise UsageError(
-            f"matches() takes a function that makes the other object, but got "
-            f"{describe(other, 80)}. Write matches(lambda: ...)."
-        )
-
-    return on_interface(
-        f"matches({shortened(label(other), 60)})",
-        lambda interface, relation: matching(interface._model, relation, other),
-    )

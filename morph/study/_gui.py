@@ -78,11 +78,11 @@ def oracles_and_tests(
         raise UsageError(f"the oracles are named {names}. Give a dict with a name for each.")
     if sources:
         (name, scripts), *others = sources.items()
-        if others or name not in ("script", "events") or not isinstance(scripts, Each):
+        if others or name != "script" or not isinstance(scripts, Each):
             raise UsageError(
                 f"a study of GUI oracles takes script=morph.each(scripts), not {describe(sources)}."
             )
-        tests = [list(app.prepare({"events": script})["events"]) for script in scripts.items]
+        tests = [list(app.prepare({"script": script})["script"]) for script in scripts.items]
     else:
         count, seed = options.max_examples or 100, int(digest(options.seed), 16)
         lengths = _LENGTHS[:count]

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from morph import events
-from morph.events import checkpoint, step, wait
+from morph.events import checkpoint, wait
+from morph.scripts import step
 
 POOL = ThreadPoolExecutor(2)
 
@@ -30,7 +31,7 @@ class Worker:
 
 
 def run(factory, *script, **options):
-    options = {"stimuli": {"put": []}, "view": lambda worker: worker.done, **options}
+    options = {"operations": {"put": []}, "view": lambda worker: worker.done, **options}
     return events.asyncio(factory, **options)(script or [step("put", 1), step("put", 2)])
 
 

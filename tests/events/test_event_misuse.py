@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 import morph
 from morph import events
 
-OPTIONS = {"stimuli": {"append": [st.integers()]}, "view": list}
+OPTIONS = {"operations": {"append": [st.integers()]}, "view": list}
 
 
 def empty():
@@ -15,12 +15,12 @@ def empty():
     ("options", "words"),
     [
         ({}, "nothing to observe"),
-        ({**OPTIONS, "stimuli": {"append": st.integers()}}, "a list of strategies"),
+        ({**OPTIONS, "operations": {"append": st.integers()}}, "a list of strategies"),
         ({**OPTIONS, "count": "append"}, "a list of names"),
         ({**OPTIONS, "count": ["appendix"]}, "does not exist"),
         ({**OPTIONS, "count": ["append"]}, "no function written in Python"),
         ({**OPTIONS, "seed": 1}, "no option 'seed'"),
-        ({**OPTIONS, "stimuli": {"add": []}}, "list has no 'add'"),
+        ({**OPTIONS, "operations": {"add": []}}, "list has no 'add'"),
         ({**OPTIONS, "view": lambda _: (n for n in ())}, "cannot be copied"),
     ],
 )
@@ -71,4 +71,4 @@ def test_the_view_of_a_law_is_neither_ignored_nor_blind():
     report = morph.Engine(max_examples=5, seed=0).check(events.threads(empty, **OPTIONS), law)
     assert report[law.name].remarks == ("view= always gave 'ok'.",)
     with pytest.raises(morph.UsageError, match="no state to read"):
-        morph.check(events.threads(empty, operations=OPTIONS["stimuli"], count=[empty]), law)
+        morph.check(events.threads(empty, operations=OPTIONS["operations"], count=[empty]), law)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import morph
 from morph import events
-from morph.events import step
+from morph.scripts import step
 
 
 class Wash:
@@ -25,7 +25,9 @@ class Wash:
 
 def system(factory, **options):
     stimuli = {"car": [st.integers(0, 9)]}
-    return events.simpy(factory, stimuli=stimuli, view=lambda wash: sorted(wash.clean), **options)
+    return events.simpy(
+        factory, operations=stimuli, view=lambda wash: sorted(wash.clean), **options
+    )
 
 
 @pytest.mark.parametrize("factory", [Wash, lambda: Wash(simpy.Environment())])

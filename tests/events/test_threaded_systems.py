@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import morph
 from morph import events
-from morph.events import step
+from morph.scripts import step
 
 OLD_LOCK = threading.Lock()
 
@@ -38,7 +38,7 @@ class Pool:
 def system(factory, **options):
     stimuli = {"put": [st.integers(0, 3)]}
     return events.threads(
-        factory, **{"stimuli": stimuli, "view": lambda p: sorted(p.done), **options}
+        factory, **{"operations": stimuli, "view": lambda p: sorted(p.done), **options}
     )
 
 

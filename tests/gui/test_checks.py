@@ -10,7 +10,7 @@ import pytest
 from PySide6 import QtWidgets as W
 
 import morph
-from morph import gui
+from morph import gui, relations, scripts
 from morph.exhibits import Picture
 from specs.editor import FIND, Editor, MiscountsWords
 from tests.gui.hanging import hanger
@@ -32,14 +32,14 @@ def buttons(**handlers):
 
 
 def verdict_of(app, reference, engine=quick, **sources):
-    (verdict,) = engine.check(app, gui.matches(reference), **sources).values()
+    (verdict,) = engine.check(app, relations.matches(reference), **sources).values()
     return verdict
 
 
 def test_a_violation_shows_events_triples_and_both_screens():
     app, reference = (gui.qt(buttons(Idle=str, Go=lambda t=t: t), max_steps=9) for t in "ab")
     verdict = verdict_of(app, reference)
-    assert verdict.witness.runs[0]["events"] == [gui.click("main/Go")]
+    assert verdict.witness.runs[0]["script"] == [gui.click("main/Go")]
     assert "first differ after event 1" in repr(verdict)
     assert "main/shown  text      'b'       'a'*" in repr(verdict)
     assert "event coverage 2 of 2" in repr(verdict)
@@ -50,7 +50,7 @@ def test_a_violation_shows_events_triples_and_both_screens():
 def test_workers_give_the_same_verdict():
     engine = morph.Engine(workers=2, max_examples=5)
     app, reference = (gui.qt(buttons(Go=lambda t=t: t), max_steps=2) for t in "ab")
-    assert verdict_of(app, reference, engine).witness.runs[0]["events"] == [gui.click("main/Go")]
+    assert verdict_of(app, reference, engine).witness.runs[0]["script"] == [gui.click("main/Go")]
 
 
 def test_a_volatile_property_is_named_but_is_no_alarm():
@@ -70,7 +70,7 @@ def test_a_fault_that_varies_is_still_a_fault():
 
 def test_a_script_that_cannot_be_played_does_not_pass():
     app = gui.qt(buttons(Go=str))
-    verdict = verdict_of(app, app, events=morph.each([[gui.click("Go")], [gui.click("Og")]]))
+    verdict = verdict_of(app, app, script=morph.each([[gui.click("Go")], [gui.click("Og")]]))
     assert verdict.status == "broken"
     assert "click('Og'), is not legal" in verdict.witness.error.message
 
@@ -84,7 +84,7 @@ def test_a_dead_process_is_a_crash():
     app = gui.qt(buttons(Idle=str, Die=lambda: os.kill(os.getpid(), signal.SIGKILL)))
     witness = verdict_of(app, app).witness
     assert "SIGKILL" in witness.error.message
-    assert witness.runs[0]["events"] == [gui.click("main/Die")]
+    assert witness.runs[0]["script"] == [gui.click("main/Die")]
 
 
 def test_a_hang_times_out_and_leaves_no_process(monkeypatch, tmp_path):
@@ -128,23 +128,23 @@ def test_exclusions():
 
 def test_baselines(tmp_path):
     baseline, good, bad = gui.Baseline(tmp_path / "b"), gui.qt(Editor), gui.qt(MiscountsWords)
-    scripts = [[FIND, gui.click("Cancel")], [gui.type("text", " ")]]
+    suite = [[FIND, gui.click("Cancel")], [gui.type("text", " ")]]
     with pytest.raises(morph.UsageError, match="no baseline"):
-        verdict_of(good, baseline, events=morph.each(scripts))
-    baseline.record(good, scripts)
+        verdict_of(good, baseline, script=morph.each(suite))
+    baseline.record(good, suite)
     recorded = baseline.path.read_bytes()
-    assert verdict_of(good, baseline, events=morph.each(baseline.sequences)).ok
-    assert verdict_of(bad, baseline, events=morph.each(scripts)).status == "violated"
-    assert verdict_of(good, baseline, events=morph.each([[FIND, FIND]])).status == "broken"
+    assert verdict_of(good, baseline, script=morph.each(baseline.sequences)).ok
+    assert verdict_of(bad, baseline, script=morph.each(suite)).status == "violated"
+    assert verdict_of(good, baseline, script=morph.each([[FIND, FIND]])).status == "broken"
     with pytest.raises(morph.UsageError, match="update=True"):
-        baseline.record(bad, scripts)
+        baseline.record(bad, suite)
     assert baseline.path.read_bytes() == recorded
 
     narrow = gui.Oracle(scope="active")
-    baseline.record(good, scripts, oracle=narrow, update=True)
-    assert morph.check(bad, gui.matches(baseline, oracle=narrow), events=morph.each(scripts)).ok
+    baseline.record(good, suite, oracle=narrow, update=True)
+    assert morph.check(bad, relations.matches(baseline, by=narrow), script=morph.each(suite)).ok
     with pytest.raises(morph.UsageError, match="needs more information"):
-        verdict_of(good, baseline, events=morph.each(scripts))
+        verdict_of(good, baseline, script=morph.each(suite))
 
 
 def test_a_ripped_graph_gives_buckets_of_legal_sequences():
@@ -161,6 +161,6 @@ def test_a_ripped_graph_gives_buckets_of_legal_sequences():
 @pytest.mark.parametrize(("second", "status"), [("ab", "held"), ("ba", "violated")])
 def test_a_users_own_relation(second, status):
     ways = [gui.type("text", "a"), gui.type("text", "b")], [gui.type("text", second)]
-    law = gui.equivalent(*ways, view=lambda state: state["main/text"]["text"])
+    law = scripts.equivalent(*ways, view=lambda state: state["main/text"]["text"])
     engine = morph.Engine(max_examples=3, shrink_calls=0)
     assert engine.check(gui.qt(Editor, max_steps=3), law)[law.name].status == status

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import morph
-from morph import gui
+from morph import gui, relations
 from morph.gui._baseline import dumps, loads
 
 SAMPLE = Path(__file__).parent.parent / "formats" / "gui-1.baseline"
@@ -75,7 +75,7 @@ def test_tolerances_and_ranges(by, actual, holds):
         (lambda: gui.Oracle(when=[]), "event numbers"),
         (lambda: gui.Oracle(by={"text": morph.close}), "Call it"),
         (lambda: gui.Oracle(stored=lambda w, p: 0).judge(*[trace(state())] * 2), "does not store"),
-        (lambda: gui.matches(dict), "takes an application"),
+        (lambda: morph.check(gui.qt(dict), relations.matches(dict)), "takes an application"),
         (lambda: gui.qt("Editor"), "builds the application"),
         (lambda: gui.qt(dict, ignore=("clock", "text")), "ambiguous"),
         (lambda: gui.qt(dict, timeout=0), "above 0"),

@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPainter
 
 import morph
-from morph import gui
+from morph import gui, relations
 from morph.gui._qt import QtDriver
 from tests.gui import qt_former
 from tests.gui.qt_sample import Sample
@@ -214,7 +214,7 @@ def test_a_baseline_of_the_first_version_and_an_older_qt_judges_rightly(weight, 
     app = gui.qt(functools.partial(qt_former.window, weight))
     engine = morph.Engine(shrink_calls=0)
     (verdict,) = engine.check(
-        app, gui.matches(baseline), events=morph.each(baseline.sequences)
+        app, relations.matches(baseline), script=morph.each(baseline.sequences)
     ).values()
     assert verdict.status == status
     assert app([]).state["shown"]["font"] == "DejaVu Sans 9pt" + (" bold" if weight == 700 else "")

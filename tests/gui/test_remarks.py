@@ -9,7 +9,7 @@ import pytest
 from PySide6 import QtWidgets as W
 
 import morph
-from morph import gui
+from morph import gui, relations, scripts
 from morph.gui._qt import QtDriver
 from tests.gui.hanging import hanger
 
@@ -39,16 +39,16 @@ class Form(W.QWidget):
 
 
 def verdict_of(app, relation, *events, engine=once):
-    (verdict,) = engine.check(app, relation, events=morph.each([list(events)])).values()
+    (verdict,) = engine.check(app, relation, script=morph.each([list(events)])).values()
     return verdict
 
 
 def test_text_outside_the_default_view_is_remarked_on_and_compared_by_all():
     app = gui.qt(Form)
-    verdict = verdict_of(app, gui.equivalent([], [gui.click("Enter")]))
+    verdict = verdict_of(app, scripts.equivalent([], [gui.click("Enter")]))
     assert verdict.ok
     assert "main/status text ('' or 'Hello ')" in verdict.remarks[0]
-    assert not verdict_of(app, gui.equivalent([], [gui.click("Enter")], view="all")).ok
+    assert not verdict_of(app, scripts.equivalent([], [gui.click("Enter")], view="all")).ok
     assert verdict_of(app, gui.toggle_twice()).remarks == ()
 
 
@@ -74,7 +74,7 @@ def test_a_failure_that_does_not_come_back_is_a_remark(tmp_path):
 
     enter, app = gui.click("Enter"), gui.qt(Moody, allow="Enter")
     effect = gui.effect(enter, expect=lambda *_: {("note", "text"): ""})
-    for relation in (gui.equivalent([], [enter]), effect):
+    for relation in (scripts.equivalent([], [enter]), effect):
         verdict = verdict_of(app, relation)
         assert verdict.ok and verdict.remarks
         (tmp_path / "seen").unlink()
@@ -117,14 +117,14 @@ def test_a_password_is_in_no_report_or_kept_test(button, workers):
 
 def test_a_baseline_holds_no_password_and_takes_it_from_the_environment(tmp_path):
     baseline = gui.Baseline(tmp_path / "b")
-    scripts = [[gui.type("Code", text), gui.click("Enter")] for text in (PASSWORD, "wrong one")]
-    baseline.record(gui.qt(Form), scripts)
+    suite = [[gui.type("Code", text), gui.click("Enter")] for text in (PASSWORD, "wrong one")]
+    baseline.record(gui.qt(Form), suite)
     assert PASSWORD not in baseline.path.read_text()
-    assert once.check(gui.qt(Form), gui.matches(baseline), events=morph.each(scripts)).ok
+    assert once.check(gui.qt(Form), relations.matches(baseline), script=morph.each(suite)).ok
     replay = f"""if True:
         from tests.gui.test_remarks import *
         baseline = gui.Baseline({str(baseline.path)!r})
-        assert verdict_of(gui.qt(Form), gui.matches(baseline), *baseline.sequences[0]).ok"""
+        assert verdict_of(gui.qt(Form), relations.matches(baseline), *baseline.sequences[0]).ok"""
     variable = baseline.sequences[0][0].value.strip("${}")
     root, env = Path(__file__).parents[2], {**os.environ, variable: PASSWORD}
     subprocess.run([sys.executable, "-c", replay], cwd=root, env=env, check=True)

@@ -1,17 +1,19 @@
 """Web applications with a server: errors, slow answers, logins, and the relations for pages."""
 
+import contextlib
 import http.server
 import threading
 import time
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import parse_qs
 
 import pytest
 import websockets.sync.server
 
 import morph
-from morph import gui
+from morph import gui, relations, scripts
 from morph.gui._web.traffic import Traffic
 
 pytestmark = pytest.mark.needs("chromium")
@@ -57,12 +59,10 @@ def site():
 
 
 def verdict_of(app, relation, *events):
-    # Through a function, since each check of an application starts its browser anew.
-    def subject(events, screenshots=()):
-        return app(events, screenshots=screenshots)
-
     engine = morph.Engine(max_examples=1, shrink_calls=0, seed=0)
-    (verdict,) = engine.check(subject, relation, events=morph.each([list(events)])).values()
+    # A check would start the application's browser anew.
+    with mock.patch.object(gui.App, "session", contextlib.nullcontext):
+        (verdict,) = engine.check(app, relation, script=morph.each([list(events)])).values()
     return verdict
 
 
@@ -230,7 +230,7 @@ def test_a_column_of_times_is_no_alarm_and_hides_no_icon(site, alt, status):
         <button onclick="icon.alt = '{alt}'">Go</button>"""
         )
     }
-    verdict = verdict_of(site.app, gui.equivalent([], [gui.key("main", "F5"), GO]))
+    verdict = verdict_of(site.app, scripts.equivalent([], [gui.key("main", "F5"), GO]))
     assert verdict.status == status
     assert any("varied" in remark for remark in verdict.remarks) == (status == "held")
 
@@ -273,7 +273,7 @@ def test_two_versions_may_be_served_at_different_paths(site):
     link = "<a href=next>Go</a>"
     site.pages = {"/": link, "/next": "x", "/old/": link, "/old/next": "x"}
     old = gui.web(f"{site.url}old/", timeout=60)
-    assert verdict_of(site.app, gui.matches(old), GO).ok
+    assert verdict_of(site.app, relations.matches(old), GO).ok
     old.close()
 
 
@@ -281,7 +281,7 @@ def test_two_versions_may_be_served_at_different_paths(site):
 def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
     baseline = gui.Baseline(FORMATS / f"gui-{version}-web.baseline")
     monkeypatch.setenv("MORPH_PASSWORD_57E", "old-sample")
-    relation, script = gui.matches(baseline), baseline.sequences[0]
+    relation, script = relations.matches(baseline), baseline.sequences[0]
     site.pages = {"/": SHOP.read_text()}
     verdict = verdict_of(site.app, relation, *script)
     assert (verdict.status, verdict.remarks) == ("held", ())
@@ -294,7 +294,7 @@ def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
 def test_a_page_has_the_time_and_the_random_numbers_that_an_old_baseline_holds(site):
     site.pages = {"/": (FORMATS / "gui-1-clock.html").read_text()}
     baseline = gui.Baseline(FORMATS / "gui-1-clock.baseline")
-    verdict = verdict_of(site.app, gui.matches(baseline), *baseline.sequences[0])
+    verdict = verdict_of(site.app, relations.matches(baseline), *baseline.sequences[0])
     assert (verdict.status, verdict.remarks) == ("held", ())
 
 
@@ -386,7 +386,7 @@ def test_a_check_first_opens_the_pages_that_links_lead_to(site):
     app = gui.web(site.url, max_steps=1, timeout=60)
     (verdict,) = engine.check(app, gui.toggle_twice()).values()
     app.close()
-    assert verdict.witness.runs[0]["events"] == [gui.click("main/B"), gui.click("main/Log")]
+    assert verdict.witness.runs[0]["script"] == [gui.click("main/B"), gui.click("main/Log")]
 
 
 def test_a_password_is_hidden_in_the_address_of_a_failed_request(site):

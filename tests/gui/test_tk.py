@@ -8,7 +8,7 @@ from tkinter import filedialog, messagebox, simpledialog, ttk
 import pytest
 
 import morph
-from morph import gui
+from morph import gui, relations
 from morph.gui import Event
 from tests.gui.tk_sample import Sample
 
@@ -319,7 +319,7 @@ def test_each_kind_of_widget_reaches_its_callback():
 def test_generated_runs_repeat():
     app = gui.tk(gallery, max_steps=30)
     engine = morph.Engine(max_examples=6)
-    engine.check(app, gui.matches(gui.tk(gallery))).raise_if_failed()
+    engine.check(app, relations.matches(gui.tk(gallery))).raise_if_failed()
 
 
 def test_an_error_is_a_crash_even_if_the_application_would_swallow_it():

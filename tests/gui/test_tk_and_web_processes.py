@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import morph
-from morph import gui
+from morph import gui, relations
 from tests.gui.tk_sample import Sample
 
 pytestmark = [pytest.mark.needs("Xvfb", "xvfb"), pytest.mark.needs("chromium")]
@@ -98,7 +98,7 @@ def test_a_check_in_a_worker_from_inside_an_event_loop(make, source):
 
     async def cell():
         assert len(subject([gui.click("Count")]).states) == 2
-        return morph.Engine(max_examples=2, timeout=300).check(subject, gui.matches(subject))
+        return morph.Engine(max_examples=2, timeout=300).check(subject, relations.matches(subject))
 
     asyncio.run(cell()).raise_if_failed()
     subject.close()

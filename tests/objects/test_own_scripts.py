@@ -7,7 +7,9 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph.objects import Interface, distinct, equivalent, matches, survives
+from morph.objects import Interface, distinct, survives
+from morph.relations import matches
+from morph.scripts import equivalent
 
 ENGINE = morph.Engine(seed=0, max_examples=30)
 digits = st.integers(0, 9)
@@ -28,7 +30,9 @@ class Faulty(list):
     [
         survives(copy.deepcopy, independent=False),
         matches(list),
-        equivalent("undo", lambda it, x: it.append(x).pop(), lambda it: it, draw={"x": digits}),
+        equivalent(
+            lambda it, x: it.append(x).pop(), lambda it: it, name="undo", draw={"x": digits}
+        ),
         distinct("pops", lambda it: it.pop(), lambda it: it, when=len),
     ],
     ids=lambda relation: relation.name,
@@ -75,7 +79,8 @@ def test_a_mark_stands_where_it_is_written():
 
 
 @pytest.mark.parametrize(
-    "relation", [survives(copy.deepcopy), equivalent("law", lambda it: it.pop(), lambda it: it)]
+    "relation",
+    [survives(copy.deepcopy), equivalent(lambda it: it.pop(), lambda it: it, name="law")],
 )
 def test_a_script_without_a_mark_is_told_so(relation):
     report = ENGINE.check(lists, relation, script=morph.each([lists.script(lambda it: it.pop())]))
@@ -92,7 +97,7 @@ def test_a_script_without_a_mark_is_told_so(relation):
 )
 def test_a_miswritten_law_does_not_pass(sequence, message):
     with pytest.raises(morph.UsageError, match=message):
-        ENGINE.check(lists, equivalent("law", sequence, lambda it: it))
+        ENGINE.check(lists, equivalent(sequence, lambda it: it, name="law"))
 
 
 def test_operations_that_all_raise_check_nothing_unless_starts_are_drawn():

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from pyrsistent import pvector
 
 import morph
-from morph.objects import Interface, equivalent, matches, survives
+from morph.objects import Interface, survives
+from morph.relations import matches
+from morph.scripts import equivalent
 from specs import fifo_queue, stack
 
 numbers = st.integers(0, 99)
@@ -37,7 +39,9 @@ FAULTS = {
     ),
     "result as argument": (
         lists,
-        equivalent("twice", lambda it: it.append(it.pop()).append(1), lambda it: it, when=bool),
+        equivalent(
+            lambda it: it.append(it.pop()).append(1), lambda it: it, name="twice", when=bool
+        ),
     ),
 }
 
@@ -115,9 +119,12 @@ def test_inference_names_what_it_left_out():
         (lambda: QUICK.check(Interface(list, [], ["lenght"]), matches(list)), "'lenght'"),
         (lambda: QUICK.check(Interface(list, ["append"], [len]), matches(list)), "'append'"),
         (lambda: QUICK.check(Interface(lambda: None, [], [len]), matches(list)), "returned None"),
-        (lambda: QUICK.check(len, matches(list), obj=st.text()), "needs an objects.Interface"),
-        (lambda: matches([]), "makes the other object"),
-        (lambda: equivalent("law", lambda it, x: it, lambda it: it), "'x', which is not drawn"),
+        (lambda: QUICK.check(len, survives(list), obj=st.text()), "needs an objects.Interface"),
+        (lambda: matches([]), "the reference"),
+        (
+            lambda: equivalent(lambda it, x: it, lambda it: it, name="law"),
+            "'x', which is not drawn",
+        ),
         (lambda: lists.script(lambda it: it.pop() and it.pop()), "cannot be recorded"),
         (lambda: lists.script(lambda it: it.pop), "does not call it"),
         (lambda: lists.identical(lists.script(lambda it: it.psuh(1)), []), "cannot be called"),

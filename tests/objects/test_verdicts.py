@@ -14,7 +14,9 @@ from pyrsistent import pdeque, plist, pmap, pset, pvector
 
 import morph
 from morph import comparators
-from morph.objects import Interface, distinct, equivalent, matches, survives
+from morph.objects import Interface, distinct, survives
+from morph.relations import matches
+from morph.scripts import equivalent
 
 numbers = st.integers(-50, 50)
 QUICK = morph.Engine(seed=0, max_examples=15, shrink_calls=0)
@@ -217,11 +219,11 @@ def test_arguments_stay_within_their_strategy(strategy, is_allowed):
 
 def test_laws():
     lists = Interface(list, {"append": [numbers], "pop": []}, [list], max_steps=20)
-    put_back = equivalent("put back", lambda it: it.append(it.pop()), lambda it: it, when=bool)
+    put_back = equivalent(lambda it: it.append(it.pop()), lambda it: it, name="put back", when=bool)
     assert status(lists, put_back, QUICK) == "held"
     assert status(lists, put_back.but(when=None)) == "violated"
     assert status(lists, put_back.but(when=lambda it: False), QUICK) == "vacuous"
-    assert status(lists, equivalent("same", lambda it: it, lambda it: it), QUICK) == "vacuous"
+    assert status(lists, equivalent(lambda it: it, lambda it: it, name="same"), QUICK) == "vacuous"
     pops = distinct("pops", lambda it: it.pop(), lambda it: it, when=bool)
     assert status(lists, pops, QUICK) == "held"
     assert status(lists, pops.but(when=None)) == "violated"

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from IPython.core.interactiveshell import InteractiveShell
 
 import morph
-from morph import events, gui, objects
+from morph import events, gui, objects, scripts
 
 ENGINE = morph.Engine(seed=0)
 
@@ -86,7 +86,7 @@ def test_several_sources_of_several_arguments_stay_paired():
         {Fraction(1, 3): Decimal("0.10")},
         datetime.datetime(2020, 1, 2, tzinfo=datetime.UTC),
         Card(Suit.clubs, 3),
-        [events.step("put", "a", Fraction(1, 2)), events.wait(3), events.checkpoint()],
+        [scripts.step("put", "a", Fraction(1, 2)), events.wait(3), events.checkpoint()],
         [gui.click("ok"), gui.type("name", "a'b")],
         pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}, index=[5, 6]),
         nx.Graph([(0, 1, {"weight": 2}), (1, 2)]),
