@@ -1,8 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-REQUIREMENTS := $(wildcard requirements/*.txt)
-NO_DEPS := requirements/no-deps.txt
 
 .PHONY: setup system demo test lint
 
@@ -22,16 +20,21 @@ lint: setup
 	$(BIN)/lint-imports
 
 system:
-	@sh requirements/system.sh
+	@sh tools/system_packages.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/.demo: pyproject.toml requirements/demo.txt | $(BIN)/python
-	$(INSTALL) -e . -r requirements/demo.txt
+# A new venv may have a pip that knows no dependency groups.
+.venv/.pip: | $(BIN)/python
+	$(INSTALL) "pip>=25.1"
 	@touch $@
 
-.venv/.complete: pyproject.toml $(REQUIREMENTS) | $(BIN)/python system
-	$(INSTALL) -e ".[all]" $(addprefix -r ,$(filter-out $(NO_DEPS),$(REQUIREMENTS)))
-	$(INSTALL) --no-deps -r $(NO_DEPS)
+.venv/.demo: pyproject.toml | .venv/.pip
+	$(INSTALL) -e . --group demo
+	@touch $@
+
+.venv/.complete: pyproject.toml | .venv/.pip system
+	$(INSTALL) -e ".[all]" --group dev
+	$(INSTALL) --no-deps --group no-deps
 	@touch $@
