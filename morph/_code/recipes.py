@@ -30,6 +30,30 @@ LITERALS: dict[type, str] = {
 }
 CONTAINERS = (list, tuple, set, frozenset, dict)
 
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%"}
+_ARITHMETIC |= {"pow": "**", "matmul": "@", "and": "&", "or": "|", "xor": "^"}
+_ARITHMETIC |= {"lshift": "<<", "rshift": ">>"}
+_COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+_PICKLED = "pickle.loads(pickle.dumps({0}))"
+# Special methods, with the code by which users reach them. `{0}` is the object.
+OPERATORS = {
+    **{f"__{name}__": f"({{0}} {sign} {{1}})" for name, sign in _ARITHMETIC.items()},
+    **{f"__r{name}__": f"({{1}} {sign} {{0}})" for name, sign in _ARITHMETIC.items()},
+    **{f"__i{name}__": f"operator.i{name}({{0}}, {{1}})" for name in _ARITHMETIC},
+    **{f"__{name}__": f"({{0}} {sign} {{1}})" for name, sign in _COMPARISONS.items()},
+    **{f"__{name}__": f"{name}({{0}})" for name in ("abs", "int", "float", "round", "reversed")},
+    **{f"__{name}__": _PICKLED for name in ("reduce", "reduce_ex", "getstate", "setstate")},
+    "__neg__": "(-{0})",
+    "__pos__": "(+{0})",
+    "__invert__": "(~{0})",
+    "__getitem__": "{0}[{1}]",
+    "__contains__": "({1} in {0})",
+    "__format__": "format({0}, {1})",
+    "__hash__": "len({{{0}, {1}}})",  # the number itself is no behaviour
+    "__copy__": "copy.copy({0})",
+    "__deepcopy__": "copy.deepcopy({0})",
+}
+
 
 @dataclass(frozen=True)
 class Code:
@@ -147,7 +171,7 @@ class RecipeWriter:
             return f"{self.write(call.function)}({', '.join(written)})"
         owner, *rest = written
         if not call.is_step:
-            return _method_call(owner, call.function, rest)
+            return self._method_call(owner, call.function, rest)
         if not getattr(call.arguments[0], "is_step", False):
             self._objects += 1
             self.lines.append(f"object{self._objects} = {owner}")
@@ -155,7 +179,7 @@ class RecipeWriter:
         if call.function == "__setitem__":
             self.lines.append(f"{owner}[{rest[0]}] = {rest[1]}")
         else:
-            self.lines.append(_method_call(owner, call.function, rest))
+            self.lines.append(self._method_call(owner, call.function, rest))
         return owner
 
     def _argument(self, slot: Slot, recipe: Recipe) -> str:
@@ -165,11 +189,17 @@ class RecipeWriter:
             return f"{slot}={self.write(recipe)}"
         return f"**{self.write({slot: recipe})}"
 
-
-def _method_call(owner: str, name: str, arguments: list[str]) -> str:
-    if name == "__call__":
-        return f"{owner}({', '.join(arguments)})"
-    return f"{owner}.{name}({', '.join(arguments)})"
+    def _method_call(self, owner: str, name: str, arguments: list[str]) -> str:
+        if name == "__call__":
+            return f"{owner}({', '.join(arguments)})"
+        template = OPERATORS.get(name)
+        if template is None or len(arguments) != template.count("{1}"):
+            return f"{owner}.{name}({', '.join(arguments)})"
+        if (module := template.partition(".")[0]) in ("copy", "operator", "pickle"):
+            self.setup[f"import {module}"] = None
+        if template.startswith("("):  # a lambda would swallow what follows it
+            arguments = [f"({text})" if text.startswith("lambda") else text for text in arguments]
+        return template.format(owner, *arguments)
 
 
 def container_code(kind: type, items: list[str]) -> str:

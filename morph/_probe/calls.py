@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
-from typing import Any
 
-from morph._code.recipes import Call, Slot
+from morph._code.recipes import Call, Recipe, Slot
 from morph._probe.domain import is_internal, items_of
-from morph._probe.guessing import Guesser, members
+from morph._probe.guessing import Guesser
+from morph._probe.hinted import members
 from morph._probe.recipes import CallVariations, kind_of, numbers_in, walk
 from morph._probe.state import State
 from morph._values.constants import constants_of
@@ -22,23 +22,32 @@ from morph._values.varying_text import AWKWARD
 _LIMITS = ((10**40, 600), (5000, 300), (50, 80), (9, 30))
 _USUAL_GROWTH = 25
 
+Values = tuple[list[Recipe], bool]  # for one slot, and whether their type is only a guess
+
 
 class Calls:
-    def __init__(self, guesser: Guesser, state: State, random: Random) -> None:
+    """Makes and changes the calls of one subject.
+
+    `constants` are numbers and texts worth trying, beside those in the subject's own code.
+    """
+
+    def __init__(
+        self, guesser: Guesser, state: State, random: Random, constants: Sequence[object] = ()
+    ) -> None:
         self.subject, self.state, self.random = guesser.subject, state, random
-        constants = constants_of(self.subject.thing)
+        constants = [*constants, *constants_of(self.subject.thing)]
         self.variations = CallVariations(state.examples, constants)
         self._bold_variations = CallVariations(state.examples, constants, keeps_shape=False)
         self._guesser = guesser
         self.values = functools.cache(self._values_for)
 
-    def _values_for(self, slot: Slot) -> tuple[list[Any], bool]:
+    def _values_for(self, slot: Slot) -> Values:
         if slot == 0 and self.subject.is_method and (owner := self.subject.owner) is not None:
             return members(owner) or self._guesser.pool.objects(owner.__name__), False
         return self._guesser.values(self.subject.parameters[slot])
 
-    def required_values(self) -> dict[Slot, tuple[list[Any], bool]]:
-        """Return the values for each slot that a call must fill, and whether they are guesses."""
+    def required_values(self) -> dict[Slot, Values]:
+        """Return the values for each slot that a call must fill."""
         options = {}
         for slot, parameter in self.subject.parameters.items():
             if parameter.default is parameter.empty:
@@ -47,43 +56,40 @@ class Calls:
                     options[slot] = values, is_blind
         return options
 
-    def guess(self, options: dict[Slot, tuple[list[Any], bool]], number: int) -> Call:
+    def guess(self, options: dict[Slot, Values], number: int) -> Call:
         """Return the call of this number from the values that each slot may take."""
         arguments = {}
         for at, (slot, (values, is_blind)) in enumerate(options.items()):
-            if number % 2 == 0 or len(options) == 1:  # arguments are often alike
-                place = number // min(len(options), 2) + (0 if is_blind else at)
+            step = 0 if is_blind else 1  # arguments of unknown type are often alike
+            if number % 2 == 0 or len(options) == 1:
+                place = number // min(len(options), 2) + step * at
             else:
-                place = self.random.randrange(
-                    self.random.choice((min(16, len(values)), len(values)))
-                )
-            arguments[slot] = values[place % len(values)]
-            if (parameter := self.subject.parameters[slot]).kind is parameter.VAR_POSITIONAL:
-                count = self.random.choice((0, 1, 1, 2, 2))
-                del arguments[slot]
-                arguments |= {
-                    int(slot) + n: values[(place + n * (not is_blind)) % len(values)]
-                    for n in range(count)
-                }
-        is_blind = any(is_blind for _, is_blind in options.values())
-        return Call(
-            self.subject.function, arguments, guessed=frozenset(arguments if is_blind else ())
-        )
+                among = self.random.choice((min(16, len(values)), len(values)))
+                place = self.random.randrange(among)
+            parameter = self.subject.parameters[slot]
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                for extra in range(self.random.choice((0, 1, 1, 2, 2))):
+                    arguments[int(slot) + extra] = values[(place + step * extra) % len(values)]
+            else:
+                arguments[slot] = values[place % len(values)]
+        is_any_blind = any(is_blind for _, is_blind in options.values())
+        guessed = frozenset(arguments if is_any_blind else ())
+        return Call(self.subject.function, arguments, guessed=guessed)
 
     def corners(self, call: Call) -> Iterator[Call]:
         """Yield a call with each argument in turn at its edges, each option, and awkward text."""
-        for slot, term in call.arguments.items():
-            if type(term) in (int, float):
-                yield from (call.but(slot, type(term)(edge)) for edge in (0, 1))
-            elif type(term) in (list, tuple, str, bytes):
-                yield from (call.but(slot, term[:size]) for size in (0, 1))
+        for slot, recipe in call.arguments.items():
+            if type(recipe) in (int, float):
+                yield from (call.but(slot, type(recipe)(edge)) for edge in (0, 1))
+            elif type(recipe) in (list, tuple, str, bytes):
+                yield from (call.but(slot, recipe[:size]) for size in (0, 1))
         if call is not self.state.examples[0]:
             return
-        for slot in self._options(call):
+        for slot in self.optional_slots(call):
             if slot not in call.arguments:
                 values, is_blind = self.values(slot)
                 yield from (call.with_option(slot, value, is_blind) for value in values[:2])
-        texts = [slot for slot, term in call.arguments.items() if type(term) is str]
+        texts = [slot for slot, recipe in call.arguments.items() if type(recipe) is str]
         for slot in texts[:1]:
             text = call.arguments[slot]
             yield from (call.but(slot, edged) for edged in (f" {text}", f"{text}\n"))
@@ -91,41 +97,47 @@ class Calls:
 
     def varied(self, parent: Call) -> Call:
         """Return a call with a few changes, and within the subject's limits."""
-        largest, most = _LIMITS[min(self.state.level, len(_LIMITS) - 1)]
+        most_parts = None
         if self.random.random() < 0.8:  # small calls are quicker, and show most faults
-            most = min(most, len(list(walk(parent))) + _USUAL_GROWTH)
+            most_parts = len(list(walk(parent))) + _USUAL_GROWTH
         for _ in range(10):
             call = parent
             for _ in range(self.random.choice((1, 1, 1, 2, 2, 3, 5))):
                 call = self._changed(call)
-            parts = list(walk(call))
-            if len(parts) <= most and all(abs(n) <= largest for n in parts if type(n) is int):
+            if self.is_within_limits(call, most_parts):
                 return call
         return parent
 
+    def is_within_limits(self, call: Call, most_parts: int | None = None) -> bool:
+        """Return whether a call is small enough for a subject that is as slow as this one."""
+        largest, most = _LIMITS[min(self.state.level, len(_LIMITS) - 1)]
+        parts = list(walk(call))
+        if len(parts) > min(most, most_parts or most):
+            return False
+        return all(abs(part) <= largest for part in parts if type(part) is int)
+
     def partner(self, call: Call) -> Call:
         """Return a second call for a law on two objects: the same, a near one or any."""
-        near: Call = self._changed(call)
-        other = self.random.choice(
-            [call, near, near, near, self.random.choice(self.state.corpus or [call])]
-        )
+        near = self._changed(call)
+        unrelated = self.random.choice(self.state.corpus or [call])
+        other = self.random.choice([call, near, near, near, unrelated])
         return replace(other, is_step=call.is_step)
 
-    def _options(self, call: Call) -> list[Slot]:
+    def optional_slots(self, call: Call) -> list[Slot]:
         """Return the optional slots that can be filled or emptied without moving another."""
         count = sum(isinstance(slot, int) for slot in call.arguments)
         return [
             slot
-            for slot, one in self.subject.parameters.items()
-            if one.default is not one.empty
-            and not is_internal(self.subject, one.name)
+            for slot, parameter in self.subject.parameters.items()
+            if parameter.default is not parameter.empty
+            and not is_internal(self.subject, parameter.name)
             and (isinstance(slot, str) or slot in (count - 1, count))
         ]
 
     def _changed(self, call: Call) -> Call:
         """Return the call with one change."""
         luck, is_method = self.random.random(), self.subject.is_method
-        if luck < (0.2 if call.arguments else 1) and (options := self._options(call)):
+        if (luck < 0.2 or not call.arguments) and (options := self.optional_slots(call)):
             return self._toggled(call, self.random.choice(options))
         if luck < 0.35 and is_method:
             return call.but(0, self._other_object(call))
@@ -147,13 +159,14 @@ class Calls:
         """Return the call without an optional argument, or with another value for it."""
         if slot in call.arguments and self.random.random() < 0.5:
             return call.without(slot)
-        known = [one.arguments[slot] for one in self.state.examples if slot in one.arguments]
+        examples = self.state.examples
+        known = [example.arguments[slot] for example in examples if slot in example.arguments]
         if known and self.random.random() < 0.7:
             return call.but(slot, self.random.choice(known))
         values, is_blind = self.values(slot)
         return call.with_option(slot, self.random.choice(values), is_blind) if values else call
 
-    def _other_object(self, call: Call) -> Any:
+    def _other_object(self, call: Call) -> Recipe:
         """Return another object for a method, perhaps one that this method has changed before."""
         if self.state.is_mutator and self.random.random() < 0.67:
             earlier = self.random.choice([call, self.random.choice(self.state.corpus or [call])])
@@ -162,37 +175,50 @@ class Calls:
 
     def colliding(self, call: Call) -> Call:
         """Return a method's call with an argument that its object has met before."""
-        slot = self.random.choice([slot for slot in call.arguments if slot != 0] or [0])
-        met = [
-            one for one in walk(call.arguments[0]) if kind_of(one) == kind_of(call.arguments[slot])
-        ]
-        return call.but(slot, self.random.choice(met)) if met and slot != 0 else call
+        slots = [slot for slot in call.arguments if slot != 0]
+        if not slots:
+            return call
+        slot = self.random.choice(slots)
+        kind = kind_of(call.arguments[slot])
+        met = [part for part in walk(call.arguments[0]) if kind_of(part) == kind]
+        return call.but(slot, self.random.choice(met)) if met else call
 
     def _related(self, call: Call) -> Call | None:
         """Make one argument equal or proportional to another, overlap it, or resize both."""
-        given, random = call.arguments, self.random
-        pairs = [
-            (a, b)
-            for a, b in itertools.permutations(given, 2)
+        given = call.arguments
+        pairs = []
+        for source, target in itertools.permutations(given, 2):
             # An argument whose type is only a guess must not spread to one whose type is known.
-            if kind_of(given[a]) == kind_of(given[b]) and (a in call.guessed) <= (b in call.guessed)
-        ]
+            spreads_a_guess = source in call.guessed and target not in call.guessed
+            if kind_of(given[source]) == kind_of(given[target]) and not spreads_a_guess:
+                pairs.append((source, target))
         if not pairs:
             return None
-        first, second = random.choice(pairs)
-        one, other = items_of(given[first]), items_of(given[second])
-        if not one or not other:
-            return call.but(second, given[first])
-        options = [(one, one), (one, one[len(one) // 2 :] + other[: len(other) // 2 + 1])]
-        if len(numbers_in(one)) == len(one):
-            factor = random.choice((3, 7, 10, *((0.1, 1.1) if float in map(type, one) else ())))
-            options += [(one, [item * factor for item in one])] * 3
-            spread = [round(random.uniform(0.1, 3), 1) for _ in one]
-            options += [(spread, [item * factor for item in spread])] * 2 * (type(one[0]) is float)
-        if len(one) == len(other):
-            places = random.choices(range(len(one)), k=random.randint(1, len(one) + 3))
-            options += [([one[at] for at in places], [other[at] for at in places])] * 2
-        for slot, items in zip((first, second), random.choice(options), strict=True):
+        source, target = self.random.choice(pairs)
+        first, second = items_of(given[source]), items_of(given[target])
+        if not first or not second:
+            return call.but(target, given[source])
+        related = self.random.choice(self._related_items(first, second))
+        for slot, items in zip((source, target), related, strict=True):
             old = given[slot]
             call = call.but(slot, old.but(0, items) if type(old) is Call else type(old)(items))
         return call
+
+    def _related_items(
+        self, first: list[Recipe], second: list[Recipe]
+    ) -> list[tuple[list[Recipe], list[Recipe]]]:
+        """Return pairs of lists to stand for two lists. A likelier pair is there several times."""
+        overlapping = first[len(first) // 2 :] + second[: len(second) // 2 + 1]
+        options = [(first, first), (first, overlapping)]
+        if len(numbers_in(first)) == len(first):
+            factors = (3, 7, 10, 0.1, 1.1) if float in map(type, first) else (3, 7, 10)
+            factor = self.random.choice(factors)
+            options += [(first, [item * factor for item in first])] * 3
+            if type(first[0]) is float:
+                spread = [round(self.random.uniform(0.1, 3), 1) for _ in first]
+                options += [(spread, [item * factor for item in spread])] * 2
+        if len(first) == len(second):
+            count = self.random.randint(1, len(first) + 3)
+            places = self.random.choices(range(len(first)), k=count)
+            options += [([first[at] for at in places], [second[at] for at in places])] * 2
+        return options

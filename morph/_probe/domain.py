@@ -34,11 +34,11 @@ def is_internal(subject: Subject, parameter: str) -> bool:
     return parameter.startswith("_") or bool(re.search(described, prose(subject), re.M))
 
 
-def items_of(term: Any) -> list[Any] | None:
+def items_of(recipe: Any) -> list[Any] | None:
     """Return the items of a list or tuple, also of one that a call such as `array` wraps."""
-    if type(term) is Call and not isinstance(term.function, str) and 1 not in term.arguments:
-        term = term.arguments.get(0)
-    return list(term) if type(term) in (list, tuple) else None
+    if type(recipe) is Call and not isinstance(recipe.function, str) and 1 not in recipe.arguments:
+        recipe = recipe.arguments.get(0)
+    return list(recipe) if type(recipe) in (list, tuple) else None
 
 
 class Domain:
@@ -49,13 +49,13 @@ class Domain:
         self._doc = doc = prose(subject)
         seen: defaultdict[Slot, list[Any]] = defaultdict(list)
         for call in examples:
-            for slot, term in call.arguments.items():
-                seen[slot].append(term)
+            for slot, recipe in call.arguments.items():
+                seen[slot].append(recipe)
         for slot, parameter in subject.parameters.items():
             if type(parameter.default) in (int, float):
                 seen[slot].append(parameter.default)
-        self._ranges = {slot: self._range(numbers_in(terms)) for slot, terms in seen.items()}
-        lists = {slot: [items_of(term) for term in terms] for slot, terms in seen.items()}
+        self._ranges = {slot: self._range(numbers_in(recipes)) for slot, recipes in seen.items()}
+        lists = {slot: [items_of(recipe) for recipe in recipes] for slot, recipes in seen.items()}
         self._sorted = {
             slot for slot, found in lists.items() if "sorted" in doc and all(map(_is_sorted, found))
         }
@@ -63,7 +63,8 @@ class Domain:
         self._needs_items = bool(re.search(r"non-?empty|not (be )?empty|at least (one|two)", doc))
 
     def _range(self, numbers: list[Any]) -> tuple[float, float]:
-        numbers = [one for one in numbers if one == one and abs(one) != math.inf]
+        """Return the least and the greatest ordinary number, given those of the examples."""
+        numbers = [number for number in numbers if number == number and abs(number) != math.inf]
         low, high = min(numbers, default=0), max(numbers, default=0)
         for first, last in _RANGE.findall(self._doc) if numbers else ():
             if float(first) <= low <= high <= float(last):
@@ -76,13 +77,15 @@ class Domain:
         return -most if low < 0 else 0, most
 
     def admits(self, call: Call) -> bool:
-        for slot, term in call.arguments.items():
+        """Return whether a call is ordinary: like the examples, and as the docstring asks."""
+        for slot, recipe in call.arguments.items():
             low, high = self._ranges.get(slot, (0, _USUAL_SIZE))
-            if not all(low <= one <= high and not 0 < abs(one) < 1e-4 for one in numbers_in(term)):
+            for number in numbers_in(recipe):
+                if not low <= number <= high or 0 < abs(number) < 1e-4:
+                    return False
+            if slot in self._sorted and not _is_sorted(items_of(recipe)):
                 return False
-            if slot in self._sorted and not _is_sorted(items_of(term)):
-                return False
-            if self._needs_items and any(one in ([], (), "", {}) for one in walk(term)):
+            if self._needs_items and any(part in ([], (), "", {}) for part in walk(recipe)):
                 return False
         return _has_one_length(call) or not self._keeps_lengths
 

@@ -69,27 +69,30 @@ class Recorder:
         pending = deque([code])
         while pending:
             inner = pending.popleft()
-            pending.extend(one for one in inner.co_consts if isinstance(one, CodeType))
+            pending.extend(part for part in inner.co_consts if isinstance(part, CodeType))
             if texts := functions[inner.co_name, inner.co_firstlineno]:
                 self._sources[inner] = texts.pop(0)
         return code
 
     def _recorded(self, function: Any) -> Callable[..., Any]:
+        """Return a stand-in for a function, which records the call and then makes it."""
+
         def call(*args: Any, **kwargs: Any) -> Any:
-            term = None
+            made = None
             with contextlib.suppress(Exception):  # an argument has no recipe
-                term = self._record(function, args, kwargs)
+                made = self._record(function, args, kwargs)
             result = function(*args, **kwargs)
-            if term is not None and isinstance(term.function, str) and result is None:
+            if made is not None and isinstance(made.function, str) and result is None:
                 owner = getattr(function, "__self__", function)
-                self._origins[id(owner)] = owner, replace(term, is_step=True)
-            elif term is not None:
-                self._origins.setdefault(id(result), (result, term))
+                self._origins[id(owner)] = owner, replace(made, is_step=True)
+            elif made is not None:
+                self._origins.setdefault(id(result), (result, made))
             return result
 
         return call
 
     def _record(self, function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+        """Return the recipe of a call, and keep it if it is a call of a subject."""
         find = self._package.by_identity.get
         subject, owner = find(id(function)), getattr(function, "__self__", None)
         head: Code | str
@@ -109,12 +112,12 @@ class Recorder:
             head = self.recipe(function)
         given: dict[Slot, Any] = dict([*enumerate(args), *kwargs.items()])
         arguments = {slot: self.recipe(value) for slot, value in given.items()}
-        term = Call(head, arguments if subject is None else subject.call(arguments).arguments)
-        if len(text := text_of(term)) > _MOST_CODE:
+        made = Call(head, arguments if subject is None else subject.call(arguments).arguments)
+        if len(text := text_of(made)) > _MOST_CODE:
             raise ValueError("too long")
         if subject is not None and len(self.calls[subject.name]) < _MOST_CALLS:
-            self.calls[subject.name].setdefault(text, term)
-        return term
+            self.calls[subject.name].setdefault(text, made)
+        return made
 
     def recipe(self, value: Any) -> Any:
         """Return the recipe of a value, or raise `ValueError`."""
@@ -131,14 +134,16 @@ class Recorder:
         source, setup = self._sources.pop(function.__code__), []  # taken out, in case it recurs
         try:
             scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
-            names = {one.id for one in ast.walk(ast.parse(source)) if isinstance(one, ast.Name)}
+            names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
             for name in sorted(names & scope.keys() - {*function.__code__.co_varnames}):
                 if isinstance(scope[name], ModuleType):
                     setup.append(f"import {scope[name].__name__} as {name}")
                 elif scope[name] is not function:
                     writer = RecipeWriter()
                     text = writer.write(self.recipe(scope[name]))
-                    setup += [*writer.setup, *writer.lines, *[f"{name} = {text}"] * (name != text)]
+                    setup += [*writer.setup, *writer.lines]
+                    if name != text:
+                        setup.append(f"{name} = {text}")
         finally:
             self._sources[function.__code__] = source
         if function.__name__ == "<lambda>":

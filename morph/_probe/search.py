@@ -17,7 +17,8 @@ from morph._base.errors import UsageError
 from morph._code.recipes import Call, named
 from morph._probe.examples import Recorder
 from morph._probe.exploring import Explorer, StateT
-from morph._probe.guessing import Pool, read_sources
+from morph._probe.guessing import read_sources
+from morph._probe.pool import Pool
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import in_forks
 
@@ -157,23 +158,3 @@ def _recorded(
     return dict(recorder.calls)
 
 
-def chosen_subjects(package: Package, name: str | None, thing: object) -> list[Subject]:
-    """Return the subjects that a target means: all of a package, or one name with its methods."""
-    subjects = list(package.subjects.values())
-    if name is None:
-        return subjects
-    if not callable(thing):
-        raise UsageError(f"{name} is neither a function nor a class.")
-    chosen = []
-    for subject in subjects:
-        is_its_method = isinstance(thing, type) and subject.owner in thing.__mro__
-        if subject.thing == thing or is_its_method:
-            chosen.append(subject)
-    if not chosen:  # it is private, or comes from elsewhere
-        module = package.modules[0].__name__
-        chosen = [Subject(f"{module}.{name}", thing, named(module, name))]
-        package.add(chosen[0])
-    package.left_out = {
-        key: reason for key, reason in package.left_out.items() if f".{name}." in f"{key}."
-    }
-    return [subject for subject in chosen if subject.name in package.subjects]

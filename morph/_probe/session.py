@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from morph._base.errors import UsageError
 from morph._probe.running import endings_of
-from morph._probe.search import chosen_subjects
-from morph._probe.subjects import Package, Subject, walk_package
+from morph._probe.listing import Lister, chosen_subjects
+from morph._probe.subjects import Package, Subject
 from morph._probe.target import Target
 from morph._process.channel import Channel
 
@@ -47,12 +47,14 @@ class Session:
         """The target's module, or the function or class in it that the target names."""
         return self.target.load()
 
-    def walk(self) -> tuple[Package, list[Subject]]:
+    def walk(self, *, is_thorough: bool = False) -> tuple[Package, list[Subject]]:
         """Import the target and all under it. Return the package, and the target's subjects."""
         thing = self.loaded
-        package = walk_package(
-            self.target.module, lambda name: self.report_progress(f"importing {name}")
-        )
+
+        def on_import(module: str) -> None:
+            self.report_progress(f"importing {module}")
+
+        package = Lister(self.target.module, on_import, is_thorough=is_thorough).package()
         return package, chosen_subjects(package, self.target.name, thing)
 
     def endings(self, programs: Sequence[str], workers: int) -> list[str]:

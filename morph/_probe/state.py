@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from morph._code.recipes import Call
 from morph._engine.coverage import Branch
-from morph._probe.guessing import Pool
+from morph._probe.pool import Pool
 
 
 @dataclass

@@ -1,29 +1,19 @@
-"""The public functions, classes and methods of a package."""
+"""A subject, which is a function, a class or a method, and the package that holds it."""
 
 from __future__ import annotations
 
-import contextlib
-import enum
 import functools
-import importlib
 import importlib.metadata
 import inspect
 import os
-import pkgutil
-import re
 import sys
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from morph._base.annotations import signature_of
-from morph._code.recipes import Call, Code, Slot, named
+from morph._code.recipes import OPERATORS, Call, Code, Recipe, Slot
 
-_NOT_LIBRARY = re.compile(r"_.*|tests?|testing|test_.*|conftest|setup|examples?|vendor(ed)?")
-_DOTTED = r"(?!\d)\w+(\.(?!\d)\w+)*"
-_SPECIAL_METHODS = ("__setitem__", "__delitem__", "__call__")
 _Parameter = inspect.Parameter
 
 
@@ -38,7 +28,7 @@ class Subject:
     # False for a name that a package leaves out when it gathers its names at the top.
     is_exported: bool = True
     owner: type | None = None
-    # The types of its parameters as text, as far as they have been looked up.
+    # The declared types of its parameters as text, as far as they have been looked up.
     hints: dict[str, str] = field(default_factory=dict, init=False)
 
     @property
@@ -61,48 +51,71 @@ class Subject:
     @functools.cached_property
     def signature(self) -> inspect.Signature:
         try:
-            return signature_of(self.thing)
+            signature = signature_of(self.thing)
         except (TypeError, ValueError):
-            return inspect.Signature([_Parameter("args", _Parameter.VAR_POSITIONAL)])
+            signature = inspect.Signature([_Parameter("args", _Parameter.VAR_POSITIONAL)])
+        if self.function not in OPERATORS:
+            return signature
+        # An operator takes the operands that its syntax has, whatever its method takes.
+        names = ["self", "other"] if "{1}" in OPERATORS[str(self.function)] else ["self"]
+        if len(signature.parameters) == len(names):
+            return signature
+        return inspect.Signature([_Parameter(name, _Parameter.POSITIONAL_ONLY) for name in names])
 
     @functools.cached_property
     def parameters(self) -> dict[Slot, inspect.Parameter]:
         """The parameters by their slots: a position if required, and else a keyword."""
         found: dict[Slot, inspect.Parameter] = {}
-        for at, one in enumerate(self.signature.parameters.values()):
-            is_named = one.kind is one.KEYWORD_ONLY or (
-                one.kind is one.POSITIONAL_OR_KEYWORD and one.default is not one.empty
-            )
-            if one.kind is not one.VAR_KEYWORD:
-                found[one.name if is_named else at] = one
+        for at, parameter in enumerate(self.signature.parameters.values()):
+            is_optional = parameter.default is not parameter.empty
+            if parameter.kind is parameter.KEYWORD_ONLY or (
+                parameter.kind is parameter.POSITIONAL_OR_KEYWORD and is_optional
+            ):
+                found[parameter.name] = parameter
+            elif parameter.kind is not parameter.VAR_KEYWORD:
+                found[at] = parameter
         return found
 
     @property
     def has_mutable_default(self) -> bool:
-        return any(type(one.default) in (list, dict, set) for one in self.parameters.values())
+        defaults = [parameter.default for parameter in self.parameters.values()]
+        return any(type(default) in (list, dict, set) for default in defaults)
+
+    def parameter_at(self, slot: Slot) -> inspect.Parameter | None:
+        """Return the parameter that takes the argument in a slot, which may be `*args`."""
+        if isinstance(slot, str):
+            return self.signature.parameters.get(slot)
+        for at, parameter in enumerate(self.signature.parameters.values()):
+            if at == slot or parameter.kind is parameter.VAR_POSITIONAL:
+                return parameter
+        return None
 
     def name_of(self, slot: Slot) -> str:
+        """Return what to call the argument in a slot, such as "items" or "args[1]"."""
         if isinstance(slot, str):
             return slot
-        parameters = list(self.signature.parameters.values())
-        for at, one in enumerate(parameters[: slot + 1]):
-            if one.kind is one.VAR_POSITIONAL:
-                return f"{one.name}[{slot - at}]"
-        return parameters[slot].name if slot < len(parameters) else f"argument {slot}"
+        if (parameter := self.parameter_at(slot)) is None:
+            return f"argument {slot}"
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            start = list(self.signature.parameters).index(parameter.name)
+            return f"{parameter.name}[{slot - start}]"
+        return parameter.name
 
-    def call(self, arguments: dict[Slot, Any]) -> Call:
+    def call(self, arguments: dict[Slot, Recipe]) -> Call:
         """Return a call of this subject, with each optional argument under its keyword."""
-        if not any(one.kind is one.VAR_POSITIONAL for one in self.parameters.values()):
-            places = dict(enumerate(self.parameters))
-            places |= {one.name: slot for slot, one in self.parameters.items()}  # type: ignore[misc]
-            moved = {places.get(slot, slot): term for slot, term in arguments.items()}  # type: ignore[arg-type]
-            arguments = {slot: moved[slot] for slot in self.parameters if slot in moved} | moved
-        return Call(self.function, arguments)
+        parameters = self.parameters
+        if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters.values()):
+            return Call(self.function, arguments)
+        usual_slots: dict[Slot, Slot] = dict(enumerate(parameters))
+        usual_slots |= {parameter.name: slot for slot, parameter in parameters.items()}
+        moved = {usual_slots.get(slot, slot): recipe for slot, recipe in arguments.items()}
+        in_order = {slot: moved[slot] for slot in parameters if slot in moved}
+        return Call(self.function, in_order | moved)
 
 
 @dataclass
 class Package:
-    """What a walk found."""
+    """The subjects and modules of a package that is imported in this process."""
 
     name: str  # of the outermost package
     subjects: dict[str, Subject] = field(default_factory=dict)
@@ -118,8 +131,10 @@ class Package:
 
     @functools.cached_property
     def home(self) -> str:
-        folders = [os.path.join(folder, "") for folder in getattr(self.top, "__path__", ())]
-        return folders[0] if folders else getattr(self.top, "__file__", None) or self.name
+        """What the paths of the package's files start with."""
+        for folder in getattr(self.top, "__path__", ()):
+            return os.path.join(folder, "")
+        return getattr(self.top, "__file__", None) or self.name
 
     @functools.cached_property
     def distributions(self) -> list[importlib.metadata.Distribution]:
@@ -131,107 +146,23 @@ class Package:
 
     @property
     def version(self) -> str | None:
-        """The version of the distribution whose files these are, or else the package's own."""
+        """The package's own `__version__`, or else that of the distribution that installed it."""
+        if isinstance(version := vars(self.top).get("__version__"), str):
+            return version
         for found in self.distributions:
             if self.home.startswith(str(found.locate_file(self.name))):
                 return found.version
-        version = vars(self.top).get("__version__")
-        return version if isinstance(version, str) else None
+        return None
 
-    def defines(self, thing: Any) -> bool:
+    def defines(self, thing: object) -> bool:
         module = getattr(thing, "__module__", None)
         return isinstance(module, str) and module.partition(".")[0] == self.name
 
-    def class_of(self, value: Any) -> Subject | None:
+    def class_of(self, value: object) -> Subject | None:
+        """Return the subject that is a value's class."""
         return self.by_identity.get(id(type(value)))
 
     def add(self, subject: Subject) -> None:
-        if inspect.iscoroutinefunction(subject.thing) or inspect.isasyncgenfunction(subject.thing):
-            self.left_out[subject.name] = "it is async"
-        elif isinstance(code := subject.function, Code) and not re.fullmatch(_DOTTED, code.text):
-            self.left_out[subject.name] = "no import statement can name its module"
-        elif subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
+        """Add a subject, unless its name or its function is there already."""
+        if subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
             self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
-
-
-def walk_package(module_name: str, on_import: Callable[[str], None]) -> Package:
-    """Import the public modules under a loaded one, and list the subjects of all."""
-    target = sys.modules[module_name]
-    package = Package(module_name.partition(".")[0])
-    modules = dict(_modules(module_name, package, on_import))
-    package.modules = list(modules.values())
-    has_front = any(not isinstance(one, enum.EnumMeta) for _, one in _public(module_name, package))
-    enums: list[Subject] = []
-    for path, module in modules.items():
-        for name, thing in _public(path, package):
-            is_exported = module is target or hasattr(module, "__all__") or not has_front
-            home = thing.__module__ if package.defines(thing) else path
-            own = getattr(thing, "__name__", name)
-            own = own if getattr(sys.modules.get(home), str(own), None) is thing else name
-            subject = Subject(f"{home}.{own}", thing, named(path, name), is_exported)
-            # An enum is never called, but its members have methods.
-            (enums.append if isinstance(thing, enum.EnumMeta) else package.add)(subject)
-    classes = [one for one in package.subjects.values() if one.is_class] + enums
-    for subject in sorted(classes, key=lambda one: len(one.thing.__mro__)):
-        for method in _methods(subject, package):
-            package.add(method)
-    return package
-
-
-def _modules(
-    name: str, package: Package, on_import: Callable[[str], None]
-) -> Iterator[tuple[str, ModuleType]]:
-    yield name, sys.modules[name]
-    folders = list(getattr(sys.modules[name], "__path__", ()))
-    parts = {found.name for found in pkgutil.iter_modules(folders)}
-    # pkgutil passes over folders that have no __init__.py.
-    parts |= {
-        inner.name
-        for folder in folders
-        for inner in Path(folder).glob("*")
-        if inner.name.isidentifier() and any(inner.rglob("*.py"))
-    }
-    for inner in (f"{name}.{part}" for part in sorted(parts) if not _NOT_LIBRARY.fullmatch(part)):
-        on_import(inner)
-        try:
-            importlib.import_module(inner)
-        except BaseException as error:  # pytest.importorskip raises no `Exception`
-            package.left_out[inner] = f"importing it raised {type(error).__name__}"
-        else:
-            yield from _modules(inner, package, on_import)
-
-
-def _public(path: str, package: Package) -> Iterator[tuple[str, Any]]:
-    module = sys.modules[path]
-    listed = getattr(module, "__all__", None)
-    for name in listed or [name for name in vars(module) if not name.startswith("_")]:
-        with contextlib.suppress(Exception):  # a lazy name or a proxy may raise when it is touched
-            if _is_subject(thing := getattr(module, name), path, bool(listed), package):
-                yield name, thing
-
-
-def _is_subject(thing: Any, path: str, is_listed: bool, package: Package) -> bool:
-    if not callable(thing) or type(thing).__module__ in ("typing", "typing_extensions"):
-        return False
-    if getattr(thing, "_is_protocol", False) is True:
-        return False
-    home = f"{getattr(thing, '__module__', None)}."
-    if package.defines(thing):
-        return is_listed or home.startswith(f"{path}.") or "._" in home
-    # A compiled twin, or a partial application.
-    return is_listed and not isinstance(thing, type) and home.startswith(("_", "functools."))
-
-
-def _methods(subject: Subject, package: Package) -> Iterator[Subject]:
-    kind, code = subject.thing, subject.function
-    assert isinstance(code, Code)
-    for base in filter(package.defines, kind.__mro__):
-        for name, member in vars(base).items():
-            if name.startswith("_") and name not in _SPECIAL_METHODS:
-                continue
-            title = f"{base.__module__}.{base.__qualname__}.{name}"
-            if isinstance(member, classmethod | staticmethod):
-                function = Code(f"{code.text}.{name}", code.setup)
-                yield Subject(title, getattr(kind, name), function, subject.is_exported, kind)
-            elif inspect.isroutine(member) and callable(member):
-                yield Subject(title, member, name, subject.is_exported, base)

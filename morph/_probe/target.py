@@ -38,7 +38,7 @@ class Target:
         if _holds(folder / "src", top) and not (_holds(folder, top) or _is_installed(top)):
             folder /= "src"
         files = (folder / place / "__init__.py", folder / f"{place}.py")
-        file = next((str(one) for one in files if one.is_file()), None)
+        file = next((str(path) for path in files if path.is_file()), None)
         return cls(place, name or None, str(folder), file)
 
     @classmethod

@@ -53,3 +53,12 @@ def test_a_snippet_has_each_import_once_and_a_comment_stays_on_its_line():
     setup = ["from os import sep", "x = 1", "import re", "import re"]
     code = snippet(setup, [f"x  # {comment(Tall(), 50)}"])
     assert code == "import re\nfrom os import sep\n\nx = 1\nx  # a raise SystemExit\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "value"),
+    [("__rsub__", "(2 - 5)", -3), ("__mod__", "(5 % 2)", 1), ("__hash__", "len({5, 2})", 2)],
+)
+def test_an_operator_is_written_as_users_write_it(name, code, value):
+    call = Call(name, {0: 5, 1: 2})
+    assert (text_of(call), evaluated(call)) == (code, value)
