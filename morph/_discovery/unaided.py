@@ -19,8 +19,8 @@ from morph._code.recipes import Call, Code
 from morph._engine.around import Around
 from morph._probe.examples import Recorder
 from morph._probe.exploring import Explorer
-from morph._probe.pool import Pool
 from morph._probe.observing import MOST_ITEMS
+from morph._probe.pool import Pool
 from morph._probe.recipes import evaluated, is_guess
 from morph._probe.state import State
 from morph._probe.subjects import Package, Subject

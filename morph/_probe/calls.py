@@ -58,7 +58,7 @@ class Calls:
 
     def guess(self, options: dict[Slot, Values], number: int) -> Call:
         """Return the call of this number from the values that each slot may take."""
-        arguments = {}
+        arguments: dict[Slot, Recipe] = {}
         for at, (slot, (values, is_blind)) in enumerate(options.items()):
             step = 0 if is_blind else 1  # arguments of unknown type are often alike
             if number % 2 == 0 or len(options) == 1:

@@ -14,8 +14,8 @@ from morph._engine.coverage import Branch, Tracer
 from morph._probe.calls import Calls
 from morph._probe.domain import Domain
 from morph._probe.guessing import Guesser
-from morph._probe.pool import Pool
 from morph._probe.observing import MOST_ITEMS, origin_of
+from morph._probe.pool import Pool
 from morph._probe.recipes import evaluated, kind_of
 from morph._probe.state import State
 from morph._probe.subjects import Package, Subject

@@ -68,7 +68,9 @@ class Guesser:
 
     def _conventional_hint(self, parameter: inspect.Parameter) -> str:
         """Return the type that a parameter's name suggests, or ""."""
-        has_telling_default = not (parameter.default is None or parameter.default is parameter.empty)
+        has_telling_default = not (
+            parameter.default is None or parameter.default is parameter.empty
+        )
         if not self.trusts_names or has_telling_default:
             return ""
         owner = self.subject.owner

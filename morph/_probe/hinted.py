@@ -177,6 +177,7 @@ def _literals(hint: Hint) -> list[Recipe]:
 
 def _containers(name: str, inner: list[list[Recipe]], is_open: bool) -> list[Recipe]:
     """Return containers of the type of this name. `inner` has the values for each of its parts."""
+    items: list[Recipe]
     if "array" in name:
         items = FLOATS
     elif not inner:

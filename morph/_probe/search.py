@@ -13,8 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from morph._base.errors import UsageError
-from morph._code.recipes import Call, named
+from morph._code.recipes import Call
 from morph._probe.examples import Recorder
 from morph._probe.exploring import Explorer, StateT
 from morph._probe.guessing import read_sources
@@ -156,5 +155,3 @@ def _recorded(
     for thing in things:
         read(recorder, thing)
     return dict(recorder.calls)
-
-

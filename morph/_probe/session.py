@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Sequence
 
 from morph._base.errors import UsageError
-from morph._probe.running import endings_of
 from morph._probe.listing import Lister, chosen_subjects
+from morph._probe.running import endings_of
 from morph._probe.subjects import Package, Subject
 from morph._probe.target import Target
 from morph._process.channel import Channel
