@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from morph._base.errors import UsageError
-from morph._base.files import write_file
+from morph._base.files import check_outputs, write_file
 from morph._values.describe import harmless
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def register(commands: Any) -> None:
     add("--html", metavar="FILE", help="write the findings as a page")
     add("--write", metavar="TEST.py", help="write a test module")
     add("--fail", action="store_true", help="exit with 1 if there is a finding")
-    title = "for the catalogue's relations on MODULE:FUNCTION, in this process and with no guard"
+    add("--unconfined", action="store_true", help="let the calls reach your files and network")
+    title = "for the catalogue's relations on MODULE:FUNCTION"
     add = parser.add_argument_group(title).add_argument
     add(
         "--source",
@@ -51,14 +52,10 @@ def register(commands: Any) -> None:
 
 
 def _discover(options: argparse.Namespace) -> int:
-    from rich.console import Console
-
-    from morph._discovery.scan import scan
+    from morph._probe.interruption import Interruption
     from morph._probe.target import Target
-    from morph._report.findings_page import findings_page
 
-    if options.write and (Path(options.write).suffix != ".py" or Path(options.write).exists()):
-        raise UsageError(f"--write takes the name of a new .py file, not {options.write}.")
+    check_outputs(json=options.json, html=options.html, test=options.write)
     if options.seconds is not None and not 0 < options.seconds < math.inf:
         raise UsageError(f"--seconds takes a positive number, not {options.seconds}.")
     target = Target.parse(options.subject)
@@ -70,12 +67,33 @@ def _discover(options: argparse.Namespace) -> int:
                 "with --seconds, --tests, --json, --html or --fail."
             )
         return _try_catalogue(target, options)
+    with Interruption.deferred():
+        found = _search(target, options, observes=bool(target.name) and not wants_search)
+    if not options.fail:
+        return 0
+    if found.findings:
+        return 1
+    if not found.tried:
+        raise UsageError(f"nothing in {found.target} could be tried, so --fail checks nothing.")
+    if not found.is_finished:
+        raise UsageError("the time ran out before the search was through. Give it more --seconds.")
+    return 0
+
+
+def _search(target: Target, options: argparse.Namespace, *, observes: bool) -> Scan:
+    """Search, print the findings, and write the files that were asked for."""
+    from rich.console import Console
+
+    from morph._discovery.scan import scan
+    from morph._report.findings_page import findings_page
+
     seconds = options.seconds or (_SECONDS_FOR_ONE if target.name else _SECONDS)
-    found = scan(target, seconds, options.seed, options.tests)
+    found = scan(target, seconds, options.seed, options.tests, unconfined=options.unconfined)
     Console(soft_wrap=True).print(found)
     test = found.as_test()
-    if target.name and not wants_search:
-        test = found.as_test(_observe(target, found, bool(options.write)))
+    if observes:
+        with contextlib.suppress(KeyboardInterrupt):  # the findings are still to be written
+            test = found.as_test(_observe(target, found, options))
     forms = (
         (options.json, found.as_json),
         (options.html, lambda: findings_page(found)),
@@ -84,49 +102,48 @@ def _discover(options: argparse.Namespace) -> int:
     for path, form in forms:
         if path:
             _write(path, form())
-    if options.fail and not found.tried:
-        raise UsageError(f"nothing in {found.target} could be tried, so --fail checks nothing.")
-    return int(options.fail and bool(found.findings))
+    return found
 
 
-def _observe(target: Target, found: Scan, wants_test: bool) -> str | None:
-    """Print how the catalogue's relations fare under the guard, and return a test of them."""
-    from rich.console import Console
-    from rich.text import Text
-
+def _observe(target: Target, found: Scan, options: argparse.Namespace) -> str | None:
+    """Print how the catalogue's relations fare, and return a test of them."""
     from morph._discovery.scan import catalogue
 
     if any(reason.startswith("it tried") for reason in found.not_tried.values()):
         return None
-    answer = catalogue(target, found.seed)
-    for line in answer.get("lines", ()):
-        Console(soft_wrap=True).print(Text.assemble(*map(tuple, line)))
-    if "problem" in answer and (wants_test or "lines" not in answer):
+    answer = catalogue(target, {"seed": found.seed}, unconfined=options.unconfined)
+    _print_lines([[], *answer["lines"]] if "lines" in answer else [])
+    if "problem" in answer and (options.write or "lines" not in answer):
         if not found.tried:
             raise _explained(answer["problem"])
         print(f"\nNo relations of the catalogue: {harmless(str(_explained(answer['problem'])))}")
-    if "test" in answer and not wants_test:
+    if "test" in answer and not options.write:
         print(_ADD_WRITE)
     return answer.get("test")
 
 
 def _try_catalogue(target: Target, options: argparse.Namespace) -> int:
-    from rich.console import Console
+    from morph._discovery.scan import catalogue
 
-    from morph._discovery.search import discover
-    from morph._engine.engine import Engine
-
-    engine = Engine(seed=options.seed, max_examples=options.max_examples, timeout=options.timeout)
-    try:
-        report = discover(target.load(), engine, **dict(map(_source, options.source)))
-    except UsageError as error:
-        raise _explained(str(error)) from None
-    Console(soft_wrap=True).print(report)
+    engine = {name: getattr(options, name) for name in ("seed", "max_examples", "timeout")}
+    answer = catalogue(target, engine, options.source, unconfined=options.unconfined)
+    _print_lines(answer.get("lines", []))
+    if "lines" not in answer or (options.write and "test" not in answer):
+        raise _explained(answer.get("problem", f"{target.name} is not a function."))
     if options.write:
-        _write(options.write, target.importable(report.as_test(), options.write))
-    elif report.observed:
+        _write(options.write, target.importable(answer["test"], options.write))
+    elif "test" in answer:
         print(_ADD_WRITE)
     return 0
+
+
+def _print_lines(lines: list[list[Any]]) -> None:
+    """Print lines, each a list of texts with their styles."""
+    from rich.console import Console
+    from rich.text import Text
+
+    for line in lines:
+        Console(soft_wrap=True).print(Text.assemble(*map(tuple, line)))
 
 
 def _explained(problem: str) -> UsageError:
@@ -138,18 +155,3 @@ def _explained(problem: str) -> UsageError:
 def _write(path: str, text: str) -> None:
     write_file(path, text.encode(errors="backslashreplace"))
     print(f"Wrote {path}.")
-
-
-def _source(text: str) -> tuple[str, Any]:
-    from hypothesis import strategies
-
-    import morph
-
-    name, equals, code = text.partition("=")
-    if not equals or not name.strip().isidentifier():
-        raise UsageError(f"--source takes NAME=STRATEGY, such as 'x=st.integers()', not {text!r}.")
-    try:
-        scope = {"st": strategies, "morph": morph, "relations": morph.relations}
-        return name.strip(), eval(code, scope)  # the user's own code, as with `python -c`
-    except Exception as error:
-        raise UsageError(f"--source {text!r} raised {type(error).__name__}: {error}") from None

@@ -16,6 +16,7 @@ from morph._discovery.candidates import Candidate
 from morph._discovery.writing import module_source
 from morph._engine.callee import Callee
 from morph._engine.engine import Engine
+from morph._process.confinement import UNCONFINED
 from morph._report import text
 from morph._report.text import Line
 from morph._values.describe import describe, harmless, plural, shortened
@@ -36,6 +37,7 @@ class Findings:
     count: int
     raised: Mapping[str, int]
     examples_of_raising: Mapping[str, Run]
+    is_unconfined: bool
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -132,6 +134,8 @@ class Discovery(Report):
 
     def _notes(self) -> Iterator[str]:
         findings = self._findings
+        if findings.is_unconfined:
+            yield UNCONFINED
         for kind, count in findings.raised.items():
             run = findings.examples_of_raising[kind]
             inputs = ", ".join(f"{name}={describe(one, 80)}" for name, one in run.inputs.items())

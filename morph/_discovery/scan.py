@@ -5,14 +5,16 @@ from __future__ import annotations
 import os
 import random
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from morph._probe.host import Probe, check_can_search
+from morph._probe.host import Probe, check_can_search, folders_of
 from morph._probe.search import Limits
 from morph._probe.settings import Settings
 from morph._probe.target import Target
 from morph._process.child import cpu_count
+from morph._process.confinement import UNCONFINED
 from morph._report.findings import Finding, Scan, listed, merged
 from morph._report.progress import Progress
 
@@ -20,9 +22,17 @@ ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
 LIKELY = 0.5  # the least confidence of a finding; what lies below is a doubt
 _SERVER = "morph._discovery.scanning.session:serve"
 _CATALOGUE_SECONDS = 600
+_A_WEEK = 604_800
 
 
-def scan(target: Target, seconds: float, seed: int | None = None, tests: str | None = None) -> Scan:
+def scan(
+    target: Target,
+    seconds: float,
+    seed: int | None = None,
+    tests: str | None = None,
+    *,
+    unconfined: bool = False,
+) -> Scan:
     """Search a target for about so many seconds, and return what is likely a bug."""
     check_can_search(tests)
     settings = Settings.nearest()
@@ -31,11 +41,19 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
     limits = Limits(seconds, seed, min(cpu_count(), 8), tests and os.path.abspath(tests))
     with Progress(target.module, None) as bar:
         bar.count_down(time.monotonic() + seconds)
-        with Probe(_SERVER, target, on_progress=lambda _: bar.advance()) as probe:
+        with Probe(
+            _SERVER,
+            target,
+            unconfined=unconfined,
+            readable=folders_of(tests),
+            on_progress=lambda _: bar.advance(),
+        ) as probe:
             probe.request("search", limits=asdict(limits), enough=ENOUGH)
             result = probe.answer(seconds)
         found = [Finding(**finding) for finding in result["findings"]]
-        confirmed = _confirmed(found, target, limits.workers)
+        confirmed = _confirmed(found, target, limits.workers, unconfined)
+    if unconfined:
+        result["remarks"].append(UNCONFINED)
     if dropped := {finding.key for finding in found} - {finding.key for finding in confirmed}:
         result["remarks"].append(f"Not confirmed in a new process: {listed(sorted(dropped))}")
     kept, dismissed = settings.parted(confirmed)
@@ -50,15 +68,18 @@ def scan(target: Target, seconds: float, seed: int | None = None, tests: str | N
         tried=result["tried"],
         not_tried=result["not_tried"],
         remarks=result["remarks"],
+        is_finished=result["is_finished"],
     )
 
 
-def _confirmed(findings: list[Finding], target: Target, workers: int) -> list[Finding]:
+def _confirmed(
+    findings: list[Finding], target: Target, workers: int, unconfined: bool
+) -> list[Finding]:
     """Return the findings whose code fails at its last line in a new process."""
     if not findings:
         return []
     # Another hash seed, so that nothing passes for a bug that is only the order of a set.
-    with Probe(_SERVER, target, hash_seed=1) as probe:
+    with Probe(_SERVER, target, hash_seed=1, unconfined=unconfined) as probe:
         probe.request("endings", programs=[finding.code for finding in findings], workers=workers)
         endings = probe.answer()
     return [
@@ -68,9 +89,21 @@ def _confirmed(findings: list[Finding], target: Target, workers: int) -> list[Fi
     ]
 
 
-def catalogue(target: Target, seed: int) -> dict[str, Any]:
-    """Run `discover` under the guard. Return its "lines" and "test", or the "problem" with them."""
-    with Probe("morph._discovery.cataloguing:serve", target) as probe:
-        probe.request("catalogue", folder=os.getcwd(), seconds=_CATALOGUE_SECONDS, seed=seed)
-        answer: dict[str, Any] = probe.answer(_CATALOGUE_SECONDS)
+def catalogue(
+    target: Target, engine: dict[str, Any], sources: Sequence[str] = (), *, unconfined: bool
+) -> dict[str, Any]:
+    """Run `discover` in a probe. Return its "lines" and "test", or the "problem" with them.
+
+    engine: the keywords of an `Engine`.
+    sources: each as it follows `--source`.
+    """
+    server = "morph._discovery.cataloguing:serve"
+    seconds = _CATALOGUE_SECONDS
+    if engine.get("max_examples"):  # the user has said how long it is to take
+        seconds = _A_WEEK
+    with Probe(server, target, unconfined=unconfined, can_wind_up=False) as probe:
+        probe.request(
+            "catalogue", folder=os.getcwd(), seconds=seconds, engine=engine, sources=sources
+        )
+        answer: dict[str, Any] = probe.answer(seconds)
     return answer

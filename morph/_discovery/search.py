@@ -31,6 +31,7 @@ from morph._engine.runners import Memo, Runner
 from morph._engine.search import search
 from morph._engine.shrink import shrink
 from morph._engine.sources import Each
+from morph._process.confinement import Confinement
 from morph._values.comparison import Comparison
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, plural
@@ -63,7 +64,16 @@ def discover(
             f"discover() got {describe(engine, 80)} after the subject, where only a morph.Engine "
             "can go. Give sources by name, as in discover(subject, xs=st.lists(...))."
         )
-    engine = engine or Engine()
+    report = discover_here(subject, engine or Engine(), sources)
+    for listener in listeners:
+        listener(report._worth_showing())
+    return report
+
+
+def discover_here(
+    subject: Callable[..., Any], engine: Engine, sources: Mapping[str, Any]
+) -> Discovery:
+    """Do the work of `discover` in this process, which its caller has confined."""
     tested = Callee(subject)
     if not tested.domain.has_plain_inputs:
         raise UsageError(
@@ -105,11 +115,9 @@ def discover(
         count=watch.count,
         raised=watch.raised,
         examples_of_raising=watch.examples,
+        is_unconfined=Confinement.current is None,
     )
-    report = _sorted(verdicts, [one.relation for one in near], findings, seed)
-    for listener in listeners:
-        listener(report._worth_showing())
-    return report
+    return _sorted(verdicts, [verdict.relation for verdict in near], findings, seed)
 
 
 def _sample(subject: Callee, sources: Mapping[str, Any], options: Engine) -> tuple[list[Run], int]:

@@ -24,7 +24,7 @@ from morph._probe.pool import Pool
 from morph._probe.recipes import evaluated, is_guess
 from morph._probe.state import State
 from morph._probe.subjects import Package, Subject
-from morph._process.forks import Guard, in_fork
+from morph._process.forks import in_fork
 from morph._values.constants import constants_of
 
 _CALLS = 150
@@ -68,7 +68,6 @@ def _accepted_calls(subject: Subject, package: Package, folder: str) -> list[Cal
     os.chdir(folder)
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     vars(builtins)["_morph_subject"] = subject.thing
-    Guard.start(folder)
     recorder = Recorder(package)
     recorder.read_doc(subject)
     state = State(given=list(recorder.calls[subject.name].values()))

@@ -17,6 +17,7 @@ from morph._core.case import Failure
 from morph._core.subject import in_session
 from morph._engine.callee import Callee
 from morph._engine.coverage import Branch, Tracer, tracer_for
+from morph._process.guard import Guard
 from morph._values.copying import MAX_YIELDED, clone, copied, drained, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
@@ -110,6 +111,19 @@ class Caller:
         if self.batch is not None and type(cases[0]) is not Reset:
             starts = range(0, len(cases), self.batch)
             return [one for at in starts for one in self._call_batch(cases[at : at + self.batch])]
+        if Guard.is_kept_by_kernel:
+            return self._call_watched(cases)
+        return self._call_each(cases)
+
+    def _call_watched(self, cases: list[Inputs]) -> list[Outcome]:
+        """Make the calls in a confined process, and tell the guard what the kernel refused."""
+        Guard.refused_by_kernel()  # forget what came before
+        outcomes = self._call_each(cases)
+        for error in (outcome[1] for outcome in outcomes):
+            Guard.note(Guard.refused_by_kernel(error.exception if error else None))
+        return outcomes
+
+    def _call_each(self, cases: list[Inputs]) -> list[Outcome]:
         outcomes = [self._start(inputs) for inputs in cases]
         for outcome in outcomes:
             if type(outcome) is not tuple:

@@ -47,7 +47,7 @@ class Lister:
         has_front = not all(isinstance(thing, enum.EnumMeta) for thing in front)
         enums = []  # an enum is never called, but its members have methods
         for path, module in modules.items():
-            is_exported = path == self._module or hasattr(module, "__all__") or not has_front
+            is_exported = path == self._module or "__all__" in vars(module) or not has_front
             for name, thing in public_callables(path, package):
                 title = self._title(path, name, thing)
                 subject = Subject(title, thing, named(path, name), is_exported)
@@ -85,7 +85,7 @@ class Lister:
     def _modules(self, name: str) -> Iterator[tuple[str, ModuleType]]:
         """Yield a loaded module, and import and yield the public ones under it."""
         yield name, sys.modules[name]
-        folders = list(getattr(sys.modules[name], "__path__", ()))
+        folders = list(vars(sys.modules[name]).get("__path__", ()))
         parts = {found.name for found in pkgutil.iter_modules(folders)}
         for folder in folders:  # pkgutil passes over folders that have no __init__.py
             for inner in Path(folder).glob("*"):
@@ -136,7 +136,9 @@ class Lister:
 def public_callables(path: str, package: Package) -> Iterator[tuple[str, Any]]:
     """Yield the functions and classes that a loaded module offers as its own, with their names."""
     module = sys.modules[path]
-    listed = getattr(module, "__all__", None)
+    listed = None
+    with contextlib.suppress(Exception):  # the module's `__getattr__` may raise anything
+        listed = module.__all__
     for name in listed or [name for name in vars(module) if not name.startswith("_")]:
         with contextlib.suppress(Exception):  # a lazy name or a proxy may raise when it is touched
             if _is_subject(thing := getattr(module, name), path, bool(listed), package):

@@ -10,19 +10,21 @@ import functools
 import gc
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from morph._code.recipes import Call
 from morph._probe.examples import Recorder
 from morph._probe.exploring import Explorer, StateT
 from morph._probe.guessing import read_sources
+from morph._probe.interruption import child_is_told
 from morph._probe.pool import Pool
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import in_forks
 
 GRACE = 15.0  # seconds that a fork may overrun. Each call in it has a limit of its own.
 _MOST_GIVEN = 80
+_WINDING_UP = 10.0  # seconds. An interrupted search goes on as the end of one of this length.
 _BATCH = 6  # docstrings that one fork reads
 
 T = TypeVar("T")
@@ -65,6 +67,7 @@ class Search(Generic[StateT]):
         self.states = {name: self.state_class() for name in package.subjects}
         self.pool = Pool()
         self.remarks: list[str] = []
+        self.is_interrupted = False
         self._on_progress = on_progress
         self._began = time.monotonic()
 
@@ -72,13 +75,26 @@ class Search(Generic[StateT]):
         """Return the seconds until this share of the time is used."""
         return self._began + share * self.limits.seconds - time.monotonic()
 
+    def set_clock(self, share: float) -> None:
+        """Go on as if exactly this share of the time were used."""
+        self._began = time.monotonic() - share * self.limits.seconds
+
     def forks(self, label: str, jobs: Iterable[Job[T]]) -> list[T | None]:
         """Run jobs in forks. The results keep their order, so that a seed repeats a search."""
         results = {}
         for number, result in in_forks(jobs, self.limits.workers, self._note_error):
             results[number] = result
             self._on_progress(label)
+            if not self.is_interrupted and child_is_told():
+                self._wind_up()
         return [results[number] for number in sorted(results)]
+
+    def _wind_up(self) -> None:
+        """Leave time only to examine what has failed so far."""
+        self.is_interrupted = True
+        self.remarks.append("The search was interrupted. These are its findings so far.")
+        self.limits = replace(self.limits, seconds=min(self.limits.seconds, _WINDING_UP))
+        self.set_clock(0.9)
 
     def _note_error(self, error: str) -> None:
         self.remarks.append(f"A part of the search was lost to an unexpected {error}.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -21,7 +22,10 @@ class Session:
 
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
-        self.target = Target(**channel.receive())
+        opening = channel.receive()
+        self.target = Target(**opening["target"])
+        self._fatal_imports: dict[str, str] = opening["fatal_imports"]
+        sys.modules.update(dict.fromkeys(self._fatal_imports))  # type: ignore[arg-type]
 
     @classmethod
     def serve(cls, channel: Channel) -> None:
@@ -55,6 +59,8 @@ class Session:
             self.report_progress(f"importing {module}")
 
         package = Lister(self.target.module, on_import, is_thorough=is_thorough).package()
+        package.left_out |= self._fatal_imports
+        self.report_progress("listing subjects")
         return package, chosen_subjects(package, self.target.name, thing)
 
     def endings(self, programs: Sequence[str], workers: int) -> list[str]:

@@ -16,6 +16,8 @@ from morph._report.findings import Finding
 class Settings:
     # The headings, subjects and patterns of findings that are meant.
     dismiss: tuple[str, ...] = ()
+    # The environment variables that a search is given.
+    variables: tuple[str, ...] = ()
 
     @classmethod
     def nearest(cls) -> Settings:
@@ -32,10 +34,11 @@ class Settings:
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot read {file}: {error}") from None
         table = tools.get("morph", {}) if isinstance(tools, dict) else {}
-        is_known = isinstance(table, dict) and table.keys() <= {"dismiss"}
+        is_known = isinstance(table, dict) and table.keys() <= {"dismiss", "variables"}
         if not is_known or not all(map(_is_list_of_texts, table.values())):
             raise UsageError(
-                f'in {file}, [tool.morph] takes only a list: dismiss = ["shop.total:copy"].'
+                f'in {file}, [tool.morph] takes only two lists: dismiss = ["shop.total:copy"] and '
+                'variables = ["SHOP_MODE"].'
             )
         return cls(**{name: tuple(texts) for name, texts in table.items()})
 

@@ -9,6 +9,8 @@ from morph._code.recipes import Call
 from morph._engine.coverage import Branch
 from morph._probe.pool import Pool
 
+OUT_OF_TIME = "the time ran out first"
+
 
 @dataclass
 class State:
@@ -36,7 +38,7 @@ class State:
     is_mutator: bool = False
     is_stopped: bool = False
     was_lost: bool = False  # a call cost a slice its process
-    problem: str = "the time ran out first"
+    problem: str = OUT_OF_TIME
 
     @property
     def was_refused_by_guard(self) -> bool:

@@ -12,6 +12,8 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import dataclasses
+import functools
 import json
 import os
 import shutil
@@ -108,7 +110,8 @@ class Child:
             "argv": sys.argv,
             "first_on_path": _absolute(path or ()),
             "path": None if python else _absolute(sys.path),
-            "confinement": confinement and confinement.as_json(),
+            "confinement": confinement and dataclasses.asdict(confinement),
+            "scratch": scratch,
             "quiet": quiet or confinement is not None,
         }
         with Guard.off():
@@ -124,6 +127,7 @@ class Child:
         cls,
         function: Callable[[Channel], object],
         *,
+        confinement: Confinement | None = None,
         scratch: str | None = None,
         leads_group: bool = True,
     ) -> Child:
@@ -134,12 +138,16 @@ class Child:
         """
         inside.flush_output()  # or both processes would print it
         with Guard.off(), warnings.catch_warnings():
+            if confinement is not None:
+                scratch = scratch or scratch_folder()
             warnings.simplefilter("ignore", DeprecationWarning)  # of the caller's other threads
             channel, far_end = Channel.pair()
             child = cls(channel, scratch, leads_group=leads_group)
             with child._stopped_on_error():
                 child.pid = os.fork()
         if child.pid == 0:
+            if confinement is not None:
+                function = functools.partial(inside.confined, confinement, str(scratch), function)
             inside.run_forked(function, far_end, leads_group=leads_group)
         with Guard.off(), contextlib.closing(far_end), child._stopped_on_error():
             child._start_watcher()
@@ -230,7 +238,6 @@ class Child:
             self._spawned = subprocess.Popen(
                 [program, "-c", inside.BOOTSTRAP, str(package), orders_as_json],
                 stdin=subprocess.DEVNULL,
-                cwd=self.scratch,
                 env=environment,
                 **options,
             )

@@ -20,7 +20,7 @@ from morph._process.channel import deadline_in, seconds_until
 from morph._process.child import Channel, Child, Died, TimedOut, ready
 from morph._process.guard import Guard
 
-__all__ = ["Guard", "TimeIsUp", "attempt", "in_fork", "in_forks"]
+__all__ = ["Guard", "TimeIsUp", "attempt", "in_fork", "in_forks", "limit_resources"]
 
 T = TypeVar("T")
 
@@ -43,8 +43,15 @@ def attempt(function: Callable[[], T], seconds: float) -> tuple[T | None, BaseEx
     """Return what a function returns and what it raises, within so many seconds of CPU time.
 
     A function that waits is stopped too, and one that cannot be stopped ends the process.
-    This works only in a fork from `in_forks`.
+    This works only in a fork from `in_forks`. What the guard stops shows in `Guard.attempt`.
     """
+    Guard.refused_by_kernel()  # forget what came before
+    result, error = _within(function, seconds)
+    Guard.note(Guard.refused_by_kernel(error))
+    return result, error
+
+
+def _within(function: Callable[[], T], seconds: float) -> tuple[T | None, BaseException | None]:
     try:
         try:
             signal.setitimer(signal.ITIMER_VIRTUAL, seconds, 0.02)
@@ -106,10 +113,10 @@ def in_fork(job: Callable[[], T], seconds: float) -> T | None:
 
 
 def _work(job: Callable[[], object], seconds: float, channel: Channel) -> None:
-    Guard.attempt = None
+    Guard.attempt = Guard.listener = None
     signal.signal(signal.SIGVTALRM, _time_is_up)
     signal.signal(signal.SIGALRM, _time_is_up)
-    _limit_resources(seconds)
+    limit_resources(seconds)
     if (numpy_random := sys.modules.get("numpy.random")) is not None:
         numpy_random.seed(random.getrandbits(32))  # Python reseeds only its own after a fork
     try:
@@ -123,7 +130,7 @@ def _work(job: Callable[[], object], seconds: float, channel: Channel) -> None:
     os._exit(0)
 
 
-def _limit_resources(seconds: float) -> None:
+def limit_resources(seconds: float) -> None:
     """Bound this process's CPU time, memory and file size, and let it leave no core dump."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     limits = {resource.RLIMIT_CPU: math.ceil(seconds) + 5, resource.RLIMIT_FSIZE: _MOST_MEMORY}

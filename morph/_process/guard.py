@@ -1,109 +1,85 @@
-"""Stop code that is tried blindly before it touches the user's files, programs or network."""
+"""What a confined process knows of the attempts that were stopped in it."""
 
 from __future__ import annotations
 
 import contextlib
-import importlib
-import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+import errno
+import re
+from collections.abc import Callable, Iterator
+from typing import ClassVar
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-# Audit events that change files. Each has the places of its paths, and of the folder
-# descriptors that those may be relative to.
-_CHANGES: dict[str, dict[int, int | None]] = {
-    "os.remove": {0: 1},
-    "os.rmdir": {0: 1},
-    "os.mkdir": {0: 2},
-    "os.truncate": {0: None},
-    "os.chmod": {0: 2},
-    "os.chown": {0: 3},
-    "os.utime": {0: 3},
-    "os.setxattr": {0: None},
-    "os.removexattr": {0: None},
-    "os.rename": {0: 2, 1: 3},
-    "os.link": {0: 2, 1: 3},
-    "os.symlink": {1: 2},
-    "shutil.rmtree": {0: None},
-    "sqlite3.connect": {0: None},
-}
-_LAUNCHES = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "webbrowser.open")
-_ISOLATION = {
-    **dict.fromkeys(("os.fork", "os.forkpty"), "start a process"),
-    **dict.fromkeys(("os.kill", "os.killpg"), "signal a process"),
-    **dict.fromkeys(
-        (f"socket.{name}" for name in ("__new__", "bind", "connect", "sendto", "sendmsg")),
-        "open a socket",
-    ),
-    **dict.fromkeys(
-        (f"socket.get{what}" for what in ("addrinfo", "hostbyname", "hostbyaddr", "nameinfo")),
-        "look up a host",
-    ),
-}
+from morph._process import kernel
 
-
-def guard(
-    writable: Sequence[str], stop_at: Callable[[str], None], *, isolated: bool = False
-) -> None:
-    """Call `stop_at` just before Python code starts a program or changes a file elsewhere.
-
-    With `isolated`, it is also called before a socket, a fork or a signal. To prevent the
-    attempt, `stop_at` must not return. This lasts as long as the process, and does not see what
-    C code does.
-    """
-    roots = tuple(os.path.join(os.path.realpath(root), "") for root in writable)
-
-    def hook(name: str, arguments: tuple[Any, ...]) -> None:
-        if name in _LAUNCHES:
-            stop_at(f"start {arguments[0]!r}")
-        if isolated and name in _ISOLATION:
-            stop_at(_ISOLATION[name])
-        places = {0: None} if name == "open" and arguments[2] & _WRITING else _CHANGES.get(name, {})
-        for place, folder in places.items():
-            if not isinstance(arguments[place], int):
-                path = os.fsdecode(arguments[place])
-                if folder is not None and arguments[folder] >= 0:
-                    path = os.path.join(f"/proc/self/fd/{arguments[folder]}", path)
-                if name == "sqlite3.connect":
-                    path = path.removeprefix("file:")
-                if not os.path.join(path := os.path.realpath(path), "").startswith(roots):
-                    stop_at(f"change {path}")
-
-    sys.addaudithook(hook)
-    if os.name == "posix":  # multiprocessing spawns an interpreter with no audit event
-        spawning = vars(importlib.import_module("_posixsubprocess"))
-        spawn = spawning["fork_exec"]
-
-        def watched_spawn(*arguments: Any) -> Any:
-            stop_at("start a process")
-            return spawn(*arguments)
-
-        spawning["fork_exec"] = watched_spawn
+_REFUSED = (errno.EACCES, errno.EPERM)
+_REFUSED_IN_WORDS = re.compile(r"\b(errno|os error) 13\b", re.I)
+_UNNAMED = "reach a file, a socket or a process from compiled code"
 
 
 class Guard:
-    """Refuses side effects in this process, and remembers the first attempt."""
+    """The state of this process's guard, which `Confinement.enter` starts."""
 
-    attempt: str | None = None
+    # The first attempt since this was last set to `None`, such as "change /etc/hosts".
+    attempt: ClassVar[str | None] = None
+    # Is told of each attempt, before that fails.
+    listener: ClassVar[Callable[[str], None] | None] = None
+    is_kept_by_kernel = False
     is_off = False
 
     @classmethod
-    def start(cls, folder: str) -> None:
-        guard([folder, os.devnull], cls._refuse, isolated=True)
+    def refuse(cls, attempt: str) -> None:
+        """Note an attempt that is about to be made, and make it fail."""
+        if not cls.is_off:
+            cls.note(attempt)
+            raise PermissionError(f"morph stopped an attempt to {attempt}")
 
     @classmethod
-    def _refuse(cls, attempt: str) -> None:
-        if not cls.is_off:
+    def note(cls, attempt: str | None) -> None:
+        if attempt is not None:
             cls.attempt = cls.attempt or attempt
-            raise PermissionError(f"morph stopped an attempt to {attempt}")
+            if cls.listener is not None:
+                cls.listener(attempt)
+
+    @classmethod
+    def refused_by_kernel(cls, error: BaseException | None = None) -> str | None:
+        """Return what the kernel has refused since this was last asked, as far as that shows.
+
+        The kernel tells only the code that asked. So this reads what that code raised, and C's
+        `errno`, which shows a refusal even if the code went on.
+        """
+        if not cls.is_kept_by_kernel:
+            return None
+        last_errno = kernel.take_errno()
+        for _ in range(10):  # a chain of causes may be a circle
+            if error is None:
+                break
+            if attempt := _attempt_behind(error):
+                return attempt
+            error = error.__cause__ or error.__context__
+        return _UNNAMED if last_errno in _REFUSED else None
 
     @classmethod
     @contextlib.contextmanager
     def off(cls) -> Iterator[None]:
-        """Let morph start and end its own processes."""
+        """Let morph start and end its own processes. The kernel's part stays in force."""
         was_off, cls.is_off = cls.is_off, True
         try:
             yield
         finally:
             cls.is_off = was_off
+
+
+def _attempt_behind(error: BaseException) -> str | None:
+    """Return the attempt that an error comes from, if it is how a library reports a refusal."""
+    if isinstance(error, OSError):
+        if error.errno in _REFUSED and isinstance(error.filename, str):
+            return f"reach {error.filename}"
+        if error.errno in (*_REFUSED, errno.EBADF, errno.ENOTSOCK):  # the last two were inherited
+            return _UNNAMED
+    if type(error).__module__ == "sqlite3":
+        code = getattr(error, "sqlite_errorname", "")
+        is_attach = str(error).startswith("unable to open database: ")
+        if is_attach or code.startswith(("SQLITE_READONLY", "SQLITE_IOERR")):
+            return "change a database"
+    if any(isinstance(part, str) and _REFUSED_IN_WORDS.search(part) for part in error.args):
+        return _UNNAMED
+    return None

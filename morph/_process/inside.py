@@ -14,6 +14,7 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
+from morph._process import inherited
 from morph._process.channel import Channel
 from morph._process.confinement import Confinement
 
@@ -41,7 +42,9 @@ def run_spawned(orders_as_json: str) -> NoReturn:
 
     def work() -> None:
         if orders["confinement"] is not None:
-            Confinement(**orders["confinement"]).enter(os.getcwd())
+            confinement = Confinement(**orders["confinement"])
+            os.chdir(confinement.folder or orders["scratch"])
+            confinement.enter(orders["scratch"])
         pkgutil.resolve_name(orders["function"])(channel)
 
     code = _exit_code_of(work, is_quiet=orders["quiet"])
@@ -65,6 +68,24 @@ def run_forked(
         flush_output()
     finally:
         os._exit(code)
+
+
+def confined(
+    confinement: Confinement, scratch: str, function: Callable[[Channel], object], channel: Channel
+) -> None:
+    """Give a fork the surroundings that a confined fresh interpreter has, and call a function."""
+    environment = confinement.environment(scratch)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.path[:] = map(os.path.abspath, sys.path)
+    os.chdir(confinement.folder or scratch)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for standard in (0, 1, 2):
+        os.dup2(nowhere, standard)
+    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="replace")
+    inherited.let_go_of_streams(kept=[channel.fileno()])
+    confinement.enter(scratch)
+    function(channel)
 
 
 def flush_output() -> None:

@@ -78,6 +78,8 @@ class Scan:
     tried: Sequence[str]
     not_tried: Mapping[str, str]
     remarks: Sequence[str]
+    # Whether every subject had a turn, and every failure was examined.
+    is_finished: bool = True
 
     test_docstring: ClassVar[str] = (
         "Likely bugs that morph found. Delete the tests of behaviour that is meant."

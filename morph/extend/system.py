@@ -4,7 +4,7 @@ from morph._base.errors import require
 from morph._base.files import write_file
 from morph._engine.explore import seeded
 from morph._process.child import CAN_FORK, Channel, Child, Died, TimedOut, scratch_folder
-from morph._process.guard import guard
+from morph._process.hook import guard
 
 __all__ = [
     "CAN_FORK",

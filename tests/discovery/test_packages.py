@@ -220,10 +220,15 @@ def test_an_async_target_is_listed_as_not_tried(write):
     assert searched("waiting:wait").not_tried == {"waiting.wait": "it is async"}
 
 
-def test_a_module_that_ends_the_search_is_named(write):
+def test_a_module_that_ends_its_process_costs_only_itself(write):
     write("ending/quits.py", "import os\nos._exit(0)\n")
-    with pytest.raises(UsageError, match=r"importing ending\.quits"):
-        searched("ending")
+    write("ending/lazy.py", "def __getattr__(name): raise ImportError\n")
+    write("ending/slip.py", SLIP)
+    found = searched("ending")
+    assert [finding.subject for finding in found.findings] == ["ending.slip.initial"]
+    assert found.not_tried == {
+        "ending.quits": "the process that imported it ended with exit code 0"
+    }
 
 
 def test_lost_calls_and_unconfirmed_failures_are_named(write):
@@ -263,7 +268,7 @@ def test_a_terminated_search_leaves_no_worker_and_no_folder(write, tmp_path):
 )
 def test_wrong_settings_are_refused(text, write):
     write("pyproject.toml", text)
-    with pytest.raises(UsageError, match="takes only a list"):
+    with pytest.raises(UsageError, match="takes only two lists"):
         searched("json")
 
 

@@ -52,6 +52,6 @@ def test_no_other_room_starts_a_process():
         names = forbidden_names(file.read_text())
         if place in OTHER_PROGRAMS:
             names = {name for name in names if not name.startswith("subprocess")}
-        if names and not place.startswith(("_process/", "_discovery/scan.py")):
+        if names and not place.startswith("_process/"):
             found[place] = names
     assert found == {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -21,6 +22,8 @@ from morph._values.describe import plural
 _CALLS = 100  # in a slice, for each unit of a subject's weight
 _SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
 _LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of that.
+_FIRST_SLICE = 0.03
+_LEAST_OVERTIME = 10.0  # seconds for first turns, or as long again as the search was given
 _TRIES_PER_CAUSE = 3
 _TRIES_TO_START = 5  # slices; each has more objects to choose from
 
@@ -29,6 +32,7 @@ class LawSearch(Search[LawState]):
     """A search whose oracle is the laws that most code owes."""
 
     state_class = LawState
+    unexamined = 0  # failures that the time left no room for
 
     def explorer(self, name: str) -> LawExplorer:
         subject, state = self.package.subjects[name], self.states[name]
@@ -44,11 +48,24 @@ class LawSearch(Search[LawState]):
         if not all(map(self.is_tried, self.chosen)):  # the rest of the package may supply input
             self._round([maker for maker in makers if maker.is_class and maker not in first])
         self._round([subject for subject in self.chosen if subject not in first])
+        self._give_first_turns()
         while self.left(_SEARCH_SHARE) > 0 and (active := self._active()):
             # A subject that has overrun its share waits until the others have caught up.
             most = 2 * statistics.median(map(self._used_share, active))
             due = [subject for subject in active if self._used_share(subject) <= most]
             self._round(sorted(due, key=self._weight, reverse=True))
+
+    def _give_first_turns(self) -> None:
+        """Run over time for the subjects that have had no turn, which costs later steps nothing."""
+        waiting = [subject for subject in self.chosen if not self.states[subject.name].slices]
+        deadline = time.monotonic() + max(self.limits.seconds, _LEAST_OVERTIME)
+        self.run_slices(
+            Slice(subject.name, _CALLS, _FIRST_SLICE)
+            for subject in waiting
+            if time.monotonic() < deadline and not self.is_interrupted
+        )
+        if waiting and not self.is_interrupted:
+            self.set_clock(_SEARCH_SHARE)
 
     def _used_share(self, subject: Subject) -> float:
         return self.states[subject.name].spent / self._weight(subject)
@@ -83,7 +100,7 @@ class LawSearch(Search[LawState]):
         def slices() -> Iterator[Slice]:
             for subject in subjects:
                 weight = self._weight(subject)
-                least = _LEAST_SLICE if self.states[subject.name].slices else _LEAST_SLICE / 5
+                least = _LEAST_SLICE if self.states[subject.name].slices else _FIRST_SLICE
                 seconds = min(max(share * weight, least), self.left(_SEARCH_SHARE))
                 if seconds <= 0:
                     return
@@ -138,7 +155,8 @@ class LawSearch(Search[LawState]):
         def jobs() -> Iterator[Job[Finding | None]]:
             for done, (owner, tally) in enumerate(suspicious):
                 if self.left(1.2) < -3:
-                    rest = plural(len(suspicious) - done, "failure")
+                    self.unexamined = len(suspicious) - done
+                    rest = plural(self.unexamined, "failure")
                     self.remarks.append(f"Time ran out with {rest} unexamined.")
                     return
                 yield functools.partial(judged, owner, tally), 3 * seconds + GRACE

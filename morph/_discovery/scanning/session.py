@@ -34,6 +34,8 @@ class DiscoverySession(Session):
         return {
             "findings": [asdict(finding) for finding in findings],
             "package_version": package.version,
+            "is_finished": not search.unexamined
+            and all(search.states[subject.name].slices for subject in chosen),
             "tried": tried,
             "not_tried": not_tried | package.left_out,
             "remarks": list(dict.fromkeys(search.remarks)),
