@@ -25,7 +25,7 @@ class Session:
         opening = channel.receive()
         self.target = Target(**opening["target"])
         self._fatal_imports: dict[str, str] = opening["fatal_imports"]
-        sys.modules.update(dict.fromkeys(self._fatal_imports))  # type: ignore[arg-type]
+        sys.modules.update(dict.fromkeys(self._fatal_imports))
 
     @classmethod
     def serve(cls, channel: Channel) -> None:
