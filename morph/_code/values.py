@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import enum
 import functools
 import math
@@ -62,8 +63,10 @@ def proven_literal(
         return None
     is_right = is_right or functools.partial(are_identical, value)
     try:
-        # C libraries import through their caller's built-ins. No written code names `__import__`.
-        built_ins = {**_BUILT_IN, "__import__": __import__}
+        # C libraries import through their caller's built-ins. PySide6 adds a hook there, and
+        # aborts the process without it. No written code names these.
+        hooks = {name: hook for name, hook in vars(builtins).items() if name.endswith("import__")}
+        built_ins = {**_BUILT_IN, **hooks}
         rebuilt = eval(written.code, {"__builtins__": built_ins, **written.names})
         return written if is_right(rebuilt) else None
     except Exception:

@@ -265,3 +265,9 @@ def test_the_layout_of_a_tensor_and_the_chunks_of_a_frame_are_written():
         same_tensor(twin := rewritten(view), view)
         assert twin.stride() == view.stride()
     assert rewritten(pl.concat([pl.DataFrame({"a": [1, 2]})] * 2, rechunk=False)).n_chunks() == 2
+
+
+def test_a_library_may_import_while_pyside_is_loaded():
+    import PySide6.QtCore  # noqa: F401
+
+    assert proven_literal(torch.ones(2), 100) is not None
