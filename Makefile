@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PIP_FLAGS)
 
 .PHONY: setup system demo test lint
 
@@ -11,7 +11,7 @@ demo: .venv/.demo
 	@$(BIN)/morph discover toolz.itertoolz --seconds 15 --seed 0
 
 test: setup
-	$(BIN)/python -m pytest -n auto $(ARGS)
+	$(BIN)/python tools/run_tests.py $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

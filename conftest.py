@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -9,6 +10,11 @@ settings.register_profile("suite", settings.get_profile("default"), derandomize=
 settings.load_profile("suite")
 # With trio installed, its plug-in would double the start of each of the many test processes.
 os.environ["HYPOTHESIS_NO_PLUGINS"] = "1"
+# Tests run side by side, so a library's own threads would only spin.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+# Imports make millions of lasting objects, which the collector would visit again and again.
+gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_addoption(parser):
@@ -18,6 +24,10 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(program, package): skip without a system program")
     config.addinivalue_line("markers", "unix: needs fork or process groups")
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -17,10 +17,10 @@ as_a_new_user() { # NAME
     (cd "$scratch" && "$scratch/$1/bin/python" "$root/.ci/new_user.py" "$root/README.md")
 }
 
-core_tests() { # NAME
+core_tests() { # NAME FLAG...
     "$scratch/$1/bin/python" -VV
-    (cd "$scratch/suite" && "$scratch/$1/bin/python" -m pytest -q -n auto --no-skips \
-        -k "not cluster" tests --tb=short | tail -n 60)
+    (cd "$scratch/suite" && "$scratch/$1/bin/python" -m pytest -q --tb=short \
+        -k "not cluster" "${@:2}" | tail -n 60)
 }
 
 echo "== The wheel, built from the sdist, holds only morph/"
@@ -42,26 +42,25 @@ mkdir -p "$scratch/suite/tests"
 cp conftest.py pyproject.toml "$scratch/suite"
 cp -r tests/engine tests/values "$scratch/suite/tests"
 mkdir "$scratch/suite/relations" "$scratch/suite/specs"
-subjects=(networkx pandas pillow pint polars psutil pytest pytest-xdist scipy xarray)
 
 echo "== The core on Python 3.14"
 if [ -z "${NEWEST_PYTHON:=$(command -v python3.14 || true)}" ] || ! "$NEWEST_PYTHON" -V; then
     micromamba create --quiet --yes --prefix "$scratch/python" --channel conda-forge python=3.14
     NEWEST_PYTHON=$scratch/python/bin/python
 fi
-install newest "$NEWEST_PYTHON" "$wheel" "${subjects[@]}"
-core_tests newest
+install newest "$NEWEST_PYTHON" "$wheel" --group core-tests
+core_tests newest --no-skips tests
 
 echo "== The core with the lowest declared versions"
 mapfile -t floors < <("$python" -c '
 import tomllib
-for one in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
-    print(one.replace(">=", "=="))')
-install lowest "$python" "$wheel" "${floors[@]}" "${subjects[@]}"
-core_tests lowest
+for line in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
+    print(line.replace(">=", "=="))')
+install lowest "$python" "$wheel" "${floors[@]}" --group core-tests
+with_workers=(tests/engine/test_{execution,state}.py) # these run below
+core_tests lowest --no-skips tests "${with_workers[@]/#/--ignore=}"
 
-echo "== The core without fork, process groups and alarms, as on Windows"
+echo "== Workers with those versions, and without fork, process groups and alarms, as on Windows"
 mkdir "$scratch/bare"
 echo 'import os, signal; del os.fork, os.killpg, os.setsid, signal.SIGALRM' >"$scratch/bare/sitecustomize.py"
-(cd "$scratch/suite" && PYTHONPATH=$scratch/bare "$scratch/newest/bin/python" -m pytest -q -n auto \
-    -m "not unix" -k "not cluster" tests/engine/test_{execution,state}.py --tb=short | tail -n 60)
+PYTHONPATH=$scratch/bare core_tests lowest -m "not unix" "${with_workers[@]}"

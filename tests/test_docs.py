@@ -8,6 +8,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```python( fails)?\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# A block that fails, and the output that must come next on its page.
+FAILURE = re.compile(r"^```python fails\n(?:(?!```).*\n)*```\n\n```text\n((?:(?!```).*\n)+)", re.M)
 
 
 @pytest.mark.parametrize(
@@ -22,9 +24,15 @@ def test_examples_run(page, pytester):
     )
     code = "\n\n".join(block for _, block in blocks)
     pytester.makepyfile(test_page=f"{code}\n\ndef test_the_page_ran(): pass")
-    outcomes = pytester.runpytest_subprocess().parseoutcomes()
+    # A native traceback leaves the lines of a message as they are.
+    result = pytester.runpytest_subprocess("--tb=native", "--morph-summary=none")
+    outcomes = result.parseoutcomes()
     failing = sum(bool(fails) for fails, _ in blocks)
     assert outcomes.get("failed", 0) == failing and outcomes.get("passed"), outcomes
+    shown = FAILURE.findall(page.read_text())
+    assert len(shown) == failing, "a `python fails` block needs a `text` block with its output"
+    for output in shown:
+        assert output in result.stdout.str()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -38,4 +46,4 @@ def test_links_lead_somewhere(page):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+    return [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
