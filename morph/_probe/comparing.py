@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import cmath
 import itertools
 import re
 from collections.abc import Iterator
@@ -9,6 +11,8 @@ from dataclasses import dataclass
 
 from morph._probe.observing import HOLE, WILDCARD, Observation, code_of
 
+_NUMBERS = {"bool", "int", "float", "complex", "Decimal"}
+_FRACTION = re.compile(r"(\d+\.\d+(?:e[+-]?\d+)?)")
 _WORDS = re.compile(r"[\w.:+-]+|.", re.S)  # a time, a number or a token is one word
 
 
@@ -76,6 +80,43 @@ def _have_one_type(first: Observation, second: Observation) -> bool:
     if "is_object" in first and "is_object" in second and not first["type"]:
         return True
     return first["type"] == second["type"]
+
+
+def is_order(difference: Difference) -> bool:
+    """Return whether two dictionaries have the same keys, and only in another order."""
+    first, second = difference.first or {}, difference.second or {}
+    are_dictionaries = first.get("type") == second.get("type") == "dict"
+    return are_dictionaries and first.get("parts", {}).keys() == second.get("parts", {}).keys()
+
+
+def is_rounding(difference: Difference, relative: float, absolute: float) -> bool:
+    """Return whether two numbers are close, or two objects print numbers that are."""
+    first, second = difference.first, difference.second
+    if first is None or second is None:
+        return False
+    if difference.member and "text" in first and "text" in second:
+        mine, theirs = _FRACTION.split(first["text"]), _FRACTION.split(second["text"])
+        pairs = zip(map(float, mine[1::2]), map(float, theirs[1::2]), strict=False)
+        are_close = all(cmath.isclose(*pair, rel_tol=min(relative, 1e-9)) for pair in pairs)
+        return mine[::2] == theirs[::2] and are_close
+    if "code" not in first or "code" not in second:
+        return False
+    types = {first["type"], second["type"]}
+    if not types <= _NUMBERS or types.isdisjoint(("float", "complex", "Decimal")):
+        return False
+    try:
+        numbers = number_of(first), number_of(second)
+    except (OverflowError, ValueError):  # no float is near it
+        return False
+    return cmath.isclose(*numbers, rel_tol=relative, abs_tol=absolute)
+
+
+def number_of(seen: Observation) -> complex:
+    """Return the number that a literal such as `2`, `float('inf')` or `Decimal('1.5')` makes."""
+    code = seen["code"]
+    if "'" in code:
+        return complex(code.split("'")[1])
+    return complex(ast.literal_eval(code))
 
 
 def pattern_of(text: str) -> str:

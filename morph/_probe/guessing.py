@@ -8,12 +8,12 @@ import inspect
 import re
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from types import ModuleType
 
 from morph._base.annotations import assignments, declared_hint, documented_hint
-from morph._code.recipes import Call, Code, Recipe
+from morph._code.recipes import CONTAINERS, Call, Code, Recipe
 from morph._probe.hinted import HintReader, parsed
 from morph._probe.pool import Pool
 from morph._probe.recipes import recipe_of
@@ -103,10 +103,13 @@ class Guesser:
         """Return whether no argument of a call is known to break its parameter's declared type."""
         for slot, recipe in call.arguments.items():
             parameter = self.subject.parameter_at(slot)
-            if parameter is None or recipe is parameter.default:
-                continue
-            if not self._reader.fits(recipe, parsed(self.declared(parameter))):
+            hint = self.declared(parameter) if parameter and recipe is not parameter.default else ""
+            if hint and not self._reader.fits(recipe, parsed(hint)):
                 return False
+            for inner in _outermost_calls(recipe):
+                callee = self.package.called_by(inner, self.subject)
+                if callee and not replace(self, subject=callee).is_within_hints(inner):
+                    return False
         return True
 
     @property
@@ -116,6 +119,14 @@ class Guesser:
     @property
     def _reader(self) -> HintReader:
         return HintReader(self._module, self.pool)
+
+
+def _outermost_calls(recipe: Recipe) -> Iterator[Call]:
+    if type(recipe) is Call:
+        yield recipe
+    elif type(recipe) in CONTAINERS:
+        for part in recipe.values() if type(recipe) is dict else recipe:
+            yield from _outermost_calls(part)
 
 
 @functools.cache

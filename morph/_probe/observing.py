@@ -10,6 +10,7 @@ from __future__ import annotations
 import dis
 import enum
 import functools
+import importlib
 import inspect
 import itertools
 import re
@@ -190,6 +191,9 @@ class Observer:
         if isinstance(value, enum.Enum):
             yield f"{HOLE}.name", lambda: value.name
             yield f"{HOLE}.value", lambda: value.value
+            return
+        if inspect.iscoroutine(value):
+            yield f"asyncio.run({HOLE})", lambda: importlib.import_module("asyncio").run(value)
             return
         if isinstance(value, Iterator):
             yield FIRST_ITEMS, lambda: list(itertools.islice(value, MOST_ITEMS))

@@ -158,6 +158,20 @@ class Package:
         module = getattr(thing, "__module__", None)
         return isinstance(module, str) and module.partition(".")[0] == self.name
 
+    @functools.cached_property
+    def _by_function(self) -> dict[Code | str, list[Subject]]:
+        found: dict[Code | str, list[Subject]] = {}
+        for subject in self.subjects.values():
+            found.setdefault(subject.function, []).append(subject)
+        return found
+
+    def called_by(self, call: Call, near: Subject) -> Subject | None:
+        """Return the subject of a call. Of methods with one name, that is the one beside `near`."""
+        namesakes = self._by_function.get(call.function, [])
+        if len(namesakes) > 1:
+            namesakes = [subject for subject in namesakes if subject.owner is near.owner]
+        return namesakes[0] if namesakes else None
+
     def class_of(self, value: object) -> Subject | None:
         """Return the subject that is a value's class."""
         return self.by_identity.get(id(type(value)))

@@ -57,10 +57,12 @@ def merged(findings: Sequence[Finding]) -> list[Finding]:
     causes: defaultdict[str, list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=rank):
         causes[finding.cause].append(finding)
-    return [
-        replace(best, also=tuple(sorted({other.subject for other in rest} - {best.subject})))
-        for best, *rest in causes.values()
-    ]
+    return [replace(same[0], also=_other_subjects(same)) for same in causes.values()]
+
+
+def _other_subjects(findings: Sequence[Finding]) -> tuple[str, ...]:
+    subjects = {name for finding in findings for name in (finding.subject, *finding.also)}
+    return tuple(sorted(subjects - {findings[0].subject}))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ FORBIDDEN = (
     "subprocess",
 )
 # These may use `subprocess`, for a program that is not morph's.
-OTHER_PROGRAMS = {"gui/_tk/display.py"}
+OTHER_PROGRAMS = {"_diff/programs.py", "gui/_tk/display.py"}
 
 
 def forbidden_names(source):

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import ast
-import cmath
 import contextlib
 import enum
 import itertools
-import re
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, MappingView, Set, ValuesView
 from typing import Any
 
-from morph._probe.comparing import Difference, differences
+from morph._probe.comparing import differences, is_order, is_rounding
 from morph._probe.observing import MOST_ITEMS, Observer
 from morph._values.kinds import ATOMS, compares_by_identity, is_array, python_scalar
-
-_NUMBERS = {"bool", "int", "float", "complex", "Decimal"}
-_FRACTION = re.compile(r"(\d+\.\d+(?:e[+-]?\d+)?)")
 
 
 def plain(value: Any, depth: int = 5) -> Any:
@@ -49,30 +43,4 @@ def are_alike(first: Any, second: Any, relative: float = 1e-6, absolute: float =
         if (first == second) is True:
             return True
     found = differences(Observer().observe(first), Observer().observe(second))
-    return all(_is_rounding(difference, relative, absolute) for difference in found)
-
-
-def _is_rounding(difference: Difference, relative: float, absolute: float) -> bool:
-    """Return whether two numbers are close, or two objects print numbers that are."""
-    first, second = difference.first, difference.second
-    if first is None or second is None:
-        return False
-    if first["type"] == second["type"] == "dict":  # its values are compared apart
-        return first.get("parts", {}).keys() == second.get("parts", {}).keys()
-    if difference.member and "text" in first and "text" in second:
-        mine, theirs = _FRACTION.split(first["text"]), _FRACTION.split(second["text"])
-        pairs = zip(map(float, mine[1::2]), map(float, theirs[1::2]), strict=False)
-        return mine[::2] == theirs[::2] and all(cmath.isclose(*pair) for pair in pairs)
-    types = {first["type"], second["type"]}
-    if not types <= _NUMBERS or types.isdisjoint(("float", "complex", "Decimal")):
-        return False
-    return cmath.isclose(
-        _number(first["code"]), _number(second["code"]), rel_tol=relative, abs_tol=absolute
-    )
-
-
-def _number(code: str) -> complex:
-    """Return the number that a literal such as `2`, `float('inf')` or `Decimal('1.5')` makes."""
-    if "'" in code:
-        return complex(code.split("'")[1])
-    return complex(ast.literal_eval(code))
+    return all(is_rounding(place, relative, absolute) or is_order(place) for place in found)

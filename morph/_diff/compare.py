@@ -1,0 +1,156 @@
+"""Compare a target with its old side, from finding the two to the report."""
+
+from __future__ import annotations
+
+import os
+import random
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from morph._diff.changes import Change, Changes
+from morph._diff.judging import Judge
+from morph._diff.pair import NEW, OLD, Pair
+from morph._diff.report import Diff, Line
+from morph._diff.schedule import Entry
+from morph._diff.search import Comparison
+from morph._diff.sides import Side, new_side, old_side
+from morph._diff.sources import Place
+from morph._probe.host import check_can_search
+from morph._probe.search import Limits
+from morph._probe.settings import Settings
+from morph._probe.target import Target
+from morph._report.findings import listed, merged
+from morph._report.progress import Progress
+
+_SEARCH_SHARE = 0.7  # of the time; the rest goes to shrinking and confirming
+_SHRINK_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has asked of `morph diff`."""
+
+    target: Target
+    against: str | None = None
+    python: str | None = None  # for the old side
+    tests: str | None = None
+    seconds: float = 60
+    seed: int | None = None
+    unconfined: bool = False
+
+
+def compare(request: Request) -> Diff:
+    """Search for calls on which a target and its old side differ."""
+    check_can_search(request.tests)
+    settings = Settings.nearest()
+    seed = random.randrange(10**6) if request.seed is None else request.seed
+    label = request.target.module
+    with tempfile.TemporaryDirectory(prefix="morph-") as scratch, Progress(label, None) as bar:
+        new = new_side(request.target)
+        old = old_side(new, request.against, request.python, Path(scratch))
+        changes = Changes(old, new)
+        empty = Diff(
+            target=str(request.target),
+            against=old.label,
+            seed=seed,
+            findings=[],
+            dismissed=[],
+            tried=[],
+            not_tried={},
+            remarks=[],
+        )
+        if changes.are_identical and old.python == new.python:
+            return replace(empty, is_identical=True)
+        began = time.monotonic()
+        bar.count_down(began + request.seconds)
+        tests = request.tests and os.path.abspath(request.tests)
+        with Pair(
+            {OLD: old, NEW: new}, changes, request.unconfined, lambda _: bar.advance()
+        ) as pair:
+            pair.start()
+            comparison = Comparison(pair, changes, Limits(request.seconds, seed, 1, tests))
+            comparison.start()
+            comparison.run(began + _SEARCH_SHARE * request.seconds)
+            judge = Judge(pair, comparison, changes.statements, lambda at: _place(at, new), seed)
+            found = judge.findings(began + _SHRINK_SHARE * request.seconds)
+    kept, dismissed = settings.parted(found)
+    report = replace(
+        empty,
+        findings=merged(kept),
+        dismissed=[finding.key for finding in merged(dismissed)],
+        remarks=list(dict.fromkeys([*comparison.remarks, *judge.remarks])),
+    )
+    return _with_what_was_tried(report, comparison, changes, new, judge.differing)
+
+
+def _place(change: Change, new: Side) -> Place:
+    """Return a change's file, from the working folder if it lies there, and its line."""
+    file, folder = new.folder / change.file, Path.cwd().resolve()
+    is_near = file.is_relative_to(folder) and not new.is_installed
+    return str(file.relative_to(folder)) if is_near else change.file, change.line
+
+
+def _with_what_was_tried(
+    report: Diff, comparison: Comparison, changes: Changes, new: Side, differing: set[str]
+) -> Diff:
+    """Add to a report what the search covered and what it did not, so that no pass is silent."""
+    evidence = comparison.evidence
+    entries = [
+        entry for side in (OLD, NEW) for entry in comparison.schedules[side].entries.values()
+    ]
+    entries = [entry for entry in entries if entry.is_chosen]
+    called = {
+        entry.title for entry in entries if entry.problem is None and evidence.calls[entry.title]
+    }
+    not_tried = dict(comparison.listings[OLD]["left_out"] | comparison.listings[NEW]["left_out"])
+    for entry in entries:
+        if entry.title not in called | differing and (entry.slices or not entry.is_hidden):
+            not_tried[entry.title] = entry.problem or "only one side could make its input"
+    not_tried |= comparison.stopped
+    tried = sorted(called - comparison.stopped.keys())
+    owed = {
+        number: change
+        for number, change in enumerate(changes.statements)
+        if change.can_be_compared and _concerns(change, new.target, entries)
+    }
+    places = {_place(owed[number], new) for number in owed.keys() - evidence.reached}
+    remarks = list(report.remarks)
+    if changes.other_files:
+        remarks.append(f"Changed, and no Python source: {listed(changes.other_files)}")
+    if comparison.cut:
+        remarks.append(
+            f"Some results were too large to read whole: {listed(sorted(comparison.cut))}"
+        )
+    problem = None
+    if owed and evidence.reached.isdisjoint(owed):
+        problem = "no call reached a changed line"
+    elif not tried and not comparison.is_aimed:
+        problem = "no subject could be called on both sides"
+    return replace(
+        report,
+        package_version=comparison.listings[NEW]["package_version"],
+        tried=tried,
+        same=[title for title in tried if title not in differing],
+        not_tried=not_tried,
+        calls=evidence.calls.total(),
+        unreached=[Line(file=file, line=line) for file, line in sorted(places)],
+        asides={
+            aside.value: [
+                f"{title}: {call}" if call else title for title, call in sorted(found.items())
+            ]
+            for aside, found in evidence.asides.items()
+            if found
+        },
+        remarks=remarks,
+        problem=problem,
+    )
+
+
+def _concerns(change: Change, target: Target, chosen: list[Entry]) -> bool:
+    """Return whether a change lies in the target, or may be reached from it."""
+    module = change.file.removesuffix(".py").replace("/", ".")
+    if target.name is None and f"{module}.".startswith(f"{target.module}."):
+        return True
+    return any(entry.distance_to(change) is not None for entry in chosen)

@@ -1,0 +1,145 @@
+"""Explore one side near the change, and record each call for the other side to play."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from morph._code.recipes import Call
+from morph._diff.playing import Player
+from morph._diff.trials import Trial, packed, trial_of
+from morph._engine.coverage import Tracer
+from morph._probe.calls import Calls
+from morph._probe.exploring import Explorer, Result
+from morph._probe.mutations import Mutations
+from morph._probe.pool import Pool
+from morph._probe.recipes import is_guess
+from morph._probe.state import State
+from morph._probe.stock import ANYTHING, FUNCTIONS
+from morph._probe.subjects import Package, Subject
+
+_MOST_NEAR = 60
+_MOST_RECORDED = 4 * 10**6  # characters of observations in one slice
+
+
+class Record(NamedTuple):
+    """One call that a side made."""
+
+    trial: Trial
+    seen: str  # as JSON
+    reached: list[int]  # the numbers of the changes
+    recipe: str  # `packed`
+    # From 0 for an example to 1 for a type that neither an example nor a hint supports.
+    oddness: float
+
+
+@dataclass
+class DiffState(State):
+    records: list[Record] = field(default_factory=list)  # of the last slice
+    # A call for each set of changes that some call has reached.
+    near: dict[frozenset[int], Call] = field(default_factory=dict)
+    aimed_at: set[object] = field(default_factory=set)  # constants
+
+
+class DiffExplorer(Explorer[DiffState]):
+    """Aims calls at the changes, with their `constants`."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        package: Package,
+        pool: Pool,
+        state: DiffState,
+        seed: str,
+        player: Player,
+        constants: Sequence[object],
+    ) -> None:
+        self._player, self._constants = player, constants
+        self._recorded_size = 0
+        self._last: tuple[Trial, str] | None = None
+        super().__init__(subject, package, pool, state, seed)
+        self.tracer = Tracer(package.home, *player.changes)
+
+    def prepare(self) -> None:
+        super().prepare()
+        short = [value for value in self._constants if len(str(value)) <= 20]
+        self.calls = Calls(self.guesser, self.state, self.random, short)
+        self._mutations = Mutations(self.calls, self.guesser, self._constants)
+
+    def next_call(self) -> tuple[Call, bool]:
+        for _ in range(10):
+            call = self._next_call()
+            if self.calls.is_within_limits(call) and self.guesser.is_within_hints(call):
+                return call, False
+        return self.state.examples[0], False
+
+    def _next_call(self) -> Call:
+        state, random = self.state, self.random
+        if unaimed := [value for value in self._constants if value not in state.aimed_at]:
+            state.aimed_at.update(unaimed)
+            starts = [*state.examples[:1], *list(state.near.values())[-1:]]
+            mutations = Mutations(self.calls, self.guesser, unaimed)
+            aimed = [call for start in dict.fromkeys(starts) for call in mutations.aimed(start)]
+            state.corners = random.sample(state.corners + aimed, len(state.corners + aimed))
+        luck = random.random()
+        if luck < 0.4 or (state.corners and luck < 0.7):
+            return super().next_call()[0]
+        parents = list(state.near.values()) if random.random() < 0.6 else []
+        call = random.choice(parents or state.examples + state.corpus)
+        for _ in range(random.choice((1, 1, 2, 2, 3))):
+            if random.random() < 0.6:
+                call = self._mutations.mutated(call)
+            else:
+                call = self.calls.varied(call)
+        return call
+
+    def result_of(self, call: Call, seconds: float) -> Result:
+        if call.is_step:  # the trial before it has seen the object already
+            return super().result_of(call, seconds)
+        trial = trial_of(call)
+        seen, value, error = self._player.run(trial, 3 * seconds)
+        self._last = trial, json.dumps(seen)
+        return Result(value, error=error)
+
+    def run(self, call: Call, seconds: float | None = None) -> Result:
+        self._last = None
+        result = super().run(call, seconds)
+        if self._last is None or self._recorded_size > _MOST_RECORDED:
+            return result
+        trial, seen = self._last
+        reached = self._player.changes_in(result.reached)
+        self._recorded_size += len(seen)
+        self.state.records.append(Record(trial, seen, reached, packed(call), self._oddness(call)))
+        near = self.state.near
+        if reached and call.function == self.subject.function and len(near) < _MOST_NEAR:
+            near.setdefault(frozenset(reached), call)
+        return result
+
+    def _oddness(self, call: Call) -> float:
+        state = self.state
+        if call in state.given:
+            return 0.0
+        oddness = 0.1 if self.domain.admits(call) else 0.25
+        if not is_guess(call):
+            return oddness
+        has_only_guesses = bool(state.examples) and is_guess(state.examples[0])
+        return oddness + 0.25 if has_only_guesses else 1.0
+
+    def examine(self, call: Call, result: Result, is_fair: bool) -> None:
+        """Call what a call returned, if that is a function, and now and then repeat a call."""
+        if call.is_step:
+            return
+        if self.random.random() < 0.03:  # state can outlive a call
+            self.run(call)
+        for _ in range(2):  # a decorator gives a function in turn
+            if not inspect.isroutine(result.value) and type(result.value) is not functools.partial:
+                return
+            values = self.random.choices(
+                [*ANYTHING[:8], *FUNCTIONS[:3]], k=self.random.randint(0, 2)
+            )
+            call = Call("__call__", dict(enumerate([call, *values])))
+            result = self.run(replace(call, guessed=frozenset(range(1, 1 + len(values)))))

@@ -1,0 +1,167 @@
+"""Turn what a comparison has seen into findings."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from morph._code.recipes import text_of
+from morph._diff.changes import Change
+from morph._diff.claims import Claim
+from morph._diff.confirming import Witnesses
+from morph._diff.evidence import Candidate
+from morph._diff.kinds import Aside, Kind
+from morph._diff.names import NameClaim, change_defining, name_claims
+from morph._diff.pair import NEW, OLD, Pair
+from morph._diff.search import Comparison
+from morph._diff.shrinking import Shrinker
+from morph._diff.sources import Place
+from morph._report.findings import Finding, listed
+from morph._values.describe import plural, shortened
+
+_MOST_CAUSES = 40
+_LEAST_CAUSES = 12  # that are examined, however late it is
+_TRIES_PER_CAUSE = 3
+_MOST_CONDITIONS = 10
+_SECONDS_TO_SHRINK = 2.0
+_REPEAT_PENALTY = 0.04  # for each better finding of the same subject or function
+
+
+class Judge:
+    """Examines the differences of a comparison. `place_of` says where a reader finds a change."""
+
+    def __init__(
+        self,
+        pair: Pair,
+        comparison: Comparison,
+        changes: Sequence[Change],
+        place_of: Callable[[Change], Place],
+        seed: int,
+    ) -> None:
+        self._pair, self._comparison, self._evidence = pair, comparison, comparison.evidence
+        self._changes, self._place_of = changes, place_of
+        self._shrinker = Shrinker(pair, comparison, seed)
+        self.remarks: list[str] = []
+        self.differing: set[str] = set()  # the titles of subjects that are not the same
+
+    def findings(self, deadline: float) -> list[Finding]:
+        """Return the findings whose code passes on the old side and fails on the new."""
+        named = self._name_claims()
+        examined = self._examined(deadline)
+        if not named and not examined:
+            return []
+        witnesses = Witnesses(self._pair)
+        findings = [
+            self._finding(claim.subject, claim.claim, claim.weight, claim.change, claim.cause)
+            for claim in named
+        ]
+        candidates = [candidate for candidate, _ in examined]
+        for at, claim in enumerate(witnesses.claims(candidates)):
+            candidate, also = examined[at]
+            if claim is None:
+                self._set_aside(Aside.NOISE, candidate)
+                continue
+            blamed, cause = self._evidence.blame(candidate), self._evidence.cause_of(candidate)
+            finding = self._finding(candidate.entry.title, claim, candidate.promise, blamed, cause)
+            has_time = at < _MOST_CONDITIONS and time.monotonic() < deadline + 3
+            condition = self._shrinker.condition(candidate) if has_time else None
+            findings.append(replace(finding, condition=condition, also=also))
+        confirmed = witnesses.confirmed([finding.code for finding in findings])
+        kept = [finding for finding, holds in zip(findings, confirmed, strict=True) if holds]
+        causes = {finding.cause for finding in kept}
+        if lost := sorted({finding.key for finding in findings if finding.cause not in causes}):
+            self.remarks.append(f"Seen to differ, but not confirmed by code: {listed(lost)}")
+        self.differing |= {name for finding in kept for name in (finding.subject, *finding.also)}
+        return kept
+
+    def _finding(
+        self, subject: str, claim: Claim, weight: float, blamed: int | None, cause: str
+    ) -> Finding:
+        return Finding(
+            subject=subject,
+            relation=claim.relation,
+            sentence=f"{subject} {claim.sentence}",
+            code=claim.code,
+            suspects=() if blamed is None else (self._place_of(self._changes[blamed]),),
+            confidence=round(max(weight, 0.01), 3),
+            cause=cause,
+        )
+
+    def _name_claims(self) -> list[NameClaim]:
+        """Compare the public names, and note those that are new."""
+        names = self._comparison.names(OLD)
+        added = [name for name in self._comparison.names(NEW) if name not in names]
+        requests = {OLD: {"names": names + added}, NEW: {"names": names}}
+        described = self._pair.ask("describe", requests)
+        if described[OLD] is None or described[NEW] is None:
+            self.remarks.append("The public names were not compared, since reading one died.")
+            return []
+        for name, old in zip(added, described[OLD][len(names) :], strict=True):
+            if old is None:
+                self._evidence.asides[Aside.NEW_NAME][".".join(filter(None, name))] = ""
+        claims: list[NameClaim] = []
+        gone: list[str] = []
+        for name, old, new in zip(names, described[OLD], described[NEW], strict=False):
+            if old is None or ".".join(name).startswith(tuple(gone)):
+                continue
+            if new is None:
+                gone.append(".".join(filter(None, name)) + ".")
+            elif "value" in old and (number := change_defining(name, self._changes)) is not None:
+                self._evidence.reached.add(number)
+            claims += name_claims(name, old, new, self._changes)
+        return claims
+
+    def _examined(self, deadline: float) -> list[tuple[Candidate, tuple[str, ...]]]:
+        """Return a shrunk candidate for each cause, with the other subjects that show it."""
+        causes = _varied_first(list(self._evidence.by_cause().values()), self._scope_of)
+        examined: list[tuple[Candidate, tuple[str, ...]]] = []
+        for done, candidates in enumerate(causes):
+            left = deadline - time.monotonic()
+            if len(examined) >= (_MOST_CAUSES if left > 0 else _LEAST_CAUSES):
+                titles = {found.entry.title for rest in causes[done:] for found in rest}
+                self.differing |= titles
+                count = plural(len(causes) - done, "more difference")
+                self.remarks.append(f"Left unexamined: {count}, in {listed(sorted(titles))}")
+                break
+            share = left / min(len(causes) - done, max(_LEAST_CAUSES - done, 6))
+            seconds = min(max(share, 0.3), _SECONDS_TO_SHRINK)
+            if shrunk := self._first_shown_again(candidates, seconds):
+                others = {found.entry.title for found in candidates} - {shrunk.entry.title}
+                examined.append((shrunk, tuple(sorted(others))))
+        return examined
+
+    def _first_shown_again(
+        self, candidates: Sequence[Candidate], seconds: float
+    ) -> Candidate | None:
+        """Return the best of a cause's candidates that differs again, and not by rounding."""
+        for candidate in candidates[:_TRIES_PER_CAUSE]:
+            if candidate.kind is Kind.SMALL and self._shrinker.is_rounding(candidate):
+                self._set_aside(Aside.ROUNDING, candidate)
+            elif shrunk := self._shrinker.examined(candidate, time.monotonic() + seconds):
+                return shrunk
+            elif candidate.kind is not Kind.HANG:
+                self._set_aside(Aside.NOISE, candidate)
+        return None
+
+    def _set_aside(self, aside: Aside, candidate: Candidate) -> None:
+        example = shortened(text_of(candidate.call), 100)
+        self._evidence.asides[aside].setdefault(candidate.entry.title, example)
+
+    def _scope_of(self, candidate: Candidate) -> object:
+        blamed = self._evidence.blame(candidate)
+        return candidate.entry.title if blamed is None else self._changes[blamed].statement.scope
+
+
+def _varied_first(
+    causes: list[list[Candidate]], scope_of: Callable[[Candidate], object]
+) -> list[list[Candidate]]:
+    """Order causes by their promise, so that those of one function do not crowd out the others."""
+    seen: Counter[object] = Counter()
+    ranks = []
+    for candidates in causes:
+        scope = scope_of(candidates[0])
+        ranks.append(_REPEAT_PENALTY * seen[scope] - candidates[0].promise)
+        seen[scope] += 1
+    return [causes[at] for at in sorted(range(len(causes)), key=ranks.__getitem__)]

@@ -1,0 +1,99 @@
+"""The probes of the two sides, which get the same requests and work at the same time."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from morph._base.errors import UsageError
+from morph._diff.changes import Changes
+from morph._diff.sides import SERVER, Side
+from morph._diff.trials import Seen, Trial
+from morph._probe.host import Probe
+
+OLD, NEW = "old", "new"
+USUAL_SECONDS = 0.3  # for one call that is played
+
+Batch = tuple[Sequence[Trial], float, int]  # trials for one fork, seconds a call, and a seed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one side showed in a trial, and the numbers of the changes that it reached."""
+
+    seen: Seen
+    reached: frozenset[int]
+
+    @classmethod
+    def of(cls, seen: str, reached: Sequence[int]) -> Outcome:
+        return cls(json.loads(seen), frozenset(reached))
+
+
+class Pair(contextlib.ExitStack):
+    """Starts probes of the two sides, and ends them all when it is left."""
+
+    def __init__(
+        self,
+        sides: Mapping[str, Side],
+        changes: Changes,
+        unconfined: bool,
+        on_progress: Callable[[str], None],
+    ) -> None:
+        super().__init__()
+        self.sides, self._changes = sides, changes
+        self._unconfined, self._on_progress = unconfined, on_progress
+        self.probes: dict[str, Probe] = {}
+
+    def start(self) -> None:
+        """Start the two probes that search."""
+        self.probes = dict(zip((OLD, NEW), self.fresh([(OLD, 0), (NEW, 0)]), strict=True))
+
+    def fresh(self, wanted: Sequence[tuple[str, int]]) -> list[Probe]:
+        """Start a probe for each side and hash seed, and have it import its package."""
+        probes = []
+        for name, hash_seed in wanted:
+            side = self.sides[name]
+            probe = Probe(
+                SERVER,
+                side.target,
+                python=side.python,
+                hash_seed=hash_seed,
+                unconfined=self._unconfined,
+                on_progress=self._on_progress,
+            )
+            probes.append(self.enter_context(probe))
+            places = [
+                (*place, number)
+                for number, change in enumerate(self._changes.statements)
+                for place in (change.old_places if name == OLD else change.new_places)
+            ]
+            probe.request("load", packages=self._changes.packages, places=places)
+        for probe, (name, _) in zip(probes, wanted, strict=True):
+            self._answer(name, probe)
+        return probes
+
+    def ask(self, task: str, arguments: Mapping[str, Mapping[str, object]]) -> dict[str, Any]:
+        """Ask some of the sides for a task, each with its own arguments."""
+        for name in arguments:
+            self.probes[name].request(task, **arguments[name])
+        return {name: self._answer(name, self.probes[name]) for name in arguments}
+
+    def _answer(self, name: str, probe: Probe) -> Any:
+        try:
+            return probe.answer(60)
+        except UsageError as error:
+            raise UsageError(f"in {self.sides[name].label}: {error}") from None
+
+    def play(self, batches: Mapping[str, Sequence[Batch]]) -> dict[str, list[list[Outcome | None]]]:
+        """Have some of the sides play batches of trials."""
+        answers = self.ask("play", {name: {"batches": batches[name]} for name in batches})
+        self._on_progress("comparing")
+        return {name: outcomes_in(answer) for name, answer in answers.items()}
+
+
+def outcomes_in(answer: list[list[tuple[str, list[int]] | None]]) -> list[list[Outcome | None]]:
+    """Read the answer to a request to play."""
+    return [[Outcome.of(*played) if played else None for played in batch] for batch in answer]

@@ -1,0 +1,97 @@
+"""Play trials on one side, in its child, and note which changes each one reaches."""
+
+from __future__ import annotations
+
+import functools
+import json
+import random
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from morph._diff.trials import LOST, STOPPED, Seen, Trial, run_trial
+from morph._engine.coverage import Branch, Tracer
+from morph._probe.observing import Observer
+from morph._process.forks import Guard, TimeIsUp, attempt, in_fork
+
+_MOST_LOST = 3  # calls in one batch, after which the rest is not played
+_CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
+
+Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached
+
+
+@dataclass
+class _Clock:
+    """Stands in for a function of `time`, and runs ahead of it."""
+
+    read: Callable[[], float]
+    ticks_per_second: int
+    ahead: float = 0.0
+
+    def __call__(self) -> float:
+        now = self.read()
+        return type(now)(now + self.ahead * self.ticks_per_second)
+
+
+class Player:
+    """Runs trials. Make it before the package is imported, which may take hold of the clock."""
+
+    def __init__(self) -> None:
+        self._clocks = _Clock(time.time, 1), _Clock(time.time_ns, 10**9)
+        vars(time).update(time=self._clocks[0], time_ns=self._clocks[1])
+        # The packages whose objects are read by their properties too.
+        self.packages: Sequence[str] = ()
+        # Texts that differ between the sides and are no behaviour.
+        self.incidental: Sequence[str] = ()
+        # The changes that each line shows to be reached, by the path of its file.
+        self.changes: Mapping[str, Mapping[int, Sequence[int]]] = {}
+
+    def run(
+        self, trial: Trial, seconds: float, seed: int = 0
+    ) -> tuple[Seen, object, BaseException | None]:
+        """Run a trial within its time. The seed sets the random generators and the clock."""
+        random.seed(seed)
+        if (numpy_random := sys.modules.get("numpy.random")) is not None:
+            numpy_random.seed(seed)
+        for clock in self._clocks:
+            clock.ahead = seed * _CLOCK_STEP
+        Guard.attempt = None
+        observer = Observer(self.packages, self.incidental)
+        outcome, error = attempt(functools.partial(run_trial, trial, observer), seconds)
+        if Guard.attempt is not None:
+            return {STOPPED: {"type": "str", "text": Guard.attempt}}, None, PermissionError()
+        return outcome or ({LOST: {"type": type(error).__name__}}, None, error or TimeIsUp())
+
+    def changes_in(self, reached: Iterable[Branch]) -> list[int]:
+        """Return the numbers of the changes that some branches reach."""
+        numbers: set[int] = set()
+        for file, _, line in reached:
+            if (lines := self.changes.get(file)) and line in lines:
+                numbers.update(lines[line])
+        return list(numbers)
+
+    def play(self, trials: Sequence[Trial], seconds: float, seed: int) -> list[Played | None]:
+        """Play trials in turn in a new fork. One that was not played has `None`."""
+        played = in_fork(lambda: self._played(trials, seconds, seed), 20 + 12 * seconds)
+        if played is not None:
+            return [*played, *[None] * (len(trials) - len(played))]
+        if len(trials) == 1:
+            return [(json.dumps({LOST: {"type": "died"}}), [])]
+        # The process died. Find one trial that kills it, and leave out those after it.
+        half = len(trials) // 2
+        first = self.play(trials[:half], seconds, seed)
+        if any(played is None or '"died"' in played[0] for played in first):
+            return [*first, *[None] * (len(trials) - half)]
+        return first + self.play(trials[half:], seconds, seed)
+
+    def _played(self, trials: Sequence[Trial], seconds: float, seed: int) -> list[Played]:
+        tracer, played, lost = Tracer(*self.changes), [], 0
+        for trial in trials:
+            with tracer.tracing() as reached:
+                seen, _, _ = self.run(trial, seconds, seed)
+            played.append((json.dumps(seen), self.changes_in(reached)))
+            lost += LOST in seen
+            if lost == _MOST_LOST:
+                break
+        return played

@@ -1,0 +1,237 @@
+"""Explore both sides in rounds, play each side's calls on the other, and compare."""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from random import Random
+from typing import Any
+
+from morph._code.recipes import Call, text_of
+from morph._diff.changes import Changes
+from morph._diff.evidence import Candidate, Evidence, Made
+from morph._diff.exploring import Record
+from morph._diff.interface import Name
+from morph._diff.kinds import Aside, Deviation, Kind, deviations, is_accident
+from morph._diff.pair import NEW, OLD, USUAL_SECONDS, Batch, Outcome, Pair
+from morph._diff.schedule import Entry, Schedule
+from morph._diff.trials import STOPPED, UNMADE, Seen, packed, trial_of
+from morph._probe.recipes import walk
+from morph._probe.search import Limits
+from morph._values.describe import shortened
+
+_ROUND = 0.5  # seconds in which each side explores
+_MIXED = 40  # calls of different subjects in one process
+_MOST_INNER = 30
+_AFTER_LAST_CAUSE = 3.0  # seconds of search once every change has shown a difference
+
+
+# Some calls in the order in which they were made, with what the old and the new side showed.
+Compared = tuple[Sequence[Made], Sequence[Outcome | None], Sequence[Outcome | None]]
+
+
+class Comparison:
+    """The search of two sides for calls on which they differ."""
+
+    def __init__(self, pair: Pair, changes: Changes, limits: Limits) -> None:
+        self._pair, self._changes, self._limits = pair, changes.statements, limits
+        self._random = Random(limits.seed)
+        self.is_aimed = not changes.other_files and pair.sides[OLD].python == pair.sides[NEW].python
+        self.evidence = Evidence(self._changes)
+        self.schedules: dict[str, Schedule] = {}
+        self.listings: dict[str, dict[str, Any]] = {}
+        self.remarks: list[str] = []
+        self.stopped: dict[str, str] = {}  # what the guard stopped, by the subject's title
+        self.cut: set[str] = set()  # the titles of subjects with results too large to read whole
+        self._ordinary: dict[str, list[Made]] = {}  # a few calls of each subject near a change
+        self._inner: dict[str, Made | None] = {}  # calls that make arguments; `None` once played
+        self._blamed: set[int | None] = set()
+        self._defined_by = functools.cache(self._changes_in_definition)
+
+    def start(self) -> None:
+        """Have both sides list their subjects and read their examples."""
+        nearest = {
+            name for change in self._changes for name, far in change.distances.items() if far < 3
+        }
+        request = {"limits": asdict(self._limits), "first": sorted(nearest)}
+        self.listings = self._pair.ask("start", {OLD: request, NEW: request})
+        old, new = (
+            [Entry(**entry) for entry in self.listings[side]["subjects"]] for side in (OLD, NEW)
+        )
+        known = {entry.function for entry in old}
+        new = [entry for entry in new if entry.function in known]  # or the old side cannot call it
+        for side, entries in ((OLD, old), (NEW, new)):
+            self.schedules[side] = Schedule(entries, self._changes, self.is_aimed)
+
+    def names(self, side: str) -> list[Name]:
+        return [(module, name) for module, name in self.listings[side]["names"]]
+
+    def run(self, deadline: float) -> None:
+        """Search until the deadline, or until every change has shown a difference."""
+        last_news = time.monotonic()
+        causes: set[str] = set()
+        next_look = 0.0
+        while self._round(min(_ROUND, max(deadline - time.monotonic(), 0.1))):
+            now = time.monotonic()
+            if now > next_look:  # this gets slow with many differences
+                found = self.evidence.by_cause()
+                self._blamed = {self.evidence.blame(candidates[0]) for candidates in found.values()}
+                if found.keys() - causes:
+                    last_news, causes = now, causes | found.keys()
+                next_look = now + 10 * (time.monotonic() - now)
+            if now > deadline or (self._is_settled() and now > last_news + _AFTER_LAST_CAUSE):
+                return
+
+    def _is_settled(self) -> bool:
+        changes = enumerate(self._changes)
+        owed = {number for number, change in changes if change.can_be_compared}
+        return self.is_aimed and owed <= self._blamed
+
+    def _round(self, seconds: float) -> bool:
+        """Explore and compare once. Return whether any subject was left to have a turn."""
+        wants = list(map(self._want, range(len(self._changes))))
+        slices = {side: self.schedules[side].next_slices(wants, seconds) for side in (OLD, NEW)}
+        answers = self._pair.ask("explore", {side: {"slices": slices[side]} for side in slices})
+        own = {side: self._made_in(side, answers[side]) for side in (OLD, NEW)}
+        shared = [batch for batch in (self._mixed(), self._waiting_inner()) if batch]
+        played = self._pair.play(
+            {OLD: _batches(own[NEW] + shared), NEW: _batches(own[OLD] + shared)}
+        )
+        olds = [*map(_own_outcomes, own[OLD]), *played[OLD]]
+        news = [*played[NEW][: len(own[OLD])], *map(_own_outcomes, own[NEW])]
+        news += played[NEW][len(own[OLD]) :]
+        self._compare(list(zip(own[OLD] + own[NEW] + shared, olds, news, strict=True)))
+        return any(slices.values())
+
+    def _want(self, number: int) -> float:
+        """Return how much a change needs more calls."""
+        if not self._changes[number].can_be_compared:
+            return 0.05
+        return 0.3 if number in self._blamed else 1.0
+
+    def _made_in(self, side: str, answer: dict[str, Any]) -> list[list[Made]]:
+        """Note how a side's turns went, and return the calls of each."""
+        schedule, batches = self.schedules[side], []
+        schedule.classes = set(answer["classes"])
+        self.remarks += answer["remarks"]
+        for turn in answer["turns"]:
+            entry = schedule.entries[turn["name"]]
+            entry.slices += 1
+            entry.spent, entry.idle = turn["spent"], turn["idle"]
+            entry.problem, entry.is_stopped = turn["problem"], turn["is_stopped"]
+            batch = [Made(entry, Record(*record)) for record in turn["records"]]
+            for made in batch:
+                entry.reached.update(made.record.reached)
+            if batch and entry.is_chosen:
+                batches.append(batch)
+                if not entry.is_stopped and not entry.problem:
+                    self._ordinary[entry.title] = self._random.choices(batch, k=5)
+        return batches
+
+    def _mixed(self) -> list[Made]:
+        """Return calls of several subjects in a new order. One may leave state for another."""
+        known = [made for some in self._ordinary.values() for made in some]
+        weights = [4 if made.entry.reached else 1 for made in known]
+        return self._random.choices(known, weights, k=_MIXED) if len(self._ordinary) > 1 else []
+
+    def _waiting_inner(self) -> list[Made]:
+        waiting = {text: made for text, made in self._inner.items() if made is not None}
+        chosen = sorted(waiting, key=len)[:_MOST_INNER]
+        self._inner |= dict.fromkeys(waiting)
+        return [waiting[text] for text in chosen]
+
+    def entry_of(self, call: Call, outer: Entry) -> Entry | None:
+        """Return the subject of a call that stands inside a call of another."""
+        function = getattr(call.function, "text", call.function)
+        entries = self.schedules[OLD].entries.values()
+        namesakes = [entry for entry in entries if entry.function == function and entry.is_chosen]
+        return max(namesakes, key=lambda entry: entry.family == outer.family, default=None)
+
+    def _compare(self, batches: Sequence[Compared]) -> None:
+        """Count the calls. Batches with differences are played again, to tell those from noise."""
+        doubtful = [batch for batch in batches if any(map(_has_finding, *batch))]
+        again = self._pair.play({OLD: _batches([batch[0] for batch in doubtful], seed=1)})[OLD]
+        repeats = {id(batch): outcomes for batch, outcomes in zip(doubtful, again, strict=True)}
+        for batch in batches:
+            calls, olds, news = batch
+            for at, (old, new) in enumerate(zip(olds, news, strict=True)):
+                repeat = repeats.get(id(batch), olds)[at]
+                if old and new and repeat:
+                    self._judge(calls, at, [old, repeat], new)
+
+    def _judge(self, calls: Sequence[Made], at: int, olds: list[Outcome], new: Outcome) -> None:
+        """Take in what both sides showed for one call of a batch."""
+        made, old = calls[at], olds[0]
+        title = made.entry.title
+        if stop := old.seen.get(STOPPED) or new.seen.get(STOPPED):
+            self.stopped[title] = f"it tried to {stop['text']}"
+            return
+        if UNMADE in new.seen and UNMADE not in old.seen:
+            self._try_inner_calls(made)
+        if "result" not in old.seen or UNMADE in new.seen:
+            return
+        found = []
+        if old.seen != new.seen:
+            found = self._findings_in(made, [outcome.seen for outcome in olds], new)
+        raised = old.seen["result"].get("raised")
+        if raised and is_accident(raised) and not found:
+            return  # such a call shows nothing of the lines that it ran
+        if '"is_cut"' in made.record.seen:
+            self.cut.add(title)
+        direct = self._defined_by(made.entry)
+        reached = old.reached | new.reached | direct
+        self.evidence.count(made.entry, reached, bool(found))
+        removed = {number for number in old.reached if not self._changes[number].new_places}
+        self.evidence.reached |= new.reached | removed | direct
+        for deviation in found[:4]:
+            oddness, batch = made.record.oddness, (calls, at)
+            self.evidence.add(Candidate(made.entry, made.call, deviation, reached, oddness, batch))
+
+    def _findings_in(self, made: Made, olds: list[Seen], new: Outcome) -> list[Deviation]:
+        """Return the deviations of a call that are findings, and note the others."""
+        every = deviations(made.call, olds, new.seen)
+        asides = {deviation.kind for deviation in every if isinstance(deviation.kind, Aside)}
+        if not every and olds[0] != olds[1]:
+            asides.add(Aside.NOISE)
+        if made.record.oddness < 1:
+            for aside in asides:
+                if made.entry.title not in self.evidence.asides[aside]:
+                    self.evidence.asides[aside][made.entry.title] = shortened(
+                        text_of(made.call), 100
+                    )
+        elif "raised" in olds[0]["result"]:
+            return []  # how a subject refuses a type that it was never meant for is no behaviour
+        return [deviation for deviation in every if isinstance(deviation.kind, Kind)]
+
+    def _changes_in_definition(self, entry: Entry) -> frozenset[int]:
+        """Return the changes that making an object shows with no line run, as of its fields."""
+        return frozenset(
+            number
+            for number, change in enumerate(self._changes)
+            if change.statement.function is None and entry.short_name in change.statement.defines
+        )
+
+    def _try_inner_calls(self, made: Made) -> None:
+        """Plan to compare the calls that make a call's arguments, since one of them differs."""
+        for part in walk(list(made.call.arguments.values())):
+            if type(part) is Call and (entry := self.entry_of(part, made.entry)):
+                call = replace(part, is_step=False)
+                record = Record(trial_of(call), "", [], packed(call), made.record.oddness)
+                self._inner.setdefault(text_of(call), Made(entry, record))
+
+
+def _batches(calls: Sequence[Sequence[Made]], seed: int = 0) -> list[Batch]:
+    return [([made.record.trial for made in batch], USUAL_SECONDS, seed) for batch in calls]
+
+
+def _own_outcomes(batch: Sequence[Made]) -> list[Outcome | None]:
+    return [Outcome.of(made.record.seen, made.record.reached) for made in batch]
+
+
+def _has_finding(made: Made, old: Outcome | None, new: Outcome | None) -> bool:
+    if old is None or new is None or old.seen == new.seen:
+        return False
+    found = deviations(made.call, [old.seen], new.seen)
+    return any(isinstance(deviation.kind, Kind) for deviation in found)

@@ -1,0 +1,182 @@
+"""The child's side of `morph diff`. Each of the two sides has one."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from morph._base.errors import UsageError
+from morph._code.recipes import Code, public_name
+from morph._diff.exploring import DiffExplorer, DiffState
+from morph._diff.interface import Description, Name, description_of, public_names
+from morph._diff.playing import Played, Player
+from morph._diff.trials import Trial, unpacked
+from morph._probe.observing import Observer
+from morph._probe.recipes import evaluated
+from morph._probe.search import Limits, Search, Slice
+from morph._probe.session import Session
+from morph._probe.subjects import Subject
+from morph._process.channel import Channel
+from morph._process.forks import attempt, in_fork
+from morph._values.features import Features, features_of
+
+_MOST_CALLS = 400  # in one slice
+
+
+class DiffSearch(Search[DiffState]):
+    state_class = DiffState
+    player: Player
+    constants: Sequence[object] = ()  # for the next slice
+
+    def explorer(self, name: str) -> DiffExplorer:
+        subject, state, seed = self.package.subjects[name], self.states[name], self.limits.seed
+        return DiffExplorer(
+            subject, self.package, self.pool, state, str(seed), self.player, self.constants
+        )
+
+
+class DiffSession(Session):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__(channel)
+        self._player = Player()
+        self._package = self.target.module.partition(".")[0]
+
+    def locate(self) -> str | None:
+        """Return the folder from which this interpreter would import the package."""
+        spec = importlib.util.find_spec(self._package)
+        if spec is None:
+            return None
+        places = [*(spec.submodule_search_locations or ()), spec.origin]
+        return os.path.dirname(places[0]) if places[0] else None
+
+    def load(self, packages: list[str], places: list[tuple[str, int, int]]) -> None:
+        """Import the target, and learn which lines show that a change is reached.
+
+        Each place is a file, a line and the number of a change.
+        """
+        _ = self.loaded
+        self._check_own_copy()
+        changes: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for file, line, number in places:
+            changes[os.path.join(self.target.folder, file)][line].append(number)
+        version = getattr(sys.modules[self._package], "__version__", None)
+        incidental = [self.target.folder, os.getcwd()]
+        if isinstance(version, str) and version.count(".") > 1:
+            incidental.append(version)
+        self._player.packages, self._player.changes = packages, dict(changes)
+        self._player.incidental = incidental
+
+    def _check_own_copy(self) -> None:
+        """Refuse to go on if any module of the package came from elsewhere than this side."""
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__")
+            is_own = (
+                name.partition(".")[0] == self._package and getattr(module, "__name__", 0) == name
+            )
+            if is_own and file and not Path(file).is_relative_to(self.target.folder):
+                raise UsageError(
+                    f"{name} was imported from {file}, and not from {self.target.folder}. "
+                    "Remove the import hook or the change of sys.path that does this."
+                )
+
+    def start(self, limits: dict[str, Any], first: list[str]) -> dict[str, object]:
+        """List the subjects and read their examples, beginning with those of these short names."""
+        package, chosen = self.walk(is_thorough=True)
+        self._check_own_copy()
+        aimed = [subject for subject in chosen if subject.short_name in first]
+        self._search = DiffSearch(package, aimed, Limits(**limits), self.report_progress)
+        self._search.player = self._player
+        self._search.read_examples()
+        module, name = self.target.module, self.target.name
+        names = [(module, name)] if name else list(public_names(package))
+        return {
+            "subjects": [
+                self._entry(subject, subject in chosen) for subject in package.subjects.values()
+            ],
+            "names": names,
+            "left_out": package.left_out,
+            "package_version": package.version,
+        }
+
+    def _entry(self, subject: Subject, is_chosen: bool) -> dict[str, object]:
+        """Return the fields of the parent's `Entry` for a subject."""
+        owner = subject.owner
+        is_hidden = owner is not None and id(owner) not in self._search.package.by_identity
+        return {
+            "name": subject.name,
+            "title": _title(subject),
+            "function": getattr(subject.function, "text", subject.function),
+            "family": owner.__name__ if owner else subject.short_name,
+            "parameters": [subject.name_of(slot) for slot in range(8)],
+            "is_chosen": is_chosen,
+            "is_class": subject.is_class,
+            "is_method": subject.is_method,
+            "is_hidden": is_hidden,
+            "has_examples": bool(self._search.states[subject.name].given),
+        }
+
+    def explore(self, slices: list[tuple[str, float, list[object]]]) -> dict[str, object]:
+        """Give subjects their turns, each with its seconds and constants, and return the calls."""
+        search, turns = self._search, []
+        for name, seconds, constants in slices:
+            search.constants = constants
+            search.run_slices([Slice(name, _MOST_CALLS, seconds)])
+            state = search.states[name]
+            turns.append(
+                {
+                    "name": name,
+                    "records": state.records,
+                    "spent": state.spent,
+                    "idle": state.idle,
+                    "is_stopped": state.is_stopped,
+                    "problem": None if state.examples and not state.is_stopped else state.problem,
+                }
+            )
+            state.records = []
+        classes = list(search.pool.results.recipes)
+        return {"turns": turns, "classes": classes, "remarks": search.remarks}
+
+    def play(self, batches: list[tuple[list[Trial], float, int]]) -> list[list[Played | None]]:
+        """Play each batch of trials in a fork of its own, with its seconds a call and its seed."""
+        return [self._player.play(*batch) for batch in batches]
+
+    def describe(self, names: list[Name]) -> list[Description | None] | None:
+        """Say what each public name stands for on this side."""
+
+        def described(name: Name) -> Description | None:
+            observer = Observer(self._player.packages, self._player.incidental)
+            description, _ = attempt(lambda: description_of(name, observer), 5)
+            return description
+
+        return in_fork(lambda: list(map(described, names)), 60)
+
+    def features(self, recipes: list[str], names: dict[str, str]) -> list[Features] | None:
+        """Return what can be said of the arguments of each call, which have these names."""
+
+        def features(recipe: str) -> Features:
+            arguments = unpacked(recipe).arguments.items()
+            inputs = {names.get(str(slot), str(slot)): evaluated(part) for slot, part in arguments}
+            return features_of(inputs)
+
+        def all_features() -> list[Features]:
+            return [attempt(functools.partial(features, text), 0.2)[0] or {} for text in recipes]
+
+        return in_fork(all_features, 10)
+
+
+def _title(subject: Subject) -> str:
+    """Return the dotted name by which users know a subject."""
+    code = subject.function
+    if isinstance(code, Code):
+        return code.text if code.setup[0].startswith("import ") else subject.name
+    owner = public_name(subject.owner)
+    return f"{owner.text}.{code}" if owner and "." in owner.text else subject.name
+
+
+serve = DiffSession.serve

@@ -1,0 +1,254 @@
+"""Bolder changes to a call than its variations make, aimed by some constants."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from morph._code.recipes import Call, Code, Recipe, Slot
+from morph._probe.calls import Calls
+from morph._probe.guessing import Guesser
+from morph._probe.stock import ANYTHING
+from morph._values.patterns import matching_text
+from morph._values.varying_text import tokens_of
+
+_SEPARATORS = ("", "", " ", " ", " ", "a", "a ", " a ", "1", ".", ", ", "/", ":", "; ", "\n")
+_OPEN_HINT = re.compile(r"^$|\b(Any|object|Hashable|_?[A-Z]{1,2}\d?)\b")
+_MOST_ITEMS = 300
+
+# The steps to a part of a recipe: a slot, an index, or a dictionary's (index, 0 or 1).
+Path = tuple[object, ...]
+
+
+class Mutations:
+    """Changes calls of one subject. `constants` are the numbers and texts to aim at."""
+
+    def __init__(self, calls: Calls, guesser: Guesser, constants: Sequence[object]) -> None:
+        self._calls, self._guesser = calls, guesser
+        self._subject, self._random = calls.subject, calls.random
+        self._numbers = [value for value in constants if isinstance(value, int | float)]
+        self._texts = [value for value in constants if isinstance(value, str)]
+
+    def aimed(self, call: Call) -> Iterator[Call]:
+        """Yield a call with each constant in turn in each of its first places of that type."""
+        places = list(_parts_of(call))
+        numbers = [(path, part) for path, part in places if type(part) in (int, float)][-4:]
+        texts = [path for path, part in places if type(part) is str][-3:]
+        for number in self._numbers[:8]:
+            for path, part in numbers:
+                with contextlib.suppress(OverflowError, ValueError):
+                    for step in (0, 1, -1):
+                        yield _put(call, path, type(part)(number + step))
+        for text in self._texts[:12]:
+            yield from (_put(call, path, text) for path in texts)
+
+    def mutated(self, call: Call) -> Call:
+        """Return the call with one change, or as it is if none applies."""
+        ways: list[Callable[[Call], Call | None]] = [
+            *[self._with_number, self._with_text, self._with_text] * 2,
+            *[self._resized, self._retyped, self._retyped, self._with_own_part],
+            *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
+        ]
+        for _ in range(8):
+            # A set refuses an item that cannot be hashed, and a float a huge number.
+            with contextlib.suppress(TypeError, ValueError, OverflowError, IndexError):
+                if (changed := self._random.choice(ways)(call)) is not None:
+                    return changed
+        return call
+
+    def _pick(self, call: Call, *kinds: type) -> tuple[Path, Recipe]:
+        """Return a part of one of these types with its path, or raise `IndexError`."""
+        return self._random.choice([found for found in _parts_of(call) if type(found[1]) in kinds])
+
+    def _with_number(self, call: Call) -> Call:
+        path, old = self._pick(call, int, float)
+        choose = self._random.choice
+        number = choose(self._numbers or [old])
+        if type(old) is float:
+            return _put(call, path, float(number + choose((0, 0, 0.5, -0.5, 1e-3, -1e-3))))
+        factor = choose((1, 1, 1, -1, 2, 10, choose(self._numbers or [3]), number))
+        return _put(call, path, int(number * factor) + choose((0, 0, 1, -1)))
+
+    def _piece(self) -> str:
+        """Return a constant text, a match of it if it is a pattern, or one of its words."""
+        text = self._random.choice(self._texts or self._guesser.quoted())
+        match = matching_text(text, self._random)
+        if match is not None and self._random.random() < 0.85:
+            return match
+        if len(text) > 20 or self._random.random() < 0.1:
+            return self._random.choice(tokens_of(text))
+        return self._random.choice((text, text, text, text, text.lower(), text.upper()))
+
+    def _with_text(self, call: Call) -> Call:
+        path, old = self._pick(call, str, bytes)
+        choose = self._random.choice
+        tokens = tokens_of(old if type(old) is str else old.decode("latin-1"))
+        phrase = self._piece()
+        for _ in range(choose((0, 0, 0, 1, 1, 2, 3))):
+            phrase += choose(_SEPARATORS) + self._piece()
+        if self._random.random() < 0.5:
+            phrase = choose(_SEPARATORS) + phrase + choose(_SEPARATORS)
+        start = choose((0, len(tokens), self._random.randint(0, len(tokens))))
+        end = choose((start, start, start + 1, len(tokens)))
+        text = "".join([*tokens[:start], phrase, *tokens[end:]])
+        return _put(call, path, text if type(old) is str else text.encode("latin-1", "replace"))
+
+    def _resized(self, call: Call) -> Call:
+        """Give a container or a text a length that the code names, or one at which it may grow."""
+        path, old = self._pick(call, list, dict, set, frozenset, tuple, str)
+        named = [size for size in self._numbers if type(size) is int and 1 < size < _MOST_ITEMS]
+        size = self._random.choice([*named, *named, 4, 8, 16, 32, self._random.randint(5, 70)])
+        size += self._random.choice((0, 1, 1, -1))
+        if type(old) is str:
+            return _put(call, path, ((old or "a") * size)[:size])
+        keys = self._distinct(next(iter(old), 0), size)
+        if type(old) is dict:
+            values = list(old.values()) or [1]
+            return _put(call, path, {key: self._random.choice(values) for key in keys})
+        return _put(call, path, type(old)(keys))
+
+    def _distinct(self, like: Recipe, count: int) -> list[Recipe]:
+        """Return so many items like this one, which differ where its type allows."""
+        numbers = self._random.sample(range(3 * count), count)
+        if self._random.random() < 0.3:
+            numbers = list(range(count))
+        if type(like) in (int, float):
+            return list(map(type(like), numbers))
+        if type(like) is str:
+            return [f"{like}{number}" for number in numbers]
+        if type(like) is tuple and like:
+            return [(first, *like[1:]) for first in self._distinct(like[0], count)]
+        return [like] * count
+
+    def _retyped(self, call: Call) -> Call | None:
+        """Turn a part of an argument whose type is open into a value of a neighbouring type."""
+        slots = [slot for slot in call.arguments if self._is_open(slot)]
+        slot = self._random.choice(slots)
+        whole = call.arguments[slot]
+        path, old = self._random.choice([((), whole), *_parts_of(whole, into_calls=False)])
+        options = _neighbours(old)
+        if type(old) in (list, dict) and not path:  # one of the package's own containers
+            classes = [kind for kind in self._guesser.package.subjects.values() if kind.is_class]
+            sized = [kind for kind in classes if hasattr(kind.thing, "__iter__")]
+            options += [Call(self._random.choice(sized).function, {0: old})] * 2 if sized else []
+        new = _with_part(whole, path, self._random.choice(options))
+        return call.with_option(slot, new, is_guess=True)
+
+    def _is_open(self, slot: Slot) -> bool:
+        """Return whether no declared type binds the argument in a slot."""
+        if slot == 0 and self._subject.is_method:
+            return False
+        parameter = self._subject.parameter_at(slot)
+        return parameter is None or bool(_OPEN_HINT.search(self._guesser.declared(parameter)))
+
+    def _with_own_part(self, call: Call) -> Call:
+        """Repeat one part of a call in another place, as a key that a path or a query names."""
+        path, old = self._pick(call, str, int, float)
+        _, other = self._pick(call, *((str, int) if type(old) is str else (type(old),)))
+        if type(old) is str and old and self._random.random() < 0.6:
+            tokens = tokens_of(old)
+            tokens[self._random.randrange(len(tokens))] = str(other)
+            return _put(call, path, "".join(tokens))
+        return _put(call, path, type(old)(other))
+
+    @cached_property
+    def _keywords(self) -> list[str]:
+        """The names that `**kwargs` may take: those that the docstring or the code has."""
+        parameters = self._subject.signature.parameters
+        if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return []
+        documented = re.findall(r":(?:param|keyword) (\w+):|\b(\w+)=", self._subject.doc)
+        names = ["".join(groups) for groups in documented] + self._guesser.quoted() + self._texts
+        return [name for name in names if name.isidentifier() and name not in parameters] or ["a"]
+
+    def _with_keyword(self, call: Call) -> Call:
+        """Set an optional argument, or one that `**kwargs` takes."""
+        known = [slot for example in self._calls.state.examples for slot in example.arguments]
+        names = [slot for slot in known if isinstance(slot, str)] + self._keywords
+        slot = self._random.choice([*names, *self._calls.optional_slots(call)])
+        if slot in self._subject.parameters:
+            values, is_blind = self._calls.values(slot)
+            if values and not is_blind:
+                return call.but(slot, self._random.choice(values))
+        if not self._is_open(slot):
+            return call
+        namesakes = self._guesser.pool.arguments.at(str(slot))
+        if namesakes and self._random.random() < 0.7:
+            return call.but(slot, self._random.choice(namesakes))
+        values = [*ANYTHING[:12], True, None, *self._guesser.quoted(), *self._texts[:8]]
+        return call.with_option(slot, self._random.choice(values), is_guess=True)
+
+    def _crossed(self, call: Call) -> Call:
+        """Take one argument from another call that was worth keeping."""
+        state = self._calls.state
+        other = self._random.choice(state.examples + state.corpus)
+        slots = [slot for slot in other.arguments if slot in call.arguments or type(slot) is str]
+        slot = self._random.choice(slots)
+        return call.with_option(slot, other.arguments[slot], slot in other.guessed)
+
+    def _with_other_count(self, call: Call) -> Call | None:
+        """Give `*args` one more argument, or one fewer."""
+        last = sum(isinstance(slot, int) for slot in call.arguments) - 1
+        parameter = self._subject.parameter_at(last) if last >= 0 else None
+        if parameter is None or parameter.kind is not parameter.VAR_POSITIONAL:
+            return None
+        if self._random.random() < 0.4:
+            return call.without(last)
+        return call.with_option(last + 1, call.arguments[last], last in call.guessed)
+
+
+def _neighbours(recipe: Recipe) -> list[Recipe]:
+    """Return values that say much the same as a recipe does, in another type."""
+    kind = type(recipe)
+    if kind is int:
+        return [float(recipe), recipe + 0.5, str(recipe), None]
+    if kind is float:
+        return [int(recipe), str(recipe), None]
+    if kind is str:
+        return [int(recipe) if recipe.isdecimal() else len(recipe), recipe.encode(), None]
+    if kind is dict:
+        return [list(recipe.items()), list(recipe.values())]
+    if kind in (list, tuple):
+        other = tuple(recipe) if kind is list else list(recipe)
+        return [other, dict(enumerate(recipe)), Call(Code("iter"), {0: recipe})]
+    return [None]
+
+
+def _parts_of(recipe: Recipe, into_calls: bool = True) -> Iterator[tuple[Path, Recipe]]:
+    """Yield everything inside a recipe, each with its path."""
+    steps: list[tuple[object, Recipe]] = []
+    if type(recipe) is Call and into_calls:
+        steps = [(slot, part) for slot, part in recipe.arguments.items() if slot != "dtype"]
+    elif type(recipe) is dict:
+        pairs = enumerate(recipe.items())
+        steps = [((at, half), pair[half]) for at, pair in pairs for half in (0, 1)]
+    elif type(recipe) in (list, tuple, set, frozenset):
+        steps = list(enumerate(recipe))
+    for step, part in steps:
+        yield (step,), part
+        for path, inner in _parts_of(part, into_calls):
+            yield (step, *path), inner
+
+
+def _put(call: Call, path: Path, new: Recipe) -> Call:
+    """Return a call with another part at a path."""
+    changed: Call = _with_part(call, path, new)
+    return changed
+
+
+def _with_part(recipe: Recipe, path: Path, new: Recipe) -> Recipe:
+    if not path:
+        return new
+    step: Recipe = path[0]
+    if type(recipe) is Call:
+        return recipe.but(step, _with_part(recipe.arguments[step], path[1:], new))
+    if type(recipe) is dict:
+        pairs = list(map(list, recipe.items()))
+        at, half = step
+        pairs[at][half] = _with_part(pairs[at][half], path[1:], new)
+        return {key: item for key, item in pairs}  # noqa: C416
+    items = list(recipe)
+    items[step] = _with_part(items[step], path[1:], new)
+    return type(recipe)(items)
