@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from morph._core.case import Case, Run
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
+    from morph._diff.as_of import as_of
     from morph._discovery.search import discover
     from morph._engine.around import around
     from morph._engine.decorator import as_given
@@ -32,6 +33,7 @@ __all__ = [
     "Violation",
     "around",
     "as_given",
+    "as_of",
     "check",
     "close",
     "discover",
@@ -45,6 +47,7 @@ __all__ = [
 _HOMES = {
     "_core.case": ("Case", "Run"),
     "_values.comparison": ("Comparison",),
+    "_diff.as_of": ("as_of",),
     "_discovery.search": ("discover",),
     "_engine.around": ("around",),
     "_engine.decorator": ("as_given",),

@@ -1,4 +1,4 @@
-"""The `morph` command. Each module here adds its subcommands with `register(commands)`."""
+"""The `morph` command. Each public module adds its subcommands with `register(commands)`."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="morph", description="Metamorphic testing.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}").register(commands)
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__name__}.{module.name}").register(commands)
     options = parser.parse_args(arguments)
     try:
         return int(options.run(options))

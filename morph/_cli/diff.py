@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 import argparse
+import os
 from typing import Any
+
+from morph._base.errors import UsageError
+from morph._cli._searching import EXIT_CODES, SECONDS, add_flags, check_flags, write_outputs
 
 
 def register(commands: Any) -> None:
     parser = commands.add_parser(
-        "diff",
-        help="show what a change does to the behaviour of a package",
-        epilog="Exits 0 whatever it finds, unless --fail is given, and 2 on an error.",
+        "diff", help="show what a change does to the behaviour of a package", epilog=EXIT_CODES
     )
-    add = parser.add_argument
-    add("subject", metavar="TARGET", help="a package, a module, a file, or MODULE:NAME")
-    add(
+    parser.add_argument(
         "--against",
         metavar="OLD",
         help="a git revision, a requirement such as shop==1.2, or a folder "
         "(default: where this branch left the default one)",
     )
-    add("--python", metavar="EXE", help="run the old side with this interpreter")
-    add("--tests", metavar="PATH", help="also take inputs from the calls that these tests make")
-    add("--seconds", type=float, default=60, metavar="N", help="how long to search (default: 60)")
-    add("--seed", type=int, help="repeat an earlier search")
-    add("--json", metavar="FILE", help="write the findings as data")
-    add("--html", metavar="FILE", help="write the findings as a page")
-    add("--write", metavar="PATH", help="write a test module")
-    add("--fail", action="store_true", help="exit with 1 if a behaviour changed")
-    add("--unconfined", action="store_true")
+    parser.add_argument("--python", metavar="EXE", help="run the old side with this interpreter")
+    add_flags(parser)
     parser.set_defaults(run=_diff)
 
 
@@ -36,20 +29,35 @@ def _diff(options: argparse.Namespace) -> int:
     from rich.console import Console
 
     from morph._diff.compare import Request, compare
+    from morph._probe.interruption import Interruption
     from morph._probe.target import Target
 
-    found = compare(
-        Request(
-            Target.parse(options.subject),
-            options.against,
-            options.python,
-            options.tests,
-            options.seconds,
-            options.seed,
-            options.unconfined,
-        )
+    check_flags(options)
+    request = Request(
+        target=Target.parse(options.subject, prefers_checkout=True),
+        against=options.against,
+        python=options.python,
+        tests=options.tests,
+        seconds=options.seconds or SECONDS,
+        seed=options.seed,
+        unconfined=options.unconfined,
     )
-    Console(soft_wrap=True).print(found)
-    if options.json:
-        open(options.json, "w").write(found.as_json())
-    return int(options.fail and bool(found.findings))
+    with Interruption.deferred():
+        found = compare(request)
+        Console(soft_wrap=True).print(found)
+        write_outputs(found, request.target, options, found.as_test())
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            _append(summary, found.as_markdown())
+    if options.fail and found.findings:
+        return 1
+    if options.fail and found.problem:
+        raise UsageError(f"{found.problem}, so --fail checks nothing.")
+    return 0
+
+
+def _append(path: str, text: str) -> None:
+    try:
+        with open(path, "a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"cannot write GITHUB_STEP_SUMMARY, {path}: {error.strerror}.") from None

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import math
 from typing import TYPE_CHECKING, Any
 
 from morph._base.errors import UsageError
-from morph._base.files import check_outputs, write_file
+from morph._cli._searching import (
+    EXIT_CODES,
+    SECONDS,
+    add_flags,
+    check_flags,
+    write_output,
+    write_outputs,
+)
 from morph._values.describe import harmless
 
 if TYPE_CHECKING:
@@ -16,7 +22,6 @@ if TYPE_CHECKING:
     from morph._report.findings import Scan
 
 
-_SECONDS = 60
 _SECONDS_FOR_ONE = 10
 _ADD_WRITE = "Add --write TEST.py for a test of what was observed."
 
@@ -25,18 +30,9 @@ def register(commands: Any) -> None:
     parser = commands.add_parser(
         "discover",
         help="search a package, a module or a function for bugs",
-        epilog="Exits 0 whatever it finds, unless --fail is given, and 2 on an error.",
+        epilog=EXIT_CODES,
     )
-    add = parser.add_argument
-    add("subject", metavar="TARGET", help="a package, a module, a file, or MODULE:NAME")
-    add("--seconds", type=float, metavar="N", help=f"how long to search (default: {_SECONDS})")
-    add("--tests", metavar="PATH", help="also take inputs from the calls that these tests make")
-    add("--seed", type=int, help="repeat an earlier search")
-    add("--json", metavar="FILE", help="write the findings as data")
-    add("--html", metavar="FILE", help="write the findings as a page")
-    add("--write", metavar="TEST.py", help="write a test module")
-    add("--fail", action="store_true", help="exit with 1 if there is a finding")
-    add("--unconfined", action="store_true", help="let the calls reach your files and network")
+    add_flags(parser)
     title = "for the catalogue's relations on MODULE:FUNCTION"
     add = parser.add_argument_group(title).add_argument
     add(
@@ -55,9 +51,7 @@ def _discover(options: argparse.Namespace) -> int:
     from morph._probe.interruption import Interruption
     from morph._probe.target import Target
 
-    check_outputs(json=options.json, html=options.html, test=options.write)
-    if options.seconds is not None and not 0 < options.seconds < math.inf:
-        raise UsageError(f"--seconds takes a positive number, not {options.seconds}.")
+    check_flags(options)
     target = Target.parse(options.subject)
     wants_search = any((options.seconds, options.tests, options.json, options.html, options.fail))
     if options.source or options.max_examples is not None or options.timeout is not None:
@@ -85,23 +79,15 @@ def _search(target: Target, options: argparse.Namespace, *, observes: bool) -> S
     from rich.console import Console
 
     from morph._discovery.scan import scan
-    from morph._report.findings_page import findings_page
 
-    seconds = options.seconds or (_SECONDS_FOR_ONE if target.name else _SECONDS)
+    seconds = options.seconds or (_SECONDS_FOR_ONE if target.name else SECONDS)
     found = scan(target, seconds, options.seed, options.tests, unconfined=options.unconfined)
     Console(soft_wrap=True).print(found)
     test = found.as_test()
     if observes:
         with contextlib.suppress(KeyboardInterrupt):  # the findings are still to be written
             test = found.as_test(_observe(target, found, options))
-    forms = (
-        (options.json, found.as_json),
-        (options.html, lambda: findings_page(found)),
-        (options.write, lambda: target.importable(test, options.write)),
-    )
-    for path, form in forms:
-        if path:
-            _write(path, form())
+    write_outputs(found, target, options, test)
     return found
 
 
@@ -131,7 +117,7 @@ def _try_catalogue(target: Target, options: argparse.Namespace) -> int:
     if "lines" not in answer or (options.write and "test" not in answer):
         raise _explained(answer.get("problem", f"{target.name} is not a function."))
     if options.write:
-        _write(options.write, target.importable(answer["test"], options.write))
+        write_output(options.write, target.importable(answer["test"], options.write))
     elif "test" in answer:
         print(_ADD_WRITE)
     return 0
@@ -150,8 +136,3 @@ def _explained(problem: str) -> UsageError:
     if "needs a source" in problem:
         problem += " On the command line, that goes after --source."
     return UsageError(problem)
-
-
-def _write(path: str, text: str) -> None:
-    write_file(path, text.encode(errors="backslashreplace"))
-    print(f"Wrote {path}.")

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import random
+import shutil
 import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from morph._base.errors import UsageError
 from morph._diff.changes import Change, Changes
 from morph._diff.judging import Judge
 from morph._diff.pair import NEW, OLD, Pair
@@ -18,9 +20,11 @@ from morph._diff.search import Comparison
 from morph._diff.sides import Side, new_side, old_side
 from morph._diff.sources import Place
 from morph._probe.host import check_can_search
+from morph._probe.interruption import Interruption
 from morph._probe.search import Limits
 from morph._probe.settings import Settings
 from morph._probe.target import Target
+from morph._process.confinement import UNCONFINED
 from morph._report.findings import listed, merged
 from morph._report.progress import Progress
 
@@ -49,7 +53,7 @@ def compare(request: Request) -> Diff:
     label = request.target.module
     with tempfile.TemporaryDirectory(prefix="morph-") as scratch, Progress(label, None) as bar:
         new = new_side(request.target)
-        old = old_side(new, request.against, request.python, Path(scratch))
+        old = old_side(new, request.against, _interpreter(request.python), Path(scratch))
         changes = Changes(old, new)
         empty = Diff(
             target=str(request.target),
@@ -67,22 +71,36 @@ def compare(request: Request) -> Diff:
         bar.count_down(began + request.seconds)
         tests = request.tests and os.path.abspath(request.tests)
         with Pair(
-            {OLD: old, NEW: new}, changes, request.unconfined, lambda _: bar.advance()
+            {OLD: old, NEW: new}, changes, tests, request.unconfined, lambda _: bar.advance()
         ) as pair:
-            pair.start()
             comparison = Comparison(pair, changes, Limits(request.seconds, seed, 1, tests))
             comparison.start()
             comparison.run(began + _SEARCH_SHARE * request.seconds)
             judge = Judge(pair, comparison, changes.statements, lambda at: _place(at, new), seed)
-            found = judge.findings(began + _SHRINK_SHARE * request.seconds)
+            is_interrupted = Interruption.signal_number is not None
+            found = judge.findings(0 if is_interrupted else began + _SHRINK_SHARE * request.seconds)
+    remarks = [*comparison.remarks, *judge.remarks]
+    if is_interrupted:
+        remarks.append("The search was interrupted. These are its findings so far.")
+    if request.unconfined:
+        remarks.append(UNCONFINED)
     kept, dismissed = settings.parted(found)
     report = replace(
         empty,
         findings=merged(kept),
         dismissed=[finding.key for finding in merged(dismissed)],
-        remarks=list(dict.fromkeys([*comparison.remarks, *judge.remarks])),
+        remarks=list(dict.fromkeys(remarks)),
     )
     return _with_what_was_tried(report, comparison, changes, new, judge.differing)
+
+
+def _interpreter(python: str | None) -> str | None:
+    """Return the full path of the interpreter that the user named."""
+    if python is None:
+        return None
+    if (program := shutil.which(python)) is None:
+        raise UsageError(f"there is no Python interpreter at {python}.")
+    return os.path.abspath(program)
 
 
 def _place(change: Change, new: Side) -> Place:

@@ -31,8 +31,8 @@ class Witnesses:
             len(self._old) < _RUNS and time.monotonic() < deadline
         ):
             seeds = range(len(self._old) + 1, len(self._old) + 1 + _AT_ONCE)
-            self._old += pair.fresh([(OLD, seed) for seed in seeds])
-        [self._new] = pair.fresh([(NEW, 1)])
+            self._old += pair.fresh(OLD, seeds)
+        [self._new] = pair.fresh(NEW, [1])
 
     def claims(self, candidates: Sequence[Candidate]) -> list[Claim | None]:
         """Return the claim of each candidate, or `None` for one that differs only by noise."""

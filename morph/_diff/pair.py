@@ -12,7 +12,7 @@ from morph._base.errors import UsageError
 from morph._diff.changes import Changes
 from morph._diff.sides import SERVER, Side
 from morph._diff.trials import Seen, Trial
-from morph._probe.host import Probe
+from morph._probe.host import Probe, folders_of
 
 OLD, NEW = "old", "new"
 USUAL_SECONDS = 0.3  # for one call that is played
@@ -39,41 +39,50 @@ class Pair(contextlib.ExitStack):
         self,
         sides: Mapping[str, Side],
         changes: Changes,
+        tests: str | None,
         unconfined: bool,
         on_progress: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self.sides, self._changes = sides, changes
+        self.sides, self._changes, self._tests = sides, changes, tests
         self._unconfined, self._on_progress = unconfined, on_progress
         self.probes: dict[str, Probe] = {}
 
-    def start(self) -> None:
-        """Start the two probes that search."""
-        self.probes = dict(zip((OLD, NEW), self.fresh([(OLD, 0), (NEW, 0)]), strict=True))
+    def start(self, **arguments: object) -> dict[str, Any]:
+        """Start the two probes that search, and return what each says of its subjects."""
+        self.probes = {name: self._probe(name, 0) for name in (OLD, NEW)}
+        return self.ask("search", {name: arguments | self._loading(name) for name in self.probes})
 
-    def fresh(self, wanted: Sequence[tuple[str, int]]) -> list[Probe]:
-        """Start a probe for each side and hash seed, and have it import its package."""
-        probes = []
-        for name, hash_seed in wanted:
-            side = self.sides[name]
-            probe = Probe(
-                SERVER,
-                side.target,
-                python=side.python,
-                hash_seed=hash_seed,
-                unconfined=self._unconfined,
-                on_progress=self._on_progress,
-            )
-            probes.append(self.enter_context(probe))
-            places = [
-                (*place, number)
-                for number, change in enumerate(self._changes.statements)
-                for place in (change.old_places if name == OLD else change.new_places)
-            ]
-            probe.request("load", packages=self._changes.packages, places=places)
-        for probe, (name, _) in zip(probes, wanted, strict=True):
+    def fresh(self, name: str, hash_seeds: Sequence[int]) -> list[Probe]:
+        """Start a probe of one side for each hash seed, and have it import its package."""
+        probes = [self._probe(name, hash_seed) for hash_seed in hash_seeds]
+        for probe in probes:
+            probe.request("load", **self._loading(name))
+        for probe in probes:
             self._answer(name, probe)
         return probes
+
+    def _probe(self, name: str, hash_seed: int) -> Probe:
+        side = self.sides[name]
+        probe = Probe(
+            SERVER,
+            side.target,
+            python=side.python,
+            hash_seed=hash_seed,
+            unconfined=self._unconfined,
+            readable=folders_of(self._tests),
+            on_progress=self._on_progress,
+        )
+        return self.enter_context(probe)
+
+    def _loading(self, name: str) -> dict[str, object]:
+        """Return the arguments with which a side loads its package."""
+        places = [
+            (*place, number)
+            for number, change in enumerate(self._changes.statements)
+            for place in (change.old_places if name == OLD else change.new_places)
+        ]
+        return {"packages": self._changes.packages, "places": places}
 
     def ask(self, task: str, arguments: Mapping[str, Mapping[str, object]]) -> dict[str, Any]:
         """Ask some of the sides for a task, each with its own arguments."""

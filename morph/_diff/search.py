@@ -18,6 +18,7 @@ from morph._diff.kinds import Aside, Deviation, Kind, deviations, is_accident
 from morph._diff.pair import NEW, OLD, USUAL_SECONDS, Batch, Outcome, Pair
 from morph._diff.schedule import Entry, Schedule
 from morph._diff.trials import STOPPED, UNMADE, Seen, packed, trial_of
+from morph._probe.interruption import Interruption
 from morph._probe.recipes import walk
 from morph._probe.search import Limits
 from morph._values.describe import shortened
@@ -55,8 +56,7 @@ class Comparison:
         nearest = {
             name for change in self._changes for name, far in change.distances.items() if far < 3
         }
-        request = {"limits": asdict(self._limits), "first": sorted(nearest)}
-        self.listings = self._pair.ask("start", {OLD: request, NEW: request})
+        self.listings = self._pair.start(limits=asdict(self._limits), first=sorted(nearest))
         old, new = (
             [Entry(**entry) for entry in self.listings[side]["subjects"]] for side in (OLD, NEW)
         )
@@ -74,6 +74,8 @@ class Comparison:
         causes: set[str] = set()
         next_look = 0.0
         while self._round(min(_ROUND, max(deadline - time.monotonic(), 0.1))):
+            if Interruption.signal_number is not None:
+                return
             now = time.monotonic()
             if now > next_look:  # this gets slow with many differences
                 found = self.evidence.by_cause()

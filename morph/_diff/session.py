@@ -8,10 +8,8 @@ import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from morph._base.errors import UsageError
 from morph._code.recipes import Code, public_name
 from morph._diff.exploring import DiffExplorer, DiffState
 from morph._diff.interface import Description, Name, description_of, public_names
@@ -61,7 +59,7 @@ class DiffSession(Session):
         Each place is a file, a line and the number of a change.
         """
         _ = self.loaded
-        self._check_own_copy()
+        self.target.check_own_copy()
         changes: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for file, line, number in places:
             changes[os.path.join(self.target.folder, file)][line].append(number)
@@ -72,23 +70,11 @@ class DiffSession(Session):
         self._player.packages, self._player.changes = packages, dict(changes)
         self._player.incidental = incidental
 
-    def _check_own_copy(self) -> None:
-        """Refuse to go on if any module of the package came from elsewhere than this side."""
-        for name, module in list(sys.modules.items()):
-            file = getattr(module, "__dict__", {}).get("__file__")
-            is_own = (
-                name.partition(".")[0] == self._package and getattr(module, "__name__", 0) == name
-            )
-            if is_own and file and not Path(file).is_relative_to(self.target.folder):
-                raise UsageError(
-                    f"{name} was imported from {file}, and not from {self.target.folder}. "
-                    "Remove the import hook or the change of sys.path that does this."
-                )
-
-    def start(self, limits: dict[str, Any], first: list[str]) -> dict[str, object]:
-        """List the subjects and read their examples, beginning with those of these short names."""
+    def search(self, limits: dict[str, Any], first: list[str], **loading: Any) -> dict[str, object]:
+        """Load, list the subjects and read their examples, beginning with the names `first`."""
+        self.load(**loading)
         package, chosen = self.walk(is_thorough=True)
-        self._check_own_copy()
+        self.target.check_own_copy()
         aimed = [subject for subject in chosen if subject.short_name in first]
         self._search = DiffSearch(package, aimed, Limits(**limits), self.report_progress)
         self._search.player = self._player

@@ -107,7 +107,7 @@ class Probe:
         deadline = deadline_in(_SILENCE + seconds)
         while True:
             if Interruption.signal_number is not None:
-                is_starting = self._stage.startswith("importing ") and self._task != "endings"
+                is_starting = self._stage.startswith("importing ") and self._task == "search"
                 if is_starting or not self._can_wind_up:
                     raise KeyboardInterrupt  # nothing has been found yet
                 tell_child(str(self._child.scratch))

@@ -28,14 +28,16 @@ class Target:
         return f"{self.module}:{self.name}" if self.name else self.module
 
     @classmethod
-    def parse(cls, text: str) -> Target:
+    def parse(cls, text: str, *, prefers_checkout: bool = False) -> Target:
+        """Read a target. A package in `src` counts if it is not installed, or is preferred."""
         place, colon, name = text.rpartition(":") if ":" in text else (text, "", "")
         if not place or (colon and not name):
             raise UsageError(f"{text!r} is not a package, a module, a file or MODULE:NAME.")
         if place.endswith(".py") or os.sep in place or place.startswith("."):
             return cls._at(place, name or None)
         folder, top = Path.cwd(), place.partition(".")[0]
-        if _holds(folder / "src", top) and not (_holds(folder, top) or _is_installed(top)):
+        is_in_src = _holds(folder / "src", top) and not _holds(folder, top)
+        if is_in_src and (prefers_checkout or not _is_installed(top)):
             folder /= "src"
         files = (folder / place / "__init__.py", folder / f"{place}.py")
         file = next((str(path) for path in files if path.is_file()), None)
@@ -86,6 +88,18 @@ class Target:
             return functools.reduce(getattr, self.name.split(".") if self.name else (), loaded)
         except AttributeError:
             raise UsageError(f"the module {module} has no {self.name!r}.") from None
+
+    def check_own_copy(self) -> None:
+        """Refuse to go on if any loaded module of the package came from outside the folder."""
+        package = self.module.partition(".")[0]
+        for name, module in list(sys.modules.items()):
+            own = getattr(module, "__dict__", {})
+            is_part = name.partition(".")[0] == package and own.get("__name__") == name
+            if is_part and not Path(own.get("__file__") or self.folder).is_relative_to(self.folder):
+                raise UsageError(
+                    f"{name} was imported from {own['__file__']}, and not from {self.folder}. "
+                    "Remove the import hook or the change of sys.path that does this."
+                )
 
 
 def _holds(folder: Path, top: str) -> bool:

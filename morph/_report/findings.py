@@ -150,6 +150,14 @@ class Scan:
             del finding["cause"]
         return json.dumps({"version": FORMAT_VERSION, **data}, indent=1)
 
+    def as_markdown(self) -> str:
+        """Return the report for a CI job's summary. Code blocks keep the package's text as text."""
+        text = "\n".join(harmless(text) for text, _ in self._lines())
+        heading, _, body = text.partition("\n")
+        fence = "`" * (3 + max(map(len, re.findall("`+", body)), default=0))
+        title = re.sub(r"([^\w ,:.])|_", lambda mark: f"\\{mark[0]}", heading)
+        return f"### {title}\n\n{fence}text\n{body.strip()}\n{fence}\n"
+
     def as_test(self, start: str | None = None) -> str:
         """Return a test module, or extend one, with a failing test for each finding."""
         tests = [start or f'"""{self.test_docstring}"""\n']
