@@ -84,6 +84,6 @@ def test_payments():
 
 
 def test_a_retry_with_a_fresh_key_is_caught():
-    report = morph.Engine(shrink_calls=100).check(system(FreshKeyPayments), RELATIONS)
+    report = morph.Engine(shrink_calls=10).check(system(FreshKeyPayments), RELATIONS)
     assert [verdict.status for verdict in report.values()] == ["violated"] * 3
     assert report["similar loss"].witness.replay(system(Payments)).holds

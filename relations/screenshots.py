@@ -96,7 +96,7 @@ LOOKS = {
     "font": st.sampled_from(FONTS),
 }
 # With a time-out, the subject runs in another process, and Qt never starts in pytest's own.
-engine = morph.Engine(max_examples=10, seed=0, timeout=120)
+engine = morph.Engine(max_examples=10, seed=0, shrink_calls=30, timeout=120)
 
 
 @engine.holds(keeps_every_part, **LOOKS)
