@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from morph._core.relation import Relation, same
     from morph._core.results import Report, Status, Trial, Verdict
     from morph._diff.as_of import as_of
-    from morph._discovery.search import discover
+    from morph._discovery.confined import discover
     from morph._engine.around import around
     from morph._engine.decorator import as_given
     from morph._engine.engine import Engine, check, holds
@@ -48,7 +48,7 @@ _HOMES = {
     "_core.case": ("Case", "Run"),
     "_values.comparison": ("Comparison",),
     "_diff.as_of": ("as_of",),
-    "_discovery.search": ("discover",),
+    "_discovery.confined": ("discover",),
     "_engine.around": ("around",),
     "_engine.decorator": ("as_given",),
     "_engine.engine": ("Engine", "check", "holds"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -50,7 +51,20 @@ class Discovery(Report):
     near_misses: tuple[str, ...] = attrs.field(kw_only=True)
     observed: tuple[str, ...] = attrs.field(kw_only=True)
     _undecided: tuple[str, ...] = attrs.field(kw_only=True)
-    _findings: Findings = attrs.field(kw_only=True)
+    _count: int = attrs.field(kw_only=True)  # of sources
+    _notes: tuple[str, ...] = attrs.field(kw_only=True)
+    # A test module, or why there can be none.
+    _module: str | UsageError = attrs.field(kw_only=True, default="")
+
+    @classmethod
+    def of(cls, verdicts: Mapping[str, Verdict], findings: Findings, **fields: Any) -> Discovery:
+        """Return a report that keeps nothing of the strategies, so that it can leave a worker."""
+        notes = tuple(_notes(findings, verdicts["deterministic()"]))
+        make = functools.partial(cls, verdicts, count=findings.count, notes=notes, **fields)
+        try:
+            return make(module=module_source(make(), findings))
+        except UsageError as error:
+            return make(module=error)
 
     @property
     def ok(self) -> bool:
@@ -58,7 +72,9 @@ class Discovery(Report):
 
     def as_test(self) -> str:
         """The source of a test module that checks the observed relations."""
-        return module_source(self, self._findings)
+        if isinstance(self._module, UsageError):
+            raise self._module
+        return self._module
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new test module (`.py`), or the report as `Report.save` does."""
@@ -98,9 +114,7 @@ class Discovery(Report):
         counts = (
             f"{misses} near {'miss' if misses == 1 else 'misses'}, {len(self.observed)} observed"
         )
-        effort = (
-            f"{plural(len(self), 'relation')} tried on {plural(self._findings.count, 'source')}"
-        )
+        effort = f"{plural(len(self), 'relation')} tried on {plural(self._count, 'source')}"
         yield from text._wrapped(f"{self.subject}: {counts} ({effort})", 0, "bold")
         if self.near_misses:
             yield from _heading("Near misses: these held but for some inputs, so each may be a bug")
@@ -127,33 +141,33 @@ class Discovery(Report):
             if names:
                 yield from _heading(title)
                 yield from _listed(names)
-        if notes := list(self._notes()):
+        if self._notes:
             yield from _heading("Notes")
-            for note in notes:
+            for note in self._notes:
                 yield from text._wrapped(note, 2, "yellow")
 
-    def _notes(self) -> Iterator[str]:
-        findings = self._findings
-        if findings.is_unconfined:
-            yield UNCONFINED
-        for kind, count in findings.raised.items():
-            run = findings.examples_of_raising[kind]
-            inputs = ", ".join(f"{name}={describe(one, 80)}" for name, one in run.inputs.items())
-            yield (
-                f"{count:,} of {plural(findings.count, 'source')} raised and "
-                f"{'was' if count == 1 else 'were'} skipped, such as {inputs}: "
-                f"{shortened(str(run.error), 200)}"
-            )
-        if self["deterministic()"].status is Status.violated:
-            yield (
-                "Equal arguments gave different outputs, which breaks every relation. "
-                "Fix the subject's seed, or compare distributions with morph.stochastic."
-            )
-        if len(findings.sample) > 1 and len({describe(run.output) for run in findings.sample}) == 1:
-            yield (
-                f"The first outputs were all {describe(findings.sample[0].output, 80)}, so these "
-                "relations may hold for no reason. Give sources that make the output vary."
-            )
+
+def _notes(findings: Findings, determinism: Verdict) -> Iterator[str]:
+    if findings.is_unconfined:
+        yield UNCONFINED
+    for kind, count in findings.raised.items():
+        run = findings.examples_of_raising[kind]
+        inputs = ", ".join(f"{name}={describe(one, 80)}" for name, one in run.inputs.items())
+        yield (
+            f"{count:,} of {plural(findings.count, 'source')} raised and "
+            f"{'was' if count == 1 else 'were'} skipped, such as {inputs}: "
+            f"{shortened(str(run.error), 200)}"
+        )
+    if determinism.status is Status.violated:
+        yield (
+            "Equal arguments gave different outputs, which breaks every relation. "
+            "Fix the subject's seed, or compare distributions with morph.stochastic."
+        )
+    if len(findings.sample) > 1 and len({describe(run.output) for run in findings.sample}) == 1:
+        yield (
+            f"The first outputs were all {describe(findings.sample[0].output, 80)}, so these "
+            "relations may hold for no reason. Give sources that make the output vary."
+        )
 
 
 def _plain(lines: Iterator[Line]) -> str:

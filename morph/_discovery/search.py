@@ -14,7 +14,6 @@ from hypothesis import Phase, settings
 
 from morph._base.errors import Skip, UsageError
 from morph._core.case import Case, Run
-from morph._core.listeners import listeners
 from morph._core.policy import Cost
 from morph._core.relation import Relation, call
 from morph._core.results import Status, Trial, Verdict
@@ -47,27 +46,6 @@ _NEAR_DESPITE_CHANCE = 0.05
 _LEAST_TRIALS = 20  # for a relation to count as observed
 _LEAST_TRIALS_DESPITE_CHANCE = 50
 _MOST_SHRUNK = 8
-
-
-def discover(
-    subject: Callable[..., Any], engine: Engine | None = None, /, **sources: Any
-) -> Discovery:
-    """Try every catalogue relation that fits the subject, and report what was observed.
-
-    Relations that nearly always held, or that failed only under a simple condition, come first:
-    each is a likely bug. Sources are given as for `check`, or come from the docstring's examples
-    and from type hints. An engine brings its options, such as a seed.
-    """
-    __tracebackhide__ = True
-    if not isinstance(engine, Engine | None):
-        raise UsageError(
-            f"discover() got {describe(engine, 80)} after the subject, where only a morph.Engine "
-            "can go. Give sources by name, as in discover(subject, xs=st.lists(...))."
-        )
-    report = discover_here(subject, engine or Engine(), sources)
-    for listener in listeners:
-        listener(report._worth_showing())
-    return report
 
 
 def discover_here(
@@ -271,7 +249,7 @@ def _sorted(
         )
         for name, note in notes.items()
     }
-    return Discovery(
+    return Discovery.of(
         noted,
         subject=findings.subject.name,
         seed=seed,

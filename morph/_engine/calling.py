@@ -48,6 +48,10 @@ class Lost(Failure):
     """The call timed out or killed its process."""
 
 
+class Stopped(Lost):
+    """The guard ended the call. The message is the attempt, such as "change /etc/hosts"."""
+
+
 def timed_out(seconds: float, hint: str = "") -> Outcome:
     return None, Lost("TimeoutError", f"the subject timed out after {seconds:g} s{hint}"), None
 

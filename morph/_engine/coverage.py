@@ -8,8 +8,8 @@ import math
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, suppress
 from types import CodeType, FrameType
 from typing import Any
 
@@ -65,17 +65,29 @@ class Tracer:
             lambda file: file.startswith(homes) or (local and is_local(file))
         )
 
-    @contextmanager
-    def tracing(self) -> Iterator[set[Branch]]:
+    def tracing(self) -> AbstractContextManager[set[Branch]]:
         """Give a set that fills with the branches that this thread reaches."""
+        return _Tracing(self._is_traced)
+
+
+class _Tracing:
+    """One stretch of tracing.
+
+    A paused tracer, such as coverage.py's, must see as many returns as calls. So this is no
+    generator, and `__exit__` runs no Python code after it has put that tracer back.
+    """
+
+    def __init__(self, is_traced: Callable[[str], bool]) -> None:
+        self._is_traced = is_traced
+
+    def __enter__(self) -> set[Branch]:
         reached: set[Branch] = set()
-        tools = _FREE_TOOLS if _MONITORING else ()
-        tool = next((one for one in tools if _MONITORING.get_tool(one) is None), None)
-        stop = self._trace(reached) if tool is None else self._monitor(reached, tool)
-        try:
-            yield reached
-        finally:
-            stop()
+        tool = _claim_tool()
+        self._stop = self._trace(reached) if tool is None else self._monitor(reached, tool)
+        return reached
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
 
     def _trace(self, reached: set[Branch]) -> Callable[[], None]:
         last, is_traced, paused = 0, self._is_traced, sys.gettrace()
@@ -106,10 +118,18 @@ class Tracer:
             _MONITORING.register_callback(tool, event, None)
             _MONITORING.free_tool_id(tool)
 
-        _MONITORING.use_tool_id(tool, "morph")
         _MONITORING.register_callback(tool, event, on_line)
         _MONITORING.set_events(tool, event)
         return stop
+
+
+def _claim_tool() -> int | None:
+    """Take a free id of `sys.monitoring`. Asking first would let two threads take the same."""
+    for tool in _FREE_TOOLS if _MONITORING else ():
+        with suppress(ValueError):  # it is in use
+            _MONITORING.use_tool_id(tool, "morph")
+            return tool
+    return None
 
 
 def suspects(

@@ -17,18 +17,21 @@ from morph._engine.internals import test_context
 from morph._engine.options import Options
 from morph._engine.pool import Pool, groups, packed_inputs
 from morph._engine.worker import answer, received
+from morph._engine.world import active_patch
+from morph._process.confinement import Confinement
 from morph._values.packing import packed
 
 _local = threading.local()
 
 
 class Remote:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, confinement: Confinement | None = None) -> None:
         executor = options.executor
         if hasattr(executor, "get_executor"):  # a Dask client
             executor = executor.get_executor(pure=False)
         self.executor = executor
         self._timeout = options.timeout
+        self._confinement = confinement
         self._hashes: set[int] = set()
         self._payloads: dict[int, bytes] = {}
         self.lanes = options.workers or (1 if executor is None else _lanes(executor))
@@ -37,7 +40,12 @@ class Remote:
             raise UsageError("morph cannot run in subinterpreters. Use Engine(workers=...).")
         if self._in_threads and self._timeout:  # no thread can be stopped
             self.executor = None
-        self._pool = Pool(min(self.lanes, options.workers or os.cpu_count() or 1), options.timeout)
+        if self.executor is not None and not self._in_threads and (patch := active_patch()):
+            raise UsageError(
+                f"the executor's processes would run without {patch}. Use Engine(workers=...)."
+            )
+        size = min(self.lanes, options.workers or os.cpu_count() or 1)
+        self._pool = Pool(size, options.timeout, confinement=confinement)
 
     @property
     def mixes_hash_seeds(self) -> bool:
@@ -77,7 +85,8 @@ class Remote:
                     "Use Engine(workers=...), or a subject that can be pickled."
                 ) from None
         # The last argument keeps Dask from taking two equal calls for one.
-        arguments = self._payloads[id(caller)], packed_inputs(task), self._timeout, uuid.uuid4().hex
+        limits = self._timeout, self._confinement
+        arguments = self._payloads[id(caller)], packed_inputs(task), limits, uuid.uuid4().hex
         try:
             return self.executor.submit(_call_in_process, *arguments)
         except concurrent.futures.BrokenExecutor:
@@ -115,7 +124,7 @@ def _call_in_thread(caller: Caller, cases: list[Inputs]) -> list[Outcome]:
 
 
 @attrs.frozen
-class _Guarded:
+class _Limited:
     """A caller whose calls run in a child process, where a time-out can end them."""
 
     caller: Caller
@@ -130,21 +139,22 @@ class _Guarded:
 
 
 def _call_in_process(
-    payload: bytes, cases: bytes, timeout: float | None, _: str
+    payload: bytes, cases: bytes, limits: tuple[float | None, Confinement | None], _: str
 ) -> tuple[bytes, int]:
     """Return the packed outcomes, and a hash that tells this process's hash seed."""
     if getattr(_local, "payload", None) != payload:
         if hasattr(_local, "caller"):
             _local.caller.close()
         _local.payload, _local.caller = payload, pickle.loads(payload)
-    if timeout is None:
+    if limits == (None, None):
         with test_context():
             return answer(_local.caller, pickle.loads(cases)), hash("morph")
-    return answer(_Guarded(_local.caller, _guard(timeout)), pickle.loads(cases)), 0  # type: ignore[arg-type]
+    return answer(_Limited(_local.caller, _pool_for(*limits)), pickle.loads(cases)), 0  # type: ignore[arg-type]
 
 
-def _guard(timeout: float) -> Pool:
-    """This thread's child process. It ends by itself after a moment without work."""
-    if getattr(_local, "timeout", None) != timeout:
-        _local.timeout, _local.pool = timeout, Pool(1, timeout, linger=2.0)
+def _pool_for(timeout: float | None, confinement: Confinement | None) -> Pool:
+    """Return this thread's child process. It ends by itself after a moment without work."""
+    if getattr(_local, "limits", None) != (timeout, confinement):
+        _local.limits = timeout, confinement
+        _local.pool = Pool(1, timeout, confinement=confinement, fresh=True, linger=2.0)
     return _local.pool  # type: ignore[no-any-return]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from morph._base.errors import UsageError
 from morph._core.case import Case, Failure, Run
@@ -15,6 +15,9 @@ from morph._engine.callee import Callee
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, Reset, Traced
 from morph._engine.options import Options
 from morph._values.copying import fingerprint
+
+if TYPE_CHECKING:
+    from morph._process.confinement import Confinement
 
 T = TypeVar("T")
 
@@ -38,6 +41,7 @@ class Runner:
         deadline: float | None = None,
         *,
         watches_arguments: bool = False,
+        confinement: Confinement | None = None,
     ) -> None:
         self._watches_arguments = watches_arguments
         self._callers: dict[int, Caller] = {}
@@ -51,10 +55,10 @@ class Runner:
         self._main.reset = options.reset
         self.remote: Any = None
         self.lanes = 1
-        if options.workers or options.timeout or options.executor is not None:
+        if options.workers or options.timeout or options.executor is not None or confinement:
             from morph._engine.remote import Remote
 
-            self.remote = Remote(options)
+            self.remote = Remote(options, confinement)
             self.lanes = self.remote.lanes
         # How many cases it takes to keep everything busy.
         self.width = self.lanes * (options.batch or options.concurrency)

@@ -4,34 +4,57 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
+import inspect
 import os
 import pickle
 import sys
+from collections.abc import Sequence
 
 import attrs
 
 from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
+from morph._process import inherited, threads
 from morph._process.child import Channel, Child, TimedOut
+from morph._process.confinement import Confinement
+from morph._process.guard import Guard
 from morph._values.describe import describe
 from morph._values.packing import Packer, Unpacker, packed, share_classes_with_forks
 
 
 class Worker:
-    """A fresh interpreter or, for a subject that cannot be pickled, a fork that inherits it.
+    """A process that makes calls, as its parent sees it.
 
-    With `linger`, it ends after that many seconds without work.
+    given: callers that cannot be pickled, which a fork inherits.
+    hung_up: this process's connections that a fork is not to share.
+    linger: it ends after so many seconds without work.
     """
 
-    def __init__(self, inherited: dict[int, Caller], linger: float | None) -> None:
-        self.inherited = frozenset(inherited)
+    def __init__(
+        self,
+        given: dict[int, Caller],
+        *,
+        is_fork: bool,
+        hung_up: Sequence[int],
+        confinement: Confinement | None,
+        linger: float | None,
+    ) -> None:
+        self.inherited = frozenset(given)
         self.packer = Packer()
-        self.known = set(self.inherited)
-        if inherited:
+        self.known = set(given)
+        if given:
             share_classes_with_forks()
-            self.child = Child.fork(functools.partial(_serve_in_fork, inherited))
+        if is_fork:
+            work = functools.partial(_serve_in_fork, given, () if confinement else hung_up)
+            self.child = Child.fork(work, confinement=confinement)
         else:
-            self.child = Child.spawn(f"{__name__}:serve", hash_seed=_shared_hash_seed())
+            self.child = Child.spawn(
+                f"{__name__}:serve",
+                hash_seed=_shared_hash_seed(),
+                confinement=confinement or Confinement.current,
+            )
+        self.lacks_threads = is_fork and threads.has_other_threads()
         self.child.send(linger)
 
 
@@ -41,16 +64,19 @@ def _shared_hash_seed() -> int:
     return int(chosen) if chosen.isdigit() else 0
 
 
-def _serve_in_fork(callers: dict[int, Caller], channel: Channel) -> None:
-    import threadpoolctl
+def _serve_in_fork(callers: dict[int, Caller], hung_up: Sequence[int], channel: Channel) -> None:
+    inherited.hang_up(hung_up)
+    inherited.unshare_positions()
+    if threads.is_loaded("libgomp", "libomp", "libiomp"):
+        import threadpoolctl
 
-    threadpoolctl.threadpool_limits(1, "openmp")  # or it would wait for its parent's threads
+        threadpoolctl.threadpool_limits(1, "openmp")  # or it would wait for its parent's threads
     serve(channel, callers)
 
 
-def serve(channel: Channel, inherited: dict[int, Caller] | None = None) -> None:
-    """Answer each task with "unloadable", or with "started" and then "done"."""
-    callers = dict(inherited or {})
+def serve(channel: Channel, given: dict[int, Caller] | None = None) -> None:
+    """Answer each task with "unloadable", or with "started" and then "done" or "stopped"."""
+    callers = dict(given or {})
     unpacker = Unpacker()
 
     def reply(kind: str, content: object = None) -> None:
@@ -68,11 +94,22 @@ def serve(channel: Channel, inherited: dict[int, Caller] | None = None) -> None:
             except Exception as error:
                 reply("unloadable", f"{type(error).__name__}: {error}")
                 continue
-            reply("started")
+            _load_event_loop(callers[key])
             with _test_context():
+                Guard.listener = functools.partial(reply, "stopped")
+                reply("started")
                 reply("done", answer(callers[key], inputs))
+                Guard.listener = None
     for caller in callers.values():
         caller.close()
+
+
+def _load_event_loop(caller: Caller) -> None:
+    """Import what an async subject needs before its time starts to run."""
+    function = caller.subject.function
+    is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+    if is_async or "asyncio" in sys.modules:
+        importlib.import_module("morph._engine.loop")
 
 
 def _test_context() -> contextlib.AbstractContextManager[object]:

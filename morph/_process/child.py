@@ -144,11 +144,17 @@ class Child:
             channel, far_end = Channel.pair()
             child = cls(channel, scratch, leads_group=leads_group)
             with child._stopped_on_error():
+                if confinement is not None:
+                    child._errors = tempfile.TemporaryFile()  # noqa: SIM115
+                    errors = os.dup(child._errors.fileno())  # the fork closes the other
+                    function = functools.partial(
+                        inside.confined, confinement, str(scratch), errors, function
+                    )
                 child.pid = os.fork()
         if child.pid == 0:
-            if confinement is not None:
-                function = functools.partial(inside.confined, confinement, str(scratch), function)
             inside.run_forked(function, far_end, leads_group=leads_group)
+        if confinement is not None:
+            os.close(errors)
         with Guard.off(), contextlib.closing(far_end), child._stopped_on_error():
             child._start_watcher()
         return child

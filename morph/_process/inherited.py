@@ -10,6 +10,7 @@ import sys
 from collections.abc import Collection, Iterator, Sequence
 
 from morph._process import kernel
+from morph._process.guard import Guard
 from morph._process.hook import is_within
 
 
@@ -53,7 +54,7 @@ def connections() -> list[int]:
     found = []
     for descriptor, status in _descriptors():
         if stat.S_ISSOCK(status.st_mode):
-            with contextlib.suppress(OSError):  # it has no peer
+            with Guard.off(), contextlib.suppress(OSError):  # it has no peer
                 borrowed = socket.SocketType(fileno=descriptor)
                 try:
                     if borrowed.getpeername():  # the two of a pair have no names

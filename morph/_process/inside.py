@@ -71,7 +71,11 @@ def run_forked(
 
 
 def confined(
-    confinement: Confinement, scratch: str, function: Callable[[Channel], object], channel: Channel
+    confinement: Confinement,
+    scratch: str,
+    errors: int,
+    function: Callable[[Channel], object],
+    channel: Channel,
 ) -> None:
     """Give a fork the surroundings that a confined fresh interpreter has, and call a function."""
     environment = confinement.environment(scratch)
@@ -80,12 +84,17 @@ def confined(
     sys.path[:] = map(os.path.abspath, sys.path)
     os.chdir(confinement.folder or scratch)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    for standard in (0, 1, 2):
+    for standard in (0, 1):
         os.dup2(nowhere, standard)
     sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="replace")
     inherited.let_go_of_streams(kept=[channel.fileno()])
-    confinement.enter(scratch)
-    function(channel)
+
+    def work() -> None:
+        confinement.enter(scratch)
+        function(channel)
+
+    os.dup2(errors, 2)
+    os._exit(_exit_code_of(work, is_quiet=True))
 
 
 def flush_output() -> None:

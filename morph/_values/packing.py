@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import io
 import pickle
 import sys
 import uuid
-from collections.abc import Collection
-from types import ModuleType
+from collections.abc import Collection, Sequence
+from contextvars import ContextVar
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -26,6 +28,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if type(value) is object:
             return _sentinel, (_label(value),)
+        if _has_no_importable_name(value) and (home := _home_of(value)):
+            return _global, home
         if has_odd_layout(value):
             return laid_out, (value.copy(), value.strides, value.flags.writeable)
         if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
@@ -37,15 +41,31 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
+def _has_no_importable_name(value: object) -> bool:
+    """Return whether this is a context variable, or a compiled function of a nameless module."""
+    if type(value) is BuiltinFunctionType:
+        return isinstance(value.__module__, str) and value.__module__ not in sys.modules
+    return type(value) is ContextVar
+
+
+def _home_of(thing: object) -> Label | None:
+    """Return a module that holds this very object, and its name there."""
+    homes = (
+        (module, name)
+        for module in list(sys.modules)
+        for name, value in _globals(module).items()
+        if value is thing
+    )
+    return min(homes, default=None)
+
+
+def _global(module: str, name: str) -> object:
+    return getattr(importlib.import_module(module), name)
+
+
 def _label(sentinel: object) -> Label:
     if sentinel not in _labels:
-        homes = (
-            (module, name)
-            for module in list(sys.modules)
-            for name, value in _globals(module).items()
-            if value is sentinel
-        )
-        label = _labels[sentinel] = min(homes, default=("", uuid.uuid4().hex))
+        label = _labels[sentinel] = _home_of(sentinel) or ("", uuid.uuid4().hex)
         _sentinels[label] = sentinel
     return _labels[sentinel]
 
@@ -100,6 +120,29 @@ class Unpacker:
 def packed(value: Any, by_value: Collection[str] = ()) -> bytes:
     """Return the value as bytes for a worker process. These are never stored."""
     return Packer().pack(value, by_value)
+
+
+def packed_around(value: object, shared: Sequence[object]) -> bytes:
+    """Return the value as bytes, with only a place in `shared` for each thing that is there."""
+    places = {id(thing): place for place, thing in enumerate(shared)}
+
+    class Pickler(_Pickler):
+        def persistent_id(self, thing: object) -> int | None:
+            return places.get(id(thing))
+
+    file = io.BytesIO()
+    Pickler(file, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
+    return file.getvalue()
+
+
+def unpacked_around(data: bytes, shared: Sequence[object]) -> Any:
+    """Undo `packed_around`, with this process's own counterparts of the shared things."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, place: int) -> object:
+            return shared[place]
+
+    return Unpickler(io.BytesIO(data)).load()
 
 
 def share_classes_with_forks() -> None:

@@ -33,6 +33,7 @@ class LiveCode:
             with contextlib.suppress(ImportError):  # it may have come by value, with the subject
                 importlib.import_module(module)
         self._filename = filename
+        gc.unfreeze()  # frozen objects are not listed
         self._originals = {
             one: one.__code__
             for one in gc.get_objects()

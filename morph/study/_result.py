@@ -12,7 +12,7 @@ import attrs
 from morph._base.errors import UsageError, require
 from morph._report.text import as_text
 from morph._values.comparison import Comparison
-from morph.study._store import Cell, Store
+from morph.study._store import STOPPED, Cell, Store
 
 Pair = tuple[int, int]  # a fault and a test, by index
 
@@ -52,6 +52,7 @@ class Result:
         # Only the rows in which some oracle saw something.
         self._rows: dict[Pair, list[Cell]] = {}
         self._runs = missing = 0
+        stopped: dict[str, str] = {}  # by fault, an attempt
         for fault, one in enumerate(plan["faults"]):
             rows = store.rows.get(one["id"], {})
             for test in one["tests"]:
@@ -60,12 +61,16 @@ class Result:
                 self._runs += row is not None
                 if row is not None and len(row) != len(self.oracles):
                     raise ValueError("a row does not have one verdict per oracle")
-                if row is not None and any(cell is not None for cell in row):
+                if row and str(row[0]).startswith(STOPPED):
+                    stopped.setdefault(self.faults[fault].name, str(row[0]).removeprefix(STOPPED))
+                elif row is not None and any(cell is not None for cell in row):
                     self._rows[fault, test] = row
         if missing:
             raise UsageError(
                 f"the study {store.path} lacks {missing:,} of its runs. Run it again to resume."
             )
+        for name, attempt in stopped.items():
+            self._notes.append(f"Stopped, which counts as no catch: {name} tried to {attempt}.")
         self._clean = {pair: row for pair, row in self._rows.items() if not is_crash(row)}
 
     @staticmethod

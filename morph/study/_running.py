@@ -69,7 +69,7 @@ class VersionedSubject(Subject):
 
     def __init__(self, subject: Any, oracles: Oracles, file: tuple[str, str | None, int] | None):
         self.__name__ = "the study"
-        self._subject = subject
+        self.subject = subject
         self._oracles = oracles
         self._file = file
         self._live: LiveCode | None = None
@@ -90,7 +90,7 @@ class VersionedSubject(Subject):
             warnings.simplefilter("ignore")  # faults cause plenty
             if version is None:
                 return self._reference(test)
-            subject = self._subject if version.subject is None else version.subject
+            subject = self.subject if version.subject is None else version.subject
             return self._oracles.row(subject, test)
 
     def _switch_to(self, version: Version) -> None:
@@ -100,7 +100,7 @@ class VersionedSubject(Subject):
                 self._live.apply(version.patch)
             self._applied = version.name
             # One session for each version, so that a GUI forks anew with the changed code.
-            subject = self._subject if version.subject is None else version.subject
+            subject = self.subject if version.subject is None else version.subject
             self._session.enter_context(in_session(subject))
         if self._live is not None:
             self._live.forget()
@@ -108,9 +108,9 @@ class VersionedSubject(Subject):
     def _reference(self, test: Any) -> Reference | None:
         started = time.perf_counter()
         if self._live is None:
-            reference, lines = self._oracles.reference(self._subject, test), set[int]()
+            reference, lines = self._oracles.reference(self.subject, test), set[int]()
         else:
             with self._live.traced() as lines:
-                reference = self._oracles.reference(self._subject, test)
+                reference = self._oracles.reference(self.subject, test)
         seconds = time.perf_counter() - started
         return reference and attrs.evolve(reference, lines=frozenset(lines), seconds=seconds)

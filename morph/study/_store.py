@@ -16,7 +16,10 @@ from morph._base.errors import UsageError
 _HEADER = {"format": "morph-study", "version": 1}
 MAX_BYTES = 2**30
 
-# What one oracle made of one run: `None` for a match, "crash", "hang", or where it first differed.
+STOPPED = "stopped: "  # before the attempt for which the guard ended a run
+
+# What one oracle made of one run: `None` for a match, "crash", "hang", a stopped attempt, or where
+# it first differed.
 Cell = int | str | None
 Rows = dict[str, dict[str, list[Cell]]]
 
@@ -86,5 +89,6 @@ def _parsed(line: str) -> Any:
 
 def _is_row(row: Any) -> bool:
     return isinstance(row, list) and all(
-        type(cell) is int or cell in (None, "crash", "hang") for cell in row
+        type(cell) is int or cell in (None, "crash", "hang") or str(cell).startswith(STOPPED)
+        for cell in row
     )

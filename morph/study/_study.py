@@ -13,9 +13,11 @@ import attrs
 from morph._base.errors import UsageError, require
 from morph._core.case import Case
 from morph._engine.callee import Callee
+from morph._engine.calling import Stopped
 from morph._engine.engine import Engine
 from morph._engine.options import Options
 from morph._engine.runners import Runner
+from morph._process.confinement import UNCONFINED, Confinement
 from morph._report.progress import Progress
 from morph._values.describe import describe, name_of, plural
 from morph._values.kinds import is_a
@@ -24,7 +26,7 @@ from morph.study._relations import relations_and_tests
 from morph.study._result import Result
 from morph.study._running import Oracles, Reference, Version, VersionedSubject, crash_cell
 from morph.study._seeding import SourceFile, filename_of, shuffled
-from morph.study._store import Cell, Store
+from morph.study._store import STOPPED, Cell, Store
 
 _MOST_HANGS = 3  # after these, a version's other tests count as hangs without being run
 _LEAST_TIMEOUT = 2.0
@@ -51,6 +53,7 @@ class Study:
     engine: gives the seed, the number of tests, the workers or executor, and the time-out.
     store: a file that keeps results as they come. Running the study again resumes it.
     skip_unreached: do not run a test on a version whose changed line it never reaches.
+    unconfined: let seeded faults change your files, start programs and reach the network.
     """
 
     code: Any = None
@@ -58,6 +61,7 @@ class Study:
     engine: Engine = attrs.field(default=Engine(), kw_only=True)
     store: str | os.PathLike[str] | None = attrs.field(default=None, kw_only=True)
     skip_unreached: bool = attrs.field(default=True, kw_only=True)
+    unconfined: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.faults, Mapping):
@@ -85,7 +89,7 @@ class Study:
         place = None if file is None else (file.filename, file.module, len(file.lines))
         versioned = VersionedSubject(subject, judged, place)
         references = self._references(versioned, tests)
-        notes = []
+        notes = [UNCONFINED] if self.unconfined else []
         if dropped := len(tests) - len(references):
             notes.append(
                 f"Left out: {plural(dropped, 'test')} that failed or varied with no fault."
@@ -121,7 +125,12 @@ class Study:
             timeout=timeout,
             uncopied=("version", "test"),
         )
-        return Runner(Callee(versioned), options)
+        confinement = None
+        # The user chose the faults that they supplied, and an application confines its own runs.
+        is_app = is_a(versioned.subject, "morph.gui", "App")
+        if self.code is not None and not self.unconfined and not is_app:
+            confinement = Confinement(folder=os.getcwd(), hides_secrets=False)
+        return Runner(Callee(versioned), options, confinement=confinement)
 
     def _references(
         self, versioned: VersionedSubject, tests: Sequence[Any]
@@ -134,6 +143,12 @@ class Study:
             for places in _chunks(range(len(tests)), runner.lanes):
                 runs = runner.run([Case({"version": None, "test": tests[at]}) for at in places])
                 for at, run in zip(places, runs, strict=True):
+                    if isinstance(run.error, Stopped):
+                        raise UsageError(
+                            f"without any fault, {name_of(versioned.subject)} tried to "
+                            f"{run.error.message}, and a study stops that. If no seeded fault "
+                            "can do harm here, give Study(unconfined=True)."
+                        )
                     failure = run.error or failure
                     if run.output is not None:
                         references[digest(at, tests[at])] = run.output
@@ -228,7 +243,9 @@ class Study:
                             row = known[ids[at]]
                         elif hangs >= _MOST_HANGS and at in is_hopeless:
                             row = rows[ids[at]] = ["hang"] * width
-                        elif (error := runs[at].error) is not None:
+                        elif isinstance(error := runs[at].error, Stopped):
+                            row = rows[ids[at]] = [STOPPED + error.message] * width
+                        elif error is not None:
                             row = rows[ids[at]] = [crash_cell(error.kind)] * width
                         else:
                             row = rows[ids[at]] = runs[at].output

@@ -112,13 +112,13 @@ def test_sources_come_from_the_examples_in_a_docstring():
         return {"volt": 1}[unit] * (max(readings) - min(readings)) * (-1 if signed else 1)
 
     seen = []
-    assert "permute(readings)" in morph.discover(spread, ENGINE).observed
+    assert "permute(readings)" in morph.discover(spread, ENGINE, unconfined=True).observed
     assert set(seen) == {False, True}
 
 
 def test_a_count_never_grows_past_its_sources():
     seen = []
-    morph.discover(lambda n: seen.append(n) or n * n, BRIEF, n=st.integers(0, 20))
+    morph.discover(lambda n: seen.append(n) or n * n, BRIEF, unconfined=True, n=st.integers(0, 20))
     assert max(seen) <= 20
 
 
@@ -205,7 +205,8 @@ def test_the_command_takes_a_module_and_a_source(capsys, project):
     assert "negate(x) " in capsys.readouterr().out.partition("Do not apply")[0]
 
 
-def test_the_command_writes_a_test_that_runs(project, capsys):
+def test_the_command_writes_a_test_that_runs(project, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(project)  # as pytest does for a test's own folder
     flags = ["--max-examples=40", "--seed=1", "--write=test_spread.py"]
     assert main(["discover", "spread_module.py:spread", *flags]) == 0
     assert "scale(xs, degree=1)" in capsys.readouterr().out.partition("Do not apply")[0]

@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 
 import morph
 from morph import Engine, Relation
+from morph._process import child
 
 numbers = st.integers(0, 1000)
 shifted = Relation(
@@ -54,10 +55,7 @@ def checked(subject=None, **options):
 
 
 def workers_left():
-    children = [child.as_dict(["cmdline"]) for child in psutil.Process().children()]
-    return [
-        child for child in children if "morph._engine.worker" in " ".join(child["cmdline"] or ())
-    ]
+    return set(child._running)
 
 
 def is_running(pid):
