@@ -109,7 +109,8 @@ def public_name(thing: object) -> Code | None:
         return None
     parts = module.split(".")
     prefixes = (".".join(parts[:end]) for end in range(1, len(parts) + 1))
-    for home in (module.lstrip("_"), *prefixes):
+    twins = [module.lstrip("_")] if module.startswith("_") else []  # as `_decimal` has
+    for home in (*twins, *prefixes):
         try:
             if functools.reduce(getattr, name.split("."), sys.modules[home]) is thing:
                 return named(home, name)
@@ -192,6 +193,8 @@ class RecipeWriter:
     def _method_call(self, owner: str, name: str, arguments: list[str]) -> str:
         if name == "__call__":
             return f"{owner}({', '.join(arguments)})"
+        if name.endswith("="):  # the setter of a property
+            return f"setattr({owner}, {name[:-1]!r}, {', '.join(arguments)})"
         template = OPERATORS.get(name)
         if template is None or len(arguments) != template.count("{1}"):
             return f"{owner}.{name}({', '.join(arguments)})"

@@ -123,15 +123,21 @@ class Changes:
         distances = self._distances(frozenset().union(*(part.defines for part in both)))
         on_both_sides = self._old.definitions.keys() & self._new.definitions.keys()
         constants = [*near, *self._constants_around(both, scope)]
+        old_places = frozenset().union(*map(self._old.places_of, removed))
+        new_places = frozenset(self._new.places_of(added) if added else ())
+        is_on_both_sides = shown_at is not None and not on_both_sides.isdisjoint(distances)
+        is_private = all(name.startswith(("_", "TYPE_CHECKING")) for name in statement.defines)
+        is_assignment = isinstance(statement.node, ast.Assign | ast.AnnAssign)
+        is_unread = is_assignment and is_private and not old_places and not new_places
         return Change(
             file=statement.file,
             line=line,
             statement=statement,
-            old_places=frozenset().union(*map(self._old.places_of, removed)),
-            new_places=frozenset(self._new.places_of(added) if added else ()),
+            old_places=old_places,
+            new_places=new_places,
             constants=tuple(dict.fromkeys(constants))[:_MOST_CONSTANTS],
             distances=distances,
-            can_be_compared=shown_at is not None and not on_both_sides.isdisjoint(distances),
+            can_be_compared=is_on_both_sides and not is_unread,
         )
 
     def _distances_on_both(self, names: frozenset[str]) -> dict[str, int]:

@@ -44,7 +44,7 @@ class Claim:
 def claim_of(candidate: Candidate, olds: Sequence[Seen], new: Seen) -> Claim:
     """Return a candidate's claim. `olds` has each of its calls, and `new` the last."""
     root, writer, call = candidate.deviation.root, RecipeWriter(), candidate.call
-    difference = tidied(candidate.deviation.difference, olds[-1].get(root), new.get(root))
+    difference = tidied(candidate.deviation.difference, candidate.deviation.steady, new.get(root))
     for earlier, seen in zip(candidate.earlier, olds, strict=False):
         statement = _as_statement(writer.write(earlier), seen)
         writer.lines += statement
@@ -121,9 +121,9 @@ def _variable_for(candidate: Candidate, slot: int | str) -> str:
     return f"the_{name}" if is_taken else name
 
 
-def tidied(difference: Difference, old: Observation | None, new: Observation | None) -> Difference:
+def tidied(difference: Difference, old: Observation, new: Observation | None) -> Difference:
     """Return a difference as a reader would put it: short lists whole, and `islice` if needed."""
-    if old is None or new is None:
+    if new is None:
         return difference
     path: list[str] = []
     for at, step in enumerate(difference.path):

@@ -54,6 +54,7 @@ def compare(request: Request) -> Diff:
     with tempfile.TemporaryDirectory(prefix="morph-") as scratch, Progress(label, None) as bar:
         new = new_side(request.target)
         old = old_side(new, request.against, _interpreter(request.python), Path(scratch))
+        began = time.monotonic()
         changes = Changes(old, new)
         empty = Diff(
             target=str(request.target),
@@ -67,13 +68,14 @@ def compare(request: Request) -> Diff:
         )
         if changes.are_identical and old.python == new.python:
             return replace(empty, is_identical=True)
-        began = time.monotonic()
         bar.count_down(began + request.seconds)
         tests = request.tests and os.path.abspath(request.tests)
+        # These seconds bound only the reading of examples, which takes a quarter of them.
+        limits = Limits(request.seconds if tests else min(request.seconds, 10), seed, 1, tests)
         with Pair(
             {OLD: old, NEW: new}, changes, tests, request.unconfined, lambda _: bar.advance()
         ) as pair:
-            comparison = Comparison(pair, changes, Limits(request.seconds, seed, 1, tests))
+            comparison = Comparison(pair, changes, limits)
             comparison.start()
             comparison.run(began + _SEARCH_SHARE * request.seconds)
             judge = Judge(pair, comparison, changes.statements, lambda at: _place(at, new), seed)

@@ -56,14 +56,22 @@ class Candidate:
         deviation = self.deviation
         return deviation.label if deviation.attribute else (self.entry.title, *deviation.label)
 
+    @property
+    def trigger(self) -> str:
+        """The keywords of a call that fails now. Each that is needed breaks other callers."""
+        keywords = [slot for slot in self.call.arguments if isinstance(slot, str)]
+        return " ".join(sorted(keywords)) if self.kind is Kind.CRASH else ""
+
     @cached_property
     def promise(self) -> float:
         """How likely it is to be a change that nobody meant, and that users will meet."""
         deviation = self.deviation
-        is_indirect = deviation.attribute is not None or deviation.root != "result"
-        depth = len(deviation.difference.path)
+        # What lies deep in an object's attributes is seldom what its users rely on.
+        attributes = sum(step.startswith(f"{HOLE}.") for step in deviation.difference.path)
+        distance = 0.15 * attributes + 0.1 * (deviation.root != "result")
+        distance += 0.15 * (not self.entry.is_exported)
         size = min(len(text_of(self.call)) / 2000, 0.1)
-        return self.kind.weight - 0.4 * self.oddness - 0.1 * is_indirect - 0.01 * depth - size
+        return self.kind.weight - 0.4 * self.oddness - distance - size
 
 
 class Evidence:
@@ -93,7 +101,10 @@ class Evidence:
         """Count a difference, and keep it if it is the best that reaches just these changes."""
         label = candidate.label
         self._differing[label].update(candidate.reached)
-        kept, key = self._candidates[label], (candidate.entry.title, candidate.reached)
+        kept, key = (
+            self._candidates[label],
+            (candidate.entry.title, candidate.reached, candidate.trigger),
+        )
         if key in kept:
             kept[key] = max(kept[key], candidate, key=lambda rival: rival.promise)
         elif len(kept) < _MOST_KEPT or any(self._differing[label][n] == 1 for n in key[1]):
@@ -116,7 +127,9 @@ class Evidence:
             name = attribute[1].replace(HOLE, "").strip(".()") if attribute else ""
             names = {part.strip("_") for part in (*statement.mentions, *statement.scope)}
             overall = (self._differing_in_all[number] + 1) / (self._reaching[number] + 2)
-            return name in names, math.sqrt(differing[number]) * overall, number
+            distance = candidate.entry.distance_to(self._changes[number])
+            nearness = 1 + 1 / (1 + distance) if distance is not None else 1
+            return name in names, math.sqrt(differing[number]) * overall * nearness, number
 
         return max(
             (number for number in precision if precision[number] >= 0.7 * best), key=generality

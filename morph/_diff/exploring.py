@@ -17,10 +17,13 @@ from morph._probe.calls import Calls
 from morph._probe.exploring import Explorer, Result
 from morph._probe.mutations import Mutations
 from morph._probe.pool import Pool
-from morph._probe.recipes import is_guess
+from morph._probe.recipes import evaluated, is_guess
 from morph._probe.state import State
 from morph._probe.stock import ANYTHING, FUNCTIONS
 from morph._probe.subjects import Package, Subject
+from morph._process.forks import attempt
+from morph._values.describe import describe
+from morph._values.kinds import state as attributes_of
 
 _MOST_NEAR = 60
 _MOST_RECORDED = 4 * 10**6  # characters of observations in one slice
@@ -100,7 +103,9 @@ class DiffExplorer(Explorer[DiffState]):
     def result_of(self, call: Call, seconds: float) -> Result:
         if call.is_step:  # the trial before it has seen the object already
             return super().result_of(call, seconds)
-        trial = trial_of(call)
+        state = self.state
+        is_watchful = state.is_mutator or not state.slices or self.random.random() < 0.4
+        trial = trial_of(call, watches_objects=is_watchful)
         seen, value, error = self._player.run(trial, 3 * seconds)
         self._last = trial, json.dumps(seen)
         return Result(value, error=error)
@@ -127,7 +132,19 @@ class DiffExplorer(Explorer[DiffState]):
         if not is_guess(call):
             return oddness
         has_only_guesses = bool(state.examples) and is_guess(state.examples[0])
-        return oddness + 0.25 if has_only_guesses else 1.0
+        return oddness + 0.35 if has_only_guesses else 1.0
+
+    def is_step(self, call: Call, result: Result) -> bool:
+        state = self.state
+        if not state.is_mutator and state.slices < 3 and len(state.records) < 12:
+            step = replace(call, is_step=True)
+
+            def is_changed() -> bool:
+                before, after = evaluated(call.arguments[0]), evaluated(step)
+                return describe(attributes_of(before)) != describe(attributes_of(after))
+
+            state.is_mutator = bool(attempt(is_changed, state.patience)[0])
+        return (state.is_mutator or super().is_step(call, result)) and self.random.random() < 0.3
 
     def examine(self, call: Call, result: Result, is_fair: bool) -> None:
         """Call what a call returned, if that is a function, and now and then repeat a call."""

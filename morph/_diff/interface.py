@@ -40,7 +40,7 @@ class Description(TypedDict, total=False):
 def public_names(package: Package) -> Iterator[Name]:
     """Yield the public names of a package's modules and classes, but not those merely imported."""
     assigned = {name for module in package.modules for name in assignments(module, ".py")}
-    classes = []
+    classes: list[type] = []
     for module in package.modules:
         yield module.__name__, ""
         callables = dict(public_callables(module.__name__, package))
@@ -60,6 +60,8 @@ def _members(kind: type, package: Package) -> list[str]:
     """Return the public methods and constants of a class. Its objects show its properties."""
     names = []
     for base in filter(package.defines, kind.__mro__):
+        if base is not kind and id(base) in package.by_identity:
+            break  # that class answers for the rest
         for name, member in vars(base).items():
             is_method = callable(member) or isinstance(member, classmethod | staticmethod)
             is_constant = _is_plain(member) and name.isupper()

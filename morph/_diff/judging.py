@@ -58,14 +58,24 @@ class Judge:
             for claim in named
         ]
         candidates = [candidate for candidate, _ in examined]
+        causes_by_sign: dict[tuple[str, str], str] = {}
+        scopes: Counter[object] = Counter()
         for at, claim in enumerate(witnesses.claims(candidates)):
             candidate, also = examined[at]
             if claim is None:
                 self._set_aside(Aside.NOISE, candidate)
                 continue
             blamed, cause = self._evidence.blame(candidate), self._evidence.cause_of(candidate)
-            finding = self._finding(candidate.entry.title, claim, candidate.promise, blamed, cause)
-            has_time = at < _MOST_CONDITIONS and time.monotonic() < deadline + 3
+            cause = f"{cause} {candidate.trigger}".strip()
+            # One call, or one new type of a result, has one cause whatever the counts say.
+            is_retyped = candidate.kind is Kind.TYPE
+            sign = claim.sentence if is_retyped else text_of(candidate.call)
+            cause = causes_by_sign.setdefault((candidate.entry.title, sign), cause)
+            scope = self._scope_of(candidate)
+            weight = candidate.promise - _REPEAT_PENALTY * scopes[scope]
+            scopes[scope] += 1
+            finding = self._finding(candidate.entry.title, claim, weight, blamed, cause)
+            has_time = at < (_MOST_CONDITIONS if time.monotonic() < deadline + 3 else 3)
             condition = self._shrinker.condition(candidate) if has_time else None
             findings.append(replace(finding, condition=condition, also=also))
         confirmed = witnesses.confirmed([finding.code for finding in findings])
@@ -130,6 +140,7 @@ class Judge:
             if shrunk := self._first_shown_again(candidates, seconds):
                 others = {found.entry.title for found in candidates} - {shrunk.entry.title}
                 examined.append((shrunk, tuple(sorted(others))))
+                examined += [(found, ()) for found in self._other_triggers(shrunk, candidates)]
         return examined
 
     def _first_shown_again(
@@ -144,6 +155,16 @@ class Judge:
             elif candidate.kind is not Kind.HANG:
                 self._set_aside(Aside.NOISE, candidate)
         return None
+
+    def _other_triggers(self, first: Candidate, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Return candidates that fail at the same change as the first, but need other keywords."""
+        found = {first.trigger: first}
+        rivals = {rival.trigger: rival for rival in reversed(candidates) if rival.trigger}
+        ranked = sorted(rivals.values(), key=lambda rival: (" " in rival.trigger, -rival.promise))
+        for rival in ranked[:_TRIES_PER_CAUSE] if first.trigger else ():
+            if rival.trigger not in found and (shrunk := self._first_shown_again([rival], 0.3)):
+                found.setdefault(shrunk.trigger, shrunk)
+        return list(found.values())[1:]
 
     def _set_aside(self, aside: Aside, candidate: Candidate) -> None:
         example = shortened(text_of(candidate.call), 100)

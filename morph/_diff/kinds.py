@@ -66,6 +66,7 @@ class Deviation:
     root: str
     difference: Difference
     kind: Kind | Aside
+    steady: Observation  # all of the root on the old side, without its noise
 
     @property
     def attribute(self) -> tuple[str, str] | None:
@@ -91,7 +92,8 @@ def deviations(call: Call, olds: Sequence[Seen], new: Seen) -> list[Deviation]:
     for again in olds[1:]:
         steady = {root: masked(steady[root], again[root]) for root in steady.keys() & again.keys()}
     if LOST in new:
-        return [Deviation("result", Difference((), steady["result"], new[LOST]), Kind.HANG)]
+        difference = Difference((), steady["result"], new[LOST])
+        return [Deviation("result", difference, Kind.HANG, steady["result"])]
     if "result" not in new:
         return []
     found: dict[object, Deviation] = {}
@@ -107,10 +109,10 @@ def deviations(call: Call, olds: Sequence[Seen], new: Seen) -> list[Deviation]:
 def _all(call: Call, old: Seen, new: Seen) -> Iterator[Deviation]:
     for root in ("result", *sorted(old.keys() & new.keys() - {"result"})):
         for difference in differences(old[root], new[root]):
-            yield Deviation(root, difference, _kind_of(call, difference, old, root))
+            yield Deviation(root, difference, _kind_of(call, difference, old), old[root])
 
 
-def _kind_of(call: Call, difference: Difference, seen: Seen, root: str) -> Kind | Aside:
+def _kind_of(call: Call, difference: Difference, seen: Seen) -> Kind | Aside:
     old, new = difference.first, difference.second
     if old is None:
         return Aside.NEW_NAME

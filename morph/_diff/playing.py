@@ -6,10 +6,9 @@ import functools
 import json
 import random
 import sys
-import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 
+from morph._diff.clocks import Clocks
 from morph._diff.trials import LOST, STOPPED, Seen, Trial, run_trial
 from morph._engine.coverage import Branch, Tracer
 from morph._probe.observing import Observer
@@ -21,25 +20,11 @@ _CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
 Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached
 
 
-@dataclass
-class _Clock:
-    """Stands in for a function of `time`, and runs ahead of it."""
-
-    read: Callable[[], float]
-    ticks_per_second: int
-    ahead: float = 0.0
-
-    def __call__(self) -> float:
-        now = self.read()
-        return type(now)(now + self.ahead * self.ticks_per_second)
-
-
 class Player:
     """Runs trials. Make it before the package is imported, which may take hold of the clock."""
 
     def __init__(self) -> None:
-        self._clocks = _Clock(time.time, 1), _Clock(time.time_ns, 10**9)
-        vars(time).update(time=self._clocks[0], time_ns=self._clocks[1])
+        self._clocks = Clocks()
         # The packages whose objects are read by their properties too.
         self.packages: Sequence[str] = ()
         # Texts that differ between the sides and are no behaviour.
@@ -54,11 +39,10 @@ class Player:
         random.seed(seed)
         if (numpy_random := sys.modules.get("numpy.random")) is not None:
             numpy_random.seed(seed)
-        for clock in self._clocks:
-            clock.ahead = seed * _CLOCK_STEP
         Guard.attempt = None
         observer = Observer(self.packages, self.incidental)
-        outcome, error = attempt(functools.partial(run_trial, trial, observer), seconds)
+        with self._clocks.moved_on(seed * _CLOCK_STEP):
+            outcome, error = attempt(functools.partial(run_trial, trial, observer), seconds)
         if Guard.attempt is not None:
             return {STOPPED: {"type": "str", "text": Guard.attempt}}, None, PermissionError()
         return outcome or ({LOST: {"type": type(error).__name__}}, None, error or TimeIsUp())

@@ -27,6 +27,7 @@ class Entry:
     family: str  # the name of its class, or else its own
     parameters: list[str]  # the names of the first positions
     is_chosen: bool  # it is part of the target
+    is_exported: bool
     is_class: bool
     is_method: bool
     is_hidden: bool  # it is a method of a class that is no subject

@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from morph._code.recipes import Code, public_name
+from morph._code.recipes import Code, named, public_name
 from morph._diff.exploring import DiffExplorer, DiffState
 from morph._diff.interface import Description, Name, description_of, public_names
 from morph._diff.playing import Played, Player
 from morph._diff.trials import Trial, unpacked
+from morph._probe.guessing import Guesser
 from morph._probe.observing import Observer
 from morph._probe.recipes import evaluated
 from morph._probe.search import Limits, Search, Slice
@@ -24,6 +25,7 @@ from morph._process.channel import Channel
 from morph._process.forks import attempt, in_fork
 from morph._values.features import Features, features_of
 
+_MOST_READY = 3  # objects of one class
 _MOST_CALLS = 400  # in one slice
 
 
@@ -31,6 +33,16 @@ class DiffSearch(Search[DiffState]):
     state_class = DiffState
     player: Player
     constants: Sequence[object] = ()  # for the next slice
+
+    def offer_ready_objects(self) -> None:
+        """Let methods be tried on objects that the package makes itself and offers by name."""
+        for module in self.package.modules:
+            for name, value in list(vars(module).items()):
+                kind = type(value)
+                is_offered = not name.startswith("_") and not isinstance(value, type)
+                for base in filter(self.package.defines, kind.__mro__ if is_offered else ()):
+                    if len(self.pool.results.at(base.__name__)) < _MOST_READY:
+                        self.pool.results.put(base.__name__, named(module.__name__, name))
 
     def explorer(self, name: str) -> DiffExplorer:
         subject, state, seed = self.package.subjects[name], self.states[name], self.limits.seed
@@ -79,6 +91,7 @@ class DiffSession(Session):
         self._search = DiffSearch(package, aimed, Limits(**limits), self.report_progress)
         self._search.player = self._player
         self._search.read_examples()
+        self._search.offer_ready_objects()
         module, name = self.target.module, self.target.name
         names = [(module, name)] if name else list(public_names(package))
         return {
@@ -101,15 +114,17 @@ class DiffSession(Session):
             "family": owner.__name__ if owner else subject.short_name,
             "parameters": [subject.name_of(slot) for slot in range(8)],
             "is_chosen": is_chosen,
+            "is_exported": subject.is_exported or subject.is_method,
             "is_class": subject.is_class,
             "is_method": subject.is_method,
             "is_hidden": is_hidden,
-            "has_examples": bool(self._search.states[subject.name].given),
+            "has_examples": bool(self._search.states[subject.name].given) or ">>>" in subject.doc,
         }
 
     def explore(self, slices: list[tuple[str, float, list[object]]]) -> dict[str, object]:
         """Give subjects their turns, each with its seconds and constants, and return the calls."""
         search, turns = self._search, []
+        search.read_docs([search.package.subjects[name] for name, *_ in slices])
         for name, seconds, constants in slices:
             search.constants = constants
             search.run_slices([Slice(name, _MOST_CALLS, seconds)])
@@ -127,6 +142,18 @@ class DiffSession(Session):
             state.records = []
         classes = list(search.pool.results.recipes)
         return {"turns": turns, "classes": classes, "remarks": search.remarks}
+
+    def within_hints(self, name: str, recipes: list[str]) -> list[bool]:
+        """Return whether each call, of this subject or of another, keeps to the hints."""
+        search = self._search
+        near = search.package.subjects.get(name) or next(iter(search.package.subjects.values()))
+        answers = []
+        for call in map(unpacked, recipes):
+            if subject := search.package.called_by(call, near):
+                answers.append(Guesser(subject, search.package, search.pool).is_within_hints(call))
+            else:
+                answers.append(True)
+        return answers
 
     def play(self, batches: list[tuple[list[Trial], float, int]]) -> list[list[Played | None]]:
         """Play each batch of trials in a fork of its own, with its seconds a call and its seed."""
@@ -162,7 +189,7 @@ def _title(subject: Subject) -> str:
     if isinstance(code, Code):
         return code.text if code.setup[0].startswith("import ") else subject.name
     owner = public_name(subject.owner)
-    return f"{owner.text}.{code}" if owner and "." in owner.text else subject.name
+    return f"{owner.text}.{subject.short_name}" if owner and "." in owner.text else subject.name
 
 
 serve = DiffSession.serve

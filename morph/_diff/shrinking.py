@@ -106,6 +106,7 @@ class Shrinker:
             fresh = (call for call in options if text_of(call) not in tried)
             if not (calls := list(itertools.islice(fresh, _AT_ONCE))):
                 break
+            calls = self._within_hints(candidate, calls)
             for call, runs in zip(calls, self._play([calls])[0], strict=True):
                 tried.add(text_of(call))
                 simpler = self._again(candidate, call, runs)
@@ -116,6 +117,11 @@ class Shrinker:
                     candidate, options = simpler, self._simpler(simpler, variations)
                     break
         return candidate
+
+    def _within_hints(self, candidate: Candidate, calls: list[Call]) -> list[Call]:
+        request = {"name": candidate.entry.name, "recipes": list(map(packed, calls))}
+        answers = self._pair.ask("within_hints", {OLD: request})[OLD]
+        return list(itertools.compress(calls, answers))
 
     def _simpler(self, candidate: Candidate, variations: CallVariations) -> Iterator[Call]:
         """Yield simpler calls. An object may differ already when an inner call has made it."""
@@ -157,7 +163,7 @@ class Shrinker:
         """Return a simple statement about the arguments that tells when a call differs."""
         if candidate.earlier or candidate.kind in (Kind.HANG, Kind.GONE, Kind.SIGNATURE):
             return None
-        calls = self._nearby(candidate)
+        calls = [candidate.call, *self._within_hints(candidate, self._nearby(candidate))]
         names = dict(zip(map(str, itertools.count()), candidate.entry.parameters, strict=False))
         request = {"recipes": list(map(packed, calls)), "names": names}
         features = self._pair.ask("features", {OLD: request})[OLD]
@@ -177,7 +183,7 @@ class Shrinker:
         return str(condition) if is_supported else None
 
     def _nearby(self, candidate: Candidate) -> list[Call]:
-        """Return a call, and different calls near it and near the others of its batch."""
+        """Return different calls near a candidate's, and near the others of its batch."""
         batch, _ = candidate.batch
         calls = [made.call for made in self._random.sample(batch, min(len(batch), 30))]
         parents = [call for call in calls if call.function == candidate.call.function]
@@ -189,7 +195,7 @@ class Shrinker:
             call = variations.vary(parent, self._random)
             if len(nearby) < _NEARBY and len(text := text_of(call)) < 1000:
                 nearby.setdefault(text, call)
-        return list(nearby.values())
+        return list(nearby.values())[1:]
 
 
 def _moved(deviation: Deviation, before: Outcome, after: Outcome) -> float:

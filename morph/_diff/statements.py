@@ -7,7 +7,7 @@ import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 VERSION_NAME = re.compile(r"_*(version|commit_id|author|copyright)(_info|_tuple)?_*", re.I)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -27,6 +27,7 @@ class Token:
     line: int
     constant: Constant | None = None
     name: str | None = None  # of a variable or an attribute
+    is_variable: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,10 @@ class Statement:
 
     @cached_property
     def mentions(self) -> frozenset[str]:
-        return frozenset(token.name for token in self.tokens if token.name)
+        """The names that it uses, other than the variables of its own function."""
+        own = _local_names(self.function) if self.function else set()
+        used = [token for token in self.tokens if not (token.is_variable and token.name in own)]
+        return frozenset(token.name for token in used if token.name)
 
     @property
     def constants(self) -> list[Constant]:
@@ -145,6 +149,19 @@ def _has_no_effect(node: ast.AST, function: ast.AST | None) -> bool:
     return any(VERSION_NAME.fullmatch(name) and name.startswith("__") for name in names)
 
 
+@lru_cache(maxsize=16)
+def _local_names(function: ast.AST) -> set[str]:
+    names, shared = set(), set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.arg):
+            names.add(node.arg)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.Global):
+            shared.update(node.names)
+    return names - shared
+
+
 def _is_block(value: object) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], _BLOCKS)
 
@@ -173,7 +190,7 @@ def _tokens(node: ast.AST, line: int, keeps_hints: bool) -> Iterator[Token]:
     name = getattr(node, "id", None) or getattr(node, "attr", None)
     if isinstance(node, ast.alias):
         name = node.name
-    yield Token(" ".join(plain), line, _constant(node), name)
+    yield Token(" ".join(plain), line, _constant(node), name, isinstance(node, ast.Name))
     for child in children:
         yield from _tokens(child, line, keeps_hints)
 

@@ -10,7 +10,7 @@ import pickle
 from dataclasses import replace
 from typing import Any, TypedDict
 
-from morph._code.recipes import LITERALS, Call, Code, RecipeWriter, Slot
+from morph._code.recipes import CONTAINERS, LITERALS, Call, Code, RecipeWriter, Slot
 from morph._probe.observing import Observation, Observer
 
 # What a trial showed: under "result" what the call gave, under "printed" what it wrote, and under
@@ -28,12 +28,12 @@ class Trial(TypedDict):
     watched: dict[str, str]  # the variable that holds each argument that can change, by its slot
 
 
-def trial_of(call: Call) -> Trial:
-    """Write a call as code."""
+def trial_of(call: Call, watches_objects: bool = True) -> Trial:
+    """Write a call as code. Objects among its arguments are slow to read, and may be left out."""
     writer = RecipeWriter()
     watched: dict[str, str] = {}
     for slot, recipe in call.arguments.items():
-        if type(recipe) is not Code and type(recipe) not in LITERALS:
+        if type(recipe) in CONTAINERS or (type(recipe) is Call and watches_objects):
             watched[str(slot)] = variable = f"argument{len(watched)}"
             call = with_variable(call, slot, variable, writer)
     expression = writer.write(replace(call, is_step=False))

@@ -67,7 +67,9 @@ class Calls:
                 among = self.random.choice((min(16, len(values)), len(values)))
                 place = self.random.randrange(among)
             parameter = self.subject.parameters[slot]
-            if parameter.kind is parameter.VAR_POSITIONAL:
+            if slot == 0 and self.subject.is_method:  # even if it is a wrapper's `*args`
+                arguments[slot] = values[place % len(values)]
+            elif parameter.kind is parameter.VAR_POSITIONAL:
                 for extra in range(self.random.choice((0, 1, 1, 2, 2))):
                     arguments[int(slot) + extra] = values[(place + step * extra) % len(values)]
             else:

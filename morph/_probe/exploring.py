@@ -226,16 +226,22 @@ class Explorer(Generic[StateT]):
         elif isinstance(result.error, Exception):
             state.refused += origin_of(result.error)[2]
         self.examine(call, result, is_fair)
-        changes = result.value is None or self.subject.short_name.startswith("pop")
-        if self.subject.is_method and changes and result.error is None and not call.is_step:
+        is_done = self.subject.is_method and result.error is None and not call.is_step
+        if is_done and self.is_step(call, result):
             state.is_mutator = True
             self.try_call(replace(call, is_step=True), is_fair)
+
+    def is_step(self, call: Call, result: Result) -> bool:
+        """Return whether a method's call may have changed its object, which is then tried too."""
+        return result.value is None or self.subject.short_name.startswith("pop")
 
     def _offer(self, call: Call, value: object, is_new: bool) -> None:
         """Let other subjects try what came out."""
         results = self.state.offers.results
         is_first = call in self.state.examples
-        if not (is_new or is_first or self.random.random() < 0.03) or len(text_of(call)) > 400:
+        is_early_step = call.is_step and len(results.at(type(value).__name__)) < 3
+        is_wanted = is_new or is_first or is_early_step or self.random.random() < 0.03
+        if not is_wanted or len(text_of(call)) > 400:
             return
         if type(value) is str and 0 < len(value) < 100 and is_first:
             results.put("str", value)

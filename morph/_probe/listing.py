@@ -125,7 +125,10 @@ class Lister:
                 if name.startswith("_") and name not in special:
                     continue
                 title = f"{base.__module__}.{base.__qualname__}.{name}"
-                if not isinstance(member, classmethod | staticmethod):
+                if isinstance(member, property):
+                    if member.fset is not None and self._is_thorough:
+                        yield Subject(title, member.fset, f"{name}=", is_exported, base)
+                elif not isinstance(member, classmethod | staticmethod):
                     if inspect.isroutine(member) and callable(member):
                         yield Subject(title, member, name, is_exported, base)
                 elif subject is not None and isinstance(code := subject.function, Code):

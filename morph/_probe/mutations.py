@@ -10,6 +10,7 @@ from functools import cached_property
 from morph._code.recipes import Call, Code, Recipe, Slot
 from morph._probe.calls import Calls
 from morph._probe.guessing import Guesser
+from morph._probe.recipes import walk
 from morph._probe.stock import ANYTHING
 from morph._values.patterns import matching_text
 from morph._values.varying_text import tokens_of
@@ -51,6 +52,8 @@ class Mutations:
             *[self._resized, self._retyped, self._retyped, self._with_own_part],
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
+        if self._subject.is_method:
+            ways += [self._with_history] * 3
         for _ in range(8):
             # A set refuses an item that cannot be hashed, and a float a huge number.
             with contextlib.suppress(TypeError, ValueError, OverflowError, IndexError):
@@ -180,6 +183,18 @@ class Mutations:
         values = [*ANYTHING[:12], True, None, *self._guesser.quoted(), *self._texts[:8]]
         return call.with_option(slot, self._random.choice(values), is_guess=True)
 
+    def _with_history(self, call: Call) -> Call:
+        """Have a method's object go through some steps that other objects of its class have."""
+        objects, _ = self._calls.values(0)
+        steps = [part for part in walk(objects) if type(part) is Call and part.is_step]
+        target = call.arguments[0]
+        for _ in range(self._random.choice((1, 2, 2, 3, 5))):
+            step = self._random.choice(steps).but(0, Code("None"))
+            if len(step.arguments) > 1 and self._random.random() < 0.5:
+                step = self._calls.variations.vary(step, self._random)
+            target = step.but(0, target)
+        return call.but(0, target)
+
     def _crossed(self, call: Call) -> Call:
         """Take one argument from another call that was worth keeping."""
         state = self._calls.state
@@ -191,7 +206,7 @@ class Mutations:
     def _with_other_count(self, call: Call) -> Call | None:
         """Give `*args` one more argument, or one fewer."""
         last = sum(isinstance(slot, int) for slot in call.arguments) - 1
-        parameter = self._subject.parameter_at(last) if last >= 0 else None
+        parameter = self._subject.parameter_at(last) if last >= self._subject.is_method else None
         if parameter is None or parameter.kind is not parameter.VAR_POSITIONAL:
             return None
         if self._random.random() < 0.4:

@@ -11,11 +11,11 @@ import dis
 import enum
 import functools
 import importlib
-import inspect
 import itertools
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Reversible, Sequence, Set, Sized
-from types import ModuleType
+from types import BuiltinFunctionType, CoroutineType, FunctionType, MethodType, ModuleType
 from typing import Any, TypedDict
 
 from morph._code.recipes import RecipeWriter, container_code, is_literal, public_name
@@ -29,9 +29,10 @@ ITEMS = f"list({HOLE})"
 FIRST_ITEMS = f"list(itertools.islice({HOLE}, {MOST_ITEMS}))"
 
 _MOST_PARTS = 4000
-_MOST_NESTED_OBJECTS = 3
+_MOST_NESTED_OBJECTS = 2
 _MOST_DEPTH = 40
 _LONGEST_CODE = 300
+_FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, functools.partial)
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
 _PRIVATE_CLASS = re.compile(r"\b_[A-Z]\w*(?=[(\[ ])")
 
@@ -83,17 +84,32 @@ class Observer:
         self._packages, self._incidental = tuple(packages), incidental
         self._parts_left = _MOST_PARTS
         self._open: list[int] = []  # the ids of the values that are being read
-        self._open_objects = 0
+        self._open_classes: list[type] = []  # of the objects whose attributes are being read
+        self._tracer: Callable[..., Any] | None = None
 
-    def outcome(self, get: Callable[[], object]) -> Observation:
+    def observe(self, value: object) -> Observation:
+        """Observe a value. This uses up the iterators in it."""
+        # A tracer would make this several times slower, and needs only the value's own code.
+        self._tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            return self._value(value)
+        finally:
+            sys.settrace(self._tracer)
+
+    def _outcome(self, get: Callable[[], object]) -> Observation:
         """Observe what a function returns, or what it raises."""
         try:
-            value = get()
+            sys.settrace(self._tracer)
+            try:
+                value = get()
+            finally:
+                sys.settrace(None)
         except MemoryError:
             raise
         except (Exception, SystemExit) as error:
             return self.exception(error)
-        return self.observe(value)
+        return self._value(value)
 
     def exception(self, error: BaseException) -> Observation:
         """Observe an exception that was raised."""
@@ -112,14 +128,13 @@ class Observer:
         )
         return {"type": classes[0].__name__, "raised": raised}
 
-    def observe(self, value: Any) -> Observation:
-        """Observe a value. This uses up the iterators in it."""
+    def _value(self, value: Any) -> Observation:
         kind = type(value)
         self._parts_left -= 1
         if kind is str:
             return {"type": "str", "text": self._without_incidentals(value)}
-        if kind is int and value.bit_length() > 4000:  # Python refuses to print so many digits
-            return {"type": "int", "code": hex(value)}
+        if kind is int:  # Python refuses to print very many decimal digits
+            return {"type": "int", "code": hex(value) if value.bit_length() > 4000 else repr(value)}
         if is_literal(value):
             return {"type": kind.__name__, "code": RecipeWriter().write(value)}
         if id(value) in self._open:
@@ -144,10 +159,10 @@ class Observer:
         return _ADDRESS.sub(WILDCARD, text) if " at 0x" in text else text
 
     def _sequence(self, items: Sequence[object]) -> Observation:
-        parts = {f"{HOLE}[{at}]": self.observe(item) for at, item in enumerate(items[:_MOST_PARTS])}
+        parts = {f"{HOLE}[{at}]": self._value(item) for at, item in enumerate(items[:_MOST_PARTS])}
         seen: Observation = {"type": type(items).__name__, "parts": parts}
         if len(items) > _MOST_PARTS:
-            parts[f"len({HOLE})"] = self.observe(len(items))
+            parts[f"len({HOLE})"] = self._value(len(items))
             seen["is_cut"] = True
         elif (codes := _short_codes(parts)) is not None:
             seen["code"] = container_code(type(items), codes)
@@ -157,7 +172,7 @@ class Observer:
         keys = list(map(RecipeWriter().write, mapping))
         values = list(mapping.values())
         parts = {
-            f"{HOLE}[{key}]": self.observe(item) for key, item in zip(keys, values, strict=True)
+            f"{HOLE}[{key}]": self._value(item) for key, item in zip(keys, values, strict=True)
         }
         seen: Observation = {"type": "dict", "parts": parts}
         if (codes := _short_codes(parts)) is not None and len(codes) == len(keys):
@@ -166,47 +181,53 @@ class Observer:
         return seen
 
     def _object(self, value: Any) -> Observation:
-        # The items of a container count as its own parts, however deep it lies.
-        is_shallow = self._open_objects >= _MOST_NESTED_OBJECTS
-        self._open_objects += 1
-        try:
-            parts = {}
-            for code, get in self._readings(value, is_shallow):
-                parts[code] = self.outcome(get)
-        finally:
-            self._open_objects -= 1
+        parts = {code: self._outcome(get) for code, get in _readings(value)}
+        # Attributes that lead on and on, such as `parent`, are followed one step.
+        is_deep = (
+            len(self._open_classes) >= _MOST_NESTED_OBJECTS or type(value) in self._open_classes
+        )
+        is_opaque = _is_opaque(value)
+        if not is_deep and not is_opaque:
+            self._open_classes.append(type(value))
+            for name in _attribute_names(value, self._packages):
+                parts[f"{HOLE}.{name}"] = self._outcome(functools.partial(getattr, value, name))
+            self._open_classes.pop()
+        if not is_opaque and not _is_hashed(value):  # whose order is no behaviour
+            parts |= {code: self._outcome(get) for code, get in _texts(value)}
         for code in (f"repr({HOLE})", f"str({HOLE})"):
             if "text" in parts.get(code, ()):
                 parts[code]["text"] = _PRIVATE_CLASS.sub(WILDCARD, parts[code]["text"])
         return {"type": _type_name(value), "parts": parts, "is_object": True}
 
-    def _readings(self, value: Any, is_shallow: bool) -> Iterator[tuple[str, Callable[[], object]]]:
-        """Yield each way to look at an object, as code and as a function."""
-        if isinstance(value, type):
-            if not value.__name__.startswith("_"):
-                yield f"{HOLE}.__name__", lambda: value.__name__
-            return
-        if isinstance(value, ModuleType | functools.partial) or inspect.isroutine(value):
-            return
-        if isinstance(value, enum.Enum):
-            yield f"{HOLE}.name", lambda: value.name
-            yield f"{HOLE}.value", lambda: value.value
-            return
-        if inspect.iscoroutine(value):
-            yield f"asyncio.run({HOLE})", lambda: importlib.import_module("asyncio").run(value)
-            return
-        if isinstance(value, Iterator):
-            yield FIRST_ITEMS, lambda: list(itertools.islice(value, MOST_ITEMS))
-            return
+
+Reading = tuple[str, Callable[[], object]]  # a way to look at an object, as code and as a function
+
+
+def _is_opaque(value: object) -> bool:
+    """Return whether a value's attributes and text belong to Python, and not to its meaning."""
+    return isinstance(value, (*_FUNCTIONS, type, ModuleType, enum.Enum, Iterator, CoroutineType))
+
+
+def _readings(value: Any) -> Iterator[Reading]:
+    """Yield the ways to read an object, other than by its attributes and its text."""
+    if not _is_opaque(value):
         yield from _contents(value)
-        if not is_shallow:
-            for name in _attribute_names(value, self._packages):
-                yield f"{HOLE}.{name}", functools.partial(getattr, value, name)
-        if not _is_hashed(value):  # or its text would show an order that is no behaviour
-            if _overrides(value, "__str__"):
-                yield f"str({HOLE})", lambda: str.__str__(str(value))
-            if _overrides(value, "__repr__"):
-                yield f"repr({HOLE})", lambda: str.__str__(repr(value))
+    elif isinstance(value, type) and not value.__name__.startswith("_"):
+        yield f"{HOLE}.__name__", lambda: value.__name__
+    elif isinstance(value, enum.Enum):
+        yield f"{HOLE}.name", lambda: value.name
+        yield f"{HOLE}.value", lambda: value.value
+    elif isinstance(value, CoroutineType):
+        yield f"asyncio.run({HOLE})", lambda: importlib.import_module("asyncio").run(value)
+    elif isinstance(value, Iterator):
+        yield FIRST_ITEMS, lambda: list(itertools.islice(value, MOST_ITEMS))
+
+
+def _texts(value: object) -> Iterator[Reading]:
+    if _overrides(value, "__str__"):
+        yield f"str({HOLE})", lambda: str.__str__(str(value))
+    if _overrides(value, "__repr__"):
+        yield f"repr({HOLE})", lambda: str.__str__(repr(value))
 
 
 def code_of(seen: Observation) -> str | None:
@@ -236,7 +257,7 @@ def _is_plain_key(key: object) -> bool:
 def _type_name(value: object) -> str:
     if isinstance(value, Iterator):
         return "iterator"  # a generator and a `map` serve alike
-    if inspect.isroutine(value) or isinstance(value, functools.partial):
+    if isinstance(value, _FUNCTIONS):
         return "function"
     name = type(value).__name__
     return "" if name.startswith("_") else name
@@ -253,7 +274,7 @@ def _is_hashed(value: object) -> bool:
     return isinstance(value, Set) and not isinstance(value, Reversible)
 
 
-def _contents(value: Any) -> Iterator[tuple[str, Callable[[], object]]]:
+def _contents(value: Any) -> Iterator[Reading]:
     """Yield the ways to read what an object holds, through the protocols that it has."""
     for kind in (str, bytes, int, float):
         if isinstance(value, kind):
@@ -273,7 +294,11 @@ def _contents(value: Any) -> Iterator[tuple[str, Callable[[], object]]]:
     if isinstance(value, Sized):
         yield f"len({HOLE})", lambda: len(value)
     if isinstance(value, Mapping):
-        yield f"{{key: {HOLE}[key] for key in list({HOLE})}}", lambda: _looked_up(value)
+        if _has_plain_keys(value):
+            yield f"{{key: {HOLE}[key] for key in list({HOLE})}}", lambda: dict(_looked_up(value))
+        else:
+            pairs = f"[(key, {HOLE}[key]) for key in sorted({HOLE}, key=repr)]"
+            yield pairs, lambda: _looked_up(value)
     if isinstance(value, Mapping | Set):
         yield f"all(item in {HOLE} for item in list({HOLE}))", lambda: _holds_its_items(value)
     if _is_hashed(value):
@@ -283,9 +308,16 @@ def _contents(value: Any) -> Iterator[tuple[str, Callable[[], object]]]:
         yield FIRST_ITEMS, lambda: list(itertools.islice(value, MOST_ITEMS))
 
 
-def _looked_up(mapping: Mapping[Any, Any]) -> dict[Any, Any]:
+def _has_plain_keys(mapping: Mapping[Any, Any]) -> bool:
+    try:
+        return all(map(_is_plain_key, mapping))
+    except Exception:  # which reading it will show
+        return True
+
+
+def _looked_up(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
     """Return what a mapping gives for each of its keys, in an order that no hash decides."""
-    return {key: mapping[key] for key in sorted(mapping, key=repr)}
+    return [(key, mapping[key]) for key in sorted(mapping, key=repr)]
 
 
 def _holds_its_items(container: Any) -> bool:
@@ -295,8 +327,8 @@ def _holds_its_items(container: Any) -> bool:
 def _attribute_names(value: object, packages: tuple[str, ...]) -> list[str]:
     """Return the public names of an object's own data, and of the packages' properties."""
     kind: type = type(value)
-    names = {*getattr(value, "__dict__", ()), *_property_names(kind, packages)}
-    return sorted(name for name in names if _is_public(name))
+    own = filter(_is_public, getattr(value, "__dict__", ()))
+    return sorted({*own, *_property_names(kind, packages)})
 
 
 def _is_public(name: object) -> bool:
@@ -310,6 +342,6 @@ def _property_names(kind: type, packages: tuple[str, ...]) -> list[str]:
         if str(base.__module__).partition(".")[0] in packages:
             for name, member in vars(base).items():
                 is_method = callable(member) or isinstance(member, classmethod | staticmethod)
-                if hasattr(member, "__get__") and not is_method:
+                if hasattr(member, "__get__") and not is_method and _is_public(name):
                     names.append(name)
     return names

@@ -68,6 +68,7 @@ class Search(Generic[StateT]):
         self.pool = Pool()
         self.remarks: list[str] = []
         self.is_interrupted = False
+        self._read: set[Subject] = set()  # whose docstrings have been run
         self._on_progress = on_progress
         self._began = time.monotonic()
 
@@ -114,6 +115,18 @@ class Search(Generic[StateT]):
         found = self.forks("reading examples", self._example_jobs())
         if (tests := self.limits.tests) and not found[0]:
             self.remarks.append(f"The tests in {tests} gave no call. Does pytest run them here?")
+        self._keep_examples(found)
+
+    def read_docs(self, subjects: Sequence[Subject]) -> None:
+        """Read the docstrings of subjects for which `read_examples` had no time."""
+        if unread := [subject for subject in subjects if subject not in self._read]:
+            self._keep_examples(self.forks("reading examples", [self._doc_job(unread)]))
+
+    def _doc_job(self, subjects: Sequence[Subject]) -> Job[Recorded]:
+        self._read.update(subjects)
+        return functools.partial(_recorded, self.package, Recorder.read_doc, subjects), GRACE
+
+    def _keep_examples(self, found: Sequence[Recorded | None]) -> None:
         for recorded in filter(None, found):
             for name, calls in recorded.items():
                 given = self.states[name].given
@@ -131,7 +144,7 @@ class Search(Generic[StateT]):
         subjects = list(dict.fromkeys([*self.chosen, *package.subjects.values()]))
         for start in range(0, len(subjects), _BATCH):
             if self.left(0.25) > 0:
-                yield job(Recorder.read_doc, subjects[start : start + _BATCH]), GRACE
+                yield self._doc_job(subjects[start : start + _BATCH])
         for start in range(0, len(package.modules), _BATCH):
             if self.left(0.3) > 0:
                 yield job(Recorder.read_module_doc, package.modules[start : start + _BATCH]), 4

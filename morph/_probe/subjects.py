@@ -53,7 +53,8 @@ class Subject:
         try:
             signature = signature_of(self.thing)
         except (TypeError, ValueError):
-            signature = inspect.Signature([_Parameter("args", _Parameter.VAR_POSITIONAL)])
+            own = [_Parameter("self", _Parameter.POSITIONAL_ONLY)] if self.is_method else []
+            signature = inspect.Signature([*own, _Parameter("args", _Parameter.VAR_POSITIONAL)])
         if self.function not in OPERATORS:
             return signature
         # An operator takes the operands that its syntax has, whatever its method takes.

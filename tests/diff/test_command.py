@@ -1,0 +1,192 @@
+"""`morph diff` and `morph.as_of`, from end to end."""
+
+import contextlib
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from morph._cli import main
+
+# Each choice is `{before|after}`.
+SOURCE = """
+import hashlib, random, time
+from typing import Literal
+
+_LIMIT = 2400
+_seen = {}
+
+def fee(grams: int) -> int:
+    return 350 if grams {<=|<} _LIMIT else 690
+
+def meant(count: int) -> int:
+    return count + {1|2}
+
+def shout(text: str) -> str:
+    return _seen.setdefault({text|text[:1]}, text.upper())
+
+def stamped(count: int) -> dict:
+    return dict(at=time.time(), luck=random.random(), twice={2|3} * count)
+
+def label(word: str, {joint|glue}: str = "/") -> str:
+    return word
+
+def secret(word: str) -> int:
+    if hashlib.sha1(word.encode(errors="replace")).hexdigest().startswith("0123456789"):
+        return {1|2}
+    return 0
+
+def distinct(words: list[str]) -> list[str]:
+    return list({set(words)|dict.fromkeys(words)})
+
+def step(way: Literal["up", "down"]) -> int:
+    return {1 if way == "up" else -1|-1 if way == "down" else 1}
+
+def mean(numbers: list[float]) -> float:
+    return {sum(numbers) / 7|sum((number / 7 for number in numbers), 0.0)}
+
+def noted(count: int) -> int:
+    open(KEPT, "a").write("{a|b}")
+    return count
+
+class Stock:
+    def __init__(self):
+        self._crates = []
+    def receive(self, units: int):
+        self._crates.append(units)
+    def remove_last(self):
+        del self._crates[{-1:|:1}]
+    @property
+    def units(self):
+        return sum(self._crates)
+"""
+
+
+def version(source, side):
+    return re.sub(r"\{([^{}|]+)\|([^{}|]+)\}", rf"\{side}", source)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, make_project):
+    project = make_project(tmp_path_factory.mktemp("diff") / "project")
+    (kept := project.root.parent / "kept.txt").write_text("mine")
+    source = SOURCE.replace("KEPT", repr(str(kept)))
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    project.write("pyproject.toml", '[tool.morph]\ndismiss = ["shop.meant:result"]\n')
+    flags = ["--seconds=15", "--seed=0", "--fail", "--json=a.json", "--html=a.html"]
+    with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as text:
+        patch.chdir(project.root)
+        patch.delenv("GITHUB_BASE_REF", raising=False)
+        patch.setenv("GITHUB_STEP_SUMMARY", str(project.root / "summary.md"))
+        assert main(["diff", "shop", *flags, "--write=test_kept.py"]) == 1
+    assert kept.read_text() == "mine"
+    return project, text.getvalue(), json.loads((project.root / "a.json").read_text())
+
+
+def test_changes_are_found_and_rewrites_are_not(run):
+    found = {finding["subject"].split(".")[1] for finding in run[2]["findings"]}
+    assert found == {"fee", "shout", "stamped", "label", "Stock"}
+    assert run[2]["dismissed"] == ["shop.meant:result"]
+
+
+def test_a_finding_names_its_line_and_its_condition(run):
+    assert "shop.fee gives 690 where it gave 350, when grams == 2400   (shop.py:9)" in run[1]
+    assert "assert shop.fee(2400) == 350" in (run[0].root / "summary.md").read_text()
+    assert "shop.fee(2400) == 350" in (run[0].root / "a.html").read_text()
+
+
+def test_what_was_not_compared_is_named(run):
+    assert {"file": "shop.py", "line": 25} in run[2]["unreached"]
+    assert run[2]["not_tried"]["shop.noted"].startswith("it tried to change")
+
+
+def test_the_kept_tests_fail_now_and_pass_before(run):
+    project, _, found = run
+    count = len(found["findings"])
+    command = [sys.executable, "-B", "-m", "pytest", "-q", "-pno:cacheprovider", "test_kept.py"]
+    options = {"cwd": project.root, "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
+    assert (
+        f"{count} failed in"
+        in subprocess.run(command, capture_output=True, text=True, **options).stdout
+    )
+    project.git("checkout", "shop.py")
+    assert (
+        f"{count} passed in"
+        in subprocess.run(command, capture_output=True, text=True, **options).stdout
+    )
+
+
+def test_the_same_code_ends_at_once(project, capsys):
+    project.commit("shop.py", "import no_such_module\n")
+    project.write("shop.py", "import no_such_module  # which is never imported\n")
+    assert main(["diff", "shop", "--fail"]) == 0
+    assert "the code is the same" in capsys.readouterr().out
+
+
+def test_a_change_that_no_call_reaches_does_not_pass(project, capsys):
+    source = "def f(key: int):\n    if str(key * 7919)[::-1] == 'x':\n        return {1|2}\n"
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=1"]) == 2
+    assert "no call reached a changed line" in capsys.readouterr().err
+
+
+def test_a_side_that_imports_the_other_is_refused(project, capsys):
+    hook = f"__path__ = [{str(project.root / 'shop')!r}]\nfrom shop.inner import f\n"
+    project.write("shop/__init__.py", hook)
+    project.commit("shop/inner.py", "def f(): return 1\n")
+    project.write("shop/inner.py", "def f(): return 2\n")
+    assert main(["diff", "shop"]) == 2
+    assert "shop.inner was imported from" in capsys.readouterr().err
+
+
+def test_the_same_code_is_compared_across_two_versions_of_a_dependency(project, tmp_path, capsys):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "other"], check=True)
+    [site] = (tmp_path / "other").glob("lib/*/site-packages")
+    (site / "sortedcontainers.py").write_text("def SortedList(items): return sorted(set(items))\n")
+    project.commit(
+        "shop.py",
+        """
+        import sortedcontainers
+        def ranked(items: list[int]): return list(sortedcontainers.SortedList(items))
+        """,
+    )
+    flags = ["--python", str(tmp_path / "other/bin/python"), "--seconds=2", "--fail"]
+    assert main(["diff", "shop", *flags]) == 1
+    assert "shop.ranked([0, 0]) == [0]" in capsys.readouterr().out
+
+
+def test_as_of_is_a_subject(project):
+    source = """
+    import dataclasses
+    @dataclasses.dataclass
+    class Price:
+        pence: int
+    def fee(grams: int): return Price(350 if grams {<=|<} 2400 else 690)
+    def ranked(items: list[int]): items.sort(); return iter(items)
+    def refuse(): raise KeyError("{then|now}")
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2) + "def added(): ...\n")
+    Path("check.py").write_text(
+        """
+import morph, pytest, shop
+old = morph.as_of("main", shop.fee)
+for grams, status in ([0, 2401], "held"), ([2400], "violated"):
+    report = morph.check(shop.fee, morph.relations.matches(old), grams=morph.each(grams))
+    [verdict] = report.values()
+    assert verdict.status == status
+assert list(morph.as_of("main", shop.ranked)(items := [2, 1])) == items == [1, 2]
+with pytest.raises(KeyError, match="then"):
+    morph.as_of("main", shop.refuse)()
+with pytest.raises(morph.UsageError, match="no added as of main"):
+    morph.as_of("main", shop.added)
+"""
+    )
+    done = subprocess.run([sys.executable, "-B", "check.py"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
