@@ -37,6 +37,14 @@ class Guesser:
 
     def values(self, parameter: inspect.Parameter) -> tuple[list[Recipe], bool]:
         """Return recipes for a parameter, and whether their type is only a guess."""
+        values, is_guess = self._candidates(parameter)
+        return [value for value in values if self._fits(value, parameter)], is_guess
+
+    def _fits(self, recipe: Recipe, parameter: inspect.Parameter) -> bool:
+        hint = self.declared(parameter)
+        return not hint or recipe is parameter.default or self._reader.fits(recipe, parsed(hint))
+
+    def _candidates(self, parameter: inspect.Parameter) -> tuple[list[Recipe], bool]:
         default = parameter.default
         if type(default) is bool:
             return [not default], False
@@ -103,8 +111,7 @@ class Guesser:
         """Return whether no argument of a call is known to break its parameter's declared type."""
         for slot, recipe in call.arguments.items():
             parameter = self.subject.parameter_at(slot)
-            hint = self.declared(parameter) if parameter and recipe is not parameter.default else ""
-            if hint and not self._reader.fits(recipe, parsed(hint)):
+            if parameter and not self._fits(recipe, parameter):
                 return False
             for inner in _outermost_calls(recipe):
                 callee = self.package.called_by(inner, self.subject)

@@ -133,6 +133,15 @@ class HintReader:
         value = getattr(self.module, name, None)
         return parsed(hint_as_text(value)) if typing.get_origin(value) is not None else None
 
+    def _concrete_class(self, name: str) -> type | None:
+        """Return the class of this name that the module sees, if only its instances are meant."""
+        imported = [value for value in vars(self.module).values() if isinstance(value, ModuleType)]
+        for module in (self.module, *imported):
+            kind = vars(module).get(name)
+            if type(kind) is type and kind is not object and kind.__module__ != "typing":
+                return kind
+        return None
+
     def fits(self, recipe: Recipe, hint: Hint, depth: int = 0) -> bool:
         """Return whether a recipe may be of a hint's type. Where that is unknown, it may."""
         if type(recipe) in (Call, Code) or depth > _MOST_DEPTH:
@@ -146,6 +155,8 @@ class HintReader:
         accepted = _ACCEPTED.get(hint.name) or _ACCEPTED.get(name)
         if accepted and type(recipe) not in accepted:
             return False
+        if not accepted and (kind := self._concrete_class(hint.name)):
+            return isinstance(recipe, kind)
         if type(recipe) not in CONTAINERS or not parts:
             alias = None if accepted else self._alias(hint.name)
             return alias is None or self.fits(recipe, alias, depth + 1)

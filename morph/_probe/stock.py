@@ -55,6 +55,8 @@ _VALUES: dict[str, list[Recipe]] = {
     "timedelta": [dt.timedelta(days=2, seconds=30), dt.timedelta(minutes=5)],
     "tzinfo timezone": [_made("datetime.timezone", dt.timedelta(hours=hours)) for hours in (0, 9)],
     "uuid": [_made("uuid.UUID", "12345678-1234-4678-9234-567812345678")],
+    "path purepath pathlike": [_made("pathlib.Path", text) for text in ("a.txt", "a/b.tar.gz")],
+    "pattern": [_made("re.compile", text) for text in ("a", r"\w+")],
     "textio stringio": [_made("io.StringIO", "a b\nc\n")],
     "binaryio bytesio": [_made("io.BytesIO", b"a b\nc\n")],
 }

@@ -158,7 +158,7 @@ def test_the_same_code_is_compared_across_two_versions_of_a_dependency(project, 
     )
     flags = ["--python", str(tmp_path / "other/bin/python"), "--seconds=2", "--fail"]
     assert main(["diff", "shop", *flags]) == 1
-    assert "shop.ranked([0, 0]) == [0]" in capsys.readouterr().out
+    assert re.search(r"shop.ranked\(\[(.+), \1\]\) == \[\1\]", capsys.readouterr().out)
 
 
 def test_as_of_is_a_subject(project):

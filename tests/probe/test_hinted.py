@@ -1,5 +1,6 @@
 """Values from the text of a hint, and whether a value fits one."""
 
+import pathlib  # noqa: F401
 import sys
 
 import pytest
@@ -22,6 +23,7 @@ READER = HintReader(sys.modules[__name__], Pool())
         ("tuple[int, str]", (1, "a", "b")),
         ("tuple[int, ...]", (1, "a")),
         ("Annotated[set[int], 'ids']", {"a"}),
+        ("pathlib.Path | None", "a.txt"),
         ("Pairs", [("a", 1)]),
     ],
 )
