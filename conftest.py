@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 
 import pytest
 from hypothesis import settings
@@ -35,6 +36,22 @@ def pytest_runtest_setup(item):
         program, package = marker.args[0], marker.args[-1]
         if shutil.which(program) is None:
             pytest.skip(f"needs {program}, from the system package {package}")
+
+
+@pytest.fixture
+def modules_to_keep():
+    modules = {}
+    yield modules
+    sys.modules.update(modules)
+
+
+@pytest.fixture
+def pytester(modules_to_keep, pytester):
+    """pytester unloads what a test imports. A second import of morph would double its classes."""
+    yield pytester
+    for name, module in sys.modules.copy().items():
+        if not str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(pytester.path)):
+            modules_to_keep[name] = module
 
 
 def _forbid_skip(report, config):

@@ -6,12 +6,11 @@ pytest loads this in every suite, so all that is heavy waits until a check has f
 from __future__ import annotations
 
 import functools
-import inspect
 import json
 import re
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -20,12 +19,10 @@ from morph._base.errors import UsageError
 from morph._core.listeners import listeners, nightly
 
 if TYPE_CHECKING:
-    from morph._core.results import Report
+    from morph._core.results import PytestRun, Report
 
 # A test report's attribute, which xdist carries from its workers: JSON text for each check.
 _CHECKS = "morph_checks"
-# Another, of a failed test: the project's files that its module imports from.
-_IMPORTS = "morph_imports"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -60,17 +57,64 @@ def pytest_runtest_setup(item: Any) -> None:
         internals.allow_fixtures(test)
 
 
-def _imported_files(item: Any) -> list[str]:
-    """Return the project's files that a test's module imports from. A helper may use morph."""
-    names = getattr(getattr(item, "module", None), "__dict__", {})
-    kinds = ModuleType, FunctionType, type
-    modules = [inspect.getmodule(one) for one in names.values() if issubclass(type(one), kinds)]
-    files = {Path(file) for one in modules if (file := getattr(one, "__file__", None))}
-    return [
-        str(file)
-        for file in files
-        if file.is_relative_to(item.config.rootpath) and "site-packages" not in file.parts
-    ]
+class _Outcomes:
+    """Counts the outcomes of all tests, as pytest's own summary does."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._counts: Counter[str] = Counter()
+        self._tests: set[str] = set()
+        self._files: set[str] = set()  # that were skipped or failed as a whole
+        self._interruption: str | None = None
+        # The fields of each `FailedTest`, and of each `ExcusedTest`.
+        self.failed: list[tuple[str, str, str, str]] = []
+        self._excused: list[tuple[str, str, str]] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        status = self._config.hook.pytest_report_teststatus(report=report, config=self._config)
+        if outcome := status[0] if status else report.outcome:  # a set-up that passed has none
+            self._tests.add(report.nodeid)
+            self._note(report, outcome)
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self._files.add(report.nodeid)
+            self._note(report, "error" if report.failed else "skipped")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._interruption = str(excinfo.value) or excinfo.typename
+
+    def _note(self, report: pytest.CollectReport | pytest.TestReport, outcome: str) -> None:
+        self._counts[outcome] += 1
+        if report.failed:
+            text = report.longreprtext
+            reason = "\n".join(re.findall(r"^E +(.*)", text, re.M)) or text
+            if crash := getattr(report.longrepr, "reprcrash", None):
+                reason = crash.message
+            self.failed.append((report.nodeid, report.when or "call", reason, text))
+        elif outcome == "xfailed":
+            self._excused.append((report.nodeid, outcome, getattr(report, "wasxfail", "")))
+        elif outcome == "skipped" and isinstance(report.longrepr, tuple):
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            self._excused.append((report.nodeid, outcome, reason))
+
+    def of(self, session: pytest.Session) -> PytestRun:
+        from morph._core.results import ExcusedTest, PytestRun
+        from morph._report.session import failed_tests
+
+        not_run = max(session.testscollected - len(self._tests), 0)
+        stopped = self._interruption
+        if not_run and stopped is None:
+            stopped = str(session.shouldfail or session.shouldstop or "pytest gave no reason")
+        return PytestRun(
+            tests=len(self._tests | self._files),
+            failed=failed_tests(self.failed),
+            excused=tuple(ExcusedTest(*fields) for fields in sorted(set(self._excused))),
+            counts=dict(sorted(self._counts.items())),
+            not_run=not_run,
+            stopped=stopped,
+            exit_code=int(session.exitstatus),
+        )
 
 
 class _Recorder:
@@ -90,7 +134,8 @@ class _Recorder:
         self._extent = config.getoption("morph_summary")
         self._pending: list[str] = []
         self._checks: list[tuple[str, str]] = []
-        self._failed: list[tuple[str, str, str, str]] = []  # the fields of each `FailedTest`
+        self._outcomes = _Outcomes(config)
+        config.pluginmanager.register(self._outcomes, "morph-outcomes")
         self._notices: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True)
@@ -110,49 +155,22 @@ class _Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any) -> Generator[None, Any, None]:
         outcome = yield
-        if outcome.excinfo is None and outcome.get_result().failed:
-            setattr(outcome.get_result(), _IMPORTS, _imported_files(item))
         if self._pending and outcome.excinfo is None:
             setattr(outcome.get_result(), _CHECKS, self._pending)
             self._pending = []
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._checks += [(report.nodeid, text) for text in getattr(report, _CHECKS, ())]
-        self.pytest_collectreport(report)
-
-    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
-        if not report.failed or not self._concerns_morph(report):
-            return
-        text = report.longreprtext
-        crash = getattr(getattr(report, "longrepr", None), "reprcrash", None)
-        reason = crash.message if crash else "\n".join(re.findall(r"^E +(.*)", text, re.M)) or text
-        self._failed.append((report.nodeid, report.when or "call", reason, text))
-
-    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if not self._failed:  # the checks that did finish must not pass for the whole run
-            self._failed.append(("(the run was cut short)", "call", excinfo.exconly(), ""))
-
-    def _concerns_morph(self, report: pytest.CollectReport | pytest.TestReport) -> bool:
-        """Return whether a test made a check, or its file, a helper or its failure names morph.
-
-        A test that fails early never reaches its check, so nothing more exact can be known.
-        """
-        if any(test == report.nodeid for test, _ in self._checks):
-            return True
-        names = [report.fspath, *(getattr(report, "location", None) or ())[:1]]
-        names += getattr(report, _IMPORTS, [])
-        files = [self._config.rootpath / str(name) for name in names]
-        texts = [file.read_text("utf-8", "replace") for file in files if file.is_file()]
-        return not texts or any(re.search(r"\bmorph\b", t) for t in [*texts, report.longreprtext])
 
     def _records(self) -> list[dict[str, Any]]:
-        failed = {test for test, *_ in self._failed}
+        failed = {test for test, *_ in self._outcomes.failed}
         # Sorted, so that a report does not depend on which worker finished first.
         return [
             {**json.loads(text), "test": test, "test_failed": test in failed}
             for test, text in sorted(self._checks, key=lambda check: check[0])
         ]
 
+    @pytest.hookimpl(trylast=True)  # another plugin may change the exit code
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
             return
@@ -160,7 +178,7 @@ class _Recorder:
             from morph._report.session import write
 
             try:
-                write(file, kind, self._records(), self._failed)
+                write(file, kind, self._records(), self._outcomes.of(session))
                 self._notices.append(f"morph's {kind.upper()} report: {file}")
             except UsageError as error:
                 self._notices.append(f"morph: {error}")
@@ -172,7 +190,7 @@ class _Recorder:
 
             terminalreporter.section("morph")
             in_full = self._extent == "all" or self._config.getoption("verbose") > 0
-            for line, style in summary(self._records(), self._failed, in_full=in_full):
+            for line, style in summary(self._records(), self._outcomes.failed, in_full=in_full):
                 terminalreporter.line(line, **dict.fromkeys(style, True))
         for notice in self._notices:
             terminalreporter.line(notice)

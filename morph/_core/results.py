@@ -77,6 +77,35 @@ class FailedTest:
     traceback: str
 
 
+@attrs.frozen
+class ExcusedTest:
+    """A test that neither passed nor failed. `outcome` is "skipped" or "xfailed"."""
+
+    test: str
+    outcome: str
+    reason: str
+
+
+@attrs.frozen(kw_only=True)
+class PytestRun:
+    """How all tests of a pytest run fared, whether or not they use morph."""
+
+    # How many tests had an outcome. A file that could not be collected counts as one.
+    tests: int
+    failed: tuple[FailedTest, ...] = ()
+    excused: tuple[ExcusedTest, ...] = ()
+    # The numbers of pytest's last line, such as {"passed": 6}. Older files have none.
+    counts: Mapping[str, int] = attrs.field(factory=dict)
+    not_run: int = 0
+    # Why the run ended early, if it did.
+    stopped: str | None = None
+    exit_code: int = 0
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failed or self.stopped or self.exit_code)
+
+
 class _Displayed(Shown):
     """Lets a result show itself as text, through rich, and in a notebook."""
 
@@ -209,11 +238,13 @@ class Report(_Displayed, Mapping[str, Verdict]):
     _test: tuple[str, bool] | None = attrs.field(default=None, kw_only=True, alias="_test")
     # For a whole pytest run: the reports that this one gathers.
     _parts: tuple[Report, ...] = attrs.field(default=(), kw_only=True, alias="_parts")
-    _failed: tuple[FailedTest, ...] = attrs.field(default=(), kw_only=True, alias="_failed")
+    _run: PytestRun | None = attrs.field(default=None, kw_only=True, alias="_run")
 
     @property
     def ok(self) -> bool:
-        return not self._failed and all(verdict.ok for verdict in self.values())
+        if self._run is not None and not self._run.ok:
+            return False
+        return all(verdict.ok for verdict in self.values())
 
     def raise_if_failed(self) -> None:
         """Raise `Violation`, with the report as its message, unless all verdicts are ok."""

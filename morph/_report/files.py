@@ -9,36 +9,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import attrs
-
 from morph._base.errors import UsageError
 from morph._base.files import write_file
-from morph._core.results import FailedTest, Report
+from morph._core.results import PytestRun, Report
 from morph._report import html, records, wording
 from morph._values.describe import describe
 
 FORMAT = "morph-report"
-VERSION = 2
+VERSION = 3
 _MOST_BYTES = 500_000_000
 
 
 def save(report: Report, path: Any) -> None:
     file = _as_path(path)
-    reports = report._parts if report._parts or report._failed else [report]
+    reports = [report] if report._run is None else report._parts
     if file.suffix.lower() == ".json":
-        write(file, as_json([records.of_report(one) for one in reports], report._failed))
+        write(file, as_json([records.of_report(one) for one in reports], report._run))
     elif file.suffix.lower() in (".html", ".htm"):
-        write(file, html.as_page(reports, report._failed))
+        write(file, html.as_page(reports, report._run))
     else:
         raise UsageError(f"cannot tell how to save {str(file)!r}. End its name in .html or .json.")
 
 
-def as_json(checks: Sequence[records.Record], failed: Sequence[FailedTest]) -> str:
+def as_json(checks: Sequence[records.Record], run: PytestRun | None) -> str:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "ok": not failed and all(check["ok"] for check in checks),
-        "failed_tests": [attrs.asdict(failure) for failure in failed],
+        "ok": (run is None or run.ok) and all(check["ok"] for check in checks),
+        **records.of_pytest_run(run),
         "checks": checks,
     }
     return json.dumps(document, allow_nan=False, separators=(",", ":")) + "\n"
@@ -71,13 +69,12 @@ def load(path: Any) -> Report:
         )
     try:
         reports = [records.to_report(one) for one in records._list(document, "checks", dict)]
-        failed = records.to_failed_tests(document, reports)
+        run = records.to_pytest_run(document, reports)
     except (ValueError, OverflowError) as error:
         raise UsageError(f"{name} is damaged: {error}. Write it again.") from None
-    if not reports and not failed:  # an empty report would pass
+    if not reports and (run is None or run.ok):  # an empty report would pass
         raise UsageError(f"{name} holds no check: the tests that wrote it checked no relation.")
-    is_one = len(reports) == 1 and reports[0]._test is None and not failed
-    return reports[0] if is_one else _gathered(reports, failed)
+    return reports[0] if run is None else _gathered(reports, run)
 
 
 def _as_path(path: Any) -> Path:
@@ -86,7 +83,7 @@ def _as_path(path: Any) -> Path:
     return Path(path).expanduser()
 
 
-def _gathered(reports: list[Report], failed: list[FailedTest]) -> Report:
+def _gathered(reports: list[Report], run: PytestRun) -> Report:
     """One report of a whole run, keyed by `test::relation`."""
     verdicts = {}
     seen: Counter[str] = Counter()
@@ -97,4 +94,4 @@ def _gathered(reports: list[Report], failed: list[FailedTest]) -> Report:
                 seen[wanted] += 1
                 key = f"{wanted} #{seen[wanted] + 1}"
             verdicts[key] = verdict
-    return Report(verdicts, subject="all tests", _parts=tuple(reports), _failed=tuple(failed))
+    return Report(verdicts, subject="all tests", _parts=tuple(reports), _run=run)

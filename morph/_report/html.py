@@ -9,49 +9,53 @@ from typing import Any
 import attrs
 
 from morph._core.case import Failure
-from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
+from morph._core.results import (
+    ExcusedTest,
+    FailedTest,
+    PytestRun,
+    Report,
+    Status,
+    StatusLike,
+    Trial,
+    Verdict,
+)
 from morph._core.survey import Survey
 from morph._report import markup, stills, views, wording
-from morph._report.markup import CELL, DIM, MARKED, MONO, WRAP, Html, joined, note, tag
+from morph._report.markup import (
+    AMBER,
+    CELL,
+    DIM,
+    GREEN,
+    GREY,
+    MARKED,
+    MONO,
+    RED,
+    WRAP,
+    Html,
+    joined,
+    note,
+    pill,
+    tag,
+)
 from morph._values.comparison import Comparison
 from morph._values.describe import describe, plural, shortened
 from morph._values.exhibits import Code, Exhibit, Picture, Table, Timeline
 
 _COLOURS: dict[StatusLike, str] = {
-    Status.held: "#1a7f37",
-    Status.violated: "#cf222e",
-    Status.crashed: "#cf222e",
+    Status.held: GREEN,
+    Status.violated: RED,
+    Status.crashed: RED,
     Status.broken: "#8250df",
-    Status.vacuous: "#9a6700",
+    Status.vacuous: AMBER,
 }
-_EXPECTED = "#6e7781"
 _MOST_ABREAST = 5
 _MOST_OPEN = 5  # witnesses or tests that are unfolded at first
-
-_PAGE_STYLE = """
-:root { color-scheme: light dark; }
-body { font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
-div::-webkit-scrollbar { height: 8px; }
-div::-webkit-scrollbar-thumb { background: #8888; border-radius: 4px; }
-@media (max-width: 700px) {
-  body { padding: 0 8px; }
-  table:has(> * > * > .run), :has(> * > .run), :has(> .run), .run { display: block; }
-  .run { width: auto !important; }
-  .run[scope=col] { display: none; }
-  .run[scope=row] { font-weight: bold !important; }
-  td.run { border: none !important; }
-  td.run::before { content: attr(title); display: block; font-size: 12px; opacity: 0.7; }
-  .morph-figure { max-width: 100% !important; }
-}
-"""
-# Even if some text escaped its escaping, it could neither run nor reach the network.
-_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 
 
 def as_html(item: Any) -> str:
     """The HTML of a result, a survey, a comparison or an exhibit."""
     if isinstance(item, Report):
-        parts = _run(item._parts, item._failed) if item._parts or item._failed else _report(item)
+        parts = _report(item) if item._run is None else _run(item._parts, item._run)
     elif isinstance(item, Verdict):
         parts = _verdict(item)
     elif isinstance(item, Trial):
@@ -67,18 +71,11 @@ def as_html(item: Any) -> str:
     return str(markup.root(*parts))
 
 
-def as_page(reports: Sequence[Report], failed: Sequence[FailedTest] = ()) -> str:
-    is_one = len(reports) == 1 and reports[0]._test is None and not failed
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        Html(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"morph: {reports[0].subject}" if is_one else "morph report"),
-        tag("style", Html(_PAGE_STYLE)),
-    )
-    body = tag("body", markup.root(*(_report(reports[0]) if is_one else _run(reports, failed))))
-    return f"<!doctype html>\n{tag('html', head, body, lang='en')}\n"
+def as_page(reports: Sequence[Report], run: PytestRun | None) -> str:
+    """Return the page of a pytest run or, without one, of a single report."""
+    if run is None:
+        return markup.page(reports[0].subject, *_report(reports[0]))
+    return markup.page(wording.run_headline(run), *_run(reports, run))
 
 
 def _title(text: str) -> Html:
@@ -88,13 +85,8 @@ def _title(text: str) -> Html:
 def _badge(status: StatusLike, verdict: Verdict | None = None) -> Html:
     colour = _COLOURS[status]
     if verdict is not None and verdict.known_failure:
-        colour = _EXPECTED if verdict.ok else _COLOURS[Status.violated]
-    return _pill(str(status), colour)
-
-
-def _pill(text: str, colour: str) -> Html:
-    style = "color:#ffffff;border-radius:4px;padding:1px 7px;font-size:12px;white-space:nowrap;"
-    return tag("span", text, style=f"background-color:{colour};{style}")
+        colour = GREY if verdict.ok else _COLOURS[Status.violated]
+    return pill(str(status), colour)
 
 
 def _name(text: str) -> Html:
@@ -105,37 +97,64 @@ def _heading(status: StatusLike, name: str) -> Html:
     return tag("div", _badge(status), " ", _name(name), style="margin:6px 0;")
 
 
-def _run(reports: Sequence[Report], failed: Sequence[FailedTest]) -> Iterator[Html]:
+def _run(reports: Sequence[Report], run: PytestRun) -> Iterator[Html]:
     """Yield the tests of a whole pytest run, after a linked list of those that failed."""
     failures: dict[str, list[FailedTest]] = {}
-    for failure in failed:
+    for failure in run.failed:
         failures.setdefault(failure.test, []).append(failure)
+    excuses = {excused.test: excused for excused in run.excused}
     checks: dict[str, list[Report]] = {test: [] for test in failures}
     for report in reports:
         checks.setdefault(wording.test_of(report), []).append(report)
-    of_tests, of_relations = wording.run_headline(reports, failed)
-    yield _title(of_tests)
+    yield markup.banner(wording.run_headline(run), _colour_of(run))
+    yield from (tag("div", line, style=WRAP) for line in wording.run_details(run, reports))
     links = [
         tag("li", tag("a", test, href=f"#test-{at}"), note(wording.reason(first)), style=WRAP)
         for at, (test, (first, *_)) in enumerate(failures.items())
     ]
-    yield tag("ol", *links, style="margin:6px 0;padding-left:28px;")
-    yield tag("div", of_relations, style="margin:6px 0 16px;")
+    yield tag("ol", *links, style="margin:10px 0;padding-left:28px;")
     for at, (test, own) in enumerate(checks.items()):
-        heading, body = _test(test, own, failures.get(test, []))
+        heading = _test_heading(test, own, test in failures, excuses.get(test))
+        body = _test_body(own, failures.get(test, []))
         is_open = test in failures or len(checks) == 1
         yield markup.details(heading, body, is_open=is_open, id=f"test-{at}")
+    if run.excused:
+        rows = [
+            tag("div", pill(excused.outcome, AMBER), " ", _name(test), note(excused.reason))
+            for test, excused in excuses.items()
+        ]
+        heading = f"{plural(len(rows), 'test')} skipped or expected to fail"
+        yield markup.details(heading, *rows, is_open=len(rows) <= _MOST_OPEN)
 
 
-def _test(test: str, reports: list[Report], failures: list[FailedTest]) -> tuple[Html, Html]:
-    """Return the heading and the body of one test. A failed one leads with its failure."""
+def _colour_of(run: PytestRun) -> str:
+    if not run.ok:
+        return RED
+    return GREEN if run.tests > len(run.excused) else AMBER
+
+
+def _test_heading(
+    test: str, reports: list[Report], has_failed: bool, excused: ExcusedTest | None
+) -> Html:
     verdicts = [verdict for report in reports for verdict in report.values()]
-    statuses = {verdict.status: verdict for verdict in sorted(verdicts, key=bool)[::-1]}
-    badges = [_badge(one.status, one) for one in sorted(statuses.values(), key=bool)]
-    aside = "" if failures or all(verdicts) else " (the test did not fail)"
-    aside += " (with remarks)" if any(verdict.remarks for verdict in verdicts) else ""
-    if failures:
-        badges = [_pill("failed", _COLOURS[Status.violated])]
+    aside = ""
+    if has_failed:
+        badges = [pill("failed", RED)]
+    elif excused is not None:
+        badges = [pill(excused.outcome, AMBER)]
+    else:
+        worst = {verdict.status: verdict for verdict in sorted(verdicts, key=bool)[::-1]}
+        badges = [_badge(verdict.status, verdict) for verdict in sorted(worst.values(), key=bool)]
+        if not all(verdicts):
+            aside = " (the test did not fail)"
+    if any(verdict.remarks for verdict in verdicts):
+        aside += " (with remarks)"
+    spaced = (joined([badge, " "]) for badge in badges)
+    return joined([*spaced, _name(test), tag("span", aside, style=DIM)])
+
+
+def _test_body(reports: list[Report], failures: list[FailedTest]) -> Html:
+    """Return why a test failed, if it did, and then its checks."""
     parts = []
     for failure in failures:
         parts.append(_finding(wording.reason(failure), Status.violated))
@@ -143,12 +162,7 @@ def _test(test: str, reports: list[Report], failures: list[FailedTest]) -> tuple
             parts.append(markup.details("pytest's output", markup.block(failure.traceback)))
     for report in sorted(reports, key=bool):
         parts += _report(report)
-    return (
-        joined(
-            [*(joined([one, " "]) for one in badges), _name(test), tag("span", aside, style=DIM)]
-        ),
-        tag("div", *parts, style="margin:4px 0 20px 4px;padding-left:2%;"),
-    )
+    return tag("div", *parts, style="margin:4px 0 20px 4px;padding-left:2%;")
 
 
 def _report(report: Report) -> Iterator[Html]:

@@ -14,6 +14,7 @@ from morph._report import svg
 from morph._values import exhibits
 from morph._values.describe import harmless, plural
 
+GREEN, RED, AMBER, GREY = "#1a7f37", "#cf222e", "#9a6700", "#6e7781"
 MONO = "font-family:Menlo,Consolas,monospace;font-size:12px;"
 WRAP = "white-space:pre-wrap;overflow-wrap:anywhere;"
 DIM = "opacity:0.7;"
@@ -25,6 +26,25 @@ TABLE = "border-collapse:collapse;margin:6px 0;font-size:13px;color:inherit;tabl
 # These classes keep MathJax from reading a user's dollar signs as formulas.
 NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 _BLOCK = f"{MONO}{WRAP}background-color:rgba(128,128,128,0.1);padding:6px 8px;margin:4px 0;"
+
+_PAGE_STYLE = """
+:root { color-scheme: light dark; }
+body { font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
+div::-webkit-scrollbar { height: 8px; }
+div::-webkit-scrollbar-thumb { background: #8888; border-radius: 4px; }
+@media (max-width: 700px) {
+  body { padding: 0 8px; }
+  table:has(> * > * > .run), :has(> * > .run), :has(> .run), .run { display: block; }
+  .run { width: auto !important; }
+  .run[scope=col] { display: none; }
+  .run[scope=row] { font-weight: bold !important; }
+  td.run { border: none !important; }
+  td.run::before { content: attr(title); display: block; font-size: 12px; opacity: 0.7; }
+  .morph-figure { max-width: 100% !important; }
+}
+"""
+# Even if some text escaped its escaping, it could neither run nor reach the network.
+_POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
 
 
 class Html(str):
@@ -53,6 +73,30 @@ def tag(name: str, /, *children: str, **attributes: str) -> Html:
 def root(*children: str) -> Html:
     style = "font-size:13px;line-height:1.45;text-align:left;"
     return tag("div", *children, class_=f"morph {NO_FORMULAS}", style=style)
+
+
+def page(title: str, *children: str) -> str:
+    """Return a whole document, which suits a phone and a dark scheme and makes no request."""
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        Html(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"morph: {title}"),
+        tag("style", Html(_PAGE_STYLE)),
+    )
+    return f"<!doctype html>\n{tag('html', head, tag('body', root(*children)), lang='en')}\n"
+
+
+def banner(text: str, colour: str) -> Html:
+    """Return a page's headline, in the colour of its outcome."""
+    style = "color:#ffffff;font-size:16px;border-radius:4px;padding:8px 12px;margin:0 0 8px;"
+    return tag("h1", text, style=f"background-color:{colour};{style}{WRAP}")
+
+
+def pill(text: str, colour: str) -> Html:
+    style = "color:#ffffff;border-radius:4px;padding:1px 7px;font-size:12px;white-space:nowrap;"
+    return tag("span", text, style=f"background-color:{colour};{style}")
 
 
 def note(text: str) -> Html:

@@ -8,11 +8,14 @@ from collections.abc import Callable
 from types import UnionType
 from typing import Any
 
+import attrs
+
 from morph._core.case import Case, Failure, Run
-from morph._core.results import FailedTest, Report, Status, Trial, Verdict
+from morph._core.results import ExcusedTest, FailedTest, PytestRun, Report, Status, Trial, Verdict
 from morph._core.survey import Row, Survey
 from morph._report import stills
 from morph._report.stills import Named, Still
+from morph._report.wording import test_of
 from morph._values import exhibits
 from morph._values.comparison import Comparison
 from morph._values.describe import describe
@@ -53,14 +56,44 @@ def to_report(record: Record) -> Report:
     )
 
 
-def to_failed_tests(document: Record, reports: list[Report]) -> list[FailedTest]:
+def of_pytest_run(run: PytestRun | None) -> Record:
+    """Return the fields of a file that tell how pytest's tests fared."""
+    if run is None:
+        return {"failed_tests": [], "run": None}
+    fields = attrs.asdict(run)
+    return {"failed_tests": fields.pop("failed"), "run": fields}
+
+
+def to_pytest_run(document: Record, reports: list[Report]) -> PytestRun | None:
+    """Return how the tests of a file fared, or `None` if it holds one check from outside pytest."""
+    tests = [report._test for report in reports if report._test]
     if document["version"] == 1:  # it says only whether the test of a check failed
-        tests = dict.fromkeys(one._test[0] for one in reports if one._test and one._test[1])
-        return [FailedTest(test, "call", "(no reason was saved)", "") for test in tests]
-    return [
-        FailedTest(*(_get(one, key, str) for key in ("test", "phase", "reason", "traceback")))
-        for one in _list(document, "failed_tests", dict)
-    ]
+        names = dict.fromkeys(test for test, has_failed in tests if has_failed)
+        failed = tuple(FailedTest(test, "call", "(no reason was saved)", "") for test in names)
+    else:
+        failed = _to_texts(document, "failed_tests", FailedTest)
+    if (run := _get(document, "run", dict | None)) is not None:
+        return PytestRun(
+            tests=_get(run, "tests", int),
+            failed=failed,
+            excused=_to_texts(run, "excused", ExcusedTest),
+            counts=_dict(run, "counts", int),
+            not_run=_get(run, "not_run", int),
+            stopped=_get(run, "stopped", str | None),
+            exit_code=_get(run, "exit_code", int),
+        )
+    if len(reports) == 1 and not tests and not failed:
+        return None
+    # Before version 3, a file knew only the tests that used morph.
+    known = {*map(test_of, reports), *(failure.test for failure in failed)}
+    return PytestRun(tests=len(known), failed=failed)
+
+
+def _to_texts(record: Record, key: str, kind: type[Any]) -> tuple[Any, ...]:
+    """Read a list of records of an attrs class whose fields are all text."""
+    names = [field.name for field in attrs.fields(kind)]
+    items = _list(record, key, dict)
+    return tuple(kind(*(_get(item, name, str) for name in names)) for item in items)
 
 
 def _get(record: Record, key: str, kind: type | UnionType) -> Any:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import attrs
 
-from morph._core.results import FailedTest, Report, StatusLike, Verdict
+from morph._core.results import FailedTest, PytestRun, Report, StatusLike, Verdict
 from morph._report import files, html, records, wording
 from morph._report.records import Record
 from morph._values.describe import harmless, plural, shortened
@@ -29,28 +29,27 @@ def record(report: Report, *, in_full: bool) -> Record:
     return records.of_report(report, examples=False)
 
 
-def _failed_tests(failures: Failures) -> list[FailedTest]:
+def failed_tests(failures: Failures) -> tuple[FailedTest, ...]:
     """Return the failures in the order of their tests, each once though many workers saw it."""
-    return [
+    return tuple(
         FailedTest(test, phase, shortened(reason, 1500), shortened(traceback, 6000))
         for test, phase, reason, traceback in sorted(set(failures))
-    ]
+    )
 
 
-def write(file: Path, kind: str, checks: list[Record], failures: Failures) -> None:
-    failed = _failed_tests(failures)
+def write(file: Path, kind: str, checks: list[Record], run: PytestRun) -> None:
     if kind == "json":
-        files.write(file, files.as_json(checks, failed))
+        files.write(file, files.as_json(checks, run))
     else:
-        files.write(file, html.as_page([records.to_report(check) for check in checks], failed))
+        files.write(file, html.as_page([records.to_report(check) for check in checks], run))
 
 
 def summary(
     checks: list[Record], failures: Failures, *, in_full: bool
 ) -> Iterator[tuple[str, list[str]]]:
     """Lines, each with its terminal styles. Failed tests come first, then doubtful ones."""
-    failed = {failure.test: failure for failure in reversed(_failed_tests(failures))}
-    tests: dict[str, list[Report]] = {test: [] for test in sorted(failed)}
+    failed = {failure.test: failure for failure in reversed(failed_tests(failures))}
+    tests: dict[str, list[Report]] = {}
     for check in checks:
         tests.setdefault(check["test"], []).append(records.to_report(check))
     rows = {test: _merged(reports) for test, reports in tests.items()}

@@ -57,10 +57,10 @@ def _lines(result: Report | Verdict | Trial | Comparison) -> Iterator[Line]:
 def _report(report: Report) -> Iterator[Line]:
     if report._test is not None:
         yield from _wrapped(report._test[0], 0, "bold")
-    if report._parts or report._failed:
-        for line in wording.run_headline(report._parts, report._failed):
+    if (run := report._run) is not None:
+        for line in (wording.run_headline(run), *wording.run_details(run, report._parts)):
             yield from _wrapped(line, 0, "bold")
-        for failure in report._failed:
+        for failure in run.failed:
             yield from _wrapped(f"{failure.test}: {wording.reason(failure)}", 2, "red")
         for part in report._parts:
             yield []

@@ -8,12 +8,12 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from morph._code.values import are_identical, literal
 from morph._core.case import Run
-from morph._core.results import FailedTest, Report, Status, StatusLike, Trial, Verdict
+from morph._core.results import FailedTest, PytestRun, Report, Status, StatusLike, Trial, Verdict
 from morph._values.copying import fingerprint
 from morph._values.describe import describe, harmless, name_of, plural, shortened
 from morph._values.model import is_table, storage
@@ -29,16 +29,37 @@ def headline(report: Report) -> str:
     return f"{report.subject}: {counted(Counter(verdict.status for verdict in report.values()))}"
 
 
-def run_headline(reports: Sequence[Report], failed: Sequence[FailedTest]) -> tuple[str, str]:
-    """Return how the tests of a pytest run fared, and how its relations did."""
-    failed_tests = {failure.test for failure in failed}
-    tests = plural(len(failed_tests | {test_of(report) for report in reports}), "test")
-    counts = Counter(verdict.status for report in reports for verdict in report.values())
-    relations = f"{plural(counts.total(), 'relation')} in {plural(len(reports), 'check')}"
-    return (
-        f"{len(failed_tests):,} of {tests} failed",
-        f"{relations}: {counted(counts)}" if counts else "No relation was checked.",
-    )
+def run_headline(run: PytestRun) -> str:
+    """Return how the tests of a pytest run fared, in a few words."""
+    tests = plural(run.tests, "test")
+    if run.failed:
+        text = f"{len({failure.test for failure in run.failed}):,} of {tests} failed"
+    elif run.tests:
+        text = f"{run.tests - len({excused.test for excused in run.excused}):,} of {tests} passed"
+    else:
+        text = "No test ran"
+    if run.stopped:
+        return f"{text}, and the run was cut short"
+    if run.exit_code and run.tests and not run.failed:
+        return f"{text}, but pytest failed the run"
+    return text
+
+
+def run_details(run: PytestRun, reports: Sequence[Report]) -> Iterator[str]:
+    """Yield pytest's own counts, what did not run, and how the relations fared."""
+    if run.counts:
+        outcomes = [
+            plural(count, outcome) if outcome == "error" else f"{count:,} {outcome}"
+            for outcome, count in run.counts.items()
+        ]
+        yield f"pytest counts {', '.join(outcomes)}. Its exit code is {run.exit_code}."
+    if run.stopped:
+        yield f"Cut short ({shortened(run.stopped, 300)}): {plural(run.not_run, 'test')} not run."
+    if counts := Counter(verdict.status for report in reports for verdict in report.values()):
+        relations = f"{plural(counts.total(), 'relation')} in {plural(len(reports), 'check')}"
+        yield f"{relations}: {counted(counts)}"
+    else:
+        yield "No relation was checked."
 
 
 def test_of(report: Report) -> str:

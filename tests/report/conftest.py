@@ -12,9 +12,9 @@ QUIET = [
 ]
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
-    # Not shared between tests: Playwright keeps an event loop running while it is open.
+    # Not for the whole session: Playwright keeps an event loop running while it is open.
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         yield chromium

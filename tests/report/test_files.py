@@ -76,6 +76,13 @@ def test_version_2_always_loads():
         assert "It fails when len(xs) is even." in shown and "shop.py:7" in shown
 
 
+def test_version_3_always_loads():
+    report = morph.Report.load(SAMPLE.with_name("report-3.json"))
+    assert report["test_suite.py::test_abs::negate(x)"].ok and not report.ok
+    assert repr(report).startswith("1 of 3 tests failed, and the run was cut short")
+    assert "no model" in report._repr_html_()
+
+
 def test_a_test_that_version_1_knew_to_have_failed_is_not_ok(tmp_path):
     document = json.loads(SAMPLE.read_text())
     (check,) = document["checks"]
@@ -147,7 +154,7 @@ def test_a_damaged_report_is_refused_or_shown(tmp_path_factory, random, junk):
         (b"\x80\x04K\x01.", "is not JSON"),
         (b"[" * 100_000, "is not JSON"),
         (b"[1]", "not a morph report"),
-        (b'{"format": "morph-report", "version": 3}', "version 3.*Upgrade"),
+        (b'{"format": "morph-report", "version": 4}', "version 4.*Upgrade"),
         (b'{"format": "morph-report", "version": 1}', "'checks' is missing"),
         (b'{"format": "morph-report", "version": 1, "checks": []}', "holds no check"),
     ],

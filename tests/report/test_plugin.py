@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_a_suite_without_morph_imports_nothing_heavy(pytester):
 
         def test_plain():
             assert not {"attrs", "hypothesis", "numpy", "rich"} & set(sys.modules)
-            assert len([name for name in sys.modules if name.startswith("morph")]) == 5
+            assert len([name for name in sys.modules if name.startswith("morph")]) == 6
         """
     )
     result = pytester.runpytest_subprocess("-p", "no:anyio")  # it imports attrs
@@ -121,6 +122,7 @@ def test_text(words): return " ".join(words)
 """
 REASONS = {
     "test_broken.py": "in collection, ModuleNotFoundError",
+    "test_other.py::test_unrelated": "assert False",
     "test_suite.py::test_fixture": "in setup, FileNotFoundError: model.pkl",
     "test_suite.py::test_given": "Violation",
     "test_suite.py::test_later": "AssertionError: too slow",
@@ -147,7 +149,7 @@ def test_every_failed_test_leads_the_page_at_any_width(pytester, browser):
         page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=scheme)
         page.goto((pytester.path / "r.html").as_uri())
         page.screenshot(path=pytester.path / f"{width}.png", full_page=True)
-        assert page.locator("body").inner_text().startswith("6 of 7 tests failed")
+        assert page.locator("body").inner_text().startswith("7 of 8 tests failed")
         for item, (test, reason) in zip(page.locator("li").all(), REASONS.items(), strict=True):
             assert reason in item.inner_text()
             item.get_by_role("link").click()
@@ -159,21 +161,58 @@ def test_every_failed_test_leads_the_page_at_any_width(pytester, browser):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-@pytest.mark.parametrize("end", ["assert False", "raise KeyboardInterrupt"])
-def test_a_run_that_fails_after_its_checks_held_is_not_ok(pytester, end):
-    tests = f"def test_a(): morph.check(abs, even, x=numbers)\ndef test_b(): {end}"
-    pytester.makepyfile(test_suite=FAILING.partition("@pytest")[0] + tests)
-    pytester.runpytest_subprocess("--morph-json=r.json")
-    report = morph.Report.load(pytester.path / "r.json")
-    assert report["test_suite.py::test_a::even"].ok
-    report.save(pytester.path / "again.json")
-    assert not report.ok and not morph.Report.load(pytester.path / "again.json").ok
+HOLDING = FAILING.partition("@pytest")[0] + "def test_a(): morph.check(abs, even, x=numbers)\n"
+RED, GREEN, AMBER = "rgb(207, 34, 46)", "rgb(26, 127, 55)", "rgb(154, 103, 0)"
+# The rest of a suite, pytest's flags, and the page's headline, its colour and a further text.
+RUNS = {
+    "green": ("def test_b(): pass", ["-x"], "2 of 2 tests passed", GREEN, "1 held"),
+    "plain failure": ("def test_b(): assert 0", ["-x"], "1 of 2 tests failed", RED, "::test_b"),
+    "missing fixture": ("def test_b(gone): pass", [], "1 of 2 tests failed", RED, "in setup"),
+    "skip after a check": (
+        "def test_b(): test_a(); pytest.skip('no model')",
+        [],
+        "1 of 2 tests passed",
+        GREEN,
+        "skipped test_suite.py::test_b",
+    ),
+    "only an expected failure": (
+        "@pytest.mark.xfail(reason='not yet')\ndef test_b(): assert 0",
+        ["-k", "test_b"],
+        "0 of 1 test passed",
+        AMBER,
+        "not yet",
+    ),
+    "first failure": (
+        "def test_b(): assert 0\ndef test_c(): pass",
+        ["-x"],
+        "1 of 2 tests failed, and the run was cut short",
+        RED,
+        "1 test not run",
+    ),
+    "Ctrl-C": (
+        "def test_b(): raise KeyboardInterrupt",
+        [],
+        "1 of 1 test passed, and the run was cut short",
+        RED,
+        "KeyboardInterrupt",
+    ),
+}
 
 
-def test_a_test_that_uses_morph_through_a_helper_is_listed_when_its_fixture_fails(pytester):
-    pytester.makepyfile(
-        laws="import morph\ndef check_all(subject): morph.check(subject)",
-        test_suite="from laws import check_all\ndef test_sum(missing): check_all(sum)",
-    )
-    pytester.runpytest_subprocess("--morph-json=r.json")
-    assert not morph.Report.load(pytester.path / "r.json").ok
+@pytest.mark.needs("chromium")
+@pytest.mark.parametrize(("rest", "flags", "headline", "colour", "text"), RUNS.values(), ids=RUNS)
+def test_the_headline_agrees_with_pytest(pytester, browser, rest, flags, headline, colour, text):
+    pytester.makepyfile(test_suite=HOLDING + rest)
+    result = pytester.runpytest_subprocess("--morph-html=r.html", "--morph-json=r.json", *flags)
+    page = browser.new_page()
+    page.goto((pytester.path / "r.html").as_uri())
+    assert page.locator("h1").inner_text() == headline
+    assert page.locator("h1").evaluate("h1 => getComputedStyle(h1).backgroundColor") == colour
+    shown = page.locator("body").inner_text()
+    assert text in shown and f"exit code is {result.ret:d}." in shown
+    for count in re.findall(r"\d+ (?:passed|failed|skipped|xfailed|error)", result.outlines[-1]):
+        assert count in shown
+    assert json.loads((pytester.path / "r.json").read_text())["ok"] == (result.ret == 0)
+    if colour != AMBER:  # a file without a check is refused
+        morph.Report.load(pytester.path / "r.json").save(pytester.path / "again.json")
+        assert morph.Report.load(pytester.path / "again.json").ok == (result.ret == 0)
