@@ -1,7 +1,7 @@
-"""Count silent passes on seeded faults, and false alarms on correct numeric libraries.
+"""Count missed faults, and false alarms on correct numeric libraries.
 
-A silent pass is a fault that a relation catches with every skip and excuse off, and that passes
-without a remark as shipped.
+A miss is a pass, with a remark or without, of a fault that a relation catches with every skip and
+excuse off, or of one that was written to hide behind a tolerance.
 """
 
 from __future__ import annotations
@@ -10,11 +10,12 @@ import math
 import statistics
 import time
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
+import _trust_kinds
 import _trust_subjects as subjects
 import numpy as np
 from _harness import faulty_versions, figures, parser, table
@@ -164,7 +165,7 @@ def strict(relation: morph.Relation, right: Function) -> morph.Relation:
     return relation.but(follow=follow, expect=expect, policies=[])
 
 
-def silent_passes(seed: int, most: int) -> dict[str, Any]:
+def seeded_faults(seed: int, most: int) -> dict[str, Any]:
     engine = morph.Engine(seed=seed, max_examples=30, shrink_calls=0)
     rows, total = [], Counter[str]()
     for kind, group in SEEDED.items():
@@ -177,16 +178,33 @@ def silent_passes(seed: int, most: int) -> dict[str, Any]:
                 caught = engine.check(faulty, [strict(one, right) for one in relations], **sources)
                 shipped = engine.check(faulty, relations, **sources)
                 for verdict in (shipped[key] for key in caught if caught[key].witness is not None):
-                    outcome = "remarked" if verdict.remarks else "silent"
                     counts["caught"] += 1
-                    counts[outcome if verdict.ok else "failed"] += 1
-                    if verdict.ok and not verdict.remarks:
-                        print(f"silent: {verdict.relation}\n{diff}")
-        columns = ["faults", "caught", "failed", "remarked", "silent"]
+                    counts["missed"] += verdict.ok
+                    if verdict.ok:
+                        print(f"missed: {verdict}\n{diff}")
+        columns = ["faults", "caught", "missed"]
         rows.append([kind, len(group), *(counts[column] for column in columns)])
         total += counts
-    table(["kind", "subjects", "faults", "strict catches", *columns[2:]], rows)
+    table(["kind", "subjects", "faults", "strict catches", "missed"], rows)
     return {"subjects": sum(map(len, SEEDED.values())), **{one: total[one] for one in columns}}
+
+
+def hidden_faults(seed: int, stride: int) -> dict[str, Any]:
+    """Check faults that a tolerance or an excuse could hide, and their right twins."""
+    engine = morph.Engine(seed=seed, max_examples=50, shrink_calls=0)
+    kinds: dict[str, Counter[str]] = defaultdict(Counter)
+    for case in islice(_trust_kinds.cases(), 0, None, stride):
+        wrong = engine.check(case.wrong, case.relation, **case.sources)
+        right = engine.check(case.right, case.relation, **case.sources)
+        kinds[case.kind].update(
+            hidden=1, hidden_missed=int(wrong.ok), twin_alarms=int(not right.ok)
+        )
+        if wrong.ok or not right.ok:
+            print(f"{case.kind}, {case.name}:\n{wrong if wrong.ok else right}")
+    columns = ["hidden", "hidden_missed", "twin_alarms"]
+    rows = [[kind, *(counts[column] for column in columns)] for kind, counts in kinds.items()]
+    table(["kind", "faults", "missed", "alarms on the right twin"], rows)
+    return {column: sum(counts[column] for counts in kinds.values()) for column in columns}
 
 
 def false_alarms(seeds: range, examples: int) -> dict[str, Any]:
@@ -198,8 +216,7 @@ def false_alarms(seeds: range, examples: int) -> dict[str, Any]:
             for verdict in engine.check(_of_xs(function), relations, xs=source).values():
                 counts["checks"] += 1
                 counts["false_alarms"] += not verdict.ok
-                remarks = [one for one in verdict.remarks if not one.startswith("Skipped")]
-                counts["remarked_passes"] += verdict.ok and bool(remarks)
+                counts["remarked_passes"] += verdict.ok and bool(verdict.remarks)
                 if not verdict.ok:
                     print(f"false alarm: {name}, seed {seed}\n{verdict}")
         columns = ["checks", "false_alarms", "remarked_passes"]
@@ -229,7 +246,8 @@ def main() -> None:
     flags = parser(__doc__).parse_args()
     warnings.simplefilter("ignore")
     seeds = range(flags.seed * 10, flags.seed * 10 + (1 if flags.quick else 10))
-    found = silent_passes(flags.seed, 2 if flags.quick else 16)
+    found = seeded_faults(flags.seed, 2 if flags.quick else 16)
+    found |= hidden_faults(flags.seed, 5 if flags.quick else 1)
     found |= false_alarms(seeds, 15 if flags.quick else 100)
     figures({**found, "rounding_cost": round(rounding_cost(), 1)})
 

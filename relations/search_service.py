@@ -1,7 +1,7 @@
 """Chan & Tse's relations for a search service, on a real HTTP server over SQLite.
 
 Nobody can say what a search should find, but a narrower one finds no more, sorting keeps the
-hits, pages join to the whole, and a document that is created and deleted leaves no trace.
+hits, pages and filters make the whole, and a document that is made and deleted leaves no trace.
 """
 
 import contextlib
@@ -21,12 +21,17 @@ from morph import comparators, relations
 WORDS = ["heat", "plate", "mesh", "oracle"]
 TITLES = ["heat plate", "mesh", "plate mesh", "heat", "oracle heat", "mesh", "heat plate mesh"]
 
+BY_CURSOR = relations.paging(
+    "after", "limit", view=lambda page: page["ids"], cursor=lambda page: page["next"]
+)
+
 
 def relations_of(client):
     return [
         relations.insert("words", WORDS, by=comparators.superset()),
         relations.vary("sort", ["id", "title"], by=comparators.unordered()),
         relations.paging("offset", "limit"),
+        relations.partition("length", ["short", "long"], whole="any"),
         relations.undo(client.create, client.delete, WORDS),
     ]
 
@@ -35,9 +40,13 @@ class Client:
     def __init__(self, http):
         self.http = http
 
-    def search(self, words, sort="id", offset=0, limit=100):
-        query = {"word": words, "sort": sort, "offset": offset, "limit": limit}
+    def search(self, words, sort="id", offset=0, limit=100, length="any"):
+        query = {"word": words, "sort": sort, "offset": offset, "limit": limit, "length": length}
         return self.http.get("/documents", params=query).raise_for_status().json()
+
+    def feed(self, words, after=None, limit=100):
+        query = {"word": words, "after": after or "[]", "limit": limit}
+        return self.http.get("/feed", params=query).raise_for_status().json()
 
     def create(self, title):
         return self.http.post("/documents", params={"title": title}).raise_for_status().json()
@@ -58,15 +67,28 @@ class Store:
         self.db.execute("DELETE FROM documents")
         self.db.executemany("INSERT INTO documents (title) VALUES (?)", zip(TITLES))
 
-    def get(self, word, sort, offset, limit):
+    def get(self, word, sort, offset, limit, length):
         joint = " OR " if self.fault == "any word matches" else " AND "
         where = joint.join(["instr(title, ?)"] * len(word))
+        long = ">= 4" if self.fault == "the filters overlap" else "> 4"
+        bound = {"any": ">= 0", "short": "<= 4", "long": long}[length[0]]
+        where = f"({where}) AND length(title) {bound}"
         order = "ORDER BY title, id" if sort == ["title"] else "ORDER BY id"
         if self.fault == "sorting drops namesakes" and sort == ["title"]:
             order = f"GROUP BY title {order}"
         start = int(offset[0]) + (self.fault == "a page skips an item" and offset != ["0"])
         query = f"SELECT id FROM documents WHERE {where} {order} LIMIT ? OFFSET ?"
         return [row[0] for row in self.db.execute(query, [*word, int(limit[0]), start])]
+
+    def feed(self, word, after, limit):
+        """Give the hits by title, a page at a time. The cursor is the last title and id."""
+        title, number = json.loads(after[0]) or ["", 0]
+        if self.fault == "the cursor skips namesakes":
+            number = 10**9
+        where = " AND ".join(["(title, id) > (?, ?)", *["instr(title, ?)"] * len(word)])
+        query = f"SELECT title, id FROM documents WHERE {where} ORDER BY title, id LIMIT ?"
+        rows = self.db.execute(query, [title, number, *word, int(limit[0])]).fetchall()
+        return {"ids": [row[1] for row in rows], "next": json.dumps(rows[-1]) if rows else None}
 
     def post(self, title):
         return self.db.execute("INSERT INTO documents (title) VALUES (?)", title).lastrowid
@@ -82,7 +104,9 @@ class Store:
 def serving(store):
     class Handler(BaseHTTPRequestHandler):
         def answer(self):
-            found = getattr(store, self.command.lower())(**parse_qs(urlsplit(self.path).query))
+            url = urlsplit(self.path)
+            action = "feed" if url.path == "/feed" else self.command.lower()
+            found = getattr(store, action)(**parse_qs(url.query))
             self.send_response_only(200)
             self.end_headers()
             self.wfile.write(json.dumps(found).encode())
@@ -101,14 +125,15 @@ def serving(store):
 
 def check(fault=None):
     store = Store(fault)
-    engine = morph.Engine(reset=store.reset, seed=0, max_examples=30, shrink_calls=50)
+    engine = morph.Engine(reset=store.reset, seed=0, max_examples=12, shrink_calls=50)
     with serving(store) as client:
         words = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2)
-        return engine.check(client.search, relations_of(client), words=words)
+        search = engine.check(client.search, relations_of(client), words=words)
+        return {**search, **engine.check(client.feed, BY_CURSOR, words=words)}
 
 
 def test_the_service_passes():
-    check().raise_if_failed()
+    assert [verdict for verdict in check().values() if not verdict.ok] == []
 
 
 @pytest.mark.parametrize(
@@ -117,6 +142,8 @@ def test_the_service_passes():
         ("any word matches", "insert(words)"),
         ("sorting drops namesakes", "vary(sort)"),
         ("a page skips an item", "paging(offset, limit)"),
+        ("the cursor skips namesakes", "paging(after, limit)"),
+        ("the filters overlap", "partition(length)"),
         ("deleting takes namesakes", "undo(create, delete)"),
     ],
 )

@@ -24,6 +24,10 @@ class Skip(Exception):
     """Raised by a relation's callback or a subject when a trial can say nothing."""
 
 
+class Unsuited(Skip):
+    """Raised by a review if a trial failed only because its follow-up was no fair input."""
+
+
 class UnknownArgument(KeyError):
     """A callback read an argument that the case does not have."""
 

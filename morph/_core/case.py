@@ -10,11 +10,16 @@ import attrs
 
 from morph._base.errors import UnknownArgument
 from morph._values.describe import describe
+from morph._values.family import Family
 from morph._values.kinds import ATOMS
+from morph._values.model import register_family
 
 T = TypeVar("T")
 
-_NO_CHANGES: Mapping[str, str] = {}
+_NO_CHANGES: Mapping[str, Any] = {}
+_NO_OUTPUT = (
+    "runs cannot be compared. Compare their outputs, as in source.output == follow_up.output"
+)
 _MACHINERY = ("morph", "hypothesis", "asyncio", "concurrent", "threading", "contextlib")
 
 
@@ -70,6 +75,15 @@ def extra(case: Case) -> Case:
     return case._with(case._inputs, is_extra=True)
 
 
+class Watched(dict[str, Any]):
+    """The inputs of a call that is watched for overflow and underflow."""
+
+
+def in_range(case: Case) -> Case:
+    """Like `extra`, but the call raises `OverflowError` if a float overflows or underflows."""
+    return case._with(Watched(case._inputs), is_extra=True)
+
+
 @attrs.frozen
 class Failure:
     """An exception as text, so that it survives other processes and saved reports."""
@@ -106,8 +120,8 @@ class Run:
     error: Failure | None = None
     # The returned object and its fingerprint, when its `==` rests on identity.
     _original: tuple[Any, bytes] | None = attrs.field(default=None, alias="_original")
-    # What the call left in the arguments that it changed, as text, if a policy asked for that.
-    _changes: Mapping[str, str] = attrs.field(default=_NO_CHANGES, alias="_changes")
+    # What the call left in the arguments that it changed, if a policy `watches_arguments`.
+    changed: Mapping[str, Any] = _NO_CHANGES
     # The branches that the call took, if it was traced.
     _reached: frozenset[tuple[str, int, int]] = attrs.field(default=frozenset(), alias="_reached")
 
@@ -126,10 +140,30 @@ class Run:
         """A follow-up case: this run's inputs with some arguments changed."""
         return self._case.but(**changes)
 
+    def __eq__(self, other: object) -> bool:
+        return self is other or self.__lt__(other)
+
+    def __lt__(self, other: object) -> bool:
+        raise TypeError(_NO_OUTPUT)
+
+    __le__ = __gt__ = __ge__ = __lt__
+    __hash__ = object.__hash__
+
     def __repr__(self) -> str:
         result = f"raised {self.error}" if self.error else describe(self.output)
         return f"Run({describe(self.inputs)} -> {result})"
 
+
+class _Runs(Family):
+    """Keeps a comparator from taking two runs for records, at any depth."""
+
+    def labels(self, value: Run) -> dict[str, Any]:
+        raise TypeError(_NO_OUTPUT)
+
+    _items = labels  # type: ignore[assignment]
+
+
+register_family(Run, _Runs())
 
 # A generator that needs calls of a subject. It yields cases, is sent their runs, and returns a T.
 Asking = Generator[list[Case], list[Run], T]

@@ -157,7 +157,8 @@ def _within(name: str, rel: Any, abs: Any, *, sign: int) -> NamedComparator:
             raise UsageError(
                 f"{name}({key}=...) must be a finite number of at least 0, not {describe(value)}."
             )
-    tolerance = Tolerance(**{key: float(value) for key, value in given.items()}, sign=sign)
+    bounds = {key: float(value) for key, value in given.items()}
+    tolerance = Tolerance(bounds.get("rel"), bounds.get("abs"), sign)
     text = f"{name}({', '.join(f'{key}={value!r}' for key, value in given.items())})"
     return _elementwise(text, tolerance)
 

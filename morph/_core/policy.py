@@ -33,8 +33,8 @@ class Policy:
         If it concludes nothing, the violation stands.
     statistical: the verdict rests on all trials together, so `as_given` refuses the relation.
     needs_subject: the relation is for a `Subject`, which a test under `holds` therefore returns.
-    watches_arguments: two runs get the same arguments, so the verdict remarks if they change
-        them differently.
+    watches_arguments: `run.changed` has what a call left in the arguments that it changed. If
+        two runs change equal arguments differently and the trial holds, the verdict remarks.
     qualifier: is added to the relation's name if another in the check has the same.
     """
 
@@ -58,11 +58,11 @@ class Policy:
         """
         return False
 
-    def review(self, relation: Relation, trial: Trial) -> Asking[None] | None:
+    def review(self, relation: Relation, trial: Trial) -> Asking[Comparison | None] | None:
         """Look again at a trial that was violated or whose follow-up crashed.
 
-        Raise `Skip` to set it aside, which the verdict remarks on. Yielded cases are run, errors
-        and all, and are not shown.
+        Return a true comparison if it held after all, or raise `Skip` to set it aside. A verdict
+        that set most trials aside is `vacuous`. Yielded cases are run, errors and all, unshown.
         """
         return None
 

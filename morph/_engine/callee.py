@@ -41,6 +41,7 @@ class Callee:
             self.parameters = {"args": Parameter("args", Parameter.VAR_POSITIONAL)}
         kinds = {parameter.kind for parameter in self.parameters.values()}
         self._by_keyword = not kinds & {Parameter.POSITIONAL_ONLY, Parameter.VAR_POSITIONAL}
+        self._by_keyword &= not _is_wrapped_for_positions(function)
         self._takes_keywords = Parameter.VAR_KEYWORD in kinds
         self._takes_any = self._takes_keywords or Parameter.VAR_POSITIONAL in kinds
         self.defaults = {
@@ -110,6 +111,24 @@ class Callee:
                 else:
                     pending.append(self.defaults.get(name))
         return positional, named
+
+
+def _is_wrapped_for_positions(function: Any) -> bool:
+    """Return whether a function's decorators take `*args`, which they may well look into.
+
+    `functools.singledispatch` does, although the signature that it shows has names.
+    """
+    wrapper, takes_positions = getattr(function, "func", function), False
+    while hasattr(wrapper, "__wrapped__"):
+        if hasattr(wrapper, "patchings"):  # `mock.patch` adds its own after the last position
+            return False
+        if (code := getattr(wrapper, "__code__", None)) is not None:
+            has_star = bool(code.co_flags & inspect.CO_VARARGS)
+            if not has_star and not code.co_argcount:
+                return False
+            takes_positions |= has_star
+        wrapper = wrapper.__wrapped__
+    return takes_positions
 
 
 def accepts(function: Callable[..., Any], argument: str) -> bool:

@@ -6,26 +6,31 @@ import functools
 import sys
 import time
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from typing import Any
 
 import attrs
 
 from morph._base.errors import Skip, UsageError
-from morph._core.case import Failure
+from morph._core.case import Failure, Watched
 from morph._core.subject import in_session
 from morph._engine.callee import Callee
 from morph._engine.coverage import Branch, Tracer, tracer_for
+from morph._engine.float_range import raising_out_of_range
 from morph._process.guard import Guard
 from morph._values.copying import MAX_YIELDED, clone, copied, drained, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, compares_by_identity, is_a, is_array
+from morph._values.model import family_of
+from morph._values.replicas import attributes
 from morph._values.walk import are_equal
 
 # The fields of a `Run` after its case: output, error, original and maybe changes and branches.
 Outcome = tuple[Any, Failure | None, *tuple[Any, ...]]
 Inputs = Mapping[str, Any]
+
+_SHARED_DEPTH = 4
 
 
 class Traced(dict[str, Any]):
@@ -165,6 +170,9 @@ class Caller:
             if type(outcome) is not tuple:
                 return outcome
             return (*outcome[:3], outcome[3] if outcome[3:] else {}, frozenset(reached))
+        if type(inputs) is Watched:
+            watched = functools.partial(raising_out_of_range, self.subject.function)
+            return self._called(inputs, watched)
         if type(inputs) is Reset:
             return self._called(inputs, lambda *_, **__: self.reset())  # type: ignore[misc]
         return self._called(inputs, self.subject.function)
@@ -184,23 +192,22 @@ class Caller:
         try:
             output = function(*positional, **named)
             if type(output) not in ATOMS and isinstance(output, Awaitable | AsyncIterator):
-                return self._awaited(output, inputs)
-            outcome = self._returned(output, inputs, started)
-            return (*outcome, _changes(inputs, copies)) if self.watches_arguments else outcome
+                return self._awaited(output, inputs, copies)
+            return self._returned(output, inputs, copies, started)
         except BaseException as error:
             return self._raised(error)
 
-    async def _awaited(self, pending: Any, inputs: Inputs) -> Outcome:
+    async def _awaited(self, pending: Any, inputs: Inputs, copies: Inputs) -> Outcome:
         started = time.perf_counter()
         try:
             if not isinstance(pending, AsyncIterator):
-                return self._returned(await pending, inputs, started)
+                return self._returned(await pending, inputs, copies, started)
             items = []
             async for item in pending:
                 items.append(copied(item))
                 if len(items) > MAX_YIELDED:
                     raise OverflowError(f"the output yields more than {MAX_YIELDED:,} items.")
-            return self._returned(items, inputs, started)
+            return self._returned(items, inputs, copies, started)
         except BaseException as error:
             if is_a(error, "asyncio", "CancelledError"):
                 task = sys.modules["asyncio"].current_task()
@@ -219,12 +226,14 @@ class Caller:
         done = iter(run_async(gathered(waiting, self.concurrency)))
         return [outcome if type(outcome) is tuple else next(done) for outcome in outcomes]
 
-    def _returned(self, output: Any, inputs: Inputs, started: float) -> Outcome:
+    def _returned(self, output: Any, inputs: Inputs, copies: Inputs, started: float) -> Outcome:
         original = None
         if type(output) not in ATOMS:
             output = drained(output)
-            shared = [self.subject.given.values(), map(inputs.get, self.uncopied)]
-            memo = {id(one): one for values in shared for one in values if not _is_buffer(one)}
+            shared = [*self.subject.given.values(), *map(inputs.get, self.uncopied)]
+            memo = {id(value): value for value in shared if not _is_buffer(value)}
+            for value in _shared_parts(output, memo, _SHARED_DEPTH):
+                memo[id(value)] = _as_it_is_now(value)
             returned, output = output, copied(output, memo)
             is_copy = output is not returned
             if is_copy and _needs_identity(returned, memo) and (mark := fingerprint(returned)):
@@ -232,6 +241,8 @@ class Caller:
         is_late = self.deadline and time.perf_counter() - started > self.deadline
         if self.deadline and is_late and not isinstance(inputs, Traced | Reset):
             return timed_out(self.deadline)
+        if self.watches_arguments:
+            return output, None, original, _changes(inputs, copies)
         return output, None, original
 
     def _raised(self, error: BaseException) -> Outcome:
@@ -254,6 +265,8 @@ class Caller:
             name: [inputs.get(name, self.subject.fixed.get(name)) for inputs in copies]
             for name in names
         }
+        if Watched in map(type, cases):
+            columns = Watched(columns)
         whole = attrs.evolve(self, batch=None, uncopied=tuple(names))
         whole._loop, whole._session = self._loop, self._session
         whole._loop_in_use = self._loop_in_use
@@ -282,17 +295,47 @@ class Caller:
         return list(outputs)
 
 
-def _changes(before: Inputs, after: Inputs) -> dict[str, str]:
-    """Return the text of each argument that a call changed."""
+def _changes(before: Inputs, after: Inputs) -> dict[str, Any]:
+    """Return a copy of each argument that a call changed. A private cache is no change."""
     changes = {}
     for name, value in after.items():
         if value is before[name] or isinstance(value, Iterator):
             continue
         if fingerprint(value) != fingerprint(before[name]):  # far quicker than comparing
             with suppress(Exception):  # a value that cannot be compared shows no change
-                if not compares_by_identity(value) and not are_equal(before[name], value):
-                    changes[name] = describe(value, 200)
+                if not are_equal(_shown_by(before[name]), _shown_by(value)):
+                    changes[name] = copied(_shown_by(value))
     return changes
+
+
+def _shown_by(value: Any) -> Any:
+    """Return a value, or its public attributes if it is an object without `==`."""
+    if family_of(value) is not None or not compares_by_identity(value):
+        return value
+    return {name: part for name, part in attributes(value).items() if not name.startswith("_")}
+
+
+def _shared_parts(output: Any, shared: Collection[int], depth: int) -> Iterator[Any]:
+    """Yield the fixtures and uncopied arguments that an output is, or that its containers hold."""
+    if type(output) in ATOMS or not shared:
+        return
+    if id(output) in shared:
+        yield output
+    elif depth and (family := family_of(output)) is not None and not family._is_elementwise:
+        for part in (family.parts(output) or {}).values():
+            yield from _shared_parts(part, shared, depth - 1)
+
+
+def _as_it_is_now(shared: Any) -> Any:
+    """Return a copy of a fixture, so that later calls cannot change an output that holds it."""
+    if hasattr(shared, "__del__"):  # a copy would release what the fixture still needs
+        return shared
+    twin = copied(shared)
+    if twin is shared and getattr(shared, "__dict__", None) and not callable(shared):
+        with suppress(TypeError):  # it holds a lock or the like, which the copy then shares
+            twin = object.__new__(type(shared))
+            vars(twin).update({name: copied(part) for name, part in vars(shared).items()})
+    return twin
 
 
 def _is_buffer(value: Any) -> bool:

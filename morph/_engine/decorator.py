@@ -126,7 +126,8 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
                 pins[0] = _pins(morph_data, subject, sources)
                 morph_data = internals.Splicer(Random(0))
             job: Job = redraw(plan, ledger, pins, morph_data)
-            with Runner(subject, plan.options) as runner:
+            watches = any(policy.watches_arguments for policy in ledger.relation.policies)
+            with Runner(subject, plan.options, watches_arguments=watches) as runner:
                 trial = job.run(runner)
             ledger.add(job, trial)
             ledger.settle()

@@ -13,7 +13,6 @@ import attrs
 
 from morph._base.errors import Skip
 from morph._core.case import Case, Failure, Run
-from morph._core.comparators import close, tolerance_of
 from morph._core.policy import is_statistical, total_cost
 from morph._core.results import Status, StatusLike, Trial, Verdict
 from morph._core.survey import Survey
@@ -27,8 +26,10 @@ from morph._engine.trial import Examiner
 from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe, plural, shortened
+from morph._values.scales import Doubt
 
 _MOST_REMARKS = 20
+_MOST_DOUBTFUL = 50
 _TRIALS_AFTER_A_CRASH = 1000
 _SPARE_CRASHES = 10  # beyond half of the trials, after which a timed search gives up
 # These mostly come from a slip in the test, so a known failure must name one to cover it.
@@ -88,11 +89,10 @@ class Ledger:
         self.account: dict[str, Any] = {}
         self._example: Trial | None = None
         self._has_differed = relation.repeats or relation.follow is None
-        by = getattr(relation.expect, "by", None)
-        self._outputs = OutputWatch(
-            has_plain_values=examiner.subject.domain.has_plain_inputs,
-            has_default_tolerance=by is None or tolerance_of(by) == tolerance_of(close()),
-        )
+        self._outputs = OutputWatch(has_plain_values=examiner.subject.domain.has_plain_inputs)
+        # Trials that held only if their small differences turn out to be rounding.
+        self._doubtful: list[tuple[Job, list[Doubt]]] = []
+        self._hidden_difference: str | None = None
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
         tallies = ((policy.tally(), policy.tolerant) for policy in relation.policies)
@@ -135,6 +135,7 @@ class Ledger:
         if trial.status is Status.held:
             self._note_substance(trial)
             self._note_residual(job, trial)
+            self._note_doubts(job, trial)
         else:  # first, so that an error in a tally cannot lose it
             self._note_failure(job, trial)
         self.closed = self.closed or self.trials >= self._last_trial
@@ -197,6 +198,36 @@ class Ledger:
         self._residuals.append(residual)
         if residual > (self._nearest[0] if self._nearest else 0.0):
             self._nearest = residual, job
+
+    def _note_doubts(self, job: Job, trial: Trial) -> None:
+        if self._doubtful:
+            self._doubtful = [pair for pair in self._doubtful if self._is_unexplained(pair[1])]
+        doubts = self.examiner.doubts.get(trial)
+        if doubts and len(self._doubtful) < _MOST_DOUBTFUL:
+            self._doubtful.append((job, doubts))
+
+    def _is_unexplained(self, doubts: list[Doubt]) -> bool:
+        return not all(map(self.examiner.scales.explains, doubts))
+
+    def resolve_doubts(self, runner: Runs) -> None:
+        """Judge small differences again, now that all trials have shown the outputs' scale."""
+        if self.failure is not None and not self._is_tolerated():
+            return
+        self.examiner.scales.is_settled = True
+        for job, doubts in self._doubtful:
+            if not self._is_unexplained(doubts):
+                continue
+            trial = job.run(runner)
+            if trial.status is not Status.violated or trial.comparison is None:
+                continue
+            if self.is_tolerant:  # its rate was counted without them
+                self._hidden_difference = (
+                    f"the outputs are tiny, and differ: {trial.comparison.explanation}. "
+                    "Compare them by close(rel=...) or close(abs=...)."
+                )
+            else:
+                self._note_failure(job, trial)
+            return
 
     def near_miss(self) -> Job | None:
         """A trial whose residual stands far above both rounding and the usual one."""
@@ -265,6 +296,8 @@ class Ledger:
             return (
                 "the sources gave no case: a data set is empty or used up, or a filter too strict"
             )
+        if cause := self._hidden_difference or self._skips.vacuity(self.trials):
+            return cause
         if cause := self._outputs.vacuity():
             return cause
         if not self._has_differed:

@@ -16,14 +16,12 @@ from morph._values.kinds import ATOMS, is_a
 from morph._values.model import leaves
 
 _LEAST_INPUTS = 3  # one output for fewer inputs than this is no surprise
-_TINY = 1e-9  # a thousand times the default absolute tolerance
 
 
 class OutputWatch:
     """Sees the trials that held. It keeps one output at most, so its memory does not grow."""
 
-    def __init__(self, *, has_plain_values: bool, has_default_tolerance: bool) -> None:
-        self._has_default_tolerance = has_default_tolerance
+    def __init__(self, *, has_plain_values: bool) -> None:
         self._has_plain_values = has_plain_values
         # "None" and "NaN", for as long as no output held anything else.
         self._blanks: set[str] | None = set()
@@ -33,12 +31,13 @@ class OutputWatch:
         self._is_constant = True
         self._constant: tuple[bytes | None, str] | None = None
         self._inputs: set[bytes | None] = set()
-        self._largest = 0.0
         self._not_finite = 0
         self._first_not_finite = ""
         self._changed_differently: str | None = None
 
     def add(self, trial: Trial) -> None:
+        if all(run.changed for run in trial.runs):  # the results are in the arguments
+            self.add_failure()
         if self._blanks is not None:
             self._note_blanks(trial)
         if self._only_object is not None and len(trial.runs) > 1:
@@ -49,7 +48,7 @@ class OutputWatch:
             self._note_constant(trial)
         if self._has_plain_values:
             self._note_not_finite(trial)
-        if self._changed_differently is None and trial.runs[0]._changes != trial.runs[-1]._changes:
+        if self._changed_differently is None and any(run.changed for run in trial.runs):
             self._note_changed_arguments(trial)
 
     def add_failure(self) -> None:
@@ -79,11 +78,6 @@ class OutputWatch:
                 f"Finite input gave NaN or infinity in {plural(self._not_finite, 'trial')}, "
                 f"such as {self._first_not_finite}."
             )
-        if self._has_default_tolerance and 0 < self._largest < _TINY:
-            yield (
-                f"No float in any output was above {self._largest:.2g}, so the default absolute "
-                "tolerance can hide a fault. Compare by close(rel=...)."
-            )
         if self._changed_differently:
             yield self._changed_differently
 
@@ -112,9 +106,9 @@ class OutputWatch:
 
     def _note_not_finite(self, trial: Trial) -> None:
         for run in trial.runs:
-            size = _largest(run.output)
-            self._largest = max(self._largest, size)
-            if size == math.inf and _is_whole_and_finite(run._case._inputs):
+            if _largest(run.output) < math.inf:
+                continue
+            if all(_is_whole_and_finite(call._case._inputs) for call in (trial.runs[0], run)):
                 self._not_finite += 1
                 self._first_not_finite = self._first_not_finite or _call_text(run)
                 return
@@ -123,13 +117,13 @@ class OutputWatch:
         first, last = trial.runs[0], trial.runs[-1]
         if first._case._inputs.keys() != last.inputs.keys():
             return
-        if fingerprint(first.inputs) == fingerprint(last.inputs):
-            name = min(first._changes.items() ^ last._changes.items())[0]
-            before = describe(first[name], 60)
-            left = [run._changes.get(name, "as it was") for run in (first, last)]
+        names = first.changed.keys() ^ last.changed.keys()
+        if names and fingerprint(first.inputs) == fingerprint(last.inputs):
+            name = min(names)
+            left = describe({**first.changed, **last.changed}[name], 200)
             self._changed_differently = (
-                f"Two runs changed their argument {name} = {before} differently, which is not "
-                f"compared: the first left it {left[0]}, and the other {left[1]}."
+                f"Only one of two runs changed their argument {name} = "
+                f"{describe(first[name], 60)}, and left it {left}."
             )
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from morph._base.errors import UsageError
-from morph._core.case import Case, Failure, Run
+from morph._core.case import Case, Failure, Run, Watched
 from morph._engine.callee import Callee
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, Reset, Traced
 from morph._engine.options import Options
@@ -124,7 +124,7 @@ class Runner:
 
     def _call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
         if self._is_tracing:
-            cases = list(map(Traced, cases))
+            cases = [inputs if type(inputs) is Watched else Traced(inputs) for inputs in cases]
         if self.remote is None:
             return caller.call(cases)
         return self.remote.call(caller, cases)  # type: ignore[no-any-return]

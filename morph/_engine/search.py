@@ -100,6 +100,8 @@ class _Search:
                 climb(plan, ledger, start, self.runner)
         if plan.seconds is not None and Phase.generate in self.phases:
             search_by_the_clock(dispatcher)
+        for ledger in self.ledgers:
+            ledger.resolve_doubts(self.runner)
 
     def refine(self) -> None:
         self.is_searching = False

@@ -14,6 +14,7 @@ from morph._values.describe import describe, plural
 
 _MOST_REASONS = 20
 _MOST_SHOWN = 3
+_ROUTINE_SHARE = 0.1
 
 
 @attrs.frozen
@@ -51,10 +52,24 @@ class Skips:
     def commonest(self) -> str:
         return _listed(self.counts)
 
+    def _set_aside(self) -> int:
+        return sum(self.counts[reason] for reason in self._largest)
+
+    def vacuity(self, checked: int) -> str | None:
+        """Return why the trials that were checked say too little, if most were set aside."""
+        if self._set_aside() <= checked:
+            return None
+        return (
+            f"{self._set_aside():,} of {plural(self._set_aside() + checked, 'trial')} failed and "
+            "were set aside. Give tamer sources, or a comparator of your own as by=."
+        )
+
     def remarks(self, checked: int) -> Iterator[str]:
-        for reason, (_, text) in self._largest.items():
-            count = plural(self.counts[reason], "failed trial")
-            yield f"Set aside {count}, because {reason}. The largest: {text}"
+        # The verdict's skips count them all, and a few are part of any pass on floats.
+        if self._set_aside() > checked * _ROUTINE_SHARE:
+            for reason, (_, text) in self._largest.items():
+                count = plural(self.counts[reason], "failed trial")
+                yield f"Set aside {count}, because {reason}. The largest: {text}"
         skipped = Counter({why: n for why, n in self.counts.items() if why not in self._largest})
         # A few sources that a relation cannot change are part of any ordinary pass.
         if checked and (skipped.keys() - self._routine or skipped.total() > checked):

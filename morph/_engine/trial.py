@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from types import GeneratorType
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import attrs
 from hypothesis.errors import UnsatisfiedAssumption
 
-from morph._base.errors import Skip, UnknownArgument, UsageError
+from morph._base.errors import Skip, UnknownArgument, Unsuited, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
 from morph._core.policy import total_cost
 from morph._core.relation import Relation, Same
@@ -24,6 +25,7 @@ from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, is_a
+from morph._values.scales import Doubt, Scales, current_scales
 
 T = TypeVar("T")
 
@@ -42,6 +44,9 @@ class Examiner:
     relation: Relation
     subject: Callee
     options: Options
+    scales: Scales = attrs.field(factory=Scales, eq=False)
+    # The small differences that each trial which held has yet to answer for.
+    doubts: WeakKeyDictionary[Trial, list[Doubt]] = attrs.field(factory=WeakKeyDictionary, eq=False)
     _copies: bool = attrs.field(init=False)
 
     @_copies.default
@@ -51,7 +56,27 @@ class Examiner:
     def steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:
         """Yield the cases that one trial needs, and return the trial."""
         steps = self._steps(sources, drawn)
-        return self._reviewed(steps) if self.relation.policies else steps
+        return self._with_scales(self._reviewed(steps) if self.relation.policies else steps)
+
+    def _with_scales(self, steps: Asking[Trial]) -> Asking[Trial]:
+        """Let the comparators in a trial know the check's scales, though trials take turns."""
+        if current_scales.get() is not None:  # this trial is part of another
+            return (yield from steps)
+        doubts: list[Doubt] = []
+        runs: Any = None
+        while True:
+            self.scales.doubts = doubts
+            token = current_scales.set(self.scales)
+            try:
+                cases = steps.send(runs)
+            except StopIteration as end:
+                trial: Trial = end.value
+                if doubts:
+                    self.doubts[trial] = doubts
+                return trial
+            finally:
+                current_scales.reset(token)
+            runs = yield cases
 
     def _reviewed(self, steps: Asking[Trial]) -> Asking[Trial]:
         trial = yield from steps
@@ -59,7 +84,12 @@ class Examiner:
         if trial.status is Status.violated or follow_up_crashed:
             try:
                 for policy in self.relation.policies:
-                    yield from answer_of(policy.review(self.relation, trial))
+                    review = policy.review(self.relation, trial)
+                    if isinstance(review, Generator) and (found := (yield from review)):
+                        return self._trial(Status.held, list(trial.runs), trial.parameters, found)
+            except Unsuited as skip:
+                unsuited = Comparison(False, str(skip))
+                return self._trial(Status.vacuous, list(trial.runs), trial.parameters, unsuited)
             except Skip as skip:
                 reason = SetAside(False, str(skip), failed=trial)
                 return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
@@ -144,7 +174,8 @@ class Examiner:
         (cases[0],) = self._cases(cases[0].but(**inputs))
         # The executor may be shut down by now, and one trial gains nothing from it.
         options = attrs.evolve(self.options, executor=None, workers=self.options.workers and 1)
-        with Runner(examiner.subject, options) as runner, test_context():
+        watches = any(policy.watches_arguments for policy in self.relation.policies)
+        with Runner(examiner.subject, options, watches_arguments=watches) as runner, test_context():
             return examiner.run(runner, cases, drawn)
 
     def _answered(
@@ -223,8 +254,8 @@ class Examiner:
         case = self._copy_case(run._case, memo)
         # A copy would break `is` and `==` on such an output, so use the original while it lasts.
         if run._original is not None and fingerprint(run._original[0]) == run._original[1]:
-            return Run(case, run._original[0])
-        return Run(case, copied(run.output, memo), run.error)
+            return Run(case, run._original[0], changed=run.changed)
+        return Run(case, copied(run.output, memo), run.error, changed=run.changed)
 
     def _after_error(self, runs: list[Run], drawn: Mapping[str, Any]) -> Trial:
         errors = [(at, run.error) for at, run in enumerate(runs) if run.error is not None]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from morph._values.comparison import HOLDS, Comparison
@@ -88,6 +88,19 @@ class Differences:
             return f"{text} (tolerance {allowed:.3g})" if allowed else text
 
         self.differ(path, explain, (ratio, distance))
+
+
+def place_of(path: Path, less: int = 0) -> Hashable:
+    """Return the last keys of a path, which name one place in all outputs of a subject.
+
+    `less` is the number of steps to drop first, such as an index into an array.
+    """
+    for _ in range(less):
+        path = path and path[0]
+    if path is None:
+        return None
+    parent, _, key = path
+    return key, parent and parent[2]
 
 
 def one_sided(left: list[Any], right: list[Any]) -> str:

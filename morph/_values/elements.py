@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from morph._values.differences import Differences, Pair, Path
+from morph._values.differences import Differences, Pair, Path, place_of
 from morph._values.family import listed
 from morph._values.kinds import is_sparse, python_scalar, same_times
 from morph._values.model import as_array
@@ -86,12 +86,13 @@ def elements(
         pairs = zip(listed(left[odd]), listed(right[odd]), odd, strict=True)
         return ((one, other, place(at)) for one, other, at in pairs)
     found.count += left.size
-    if (share := found.tolerance._share_used(left, right)) is not None:
+    bounds = found.tolerance.bounds_at(left, right, place_of(place(0), 1) if left.size else None)
+    if (share := found.tolerance._share_used(left, right, bounds)) is not None:
         found.residual = max(found.residual, share)
         return None
     if left.dtype == right.dtype and np.array_equal(left, right):
         return None
-    distance, allowed = found.tolerance._gaps(left, right)
+    distance, allowed = found.tolerance._gaps(left, right, bounds)
     if distance.any():
         with np.errstate(all="ignore"):
             ratio = np.where(distance > 0, distance / allowed, 0.0)

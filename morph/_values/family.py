@@ -148,6 +148,13 @@ class Table(Family):
         """Return the levels of the rows' labels, as columns."""
         return []
 
+    def dtypes(self, value: Any) -> list[str]:
+        """Return the name of each column's type."""
+        columns = [column for _, column in self.columns(value)]
+        return [
+            str(column.dtype if hasattr(column, "dtype") else column.type) for column in columns
+        ]
+
     def cells(self, column: Any) -> Any:
         raise NotImplementedError
 

@@ -234,7 +234,8 @@ class Tables:
         for name in names:
             left, right = (one[at] for one, at in zip(self.cells(name), orders, strict=True))
             filled = np.ma.filled(left, 0), np.ma.filled(right, 0)
-            distance, allowed = self.found.tolerance._gaps(*filled)
+            bounds = self.found.tolerance.bounds_at(*filled, name)
+            distance, allowed = self.found.tolerance._gaps(*filled, bounds)
             is_odd = (np.ma.getmaskarray(left) != np.ma.getmaskarray(right)) | (distance > allowed)
             differs[groups[0][orders[0][is_odd]]] = True
         return differs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import re
+import sys
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, MappingView, Sequence, Set, Sized
 from enum import Enum
@@ -18,6 +19,8 @@ from morph._values.kinds import ATOMS, compares_by_identity, declared_fields
 from morph._values.replicas import attributes
 
 _MOST_ITEMS = 10_000
+_MOST_SIZED = 1_000_000
+_MOST_BYTES = 50_000_000
 _MISUSE = re.compile(r"(takes|expected|missing|got an unexpected|got multiple) .*argument")
 
 
@@ -78,9 +81,12 @@ UNAWAITED = Unread("a coroutine", "a coroutine, which is not awaited")
 class Items(list[Any]):
     """What an iterator, a view or a sequence of another type held, in order."""
 
+    # Whether there were more.
+    is_cut = False
+
 
 def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
-    """Return a value as plain data with no trace of any address. `most` bounds each iterable."""
+    """Return a value as plain data with no trace of any address. `most` bounds an iterator."""
     kind: Any = type(value)
     if kind is tuple and ATOMS.issuperset(map(type, value)):
         return value
@@ -105,13 +111,7 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     if isinstance(value, Set) and not isinstance(value, MappingView | Sequence):
         return set(value)
     if isinstance(value, Iterable) and (isinstance(value, Sized) or compares_by_identity(value)):
-        items = Items()
-        try:
-            for item in itertools.islice(value, most):  # each at once: it may be one buffer
-                items.append(item if type(item) in ATOMS else snapshot(item, most, depth - 1))
-        except Exception as error:
-            items.append(Raised.of(error))
-        return items
+        return _items_of(value, _MOST_SIZED if isinstance(value, Sized) else most, depth)
     if isinstance(value, BaseException):
         return kind.__name__, *each(value.args)
     if callable(value) and hasattr(value, "__qualname__"):
@@ -129,6 +129,21 @@ def snapshot(value: Any, most: int = _MOST_ITEMS, depth: int = 12) -> Any:
     if kind.__repr__ is object.__repr__:
         return Unread("an object", f"a {kind.__name__} with no ==, repr or public attribute")
     return Token(describe(value))
+
+
+def _items_of(iterable: Iterable[Any], most: int, depth: int) -> Items:
+    """Read an iterable to its end, or until it has given too many items or bytes."""
+    items, room = Items(), _MOST_BYTES
+    try:
+        for item in iterable:  # each is frozen at once, since it may be one buffer
+            if len(items) == most or room < 0:
+                items.is_cut = True
+                break
+            items.append(item if type(item) in ATOMS else snapshot(item, depth=depth - 1))
+            room -= sys.getsizeof(items[-1], 0)
+    except Exception as error:
+        items.append(Raised.of(error))
+    return items
 
 
 def _public(value: Any) -> dict[str, Any]:

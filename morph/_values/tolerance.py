@@ -5,6 +5,7 @@ from __future__ import annotations
 import cmath
 import math
 import sys
+from collections.abc import Hashable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -12,15 +13,28 @@ from typing import Any
 import attrs
 
 from morph._values.family import marked
+from morph._values.scales import Doubt, current_scales, is_residue
 
 # (rel, abs) by the bytes in a float. They allow for rounding that builds up over many steps.
-# bfloat16 counts as one byte, since it has only eight binary digits.
+# bfloat16 counts as one byte, since it has only eight binary digits, and a Decimal as 16.
 DEFAULTS: dict[float, tuple[float, float]] = {
     1: (4e-2, 1e-2),
     2: (1e-2, 1e-3),
     4: (1e-4, 1e-6),
     8: (1e-9, 1e-12),
+    16: (1e-14, 1e-17),
 }
+# By the same key: the gap between 1 and the next number, and the least number with all its digits.
+_LIMITS: dict[float, tuple[float, float]] = {
+    1: (2.0**-7, 2.0**-126),
+    2: (2.0**-10, 2.0**-14),
+    4: (2.0**-23, 2.0**-126),
+    8: (2.0**-52, 2.0**-1022),
+    16: (1e-27, 0.0),
+}
+_DECIMAL = 16
+# Stands for the bounds between a trusted integer and a float, which must round to that integer.
+_WHOLE = (0.0, 0.25)
 _LAST_EXACT_FLOAT = 2**53
 _BLOCK = 16_384  # so many numbers stay in the processor's cache
 
@@ -30,11 +44,19 @@ class Tolerance:
     """How far two numbers may lie apart. With neither bound given, their types decide.
 
     `sign` makes it one-sided: +1 lets the second number be any amount larger, -1 smaller.
+
+    trusted: the side, 0 or 1, that is not under test. The other cannot widen the bounds by having
+        a coarser type than this side and than `input_bytes`, the size of the inputs' floats.
+    is_strict: small numbers are judged by their own size alone, and never taken for what is left
+        of a cancellation. The caller looks for evidence of that.
     """
 
     rel: float | None = None
     abs: float | None = None
     sign: int = 0
+    trusted: int | None = attrs.field(default=None, kw_only=True)
+    input_bytes: float = attrs.field(default=math.inf, kw_only=True)
+    is_strict: bool = attrs.field(default=False, kw_only=True)
     _for_floats: tuple[float, float] = attrs.field(init=False)
 
     @_for_floats.default
@@ -42,9 +64,74 @@ class Tolerance:
         return self.bounds(0.0, 0.0)
 
     def bounds(self, first: Any, second: Any) -> tuple[float, float]:
-        if self.rel is not None or self.abs is not None:
+        """Return `rel` and `abs` for numbers of these types and of ordinary size."""
+        if not self._is_default:
             return self.rel or 0.0, self.abs or 0.0
-        return DEFAULTS.get(min(_float_size(first), _float_size(second)), (0.0, 0.0))
+        precision = self._precision(first, second)
+        if precision == math.inf and min(_float_size(first), _float_size(second)) < math.inf:
+            return _WHOLE
+        return DEFAULTS.get(precision, (0.0, 0.0))
+
+    @property
+    def _is_default(self) -> bool:
+        return self.rel is None and self.abs is None
+
+    def _precision(self, first: Any, second: Any) -> float:
+        """Return the key in `DEFAULTS` for two numbers or arrays, or infinity if they are exact."""
+        sizes = _float_size(first), _float_size(second)
+        if self.trusted is None:
+            return min(sizes)
+        trusted = min(sizes[self.trusted], self.input_bytes)
+        if isinstance((first, second)[self.trusted], Fraction):  # no float can hold a third
+            trusted = min(trusted, 8)
+        return max(min(sizes), trusted)
+
+    def _small_abs(
+        self, first: Any, second: Any, precision: float, scale: float, place: Hashable
+    ) -> float:
+        """Return the `abs` for two Python numbers that differ by less than the default one.
+
+        `scale` is the size of the largest number in their array or list.
+        """
+        rel, abs_ = DEFAULTS[precision]
+        epsilon, least = _LIMITS[precision]
+        own = min(abs_, max(rel * scale, least))
+        left, right = complex(first), complex(second)
+        distance = abs(left - right)
+        if distance <= own or (self.is_strict and precision != _DECIMAL):
+            return own
+        parts = [(left.real, right.real), (left.imag, right.imag)]
+        differing = [part for part in parts if abs(part[0] - part[1]) > own / 2]
+        passes = all(is_residue(*part, abs_, epsilon) for part in differing)
+        if (scales := current_scales.get()) is not None:
+            passes = scales.allows(Doubt(place, distance / rel), is_residue=passes)
+        return abs_ if passes else own
+
+    def bounds_at(self, first: Any, second: Any, place: Hashable = None) -> tuple[float, float]:
+        """Return `rel` and `abs` for two flat numeric arrays. The default `abs` follows their size.
+
+        `place` tells this pair from others of an output, as a column's name does.
+        """
+        rel, abs_ = self.bounds(first, second)
+        if not self._is_default or not rel or not first.size:
+            return rel, abs_
+        np = sys.modules["numpy"]
+        scale = _largest(first[:64], second[:64])  # most arrays show at once that they are ordinary
+        if rel * scale < abs_:
+            scale = _largest(first, second)
+        if (scales := current_scales.get()) is not None:
+            scales.see(place, scale)
+        if rel * scale >= abs_:
+            return rel, abs_
+        wide = np.result_type(first.dtype, second.dtype, np.float64)
+        with np.errstate(all="ignore"):
+            differences = np.subtract(second, first, dtype=wide)
+        distances = (differences.real * -self.sign).clip(0) if self.sign else np.abs(differences)
+        worst = np.where(distances <= abs_, distances, 0).argmax()
+        if not 0 < distances[worst] <= abs_:
+            return rel, abs_
+        precision = self._precision(first, second)
+        return rel, self._small_abs(first[worst], second[worst], precision, scale, place)
 
     def _gap(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[float, float]:
         """The distance between two Python numbers, and the distance allowed."""
@@ -72,7 +159,7 @@ class Tolerance:
             return math.nextafter(rounded[1], math.inf), rounded[1]
         return rounded
 
-    def _share_used(self, first: Any, second: Any) -> float | None:
+    def _share_used(self, first: Any, second: Any, bounds: tuple[float, float]) -> float | None:
         """Return the largest share of the tolerance that two flat arrays of floats use, or `None`.
 
         This is the quick way for arrays that agree. After `None`, ask `_gaps`.
@@ -80,7 +167,7 @@ class Tolerance:
         np = sys.modules["numpy"]
         if self.sign or first.dtype.kind + second.dtype.kind != "ff":
             return None
-        rel, abs_ = self.bounds(first, second)
+        rel, abs_ = bounds
         wide, worst = np.result_type(first.dtype, second.dtype, np.float64), 0.0
         with np.errstate(all="ignore"):
             for at in range(0, first.size, _BLOCK):
@@ -98,10 +185,10 @@ class Tolerance:
                 worst = max(worst, float(share))
         return worst
 
-    def _gaps(self, first: Any, second: Any) -> tuple[Any, Any]:
+    def _gaps(self, first: Any, second: Any, bounds: tuple[float, float]) -> tuple[Any, Any]:
         """`_gap` for each element of two flat numeric arrays."""
         np = sys.modules["numpy"]
-        rel, abs_ = bounds = self.bounds(first, second)
+        rel, abs_ = bounds
         wide = np.result_type(first.dtype, second.dtype, np.float64)
         with np.errstate(all="ignore"):
             left, right = first.astype(wide, copy=False), second.astype(wide, copy=False)
@@ -128,10 +215,20 @@ class Tolerance:
 EXACT = Tolerance(0.0, 0.0)
 
 
+def _largest(*arrays: Any) -> float:
+    """Return the size of the largest finite number in some arrays."""
+    np = sys.modules["numpy"]
+    with np.errstate(all="ignore"):
+        sizes = [np.abs(array.astype(np.result_type(array.dtype, float))) for array in arrays]
+    return max(float(size.max(initial=0, where=np.isfinite(size))) for size in sizes)
+
+
 def _float_size(number: Any) -> float:
     dtype = getattr(number, "dtype", None)
     if dtype is None:
-        return 8 if isinstance(number, float | complex | Decimal) else math.inf
+        if isinstance(number, Decimal):
+            return _DECIMAL
+        return 8 if isinstance(number, float | complex) else math.inf
     if dtype.kind not in "fc":
         return math.inf
     if marked(number, "bfloat16"):

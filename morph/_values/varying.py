@@ -11,8 +11,9 @@ from random import Random
 from typing import Any
 
 from morph._values import model
-from morph._values.family import Block
+from morph._values.family import Block, Table
 from morph._values.kinds import is_a
+from morph._values.validity import completed
 from morph._values.varying_scalars import NUMBERS, simpler_scalars, varied_number, varied_scalar
 from morph._values.varying_text import TextEditor, simpler_texts, without_stretches
 
@@ -78,13 +79,15 @@ class Variations:
             return _of_array(value)
         if is_a(value, "networkx", "Graph"):
             return _of_graph(value)
+        if isinstance(family, Table):
+            return Parts(model.items(value), functools.partial(_table_like, family, value))
         if model.shape(value) and not self._is_fixed(value, place):
             return Parts(model.items(value), functools.partial(model.from_items, value))
         if not (found := model.parts(value)):
             return None
 
         def build(values: list[Any]) -> Any:
-            return model.replaced(value, dict(zip(found, values, strict=True)))
+            return completed(model.replaced(value, dict(zip(found, values, strict=True))), values)
 
         return Parts([*found.values()], build, [*found])
 
@@ -211,6 +214,14 @@ class Variations:
         for index, part in enumerate(parts.values):
             for simple in self.simpler(part, parts.place(place, index)):
                 yield [*parts.values[:index], simple, *parts.values[index + 1 :]]
+
+
+def _table_like(family: Table, example: Any, rows: list[Any]) -> Any:
+    """Return a table of these rows, or raise `TypeError` if they need other dtypes."""
+    table = model.from_items(example, rows)
+    if family.dtypes(table) != family.dtypes(example):
+        raise TypeError("the rows need other dtypes")
+    return table
 
 
 def _of_array(value: Any) -> Parts:

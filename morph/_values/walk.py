@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections import ChainMap, OrderedDict
+import math
+from collections import ChainMap, OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Set
+from datetime import datetime
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -13,7 +15,8 @@ from typing import Any
 import attrs
 
 from morph._values.comparison import HOLDS, Comparison
-from morph._values.differences import Differences, Pair, Path
+from morph._values.describe import describe
+from morph._values.differences import Differences, Pair, Path, place_of
 from morph._values.families import containers
 from morph._values.family import Block, Family, Table, listed
 from morph._values.kinds import (
@@ -27,21 +30,28 @@ from morph._values.kinds import (
 )
 from morph._values.matching import unmatched
 from morph._values.model import as_array, family_of, items, leaves, shape
+from morph._values.scales import current_scales
 from morph._values.tolerance import EXACT, Tolerance
 
 _NUMBERS = (int, float, complex, Fraction, Decimal)
 _LABELS = (str, bytes, Enum, type, type(None))
+_FEW_KEYS = 10
 _WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _PLAIN_EQUALITIES: list[Any] = [kind.__eq__ for kind in containers.PLAIN_EQUALITY]
 
 
 def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
     """Compare two values of any depth, numbers within `tolerance` and all else exactly."""
-    if type(first) is type(second) and type(first) in (int, float, str) and first == second:
+    kind = type(first)
+    if kind is type(second) and kind in (int, str) and first == second:
         return HOLDS
-    if type(first) is type(second) is float:  # the commonest case needs no walk
+    if kind is type(second) is float:  # the commonest case needs no walk
+        if (scales := current_scales.get()) is not None:
+            scales.see(None, abs(first))
+        if first == second:
+            return HOLDS
         distance, allowed = tolerance._gap(first, second, tolerance._for_floats)
-        if 0 < distance <= allowed:
+        if 0 < distance <= allowed > tolerance._for_floats[1]:
             return Comparison(True, residual=distance / allowed)
     return Walk(tolerance).through([(first, second, None)]).result()
 
@@ -55,6 +65,9 @@ class Walk(Differences):
     def __init__(self, tolerance: Tolerance) -> None:
         super().__init__(tolerance, compare)
         self.seen: MutableMapping[tuple[int, int], Pair] = {}
+        # By the id of a list's path: the outermost lists around it, or their largest number.
+        self.lists: dict[int, list[Any]] = {}
+        self.scales = current_scales.get() if tolerance._is_default else None
 
     def through(self, pairs: Iterable[Pair]) -> Walk:
         pending: list[Iterator[Pair]] = [iter(pairs)]
@@ -79,13 +92,14 @@ class Walk(Differences):
     def visit(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         """Judge a leaf, or return the pairs inside a container."""
         if _is_number(first) and _is_number(second):
-            bounds = self.tolerance.bounds(first, second)
-            first, second = python_scalar(first), python_scalar(second)
-            self.count += 1
-            self.measure(first, second, *self.tolerance._gap(first, second, bounds), path)
+            self.numbers(first, second, path)
             return None
         if first is second:
             return self.leaf(first, second, path)
+        if isinstance(first, Enum) and _are_versions(first, second):
+            if self.require(first.name == second.name, first, second, path):
+                return [(first.value, second.value, (path, ".{}", "value"))]
+            return None
         if isinstance(first, _LABELS) or isinstance(second, _LABELS):
             return self.leaf(_lone_element(first), _lone_element(second), path)
         if (id(first), id(second)) in self.seen:
@@ -93,6 +107,9 @@ class Walk(Differences):
         self.seen[id(first), id(second)] = first, second, path  # keeps both ids in use
         kind = type(first)
         if kind is type(second) and kind in (list, tuple):
+            if kind is list:
+                outer = self.lists.get(id(path[0])) if path else None
+                self.lists[id(path)] = outer or [first, second]
             return self.sequences(first, second, path)
         if kind is type(second) is dict:
             return self.mappings(first, second, path)
@@ -102,6 +119,26 @@ class Walk(Differences):
         if own is False:
             return self.unequal(first, second, path)
         return self.inside(first, second, path)
+
+    def numbers(self, first: Any, second: Any, path: Path) -> None:
+        """Judge two numbers. The default `abs` follows their size, or that of their list."""
+        tolerance = self.tolerance
+        rel, abs_ = tolerance.bounds(first, second)
+        plain = python_scalar(first), python_scalar(second)
+        distance, allowed = tolerance._gap(*plain, (rel, abs_))
+        is_small = 0 < distance <= allowed == abs_
+        if rel and tolerance._is_default and (is_small or self.scales is not None):
+            around = self.lists.get(id(path[0])) if path else None
+            place = place_of(path, 0 if around is None else 1)
+            size = max(map(_size, plain))
+            if self.scales is not None:
+                self.scales.see(place, size)
+            if is_small:
+                scale = max(size, _largest_in(around))
+                precision = tolerance._precision(first, second)
+                allowed = tolerance._small_abs(*plain, precision, scale, place)
+        self.count += 1
+        self.measure(*plain, distance, allowed, path)
 
     def unequal(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         """Believe their own `==`, which said no, unless rounding or NaN explains it."""
@@ -131,7 +168,8 @@ class Walk(Differences):
             return [*self.mappings(first, second, path), *self.fields(first, second, path)]
         if any(isinstance(first, k) and isinstance(second, k) for k in containers.SEQUENCES):
             return [*self.sequences(first, second, path), *self.fields(first, second, path)]
-        if type(first) is not type(second) or type(first) is range:
+        is_one_class = type(first) is type(second) or _are_versions(first, second)
+        if not is_one_class or type(first) is range:
             return self.leaf(first, second, path)
         if isinstance(family, containers.Records) and declared_fields(first) is not None:
             return self.mappings(declared_fields(first), declared_fields(second), path, ".{}")
@@ -141,7 +179,11 @@ class Walk(Differences):
 
     def leaf(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         sign = self.tolerance.sign
-        if is_a(first, "numpy", "datetime64", "timedelta64") or is_a(
+        if _has_zone(first) and _has_zone(second):
+            # Within one zone `==` overlooks the hour that repeats, and across zones it fails there.
+            ahead = second.replace(tzinfo=None) - first.replace(tzinfo=None)
+            alike = ahead == second.utcoffset() - first.utcoffset()
+        elif is_a(first, "numpy", "datetime64", "timedelta64") or is_a(
             second, "numpy", "timedelta64"
         ):
             # numpy finds five seconds equal to 5, and a missing time unequal to itself.
@@ -215,7 +257,10 @@ class Walk(Differences):
     def sequences(self, first: Any, second: Any, path: Path) -> Iterable[Pair]:
         if not self.require(len(first) == len(second), len(first), len(second), path, "length "):
             return ()
-        names = getattr(first, "_fields", None)
+        names, other_names = getattr(first, "_fields", None), getattr(second, "_fields", None)
+        if names and other_names and names != other_names:
+            self.require(False, names, other_names, path, "fields ")
+            return ()
         return (
             (left, right, (path, ".{}", names[at]) if names else (path, "[{}]", at))
             for at, (left, right) in enumerate(zip(first, second, strict=True))
@@ -223,7 +268,7 @@ class Walk(Differences):
 
     def fields(self, first: Any, second: Any, path: Path) -> Iterable[Pair]:
         """Return the pairs of attributes that a subclass adds to a container."""
-        if type(first) is not type(second):
+        if type(first) is not type(second) and not _are_versions(first, second):
             return ()
         own = (
             {f.name: part for f, part in containers.fields_of(side).items()}
@@ -236,14 +281,11 @@ class Walk(Differences):
         left = [key for key in first if key not in second]
         right = [key for key in second if key not in first]
         pairs = [(first[key], second[key], (path, step, key)) for key in first if key in second]
-        for key in left[:]:
-            if key == key and not compares_by_identity(key) and not isinstance(key, tuple):
-                continue
-            for at, other in enumerate(right[:200]):
-                if compare(key, other, EXACT):
-                    pairs.append((first[key], second[right.pop(at)], (path, step, key)))
-                    left = [kept for kept in left if kept is not key]
-                    break
+        if left and right and (paired := _pair_keys(left, right)):
+            pairs += [(first[left[i]], second[right[j]], (path, step, left[i])) for i, j in paired]
+            own, other = map(set, zip(*paired, strict=True))
+            left = [key for at, key in enumerate(left) if at not in own]
+            right = [key for at, key in enumerate(right) if at not in other]
         self.leftovers(left, right, path, "keys ")
         if isinstance(first, OrderedDict) and isinstance(second, OrderedDict):
             order = list(first), list(second)
@@ -266,7 +308,7 @@ class Walk(Differences):
             public = ({n: v for n, v in vars(e).items() if n[0] != "_"} for e in (first, second))
             args = first.args, second.args, (path, ".{}", "args")
             return [args, *self.mappings(next(public), next(public), path, ".{}")]
-        if not compares_by_identity(first):
+        if not compares_by_identity(first) and kind is type(second):
             is_time = is_a(first, "numpy", "datetime64", "timedelta64")  # whose `==` may overflow
             if is_time or _equals(first, second) is not None:
                 return self.leaf(first, second, path)
@@ -298,6 +340,67 @@ def as_frames(first: Any, second: Any) -> tuple[Any, Any]:
         return value.to_frame() if is_frame and any(value.index.names) else value
 
     return facing(first, second), facing(second, first)
+
+
+def _are_versions(first: Any, second: Any) -> bool:
+    """Return whether two objects are of two versions of one class, as from two releases."""
+    kinds = type(first), type(second)
+    if kinds[0] is kinds[1] or kinds[0].__qualname__ != kinds[1].__qualname__:
+        return False
+    bases = [[base.__qualname__ for base in kind.__mro__] for kind in kinds]
+    return bases[0] == bases[1] and all(kind.__flags__ & _WRITTEN_IN_PYTHON for kind in kinds)
+
+
+def _pair_keys(left: list[Any], right: list[Any]) -> list[tuple[int, int]]:
+    """Return the places of equal keys that no lookup finds, as it does not find NaN."""
+    candidates = [at for at, key in enumerate(right) if _may_hide(key)]
+    is_few = len(candidates) <= _FEW_KEYS  # of many keys, only those that print alike are tried
+    waiting = defaultdict(list)
+    for at in candidates:
+        waiting[None if is_few else describe(right[at])].append(at)
+    pairs = []
+    for at, key in enumerate(left):
+        if candidates and _may_hide(key):
+            others = waiting[None if is_few else describe(key)]
+            partner = next((other for other in others if are_equal(key, right[other])), None)
+            if partner is not None:
+                others.remove(partner)
+                pairs.append((at, partner))
+    return pairs
+
+
+def _may_hide(key: Any) -> bool:
+    """Return whether a key may be equal to one that a lookup does not find."""
+    if isinstance(key, tuple | frozenset):
+        return any(map(_may_hide, key))
+    return type(key) not in (int, str, bytes, bool, float, type(None)) or key != key
+
+
+def _has_zone(value: Any) -> bool:
+    return type(value) is datetime and value.utcoffset() is not None
+
+
+def _size(number: Any) -> float:
+    try:
+        size = float(abs(number))
+    except (ArithmeticError, ValueError):
+        return 0.0
+    return size if size < math.inf else 0.0
+
+
+def _largest_in(lists: list[Any] | None) -> float:
+    """Return the largest number in some nested lists. It takes their place, for the next call."""
+    largest, pending, seen = 0.0, list(lists or ()), set()
+    while pending:
+        item = pending.pop()
+        if type(item) is list and id(item) not in seen:
+            seen.add(id(item))
+            pending += item
+        elif _is_number(item):
+            largest = max(largest, _size(item))
+    if lists is not None:
+        lists[:] = [largest]
+    return largest
 
 
 def _own_equality(first: Any, second: Any) -> bool | None:

@@ -7,12 +7,14 @@ import gc
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from enum import Enum
 from types import FrameType
 from typing import Any
 
 from morph.events._driver import not_async, read_through
 from morph.events._timers import is_machinery, own_frames, site_of, spelled
 from morph.events._world import World, local
+from morph.extend.values import ATOMS, compares_by_identity, copied, leaves
 
 _MOST_MOMENTS = 400
 
@@ -29,6 +31,14 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+def _as_data(result: object) -> object:
+    """Return a copy of what a call gave, or `None` if it holds a live object such as a future."""
+    for leaf in leaves(result):
+        if type(leaf) not in ATOMS and not isinstance(leaf, Enum) and compares_by_identity(leaf):
+            return None
+    return copied(result)
+
+
 class Callers:
     """Runs up to `count` stimuli at once. They may switch at any line but Python's own."""
 
@@ -40,6 +50,7 @@ class Callers:
         # For each stimulus, the numbers of those that had returned before it was made.
         self._after: list[frozenset[int]] = []
         self._returned: list[int] = []
+        self._results: dict[int, object] = {}
 
     def send(self, stimulus: Callable[[], Any], text: str) -> None:
         self._world.block(lambda: len(self._busy) < self._count)
@@ -50,9 +61,10 @@ class Callers:
             # Python 3.11 drops a tracer that raises, and may crash if that was its last reference.
             sys.settrace(tracer := self._on_call)  # noqa: F841
             try:
-                read_through(not_async(stimulus()))
+                result = read_through(not_async(stimulus()))
             finally:
                 sys.settrace(None)
+            self._results[number] = _as_data(result)
             self._note("returns")
             self._last = None
             self._returned.append(number)
@@ -72,6 +84,7 @@ class Callers:
             "interleaving": tuple(self._moments),
             "after": tuple(self._after),
             "returned": tuple(self._returned),
+            "results": tuple(result for _, result in sorted(self._results.items())),
         }
 
     def _on_call(self, frame: FrameType, *_: Any) -> Any:

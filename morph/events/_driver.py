@@ -53,8 +53,6 @@ def not_async(result: Any) -> Any:
     return result
 
 
-def read_through(result: Any) -> None:
-    """Run a stimulus that is a generator, which does nothing until it is read."""
-    if inspect.isgenerator(result):
-        for _ in itertools.islice(result, MOST_ITEMS):
-            pass
+def read_through(result: object) -> object:
+    """Return a stimulus's result. A generator does nothing until it is read, so it gives a list."""
+    return list(itertools.islice(result, MOST_ITEMS)) if inspect.isgenerator(result) else result

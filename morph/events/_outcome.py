@@ -36,6 +36,7 @@ class Outcome(Trace):
     # From `Callers`.
     _after: tuple[frozenset[int], ...] = attrs.field(default=(), eq=False, kw_only=True)
     _returned: tuple[int, ...] = attrs.field(default=(), eq=False, kw_only=True)
+    _results: tuple[Any, ...] = attrs.field(default=(), eq=False, kw_only=True)
     _counted: tuple[str, ...] = attrs.field(eq=False, kw_only=True, alias="_counted")
 
     @property

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
 
-from morph import Case, Comparison, Relation, Run, UsageError
+from morph import Case, Comparison, Relation, Run, UsageError, comparators
 from morph.events._laws import Alike
 from morph.events._relations import OnSystem, View
 from morph.events._steps import Pause, checkpoint
@@ -29,12 +30,16 @@ from morph.extend.text import describe, name_of, plural
 from morph.scripts import Step
 
 _MOST_ORDERS = 200
+_SAME_RESULTS = comparators.unordered(comparators.close())
 
 
-def serializable(*, view: View | None = None, by: Comparator | None = None) -> Relation:
-    """Overlapped calls end in a state that some order of the same calls, one by one, ends in.
+def serializable(
+    *, view: View | None = None, by: Comparator | None = None, results: bool = True
+) -> Relation:
+    """Overlapped calls return and end as some order of the same calls, one by one, does.
 
     It is for `events.threads(..., callers=2)` or more. No call moves past a checkpoint.
+    With `results=False`, what the calls return is not compared.
     """
     alike = Alike.of("serializable", view, by, ())
 
@@ -50,15 +55,20 @@ def serializable(*, view: View | None = None, by: Comparator | None = None) -> R
             return Comparison(False, "the overlapped calls raised an exception")
         cases = itertools.islice(_serial_cases(source), 1, None)
         run, count = first, 1
-        while run.error is not None or not alike(source, run):
+        problem = "ends in this state"
+        while True:
+            if run.error is None and alike(source, run):
+                if not results or (yield from _return_alike(source, run)):
+                    return HOLDS
+                returned = describe(list(source.output._results), 200)
+                problem = f"ends in this state and has the calls return {returned}"
             if (case := next(cases, None)) is None:
-                text = f"none of {plural(count, 'serial order')} ends in this state"
+                text = f"none of {plural(count, 'serial order')} {problem}"
                 timeline = Timeline("How the calls interleaved", source.output.interleaving)
                 return Comparison(False, text, exhibits=[timeline])
             if count == _MOST_ORDERS:
                 raise Skip(f"none of the first {_MOST_ORDERS} serial orders matched")
             (run,), count = (yield [extra(case)]), count + 1
-        return HOLDS
 
     return Relation(
         "serializable", follow=follow, expect=expect, policies=[OnSystem((), ()), _Overlapping()]
@@ -77,6 +87,25 @@ class _Overlapping(Policy):
 
 def _stimuli(script: Sequence[Step]) -> list[Step]:
     return [step for step in script if not isinstance(step, Pause)]
+
+
+def _return_alike(overlapped: Run, serial: Run) -> Asking[bool]:
+    """Return whether the calls of two runs gave the same. Equal calls may swap their results."""
+    own, other = _results_by_call(overlapped), _results_by_call(serial)
+    differing = [call for call in own if not _SAME_RESULTS(own[call], other[call])]
+    if not differing:
+        return True
+    # A result that differs between two equal runs, such as a UUID, says nothing of the order.
+    (again,) = yield [extra(serial.but())]
+    repeated = _results_by_call(again)
+    return not any(_SAME_RESULTS(other[call], repeated[call]) for call in differing)
+
+
+def _results_by_call(run: Run) -> dict[str, list[Any]]:
+    results = defaultdict(list)
+    for stimulus, result in zip(_stimuli(run["script"]), run.output._results, strict=True):
+        results[repr(stimulus)].append(result)
+    return results
 
 
 def _serial_cases(source: Run) -> Iterator[Case]:

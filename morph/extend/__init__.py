@@ -6,9 +6,9 @@ relation. Neither calls a subject: they yield a `Case`, and are sent its run.
 The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
 """
 
-from morph._base.errors import Skip
+from morph._base.errors import Skip, Unsuited
 from morph._code.calls import record_calls
-from morph._core.case import Asking, Failure, extra, together
+from morph._core.case import Asking, Failure, extra, in_range, together
 from morph._core.comparators import recorded_comparisons, tolerance_of
 from morph._core.policy import Check, Cost, Policy
 from morph._core.relation import Same, call
@@ -29,11 +29,13 @@ __all__ = [
     "Same",
     "Skip",
     "Subject",
+    "Unsuited",
     "accepts",
     "as_comparison",
     "call",
     "differs",
     "extra",
+    "in_range",
     "record_calls",
     "recorded_comparisons",
     "run_cases",

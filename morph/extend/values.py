@@ -33,7 +33,8 @@ from morph._values.packing import packed
 from morph._values.replicas import attributes, is_bound, replica, same_state
 from morph._values.snapshots import UNAWAITED, Items, Raised, Token, Unread, snapshot, unread_in
 from morph._values.tolerance import DEFAULTS, Tolerance
-from morph._values.walk import are_equal
+from morph._values.validity import Refused, completed
+from morph._values.walk import are_equal, compare
 
 __all__ = [
     "ATOMS",
@@ -42,6 +43,7 @@ __all__ = [
     "Family",
     "Items",
     "Raised",
+    "Refused",
     "Token",
     "Tolerance",
     "Unread",
@@ -49,7 +51,9 @@ __all__ = [
     "as_array",
     "attributes",
     "clone",
+    "compare",
     "compares_by_identity",
+    "completed",
     "copied",
     "declared_fields",
     "fingerprint",

@@ -12,7 +12,7 @@ from morph.exhibits import Plot, Table
 from morph.extend import Cost
 from morph.numerics._meshes import Array, Ladder, at_least
 from morph.numerics._orders import Converged, OrderWatch
-from morph.numerics._rate import Decay, Slack, observed, order_cell, passed, residual
+from morph.numerics._rate import Decay, Slack, is_noise, observed, order_cell, passed, residual
 
 _UNCHANGED = "The finest mesh changed nothing, though others did. Does the subject cap its size?"
 
@@ -45,7 +45,8 @@ def converges(
         values = ladder.values(runs)
         if (failure := ladder.unless_finite(runs, values)) is not None:
             return failure
-        slacks = [slack.beside(*values[at : at + 2]) for at in range(len(runs) - 1)]
+        noise = is_noise(values)
+        slacks = [slack.beside(*values[at : at + 2], is_noise=noise) for at in range(len(runs) - 1)]
         with np.errstate(all="ignore"):
             decay = Decay(list(np.diff(values, axis=0)), ladder.widths(runs), slacks)
             return _explained(ladder, runs, values, decay, order)

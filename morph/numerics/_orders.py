@@ -56,7 +56,7 @@ class _Orders:
         if not self._lowest:
             remark = (
                 "No trial showed an order: the changes are within the slack, or the subject "
-                "ignores the refinement. If its results are tiny, give abs=0."
+                "ignores the refinement."
             )
             return Comparison(True, remarks=[remark])
         remarks = []

@@ -35,12 +35,32 @@ class Slack:
             if (value := getattr(self, option)) is not None:
                 at_least(self.owner, option, value, 0)
 
-    def beside(self, *values: Array) -> float:
-        """The slack for these values. One that has blown up does not widen it."""
-        rel, abs_ = Tolerance().bounds(values[0], values[-1])
+    def beside(self, *values: Array, is_noise: bool = False) -> float:
+        """The slack for these values. One that has blown up does not widen it.
+
+        The default `abs` follows their size, unless they are known to be rounding noise.
+        """
+        first, last = np.ravel(values[0]), np.ravel(values[-1])
+        if self.abs is None and not is_noise:
+            rel, abs_ = Tolerance().bounds_at(first, last)
+        else:
+            rel, abs_ = Tolerance().bounds(first, last)
         size = min(float(np.abs(one).max()) for one in values)
         rel = rel if self.rel is None else self.rel
         return float(max(abs_ if self.abs is None else self.abs, rel * size))
+
+
+def is_noise(values: Array) -> bool:
+    """Return whether the results neither settle in any digit nor go one way.
+
+    That is all that is left of an answer of zero. `values` has a row for each mesh.
+    """
+    with np.errstate(all="ignore"):
+        changes = np.diff(values, axis=0)
+        point = int(np.abs(changes[-1]).argmax())
+        turns = (changes[1:, point] * changes[:-1, point].conjugate()).real
+        finest = np.abs(changes[-2:]).max()
+    return bool((turns <= 0).any() and finest >= np.abs(values[-3:]).max() / 8)
 
 
 @attrs.frozen

@@ -173,6 +173,8 @@ class _Bounds:
         self.messages: dict[str, str] = {}
         self.observers: set[str] = set()
         self.unread: dict[str, Unread] = {}
+        # By name, the fewest items that were read of an iterator that did not end.
+        self.cut: dict[str, int] = {}
         # The first outcome of each call, until some call shows another.
         self.unvaried: dict[str, Outcome] | None = {}
 
@@ -203,6 +205,8 @@ class _Bounds:
             unread := unread_in(value)
         ):
             self.unread[step.name] = unread
+        if type(value) is Items and value.is_cut and not step.quiet:
+            self.cut[step.name] = min(len(value), self.cut.get(step.name, len(value)))
         shape = (step.name, len(step.args), *step.named)
         if type(value) is Raised:
             self.errors[step.name] += 1
@@ -248,6 +252,8 @@ class _Bounds:
         remarks = [f"Every call of {name} raised {self.messages[name]}" for name in failing]
         for name, unread in self.unread.items():
             remarks.append(f"{name} gave {unread.what}, so its contents were not compared.")
+        for name, count in self.cut.items():
+            remarks.append(f"{name} did not end, so only its first {count:,} items were compared.")
         if self.unvaried is not None and not self.has_written:
             # An operation with no argument, such as `pop`, may rightly fail on an empty object.
             for name in (name for name, count, *_ in self.misuses if count and name in failing):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from enum import Enum
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import attrs
 
@@ -22,8 +23,12 @@ from morph.extend.values import (
     snapshot,
 )
 
-_MOST_ITEMS = 10_000
-_MOST_ITEMS_OF_UNSIZED = 1_000  # such an iterator may well be endless
+_MOST_ITEMS = 100_000
+_LEAST_OF_ENDLESS = 1_000
+# So that an endless iterator is read far only once: the members that gave one, by class, and for
+# each member's name the length of the longest iteration that ended.
+_endless: WeakKeyDictionary[type, set[str]] = WeakKeyDictionary()
+_longest: dict[str, int] = {}
 _DEFAULT_REPR = re.compile(r"<[\w.<>]+ object at 0x[0-9a-fA-F]+>")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]+")
 _SET_ITERATOR = type(iter(set[int]()))
@@ -75,7 +80,6 @@ class Outcome:
 
 
 def outcome(owner: Any, name: str, result: Any, family: str) -> Outcome:
-    kind: Any = type(owner)
     if type(result) in (int, bool, float) and name not in ("__hash__", "hash", "pop"):
         return Outcome(result, Order.PROMISED, family)
     if type(result) is str:
@@ -85,13 +89,27 @@ def outcome(owner: Any, name: str, result: Any, family: str) -> Outcome:
             return Outcome(result, _order_of_text(owner, result), family)
     if name in ("__hash__", "hash") and _hashes_by_address(owner):
         return Outcome(Token("a hash of its address"), owner=family)
-    value = snapshot(result, _MOST_ITEMS if hasattr(kind, "__len__") else _MOST_ITEMS_OF_UNSIZED)
+    value = _frozen(type(owner), name, result)
     order = Order.PROMISED
     if name in ("pop", "popitem") and _is_plain_set(owner):
         order = Order.NONE if _is_unordered(owner) else Order.HASHED
     elif isinstance(value, list | tuple) and len(value) > 1:
         order = _order_of_items(owner, result, list(value))
     return Outcome(value, order, family)
+
+
+def _frozen(kind: type, name: str, result: Any) -> Any:
+    """Return a snapshot of a result. An endless iterator is cut just past any that has ended."""
+    enough = max(_LEAST_OF_ENDLESS, _longest.get(name, 0) + 1)
+    if not isinstance(result, Iterator):
+        return snapshot(result)
+    items = snapshot(result, enough if name in _endless.get(kind, ()) else _MOST_ITEMS)
+    if type(items) is Items and items.is_cut:
+        _endless.setdefault(kind, set()).add(name)
+        del items[enough:]
+    elif type(items) is Items and len(items) >= enough:
+        _longest[name] = len(items)
+    return items
 
 
 def _hashes_by_address(value: Any) -> bool:
@@ -157,6 +175,11 @@ def alike(name: str, first: Outcome, second: Outcome, by: Comparator) -> bool:
         return type(left) is type(right) and bool(left == right)
     if isinstance(left, ObjectView) or isinstance(right, ObjectView):
         return _objects_alike(first, second, by)
+    if type(left) is type(right) is Items:
+        # What was cut short says nothing of the items that the other has beyond it.
+        lengths = [len(side) for side in (left, right) if side.is_cut]
+        if lengths:
+            left, right = left[: min(lengths)], right[: min(lengths)]
     if first.owner != second.owner and name in ("__hash__", "hash"):
         return True
     if first.owner != second.owner and name in ("__repr__", "__str__", "repr", "str"):

@@ -26,6 +26,11 @@ _CUTS = (12, 40), (4, 40), (24, 40), (24, 24), (48, 40)
 _CLEAR = 24
 _FRAGMENT_COST = 0.03
 _MOST_NAMED = 5
+_WORD_SHAPE = 1.3  # how much wider than tall a word is, and an icon is not
+# A word may be as unlike its match as a move by part of a pixel makes it, plus so many times what
+# is usual in the screenshot.
+_SAME_WORD, _SPREAD_OF_WORDS = 0.09, 4
+_OTHER_WORD = 0.5  # the least distance of one that is more unlike
 
 
 def parts(image: Any) -> Parts:
@@ -99,9 +104,24 @@ class Parts:
             # Layouts stretch fields and panels freely, but a field does not become a panel.
             return np.asarray(_beyond(growth.min(axis=1), 0.6), np.float32)
 
-        marks = _assigned(self.marks[: self.sure_marks], other.marks, other.sure_marks, of_mark)
-        boxes = _assigned(self.empty[: self.sure_empty], other.empty, other.sure_empty, of_box)
+        wanted = self.marks[: self.sure_marks]
+        marks, chosen = _assigned(wanted, other.marks, other.sure_marks, of_mark)
+        unlikeness = marks - _FRAGMENT_COST * (chosen >= other.sure_marks)
+        is_other_word = _stands_out(wanted, unlikeness)
+        marks[is_other_word] = marks[is_other_word].clip(min=_OTHER_WORD)
+        boxes, _ = _assigned(self.empty[: self.sure_empty], other.empty, other.sure_empty, of_box)
         return np.hstack([marks, boxes])
+
+
+def _stands_out(marks: Boxes, unlikeness: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return which words are found far less well than most. Another font changes them all."""
+    widths, heights = (marks[:, 2:] - marks[:, :2]).T
+    is_word = widths > _WORD_SHAPE * heights
+    if is_word.sum() < 2:
+        return np.zeros(len(marks), bool)
+    usual = np.quantile(unlikeness[is_word], 0.5, method="lower")
+    is_text = is_word | (heights <= heights[is_word].max())
+    return np.asarray(is_text & (unlikeness > _SAME_WORD + _SPREAD_OF_WORDS * usual))
 
 
 def _beyond(change: NDArray[Any], slack: float) -> NDArray[Any]:
@@ -110,12 +130,13 @@ def _beyond(change: NDArray[Any], slack: float) -> NDArray[Any]:
 
 def _assigned(
     wanted: Boxes, offered: Boxes, distinct: int, costs_of: Callable[[int], Values]
-) -> Values:
-    """The cost of each wanted box. Best matches choose first, and no ink serves twice.
+) -> tuple[Values, NDArray[Any]]:
+    """Each wanted box's cost and match. Best matches choose first, and no ink serves twice.
 
     The first `distinct` boxes on offer have ink of their own, even where they overlap.
     """
     costs = np.ones(len(wanted), np.float32)
+    chosen = np.zeros(len(wanted), int)
     is_free = np.ones(len(offered), bool)
     areas = (offered[:, 2:] - offered[:, :2]).prod(axis=1)
 
@@ -132,14 +153,14 @@ def _assigned(
         if not is_free[choice]:
             heapq.heappush(queue, best(at))
             continue
-        costs[at] = min(max(cost, 0), 1)
+        costs[at], chosen[at] = min(max(cost, 0), 1), choice
         box = offered[choice]
         shared = np.minimum(offered[:, 2:], box[2:]) - np.maximum(offered[:, :2], box[:2])
         is_apart = shared.clip(0).prod(axis=1) <= np.minimum(areas, areas[choice]) / 2
         is_apart[:distinct] |= choice < distinct
         is_free &= is_apart
         is_free[choice] = False
-    return costs
+    return costs, chosen
 
 
 def _looks(pixels: Pixels, boxes: Boxes) -> Values:

@@ -9,9 +9,10 @@ from morph.relations._graphs import graphs
 from morph.relations._labels import relabel
 from morph.relations._media import brightness, flip, noise, rotate
 from morph.relations._order import permute, reverse, swap
+from morph.relations._paging import paging
 from morph.relations._parts import batch, insert, repeat, split, subset, weights
 from morph.relations._scale import scale
-from morph.relations._services import paging, undo
+from morph.relations._services import partition, undo
 from morph.relations._storage import convert, dtype, layout
 from morph.relations._tables import tables
 from morph.relations._text import normal_form, recase, replace, typo, whitespace
@@ -37,6 +38,7 @@ __all__ = [
     "noise",
     "normal_form",
     "paging",
+    "partition",
     "permute",
     "recase",
     "relabel",

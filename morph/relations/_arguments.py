@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from numbers import Number
 from typing import Any
 
-from morph import Run, UsageError
+from morph import Case, Run, UsageError
 from morph.extend import Skip, options, values
 
 Columns = Sequence[Any] | str | None
@@ -59,6 +59,17 @@ def selected(run: Run, names: Sequence[str], columns: Sequence[Any] | None) -> d
     selection = Selection(given)
     selection.keep = known.keys() - set(columns)
     return selection
+
+
+def valid_case(case: Case, sources: Sequence[Run]) -> Case:
+    """Return a follow-up whose changed records have run their own set-up, or raise `Skip`."""
+    if values.ATOMS.issuperset(map(type, (inputs := case.inputs).values())):
+        return case
+    try:
+        valid = values.completed(inputs, [source.inputs for source in sources])
+    except values.Refused as error:
+        raise Skip(str(error)) from None
+    return case if valid is inputs else case.but(**valid)
 
 
 def kept(given: Mapping[str, Any]) -> Collection[Any]:

@@ -114,6 +114,7 @@ def shift(
         given = _numbers.numeric(source, names, picked)
         if not _numbers.flat(given):
             raise Skip(f"there is no number in {' or '.join(names)}")
+        _require_one_unit("shift", [given, source.output] if output == "alike" else given)
         return changed(source, _plus(given, offset_for(source, step)))
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -175,6 +176,8 @@ def additive(*arguments: str, columns: Columns = None, by: Comparator | None = N
 
     def follow(first: Run, second: Run) -> list[Case]:
         own, other = _numbers.numeric(first, names, picked), with_numbers(second, names, picked)
+        if _units(own) != _units(other) and len(_units(own)) == len(_units(other)):
+            raise Skip("the sources differ in their units")
         if picked is not None:  # the other columns keep the first source's values too
             other = _with_numbers_of(other, own)
         total = first.but(**_sum(own, other, "the sources"))
@@ -231,6 +234,23 @@ def monotone(
     )
     name = call_text("monotone", names, decreasing=decreasing or None, columns=picked)
     return relation(name, follow, expect, {"choice": SEEDS}, sources=2)
+
+
+def _units(value: Any) -> list[str]:
+    """Return the unit of each of pint's quantities inside a value."""
+    if values.is_a(value, "pint", "Quantity"):
+        return [str(value.units)]
+    if "pint" not in sys.modules or is_table(value):
+        return []
+    return [unit for part in (values.parts(value) or {}).values() for unit in _units(part)]
+
+
+def _require_one_unit(factory: str, value: Any) -> None:
+    if len(units := sorted(set(_units(value)))) > 1:
+        raise UsageError(
+            f"{factory}() adds one number to every magnitude, which is not one amount in "
+            f"{' and '.join(units)}. Convert the quantities to one unit."
+        )
 
 
 def _raised(value: Any, pool: list[Any], random: Random) -> Any:

@@ -11,12 +11,13 @@ import attrs
 from hypothesis import strategies as st
 
 from morph import Case, Comparison, Relation, Run, Trial, UsageError
-from morph.comparators import equal, through
-from morph.extend import Check, Comparator, Failure, Policy, Same, Skip, Subject
+from morph.comparators import equal
+from morph.extend import Check, Comparator, Failure, Policy, Same, Skip, Subject, tolerance_of
 from morph.extend.options import comparator, function
 from morph.extend.sources import signature_of
 from morph.extend.text import describe, name_of
 from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
+from morph.relations._losses import loss
 from morph.relations._order import is_same
 from morph.relations._rounding import RoundingCheck, relation
 
@@ -51,6 +52,7 @@ def involution(argument: str, /, *, by: Comparator | None = None) -> Relation:
         claim=f"a second application should give {argument} back",
         by=comparator("involution", by),
         rounded=(1,),
+        is_fed_back=True,
     )
     return relation(
         call_text("involution", [argument]), _fed_back(argument), expect, when=_has_output(argument)
@@ -63,6 +65,7 @@ def round_trip(
     """`decode` turns the output back into this argument.
 
     By default, what goes through text or bytes must come back exactly, and all else closely.
+    Exactly means with the type of each number, the sign of each zero and the names of fields.
     """
     names = argument_names("round_trip", [argument])
     parameter = _first_parameter(function("round_trip", "its second argument", decode))
@@ -72,6 +75,7 @@ def round_trip(
         claim=f"{name_of(decode)} should give {argument} back",
         by=comparator("round_trip", by),
         rounded=(1,),
+        is_fed_back=True,
     )
     return relation(
         call_text("round_trip", [argument, name_of(decode)]),
@@ -91,6 +95,7 @@ def matches(
     """A reference implementation gives the same output for the same arguments.
 
     It works on any subject. For a class, a system or a GUI, the reference plays the same script.
+    An argument that the reference changes is part of the output.
     `view` picks what to compare from each output or state. With `same_errors`, two functions
     that raise the same kind of exception agree.
     """
@@ -102,6 +107,7 @@ def matches(
         claim=f"the output should match that of {name_of(reference)}",
         by=by,
         rounded=(1,),  # the subject's own instability is no excuse
+        trusted=1,
     )
     return Relation(
         call_text("matches", [name_of(reference)]),
@@ -118,13 +124,32 @@ class _Match(Expectation):
     def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
         own, other = (run.error for run in runs)
         if own is None and other is None:
-            return Expectation.__call__(self, *runs, **drawn)
+            return self._changes(runs) and Expectation.__call__(self, *runs, **drawn)
         if own and other and not self.same_errors:
             raise Skip(f"the source was invalid ({own.kind})")
         if own and other and own.kind == other.kind:
             return Comparison(True)
         did = [f"raised {error.kind}" if error else "accepted this input" for error in (own, other)]
         return Comparison(False, f"the subject {did[0]}, but the reference {did[1]}")
+
+    def allows_rounding(self, runs: Sequence[Run]) -> bool:
+        return self.by is None and self._changes(runs).holds
+
+    def _changes(self, runs: Sequence[Run]) -> Comparison:
+        """Compare what both left in each argument that the reference changed."""
+        own, other = runs
+        by = self.by if self.by is not None and tolerance_of(self.by) else CLOSE
+        for name, expected in other.changed.items():
+            if name not in own.changed:
+                text = (
+                    f"the reference changed {name} to {describe(expected, 120)}, and the subject "
+                    "did not. If that is no part of the result, let the reference work on a copy"
+                )
+                return Comparison(False, text)
+            if not (result := by(own.changed[name], expected)):
+                text = f"{name} should be left as the reference leaves it: {result.explanation}"
+                return attrs.evolve(result, explanation=text)
+        return Comparison(True)
 
 
 @attrs.frozen
@@ -199,8 +224,16 @@ class _Matching(RoundingCheck):
         if isinstance(expect, _Match):
             policies.append(_JudgesErrors(self.same_errors))
             if self.view is not None:
-                expect = attrs.evolve(expect, by=through(self.view, self.by))
+                claim = f"through {name_of(self.view)}, {expect.claim}"
+                expect = attrs.evolve(expect, sides=self._viewed, claim=claim)
         return relation.but(expect=expect, policies=policies)
+
+    def _viewed(self, runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
+        assert self.view is not None
+        first, second = (self.view(run.output) for run in runs)
+        if first is None and second is None and runs[0].output is not None:
+            raise TypeError(f"the view {name_of(self.view)} returned None for both outputs.")
+        return first, second
 
 
 def deterministic(*, by: Comparator | None = None) -> Relation:
@@ -253,10 +286,16 @@ class _RoundTrip(Expectation):
     def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
         is_stored = isinstance(runs[0].output, str | bytes | bytearray)
         judge = attrs.evolve(self, default=equal() if is_stored else CLOSE)
-        return Expectation.__call__(judge, *runs, **drawn)
+        result = Expectation.__call__(judge, *runs, **drawn)
+        if result and self.by is None:
+            lost = loss(*self.sides(runs, drawn), is_stored=is_stored)
+            return result if lost is None else Comparison(False, f"{self.claim}: {lost}")
+        return result
 
     def allows_rounding(self, runs: Sequence[Run]) -> bool:
-        return self.by is None and not isinstance(runs[0].output, str | bytes | bytearray)
+        if self.by is not None or isinstance(runs[0].output, str | bytes | bytearray):
+            return False
+        return runs[1].error is not None or not loss(*self.sides(runs, {}), is_stored=False)
 
 
 def _fed_back(argument: str) -> Callable[[Run], Case]:

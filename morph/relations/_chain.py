@@ -8,7 +8,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from morph import Case, Relation, Run, UsageError
-from morph.extend import Comparator, Same, Skip, call
+from morph.extend import Comparator, Same, Skip, Unsuited, call
 from morph.extend.options import comparator, whole_number
 from morph.extend.text import describe
 from morph.relations import _numbers
@@ -69,7 +69,7 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
             if part.doubt is not None:
                 part.doubt(runs)
             if part.inquiry is not None and became_floats(runs, part.names):
-                raise Skip("integers became floats, which the subject may not take")
+                raise Unsuited("integers became floats, which the subject may not take")
 
     def rounds_at(runs: Sequence[Run]) -> float:
         return float(_numbers.largest([runs[0][name] for name in names])) * _MOST_OFFSET

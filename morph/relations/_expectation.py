@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import attrs
 from morph import Case, Comparison, Run, UsageError, comparators
 from morph.extend import Comparator, Skip, as_comparison
 from morph.extend.text import describe, name_of
-from morph.extend.values import DEFAULTS
+from morph.extend.values import Tolerance, compare
 from morph.relations import _numbers
 from morph.relations._arguments import selected
 
@@ -20,7 +21,6 @@ Output = Literal["same", "alike"] | Callable[[Any], Any]
 Sides = Callable[[Sequence[Run], Mapping[str, Any]], tuple[Any, Any]]
 
 CLOSE = comparators.close()
-SMALL = 1e-3  # below this, inputs make `close`'s absolute tolerance too lenient
 
 
 def outputs(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
@@ -55,6 +55,10 @@ class Expectation:
     default: Comparator = CLOSE
     # The runs whose rounding errors may explain a difference.
     rounded: Sequence[int] = (0,)
+    # The side, 0 or 1, that is the reference for the other.
+    trusted: int = 0
+    # Whether the follow-up's input is the source's output, which is to give the input back.
+    is_fed_back: bool = False
     # The size of the numbers that the follow-up rounds at, if not that of each input.
     rounds_at: Callable[[Sequence[Run]], float] | None = None
     # Raises `Skip` for a failed trial that the relation's own change explains.
@@ -79,22 +83,31 @@ class Expectation:
             first, second = self.sides(runs, drawn)
         except WrongShape as error:
             return Comparison(False, f"the output has the wrong shape: {error}")
-        result = as_comparison((self.by or self.default)(first, second), "the comparator")
-        if result and result.residual and self.by is None and self.default is CLOSE:
-            result = self._in_proportion(runs[0], first, second) and result
+        result = self.compared(runs, first, second)
         if result:
             remarks = self.remarks(runs[0]) if self.remarks else ()
             return attrs.evolve(result, remarks=[*result.remarks, *remarks]) if remarks else result
         claim = self.claim if isinstance(self.claim, str) else self.claim(runs)
         return attrs.evolve(result, explanation=f"{claim}: {result.explanation}")
 
-    def _in_proportion(self, source: Run, first: Any, second: Any) -> Comparison:
-        """Small inputs get a smaller absolute tolerance, or any fault would pass."""
-        unit = _numbers.largest(self.arguments(source))
-        if not 0 < unit < SMALL:
-            return Comparison(True)
-        rel, abs_ = DEFAULTS[_numbers.width([first, second])]
-        return comparators.close(rel=rel, abs=abs_ * float(unit))(first, second)
+    def tolerance(self, runs: Sequence[Run], *, is_strict: bool = True) -> Tolerance:
+        """Return the default tolerance, which the side under test cannot widen by its types."""
+        inputs = self.trusted_inputs(runs)
+        size = _numbers.width(inputs) if _numbers.has_floats(inputs) else math.inf
+        return Tolerance(trusted=self.trusted, input_bytes=size, is_strict=is_strict)
+
+    def trusted_inputs(self, runs: Sequence[Run]) -> list[dict[str, Any]]:
+        """Return the inputs of each run, less those that the subject made itself."""
+        return [run.inputs for run in (runs[:1] if self.is_fed_back else runs)]
+
+    def compared(
+        self, runs: Sequence[Run], first: Any, second: Any, *, is_strict: bool = True
+    ) -> Comparison:
+        """Compare the two sides of a trial. `is_strict` is as for a `Tolerance`."""
+        result = as_comparison((self.by or self.default)(first, second), "the comparator")
+        if result and result.residual and self.by is None and self.default is CLOSE:
+            return compare(first, second, self.tolerance(runs, is_strict=is_strict)) and result
+        return result
 
 
 def argument_names(factory: str, names: Sequence[Any], least: int = 1) -> tuple[str, ...]:

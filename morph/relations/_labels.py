@@ -88,6 +88,12 @@ def _walk(value: Any, rename: Callable[[Any], Any], *, is_input: bool) -> Any:
     def inner(item: Any) -> Any:
         return _walk(item, rename, is_input=is_input)
 
+    def in_cell(cell: Any) -> Any:
+        """Rename within a table's cell, where a dict is a struct and its keys are fields."""
+        if isinstance(cell, dict):
+            return {field: in_cell(part) for field, part in cell.items()}
+        return list(map(in_cell, cell)) if isinstance(cell, list) else inner(cell)
+
     if is_a(value, "numpy", "integer", "str_"):
         value = value.item()
     if isinstance(value, int | str):
@@ -98,7 +104,7 @@ def _walk(value: Any, rename: Callable[[Any], Any], *, is_input: bool) -> Any:
         pairs = [(inner(k), v if isinstance(v, keep) else inner(v)) for k, v in value.items()]
         return from_items(value, pairs)
     if is_array(value) and value.dtype.kind in "iuUO":
-        return _renamed_array(value, inner)
+        return _renamed_array(value, in_cell if is_input else inner)
     if is_a(value, "networkx", "Graph"):
         graph = type(value)(**value.graph)
         graph.add_nodes_from((inner(node), data) for node, data in value.nodes(data=True))

@@ -99,6 +99,19 @@ def nudged(value: Any, step: float, seed: int, *, floor: float, keeps_ties: bool
     return _changed_floats(value, nudge)
 
 
+def within(value: Any, *, low: float, high: float, step: float, seed: int) -> Any:
+    """Return the value with the size of each float but zero brought between two bounds, nudged."""
+    import numpy as np
+
+    def bounded(number: Any) -> Any:
+        mantissa, size = np.abs(np.frexp(number)[0]), np.abs(number)
+        size = np.where(size < low, low * (1 + mantissa), size)
+        size = np.where(size > high, high * (1 + mantissa) / 2, size)
+        return np.sign(number) * size if np.ndim(number) else float(np.sign(number) * size)
+
+    return nudged(_changed_floats(value, bounded), step, seed, floor=0, keeps_ties=False)
+
+
 def with_floats(given: dict[str, Any]) -> dict[str, Any]:
     """Return arguments that can be nudged: if they hold no float, integers become floats.
 

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any
 
 from morph import Case, Relation, Run, UsageError
-from morph.extend import Comparator, Skip
+from morph.extend import Comparator, Skip, Unsuited
 from morph.extend.options import comparator
 from morph.extend.text import describe
 from morph.extend.values import are_equal
@@ -78,7 +78,7 @@ def scale(
     def doubt(runs: Sequence[Run]) -> None:
         before, after = (_numbers.has_floats(expect.arguments(run)) for run in runs)
         if after and not before and runs[1].error and runs[1].error.kind in _REFUSALS:
-            raise Skip(_ONLY_INTEGERS)
+            raise Unsuited(_ONLY_INTEGERS)
 
     def inquiry(runs: Sequence[Run]) -> Generator[list[Case], list[Run], None]:
         """Code for integers fails on any fraction, and on no multiple. A fault differs there."""
@@ -93,7 +93,7 @@ def scale(
         others = yield [source.but(**below_one), source.but(**larger)]
         holds = [not run.error and expect(source, run) for run in others]
         if holds[1] and not holds[0]:
-            raise Skip(_ONLY_INTEGERS)
+            raise Unsuited(_ONLY_INTEGERS)
 
     parts: dict[str, Any] = {"sides": sides} if degree else {}
     expect = Expectation(

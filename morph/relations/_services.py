@@ -1,92 +1,82 @@
-"""Relations for services: pages join to the whole, and what was made can be taken back."""
+"""Relations for services: filters divide the whole, and what was made can be taken back."""
 
 from __future__ import annotations
 
 import inspect
-import itertools
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
+from numbers import Number
 from typing import Any
 
-from hypothesis import strategies as st
+import attrs
 
-from morph import Case, Relation, Run, UsageError
-from morph.extend import Comparator, Failure, Policy, Skip
-from morph.extend.options import comparator, function
-from morph.extend.text import describe, name_of, plural
+from morph import Case, Comparison, Relation, Run, UsageError
+from morph.comparators import unordered
+from morph.extend import Comparator, Skip, as_comparison
+from morph.extend.options import comparator, function, refusal
+from morph.extend.text import describe, name_of
 from morph.extend.values import items
 from morph.relations._calls import as_strategy
-from morph.relations._expectation import Expectation, WrongShape, argument_names, call_text
+from morph.relations._expectation import CLOSE, Expectation, argument_names, call_text
 
-_BEYOND = 6
-
-
-def paging(
-    start: str, size: str, /, *, numbered: bool = False, by: Comparator | None = None
-) -> Relation:
-    """Small pages, one after another, have the same items as pages of the source's size.
-
-    `start` names the offset or, with `numbered`, the number of the page. `size` names the limit.
-    The source is the first page, and a page that is refused as `invalid` counts as empty.
-    """
-    argument_names("paging", [start, size], least=2)
-
-    def pages(source: Run, length: Any, wanted: int) -> Generator[Case, Run, list[Any]]:
-        """Read pages of one length until they end, or have so many items."""
-        found: list[Any] = []
-        for number in itertools.count():
-            place = source[start] + (number if numbered else len(found))
-            page = _page_items((yield source.but(**{start: place, size: length})))
-            found += page
-            if not page or len(found) >= wanted:
-                break
-        return found
-
-    def follow(source: Run, length: int) -> Generator[Case, Run, None]:
-        if source.error is not None:
-            raise Skip(f"the source was invalid ({source.error.kind})")
-        if not isinstance(source[start], int):
-            raise UsageError(f"paging() needs a number as {start}, not {describe(source[start])}.")
-        if numbered and source[start] > 1:
-            raise Skip("the source was not the first page")
-        # A few items past the source show what it lacks, and a start that is ignored.
-        wanted = len(_page_items(source)) + _BEYOND
-        for one in (source[size], length + (length == source[size])):
-            yield from pages(source, one, wanted)
-
-    def sides(runs: Sequence[Run], _: Mapping[str, Any]) -> tuple[Any, Any]:
-        length, wanted = runs[-1][size], len(_page_items(runs[0])) + _BEYOND
-        large = [_page_items(run) for run in runs[1:] if run[size] != length]
-        small = [_page_items(run) for run in runs[1:] if run[size] == length]
-        for page, following in zip(small, [*small[1:], []], strict=True):
-            if len(page) > length or (len(page) < length and following):
-                raise WrongShape(f"a page of size {length} has {plural(len(page), 'item')}")
-        first, second = ([item for page in one for item in page] for one in (large, small))
-        return first[:wanted], second[:wanted]
-
-    claim = "small pages should join to what large ones do"
-    return Relation(
-        call_text("paging", [start, size], numbered=numbered or None),
-        follow=follow,
-        expect=Expectation(sides=sides, claim=claim, by=comparator("paging", by)),
-        draw={"length": st.integers(1, 5)},
-        policies=[_RefusalEnds()],
-    )
+View = Callable[[Any], Any]
 
 
-class _RefusalEnds(Policy):
-    def judges_error(self, error: Failure, is_invalid: bool) -> bool:
-        return is_invalid
-
-
-def _page_items(run: Run) -> list[Any]:
-    if run.error is not None:
-        return []
-    if isinstance(run.output, Mapping | str | None):
+def listed_items(factory: str, output: object, view: View | None) -> list[Any]:
+    """Return the items of a service's answer, which `view` takes out of an envelope."""
+    found = output if view is None else view(output)
+    if isinstance(found, Mapping | str | None):
+        source = "the subject" if view is None else "the view"
         raise UsageError(
-            f"paging() needs the items of a page, but the subject returned "
-            f"{describe(run.output, 80)}. Return just the list."
+            f"{factory}() needs a list of items, but {source} returned {describe(found, 80)}. "
+            "Pick the list out, as in view=lambda page: page['items']."
         )
-    return items(run.output)
+    return items(found)
+
+
+def partition(
+    argument: str,
+    values: Sequence[Any] | Callable[[Any], Sequence[Any]],
+    /,
+    *,
+    whole: object = None,
+    view: View | None = None,
+    by: Comparator | None = None,
+) -> Relation:
+    """The results for these values of a filter share no item, and make up the result for `whole`.
+
+    `values` is a list, or a function from the source's value of the argument to one. `view` gives
+    a result's items. Results that are numbers, such as counts, must add up.
+    """
+    argument_names("partition", [argument])
+    if not callable(values) and (isinstance(values, str) or len(_as_list(values)) < 2):
+        raise refusal("partition", "values", "a list of two or more values, or a function", values)
+    if view is not None:
+        function("partition", "view=", view)
+    by = comparator("partition", by)
+
+    def follow(source: Run) -> list[Case]:
+        parts = values(source[argument]) if callable(values) else values
+        return [source.but(**{argument: value}) for value in (whole, *parts)]
+
+    def expect(_: Run, *runs: Run) -> Comparison:
+        seen = [run.output if view is None else view(run.output) for run in runs]
+        if all(isinstance(result, Number) for result in seen):
+            result = as_comparison((by or CLOSE)(seen[0], sum(seen[1:])), "the comparator")
+            claim = "the whole should be the sum of the parts"
+        else:
+            everything, *parts = (listed_items("partition", run.output, view) for run in runs)
+            joined = [item for part in parts for item in part]
+            if not everything and not joined:
+                raise Skip("there was no item to divide")
+            result = unordered(by or CLOSE)(everything, joined)
+            claim = "each item of the whole should be in just one part"
+        return result or attrs.evolve(result, explanation=f"{claim}: {result.explanation}")
+
+    return Relation(call_text("partition", [argument]), follow=follow, expect=expect)
+
+
+def _as_list(values: object) -> Sequence[Any]:
+    return list(values) if isinstance(values, Collection) else []
 
 
 def undo(

@@ -139,7 +139,16 @@ def _measures(
         sizes = np.sort(sizes[np.isfinite(sizes)])
         if not sizes.size or (tolerance.rel is tolerance.abs is None and is_whole(path)):
             return 0.0
-        return max(abs_, rel * float(sizes[sizes.size * 3 // 4]))
+        floor = abs_
+        if tolerance.rel is tolerance.abs is None and is_small_quantity(path):
+            floor = min(abs_, rel * float(sizes[-1]))
+        return max(floor, rel * float(sizes[sizes.size * 3 // 4]))
+
+    def is_small_quantity(path: Path) -> bool:
+        """Return whether a part keeps its sign, as what is left of a cancellation does not."""
+        numbers = np.concatenate([first.column(path), second.column(path)])
+        numbers = numbers[np.isfinite(numbers)]
+        return bool(((numbers > 0).all() or (numbers < 0).all()) and np.unique(numbers).size > 8)
 
     def is_whole(path: Path) -> bool:
         return path in first.labels and path in second.labels

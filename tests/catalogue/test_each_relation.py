@@ -237,7 +237,8 @@ def test_every_relation_is_covered():
         "arrays",
         "graphs",
         "tables",
-        "paging",  # these two are in test_services.py
+        "paging",  # these three are in test_services.py
+        "partition",
         "undo",
     }
 

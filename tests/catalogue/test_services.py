@@ -1,4 +1,7 @@
 import asyncio
+import contextlib
+import re
+import sqlite3
 import threading
 
 import pytest
@@ -83,3 +86,69 @@ def test_the_steps_of_undo_share_the_subjects_objects_and_loop(deletes, options)
     engine = morph.Engine(reset=reset, max_examples=3, shrink_calls=0, **options)
     report = engine.check(count, relations.undo(create, delete, [1]), n=st.integers())
     assert report["undo(create, delete)"].status == ("held" if deletes else "violated")
+
+
+ROWS = list(range(400))
+
+
+def paged(subject, **options):
+    relation = relations.paging("start", "limit", **options)
+    engine = morph.Engine(seed=0, max_examples=5, shrink_calls=0)
+    return engine.check(subject, relation, limit=st.integers(40, 44))[relation.name]
+
+
+def test_a_long_list_is_read_to_its_end_in_few_calls():
+    calls = []
+
+    def page(limit, start=1):
+        calls.append(start)
+        return ROWS[(start - 1) * limit : start * limit]
+
+    assert paged(page, numbered=True).ok and len(calls) < 5 * 80
+    assert not paged(lambda limit, start=0: ROWS[start + (start > 380) :][:limit]).ok
+
+
+@pytest.mark.parametrize(
+    ("following", "words"),
+    [
+        (lambda end: end if end < 400 else None, None),
+        (lambda end: end + 1 if end < 400 else None, "should join"),
+        (lambda end: end - 1 if end < 400 else None, "should join|came again"),
+        (lambda end: min(end, 400), "came again"),
+        (lambda end: end, "did not end"),
+    ],
+    ids=["right", "loses", "doubles", "stays", "runs on"],
+)
+def test_a_cursor_is_followed_to_its_end(following, words):
+    def page(limit, start=None):
+        start = start or 0
+        return {"items": ROWS[start : start + limit], "next": following(start + limit)}
+
+    found = paged(page, view=lambda page: page["items"], cursor=lambda page: page["next"])
+    assert found.ok if words is None else re.search(words, found.witness.comparison.explanation)
+
+
+def test_an_envelope_needs_a_view():
+    with pytest.raises(morph.UsageError, match="view="):
+        paged(lambda limit, start=0: {"items": []})
+
+
+@pytest.mark.parametrize("columns", ["id", "count(*)"])
+@pytest.mark.parametrize("asks_for_nulls", [True, False])
+def test_a_condition_its_negation_and_its_nulls_divide_a_table(columns, asks_for_nulls):
+    def select(where):
+        with contextlib.closing(sqlite3.connect(":memory:")) as db:
+            rows = "SELECT 1 AS id, 5 AS n UNION SELECT 2, NULL UNION SELECT 3, 9"
+            found = db.execute(f"SELECT {columns} FROM ({rows}) WHERE {where}").fetchall()
+        return found if columns == "id" else found[0][0]
+
+    def parts(p):
+        return [p, f"NOT ({p})", f"({p}) IS NULL" if asks_for_nulls else "0"]
+
+    relation = relations.partition("where", parts, whole="1")
+    assert morph.check(select, relation, where=morph.each(["n > 6"])).ok == asks_for_nulls
+
+
+def test_parts_of_nothing_check_nothing():
+    relation = relations.partition("kind", ["a", "b"])
+    assert verdict(lambda n, kind=None: [], relation).status == "vacuous"

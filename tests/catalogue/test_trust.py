@@ -37,9 +37,8 @@ def added_in_turn(xs):
     [
         (added_in_turn, [1e16, 1.0, -1e16], "rounding"),
         (lambda xs: added_in_turn(xs) > 0, [0.1, 0.2, -0.3, -(2.0**-55)], "rounding"),
-        (lambda xs: added_in_turn(x / 3 for x in xs), [10**9, 1, -(10**9)], "rounding"),
-        (added_in_turn, np.array([1e4, 0.1, -1e4], "float32"), "rounding"),
-        (lambda xs: math.prod(1 + x for x in xs) - 1, [1.1e-8, 2.3e-8, 3.7e-8, -7e-8], "rounding"),
+        (lambda xs: added_in_turn(x / 3 for x in xs), [10**15, 1, -(10**15)], "rounding"),
+        (added_in_turn, np.array([1e6, 0.1, -1e6], "float32"), "rounding"),
         (added_in_turn, [1e308, -1e308, 1e308], "overflow"),
         (math.fsum, [1e308, -1e308, 1e308], "overflow"),
         (math.prod, [0.0, 1e200, 1e200], "overflow"),
@@ -50,6 +49,19 @@ def test_floating_point_is_excused_and_counted(subject, xs, cause):
     found = verdict(subject, r.permute("xs"), xs, max_examples=30)
     assert found.witness is None
     assert any(cause in reason for reason in found.skips), found.skips
+
+
+@pytest.mark.parametrize(
+    ("subject", "xs"),
+    [
+        (added_in_turn, np.array([1e4, 0.1, -1e4], "float32")),
+        (lambda xs: math.prod(1 + x for x in xs) - 1, [1.1e-8, 2.3e-8, 3.7e-8, -7e-8]),
+    ],
+)
+def test_a_trial_that_rounding_barely_touches_holds(subject, xs):
+    found = verdict(subject, r.permute("xs"), xs, max_examples=30)
+    assert found.ok and not found.skips and not found.remarks
+    assert not verdict(subject, r.permute("xs", by=morph.close(rel=1e-9)), xs, max_examples=30).ok
 
 
 def test_a_given_comparator_has_the_last_word():
@@ -250,9 +262,7 @@ def test_a_boundary_at_a_timestamp_or_beside_a_count_is_a_fault(xs):
     assert found.status == "violated"
 
 
-def test_tiny_outputs_and_shared_errors_are_remarked():
-    tiny = verdict(lambda xs: xs * 2e-30, r.matches(lambda xs: xs * 1e-30), st.floats(1, 9))
-    assert "absolute tolerance" in tiny.remarks[0]
+def test_shared_errors_are_remarked():
     mostly = verdict(refuses(7), r.matches(refuses(7), same_errors=True), st.integers(-9, 9))
     assert "Both sides raised ValueError in 16 of 19" in mostly.remarks[0]
 

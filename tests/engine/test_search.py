@@ -402,13 +402,13 @@ class TestNothingPassesSilently:
         verdict = only(check(lambda x: mailbox.put(x) or mailbox, negated, x=numbers))
         assert verdict.status == "vacuous" and "very same object" in verdict.summary.explanation
 
-    def test_a_fixture_that_is_refilled_and_returned_is_vacuous(self):
+    def test_a_fixture_that_is_refilled_and_returned_is_read_after_each_call(self):
         @morph.holds(negated, x=numbers)
         def test(x, results):
             results.append(x)
             return results
 
-        with pytest.raises(morph.Violation, match="very same object"):
+        with pytest.raises(morph.Violation, match="1 violated"):
             test(results=collections.deque(maxlen=1))
 
     def test_constants_and_cached_objects_may_be_shared(self):

@@ -82,3 +82,9 @@ def test_a_low_precision_notices_one_digit():
 def test_a_blank_baseline_is_an_error_since_all_would_pass():
     with pytest.raises(UsageError, match="no parts"):
         oracle(HARMFUL["blank"], dialog())
+
+
+def test_another_word_in_the_same_font_fails():
+    before = dialog(("Open", "Paid", "Print"))
+    assert not oracle(before, dialog(("Open", "Fail", "Print")))
+    assert oracle(before, before.resize((363, 143)))

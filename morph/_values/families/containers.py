@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import array
+import contextlib
 import copy
 import dataclasses
+import functools
 from collections import Counter, OrderedDict, UserList, defaultdict, deque
 from collections.abc import Mapping
 from types import SimpleNamespace
@@ -189,6 +191,7 @@ class Records(Family):
 
     def replace(self, value: Any, changes: Mapping[Any, Any]) -> Any:
         twin = copy.copy(value)
+        _forget_cached(twin)
         extra = getattr(twin, "__pydantic_extra__", None) or {}
         for name, part in changes.items():
             if name in extra:
@@ -212,6 +215,19 @@ class Records(Family):
         else:
             names = {name: name for name in self.parts(value)}
         return str(writer.call(kind, **{key: getattr(value, name) for name, key in names.items()}))
+
+
+def _forget_cached(record: Any) -> None:
+    """Drop what the cached properties of a record worked out from its fields."""
+    kind = type(record)
+    for name in list(getattr(record, "__dict__", ())):
+        if isinstance(getattr(kind, name, None), functools.cached_property):
+            del vars(record)[name]
+    if hasattr(kind, "__attrs_attrs__"):  # it keeps them in slots that are no fields
+        fields = {field.name for field in kind.__attrs_attrs__}
+        for name in set(getattr(kind, "__slots__", ())) - fields - {"__weakref__", "__dict__"}:
+            with contextlib.suppress(AttributeError):
+                object.__delattr__(record, name)
 
 
 SEQUENCES = (list, tuple, deque, UserList, array.array)

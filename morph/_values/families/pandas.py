@@ -65,6 +65,7 @@ class Pandas(Table):
             if len(like) == len(data) and like.dtype == object:  # None and NaN stay as they were
                 data = np.where(nulls & like.isna().to_numpy(), like.to_numpy(), data)
                 return pd.Series(data, dtype=object)
+            nulls = nulls | pd.isna(data)  # a row holds its nulls as NA, NaT or NaN
             with suppress(TypeError, ValueError, OverflowError):
                 typed = pd.Series(cells.tolist(), dtype=dtype)
                 if dtype.kind == "f" or (typed[~nulls].astype(object) == data[~nulls]).all():
@@ -85,12 +86,11 @@ class Pandas(Table):
         index = like.index if len(columns[0]) == len(like) else pd.RangeIndex(len(columns[0]))
         columns = [column.set_axis(index) for column in columns]
         if like.ndim == 1:
-            twin = columns[0]
+            twin = like._constructor(columns[0])
             twin.name = like.name
         else:
             twin = like._constructor(dict(enumerate(columns))).set_axis(like.columns, axis=1)
-        twin.attrs = like.attrs
-        return twin
+        return _with_metadata(twin, like)
 
     def are_same(self, first: Any, second: Any) -> bool:
         if first.dtype == object or first.dtype != second.dtype:
@@ -114,7 +114,7 @@ class Pandas(Table):
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
         if isinstance(values[0], pd.DataFrame | pd.Series):
-            return pd.concat(values, axis=axis)
+            return _with_metadata(pd.concat(values, axis=axis), values[0])
         return self.assemble(values[0], [pd.concat(map(pd.Series, values), ignore_index=True)])
 
     def layouts(self, value: Any, random: Random) -> list[Any]:
@@ -131,11 +131,12 @@ class Pandas(Table):
             others.append(pd.concat([one.copy() for _, one in value.items()], axis=1))
             if len(set(value.dtypes)) == 1 and isinstance(value.dtypes.iloc[0], np.dtype):
                 rows = np.ascontiguousarray(value.to_numpy())
-                others.append(pd.DataFrame(rows, dtype=rows.dtype, copy=False))
+                others.append(value._constructor(rows, dtype=rows.dtype, copy=False))
             for other in others:
                 other.columns = value.columns
         for other in others:
-            other.index, other.attrs = value.index, value.attrs
+            other.index = value.index
+            _with_metadata(other, value)
         if isinstance(value.index, pd.RangeIndex):  # the same numbers, written out
             others.append(value.set_axis(pd.Index(value.index.to_numpy(), name=value.index.name)))
         return others
@@ -179,8 +180,8 @@ class Pandas(Table):
         else:
             twin = value._constructor(dict(enumerate(twins)), copy=False)
             twin.columns = value.columns.copy()
-        twin.index, twin.attrs = value.index.copy(), copy.deepcopy(value.attrs)
-        return twin
+        twin.index = value.index.copy()
+        return _with_metadata(twin, value)
 
     def _code(self, value: Any, writer: Any) -> str | None:
         writer.module("pandas", "pd")
@@ -234,6 +235,14 @@ class Pandas(Table):
             return self._cells_code(maker, index, writer, freq=index.freqstr, **named)
         flat = {"tupleize_cols": False} if index.dtype == object else {}
         return self._cells_code("pd.Index", index, writer, **named, **flat)
+
+
+def _with_metadata(twin: Any, like: Any) -> Any:
+    """Give a new frame or series the `attrs` of another, and the attributes of its subclass."""
+    twin.attrs = copy.deepcopy(like.attrs)
+    for name in set(like._metadata) & set(twin._metadata) - set(pd.Series._metadata):
+        object.__setattr__(twin, name, getattr(like, name, None))
+    return twin
 
 
 def _backing(column: Any) -> Any:

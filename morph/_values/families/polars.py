@@ -48,6 +48,13 @@ def _offset(chunk: Any) -> int:
         return 0
 
 
+def _copied_chunk(chunk: Any) -> Any:
+    """Return a copy of a chunk of numbers that starts at the same offset in its buffer."""
+    twin = pl.Series(chunk.name, chunk.to_numpy().copy())
+    offset = _offset(chunk) % 64 if len(chunk) else 0
+    return _at_offset(twin, offset) if offset else twin
+
+
 def reduced(value: Any) -> Any:
     """Return how to pickle a value with its chunks and offsets, which its own pickle drops."""
     if isinstance(value, pl.LazyFrame):
@@ -165,7 +172,10 @@ class Polars(Table):
             one.null_count() or one.dtype == pl.Boolean or one.dtype.is_nested() for one in columns
         ):
             return None
-        return [(one.chunk_lengths(), one.flags) for one in columns]
+        return [
+            (column.chunk_lengths(), column.flags, [_offset(c) % 64 for c in column.get_chunks()])
+            for column in columns
+        ]
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
         """`deepcopy` shares objects, and the memory of an array that a column was made from."""
@@ -175,7 +185,7 @@ class Polars(Table):
                 return pl.Series(column.name, clone(column.to_list()), pl.Object)
             if column.null_count() or not _is_number(column.dtype):
                 return column.clone()
-            chunks = [pl.Series(one.name, one.to_numpy().copy()) for one in column.get_chunks()]
+            chunks = list(map(_copied_chunk, column.get_chunks()))
             return _flagged(pl.concat(chunks, rechunk=False), column.flags)
 
         if isinstance(value, pl.LazyFrame):
