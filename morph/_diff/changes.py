@@ -16,6 +16,8 @@ from morph._diff.sides import Side
 from morph._diff.sources import Place, Sources, is_test
 from morph._diff.statements import Constant, Statement, Token
 
+Scope = tuple[str, ...]
+
 _MOST_CONSTANTS = 30
 _NEIGHBOURS = 4  # tokens on each side of a changed one, such as the key of a table's entry
 _MOST_TOKENS = 3000  # in a statement that is compared token by token
@@ -26,7 +28,7 @@ class Change:
     """A statement that was changed, added or removed."""
 
     file: str
-    line: int  # on the new side
+    line: int  # on the new side, or 0 if that has no such function or class
     statement: Statement  # the new one, if there is one
     # A call has reached the change if it ran one of these lines.
     old_places: frozenset[Place]
@@ -56,9 +58,13 @@ class Changes:
         self.other_files: list[str] = []
         self.are_identical = True
         self._distances = functools.cache(self._distances_on_both)
+        # The statements of scopes that a file has on one side only. They may have moved.
+        self._removed: defaultdict[Scope, list[list[Statement]]] = defaultdict(list)
+        self._added: defaultdict[Scope, list[list[Statement]]] = defaultdict(list)
         for file in sorted(self._old.files.keys() | self._new.files.keys()):
             if not self._have_same_bytes(file):
                 self._compare(file)
+        self._compare_moved()
 
     def _add_neighbours(self) -> None:
         """Take in the modules beside the package that it imports, since they may have changed."""
@@ -87,10 +93,26 @@ class Changes:
         if is_test(file):
             return
         bound = _bound_in(old) & _bound_in(new) | {"*", *dir(builtins)}
-        old_scopes, new_scopes = _by_scope(old, bound), _by_scope(new, bound)
+        old_scopes, new_scopes = (
+            _by_scope(old, bound, is_in_both),
+            _by_scope(new, bound, is_in_both),
+        )
         for scope in new_scopes | old_scopes:
-            before, after = old_scopes.get(scope, []), new_scopes.get(scope, [])
-            self.statements += self._changes_in(before, after)
+            if scope not in new_scopes:
+                self._removed[scope].append(old_scopes[scope])
+            elif scope not in old_scopes:
+                self._added[scope].append(new_scopes[scope])
+            else:
+                self.statements += self._changes_in(old_scopes[scope], new_scopes[scope])
+
+    def _compare_moved(self) -> None:
+        """Compare each scope that left one file with its namesake that came into another."""
+        for scope in self._added | self._removed:
+            for old, new in itertools.zip_longest(self._removed[scope], self._added[scope]):
+                found = list(self._changes_in(old or [], new or []))
+                if not found and new[0].function is not None:  # its globals are others now
+                    found = [self._change(old[:1], new[0], new[0], new)]
+                self.statements += found
 
     def _changes_in(self, old: list[Statement], new: list[Statement]) -> Iterator[Change]:
         """Yield the changes between the statements of one function, class or module."""
@@ -119,7 +141,7 @@ class Changes:
         both = [*removed, *filter(None, [added])]
         line, near = _narrowed(removed, added)
         if added is None:
-            line = shown_at.tokens[0].line if shown_at else 1
+            line = shown_at.tokens[0].line if shown_at else 0
         distances = self._distances(frozenset().union(*(part.defines for part in both)))
         on_both_sides = self._old.definitions.keys() & self._new.definitions.keys()
         constants = [*near, *self._constants_around(both, scope)]
@@ -130,7 +152,7 @@ class Changes:
         is_assignment = isinstance(statement.node, ast.Assign | ast.AnnAssign)
         is_unread = is_assignment and is_private and not old_places and not new_places
         return Change(
-            file=statement.file,
+            file=(shown_at or statement).file,
             line=line,
             statement=statement,
             old_places=old_places,
@@ -165,11 +187,12 @@ def _bound_in(statements: list[Statement]) -> set[str]:
 
 
 def _by_scope(
-    statements: list[Statement], bound: set[str]
-) -> dict[tuple[str, ...], list[Statement]]:
+    statements: list[Statement], bound: set[str], is_in_both: bool
+) -> dict[Scope, list[Statement]]:
     """Group statements by their function or class, so that moving one of those is no change.
 
     An import counts only if its name is `bound` on both sides, and so may mean something else now.
+    In a file that is not in both sides, each constant is a group, since it may have moved.
     """
     scopes = defaultdict(list)
     for statement in statements:
@@ -177,7 +200,11 @@ def _by_scope(
         if is_import and statement.function is None:
             if statement.defines <= bound:
                 scopes["import", *statement.defines].append(statement)
-        elif "__all__" not in statement.defines:
+        elif "__all__" in statement.defines:
+            continue
+        elif not is_in_both and not statement.scope:
+            scopes["=", *sorted(statement.defines)].append(statement)
+        else:
             scopes[statement.scope].append(statement)
     return dict(scopes)
 
@@ -194,9 +221,9 @@ def _narrowed(removed: list[Statement], added: Statement | None) -> tuple[int, l
     lines, near = [], []
     for verb, *ends in matcher.get_opcodes():
         if verb != "equal":
-            lines += [
-                token.line for token in new[ends[2] : ends[3]] if not token.text.endswith("_")
-            ]
+            # A node's own text also changes with the number of its children.
+            leaves = [token for token in new[ends[2] : ends[3]] if not token.text.endswith("_")]
+            lines += [token.line for token in leaves]
             near += _near(old, ends[0], ends[1]) + _near(new, ends[2], ends[3])
     return min(lines, default=added.tokens[0].line), near
 

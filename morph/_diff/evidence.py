@@ -122,14 +122,20 @@ class Evidence:
         }
         best = max(precision.values())
 
-        def generality(number: int) -> tuple[bool, float, int]:
+        def generality(number: int) -> tuple[bool, bool, float, int]:
             statement = self._changes[number].statement
             name = attribute[1].replace(HOLE, "").strip(".()") if attribute else ""
             names = {part.strip("_") for part in (*statement.mentions, *statement.scope)}
             overall = (self._differing_in_all[number] + 1) / (self._reaching[number] + 2)
             distance = candidate.entry.distance_to(self._changes[number])
             nearness = 1 + 1 / (1 + distance) if distance is not None else 1
-            return name in names, math.sqrt(differing[number]) * overall * nearness, number
+            is_shown = self._changes[number].line > 0
+            return (
+                name in names,
+                is_shown,
+                math.sqrt(differing[number]) * overall * nearness,
+                number,
+            )
 
         return max(
             (number for number in precision if precision[number] >= 0.7 * best), key=generality
@@ -143,8 +149,9 @@ class Evidence:
         number = self.blame(candidate)
         place = f"change {number}"
         if number is None:
-            attribute = candidate.deviation.attribute
-            place = attribute[0] if attribute else candidate.entry.title
+            member = candidate.deviation.difference.member
+            is_of_a_class = member is not None and member[0] not in ("iterator", "ndarray")
+            place = f"{member} {kind.name}" if is_of_a_class else candidate.entry.title
         return f"failure at {place}" if kind in _FAILURES else place
 
     def by_cause(self) -> dict[str, list[Candidate]]:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from morph._code.recipes import Call
+from morph._diff.kinds import is_accident
 from morph._diff.playing import Player
-from morph._diff.trials import Trial, packed, trial_of
+from morph._diff.trials import LOST, UNMADE, Seen, Trial, packed, trial_of
 from morph._engine.coverage import Tracer
 from morph._probe.calls import Calls
-from morph._probe.exploring import Explorer, Result
+from morph._probe.exploring import Explorer, Result, Types, types_of
 from morph._probe.mutations import Mutations
 from morph._probe.pool import Pool
 from morph._probe.recipes import evaluated, is_guess
@@ -26,6 +27,7 @@ from morph._values.describe import describe
 from morph._values.kinds import state as attributes_of
 
 _MOST_NEAR = 60
+_MOST_VARIETY = 16
 _MOST_RECORDED = 4 * 10**6  # characters of observations in one slice
 
 
@@ -45,6 +47,8 @@ class DiffState(State):
     records: list[Record] = field(default_factory=list)  # of the last slice
     # A call for each set of changes that some call has reached.
     near: dict[frozenset[int], Call] = field(default_factory=dict)
+    # A call that returned for each combination of types.
+    variety: dict[Types, Call] = field(default_factory=dict)
     aimed_at: set[object] = field(default_factory=set)  # constants
 
 
@@ -62,8 +66,8 @@ class DiffExplorer(Explorer[DiffState]):
         constants: Sequence[object],
     ) -> None:
         self._player, self._constants = player, constants
-        self._recorded_size = 0
-        self._last: tuple[Trial, str] | None = None
+        self._recorded_size = self._lost = 0
+        self._last: tuple[Trial, Seen] | None = None
         super().__init__(subject, package, pool, state, seed)
         self.tracer = Tracer(package.home, *player.changes)
 
@@ -92,7 +96,7 @@ class DiffExplorer(Explorer[DiffState]):
         if luck < 0.4 or (state.corners and luck < 0.7):
             return super().next_call()[0]
         parents = list(state.near.values()) if random.random() < 0.6 else []
-        call = random.choice(parents or state.examples + state.corpus)
+        call = random.choice(parents or [*state.examples, *state.corpus, *state.variety.values()])
         for _ in range(random.choice((1, 1, 2, 2, 3))):
             if random.random() < 0.6:
                 call = self._mutations.mutated(call)
@@ -107,22 +111,47 @@ class DiffExplorer(Explorer[DiffState]):
         is_watchful = state.is_mutator or not state.slices or self.random.random() < 0.4
         trial = trial_of(call, watches_objects=is_watchful)
         seen, value, error = self._player.run(trial, 3 * seconds)
-        self._last = trial, json.dumps(seen)
+        self._last = trial, seen
         return Result(value, error=error)
 
     def run(self, call: Call, seconds: float | None = None) -> Result:
         self._last = None
         result = super().run(call, seconds)
-        if self._last is None or self._recorded_size > _MOST_RECORDED:
+        if self._last is None:
             return result
-        trial, seen = self._last
+        state, (trial, seen) = self.state, self._last
         reached = self._player.changes_in(result.reached)
-        self._recorded_size += len(seen)
-        self.state.records.append(Record(trial, seen, reached, packed(call), self._oddness(call)))
-        near = self.state.near
-        if reached and call.function == self.subject.function and len(near) < _MOST_NEAR:
-            near.setdefault(frozenset(reached), call)
+        if self._is_worth_playing(call, seen, reached):
+            text = json.dumps(seen)
+            self._recorded_size += len(text)
+            state.records.append(Record(trial, text, reached, packed(call), self._oddness(call)))
+        if call.function == self.subject.function:
+            if reached and len(state.near) < _MOST_NEAR:
+                state.near.setdefault(frozenset(reached), call)
+            if result.error is None and len(state.variety) < _MOST_VARIETY:
+                state.variety.setdefault(types_of(call), call)
+        # A new kind of result counts as a branch. In compiled code there are no others.
+        outcome = seen.get("result", {})
+        result.reached.add((outcome.get("type", ""), _size_class(result.value), 0))
         return result
+
+    def _is_worth_playing(self, call: Call, seen: Seen, reached: list[int]) -> bool:
+        """Return whether the other side should spend its time on a call."""
+        if self._recorded_size > _MOST_RECORDED:
+            return False
+        if LOST in seen:
+            self._lost += 1
+            return self._lost == 1
+        raised = seen.get("result", seen.get(UNMADE, {})).get("raised")
+        if raised and is_accident(raised) and is_guess(call):
+            # Most guesses have a wrong type. If it is right there, that side will make the call.
+            return bool(self.state.examples) and self.random.random() < 0.3
+        is_off_course = self.state.near and not reached
+        return not is_off_course or self.random.random() < 0.3
+
+    def merit(self, call: Call, result: Result) -> int:
+        """Prefer a guess that makes something with content to one that makes something empty."""
+        return super().merit(call, result) + _size_class(result.value)
 
     def _oddness(self, call: Call) -> float:
         state = self.state
@@ -160,3 +189,9 @@ class DiffExplorer(Explorer[DiffState]):
             )
             call = Call("__call__", dict(enumerate([call, *values])))
             result = self.run(replace(call, guessed=frozenset(range(1, 1 + len(values)))))
+
+
+def _size_class(value: object) -> int:
+    """Return 0 for a value with no items, and 1, 2 or 3 for one with one, a few or many."""
+    size, _ = attempt(lambda: len(value), 0.05) if isinstance(value, Sized) else (0, None)
+    return sum((size or 0) > limit for limit in (0, 1, 12))

@@ -89,12 +89,13 @@ class Judge:
     def _finding(
         self, subject: str, claim: Claim, weight: float, blamed: int | None, cause: str
     ) -> Finding:
+        change = None if blamed is None else self._changes[blamed]
         return Finding(
             subject=subject,
             relation=claim.relation,
             sentence=f"{subject} {claim.sentence}",
             code=claim.code,
-            suspects=() if blamed is None else (self._place_of(self._changes[blamed]),),
+            suspects=(self._place_of(change),) if change and change.line else (),
             confidence=round(max(weight, 0.01), 3),
             cause=cause,
         )

@@ -15,7 +15,7 @@ from morph._diff.trials import Seen, Trial
 from morph._probe.host import Probe, folders_of
 
 OLD, NEW = "old", "new"
-USUAL_SECONDS = 0.3  # for one call that is played
+USUAL_SECONDS = 0.2  # for one call that is played
 
 Batch = tuple[Sequence[Trial], float, int]  # trials for one fork, seconds a call, and a seed
 

@@ -14,7 +14,7 @@ from morph._engine.coverage import Branch, Tracer
 from morph._probe.observing import Observer
 from morph._process.forks import Guard, TimeIsUp, attempt, in_fork
 
-_MOST_LOST = 3  # calls in one batch, after which the rest is not played
+_MOST_LOST = 2  # calls in one batch, after which the rest is not played
 _CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
 
 Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached

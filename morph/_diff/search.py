@@ -39,7 +39,11 @@ class Comparison:
     def __init__(self, pair: Pair, changes: Changes, limits: Limits) -> None:
         self._pair, self._changes, self._limits = pair, changes.statements, limits
         self._random = Random(limits.seed)
-        self.is_aimed = not changes.other_files and pair.sides[OLD].python == pair.sides[NEW].python
+        self.is_aimed = (
+            bool(self._changes)
+            and not changes.other_files
+            and pair.sides[OLD].python == pair.sides[NEW].python
+        )
         self.evidence = Evidence(self._changes)
         self.schedules: dict[str, Schedule] = {}
         self.listings: dict[str, dict[str, Any]] = {}
@@ -95,7 +99,9 @@ class Comparison:
         """Explore and compare once. Return whether any subject was left to have a turn."""
         wants = list(map(self._want, range(len(self._changes))))
         slices = {side: self.schedules[side].next_slices(wants, seconds) for side in (OLD, NEW)}
-        answers = self._pair.ask("explore", {side: {"slices": slices[side]} for side in slices})
+        answers = self._pair.ask(
+            "explore", {side: {"slices": slices[side], "seconds": 2 * seconds} for side in slices}
+        )
         own = {side: self._made_in(side, answers[side]) for side in (OLD, NEW)}
         shared = [batch for batch in (self._mixed(), self._waiting_inner()) if batch]
         played = self._pair.play(

@@ -6,6 +6,7 @@ import functools
 import importlib.util
 import os
 import sys
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -121,13 +122,19 @@ class DiffSession(Session):
             "has_examples": bool(self._search.states[subject.name].given) or ">>>" in subject.doc,
         }
 
-    def explore(self, slices: list[tuple[str, float, list[object]]]) -> dict[str, object]:
+    def explore(
+        self, slices: list[tuple[str, float, list[object]]], seconds: float
+    ) -> dict[str, object]:
         """Give subjects their turns, each with its seconds and constants, and return the calls."""
-        search, turns = self._search, []
+        search = self._search
+        turns: list[dict[str, object]] = []
         search.read_docs([search.package.subjects[name] for name, *_ in slices])
-        for name, seconds, constants in slices:
+        deadline = time.monotonic() + seconds
+        for name, length, constants in slices:
+            if turns and time.monotonic() > deadline:  # the other side is waiting
+                break
             search.constants = constants
-            search.run_slices([Slice(name, _MOST_CALLS, seconds)])
+            search.run_slices([Slice(name, _MOST_CALLS, length)])
             state = search.states[name]
             turns.append(
                 {

@@ -77,8 +77,26 @@ class Shrinker:
             return None if candidate.kind is Kind.HANG else self._with_earlier_calls(candidate)
         if candidate.kind is Kind.HANG:  # each try would take the whole of its time
             return alone
+        alone = self._at_its_making(alone)
         shrunk = self._shrunk(alone, self._comparison.evidence.blame(alone), deadline)
         return self._alone(shrunk, []) or alone
+
+    def _at_its_making(self, candidate: Candidate) -> Candidate:
+        """If an argument differs as soon as it is made, return the call that makes it instead."""
+        root, path = candidate.deviation.root, candidate.deviation.difference.path
+        made = candidate.call.arguments.get(int(root) if root.isdecimal() else root)
+        entry = type(made) is Call and self._comparison.entry_of(made, candidate.entry)
+        if not made or not entry:
+            return candidate
+        call = replace(made, is_step=False)
+        if (runs := self._play([[call]])[0][0]) is None:
+            return candidate
+        olds, new = runs
+        for deviation in deviations(call, [old.seen for old in olds], new.seen):
+            if deviation.difference.path == path and deviation.kind is candidate.kind:
+                inner = replace(candidate, entry=entry, call=call, deviation=deviation)
+                return self._at_its_making(replace(inner, reached=olds[0].reached | new.reached))
+        return candidate
 
     def _with_earlier_calls(self, candidate: Candidate) -> Candidate | None:
         """Return a candidate with the fewest earlier calls of its batch that it depends on."""

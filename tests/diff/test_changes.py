@@ -85,6 +85,13 @@ def test_code_that_only_the_new_side_has_cannot_be_compared(changes):
     assert {change.line for change in found if change.can_be_compared} == {1, 2}
 
 
+def test_a_function_that_moved_to_another_file_is_compared_with_itself(changes):
+    source = "LIMIT = 5\ndef f(x):\n    x += LIMIT\n    return x * {}\n"
+    old = {"shop/__init__.py": "", "shop/a.py": source.format(1)}
+    [change] = changes(old, {"shop/__init__.py": "", "shop/b.py": source.format(2)}).statements
+    assert (change.file, change.line, change.old_places) == ("shop/b.py", 4, {("shop/a.py", 4)})
+
+
 def test_a_module_beside_the_package_counts_if_it_is_imported(changes):
     files = {"shop/__init__.py": "import rates", "shop/data.csv": "a"}
     old = files | {"rates.py": "VAT = 1", "script.py": "x = 1"}
