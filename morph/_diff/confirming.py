@@ -16,7 +16,7 @@ from morph._probe.host import Probe
 
 _RUNS = 20  # of the old side, before a difference counts
 _LEAST_PROCESSES = 4
-_START_SECONDS = 2.5  # for starting more processes than that
+_START_SECONDS = 1.5  # for starting more processes than that
 _AT_ONCE = 2
 
 

@@ -26,7 +26,7 @@ from morph._values.describe import shortened
 _ROUND = 0.5  # seconds in which each side explores
 _MIXED = 40  # calls of different subjects in one process
 _MOST_INNER = 30
-_AFTER_LAST_CAUSE = 3.0  # seconds of search once every change has shown a difference
+_AFTER_LAST_CAUSE = 2.0  # seconds of search once every change has shown a difference
 
 
 # Some calls in the order in which they were made, with what the old and the new side showed.

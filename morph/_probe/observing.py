@@ -33,6 +33,7 @@ _MOST_NESTED_OBJECTS = 2
 _MOST_DEPTH = 40
 _LONGEST_CODE = 300
 _FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, functools.partial)
+_SPECIAL_PROPERTIES = ("__name__", "__signature__", "__wrapped__")  # as a callable object has
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
 _PRIVATE_CLASS = re.compile(r"\b_[A-Z]\w*(?=[(\[ ])")
 
@@ -342,6 +343,7 @@ def _property_names(kind: type, packages: tuple[str, ...]) -> list[str]:
         if str(base.__module__).partition(".")[0] in packages:
             for name, member in vars(base).items():
                 is_method = callable(member) or isinstance(member, classmethod | staticmethod)
-                if hasattr(member, "__get__") and not is_method and _is_public(name):
+                is_special = isinstance(member, property) and name in _SPECIAL_PROPERTIES
+                if is_special or (hasattr(member, "__get__") and not is_method and _is_public(name)):
                     names.append(name)
     return names
