@@ -19,6 +19,7 @@ from morph._diff.schedule import Entry
 from morph._diff.search import Comparison
 from morph._diff.sides import Side, new_side, old_side
 from morph._diff.sources import Place
+from morph._probe.environments import project_python
 from morph._probe.host import check_can_search
 from morph._probe.interruption import Interruption
 from morph._probe.search import Limits
@@ -52,7 +53,7 @@ def compare(request: Request) -> Diff:
     seed = random.randrange(10**6) if request.seed is None else request.seed
     label = request.target.module
     with tempfile.TemporaryDirectory(prefix="morph-") as scratch, Progress(label, None) as bar:
-        new = new_side(request.target)
+        new = new_side(request.target, project_python(request.target))
         old = old_side(new, request.against, _interpreter(request.python), Path(scratch))
         began = time.monotonic()
         changes = Changes(old, new)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from morph._probe.environments import project_python
 from morph._probe.host import Probe, check_can_search, folders_of
 from morph._probe.search import Limits
 from morph._probe.settings import Settings
@@ -44,6 +45,7 @@ def scan(
         with Probe(
             _SERVER,
             target,
+            python=project_python(target),
             unconfined=unconfined,
             readable=folders_of(tests),
             on_progress=lambda _: bar.advance(),
@@ -79,7 +81,9 @@ def _confirmed(
     if not findings:
         return []
     # Another hash seed, so that nothing passes for a bug that is only the order of a set.
-    with Probe(_SERVER, target, hash_seed=1, unconfined=unconfined) as probe:
+    with Probe(
+        _SERVER, target, python=project_python(target), hash_seed=1, unconfined=unconfined
+    ) as probe:
         probe.request("endings", programs=[finding.code for finding in findings], workers=workers)
         endings = probe.answer()
     return [

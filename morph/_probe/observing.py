@@ -344,6 +344,8 @@ def _property_names(kind: type, packages: tuple[str, ...]) -> list[str]:
             for name, member in vars(base).items():
                 is_method = callable(member) or isinstance(member, classmethod | staticmethod)
                 is_special = isinstance(member, property) and name in _SPECIAL_PROPERTIES
-                if is_special or (hasattr(member, "__get__") and not is_method and _is_public(name)):
+                if is_special or (
+                    hasattr(member, "__get__") and not is_method and _is_public(name)
+                ):
                     names.append(name)
     return names

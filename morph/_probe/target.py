@@ -27,6 +27,11 @@ class Target:
     def __str__(self) -> str:
         return f"{self.module}:{self.name}" if self.name else self.module
 
+    @property
+    def is_in_folder(self) -> bool:
+        """Whether its package lies in its folder, and so need not be installed."""
+        return _holds(Path(self.folder), self.module.partition(".")[0])
+
     @classmethod
     def parse(cls, text: str, *, prefers_checkout: bool = False) -> Target:
         """Read a target. A package in `src` counts if it is not installed, or is preferred."""

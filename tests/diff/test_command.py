@@ -161,6 +161,18 @@ def test_the_same_code_is_compared_across_two_versions_of_a_dependency(project, 
     assert re.search(r"shop.ranked\(\[(.+), \1\]\) == \[\1\]", capsys.readouterr().out)
 
 
+def test_the_projects_own_environment_runs_the_subject(project, capsys, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    source = "import only_here\ndef fee(grams: int): return grams + {1|2}\n"
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    (next(Path(".venv").glob("lib/*/site-packages")) / "only_here.py").touch()
+    assert main(["diff", "shop", "--seconds=1", "--fail"]) == 1
+    assert main(["discover", "shop", "--seconds=1"]) == 0
+    assert "1 of 1 subject tried" in capsys.readouterr().out
+
+
 def test_as_of_is_a_subject(project):
     source = """
     import dataclasses
