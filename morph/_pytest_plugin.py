@@ -126,17 +126,31 @@ class _Recorder:
             for kind in ("html", "json")
             if (path := config.getoption(f"morph_{kind}"))
         }
-        for kind, file in self._files.items():
-            if file.is_dir():
-                raise pytest.UsageError(f"--morph-{kind} takes a file, but {file} is a folder.")
-        if len(set(self._files.values())) < len(self._files):
-            raise pytest.UsageError("--morph-html and --morph-json need different files.")
+        is_reporting = not hasattr(config, "workerinput") and not config.getoption("collectonly")
+        if self._files and is_reporting:
+            self._clear_files()
         self._extent = config.getoption("morph_summary")
         self._pending: list[str] = []
         self._checks: list[tuple[str, str]] = []
         self._outcomes = _Outcomes(config)
         config.pluginmanager.register(self._outcomes, "morph-outcomes")
         self._notices: list[str] = []
+
+    def _clear_files(self) -> None:
+        """Refuse a bad path at once, and let no earlier report stand for a run that dies."""
+        from morph._base.files import check_outputs
+
+        try:
+            check_outputs(json=self._files.get("json"), html=self._files.get("html"))
+            for kind, file in self._files.items():
+                if file.is_file():
+                    from morph._core.results import PytestRun
+                    from morph._report.session import write
+
+                    stopped = "it is still going, or its process was ended"
+                    write(file, kind, [], PytestRun(tests=0, stopped=stopped))
+        except UsageError as error:
+            raise pytest.UsageError(f"morph: {error}") from None
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self) -> Generator[None, Any, None]:

@@ -71,7 +71,7 @@ class Child:
         self.scratch = scratch
         self.exit_code: int | None = None  # negative for a signal
         self._channel = channel
-        self._leads_group = leads_group and os.name == "posix"
+        self._leads_group = leads_group and hasattr(os, "killpg")
         self._spawned: subprocess.Popen[bytes] | None = None
         self._watcher: subprocess.Popen[bytes] | None = None
         self._errors: IO[bytes] | None = None

@@ -67,10 +67,17 @@ class Confinement:
         variables.update(PWD=self.folder or scratch, PYTHONDONTWRITEBYTECODE="1")
         return variables
 
-    def enter(self, scratch: str, stop_at: Callable[[str], None] = Guard.refuse) -> None:
+    def enter(
+        self,
+        scratch: str,
+        stop_at: Callable[[str], None] = Guard.refuse,
+        *,
+        granted: Sequence[str] = (),
+    ) -> None:
         """Confine this process, which must have one thread, and all that it starts, for good.
 
-        `stop_at` is called just before an attempt by Python code.
+        `stop_at` is called just before an attempt by Python code. Beneath `granted`, only it can
+        prevent a change, and the kernel does not.
         """
         sys.dont_write_bytecode = True
         tempfile.tempdir = scratch
@@ -82,7 +89,9 @@ class Confinement:
         may_read = reading.allows if reading else None
         hook = Hook(writable, stop_at, isolated=not self.network, may_read=may_read)
         if self.has_kernel:
-            kernel.restrict(writable, reading.roots() if reading else None, network=self.network)
+            kernel.restrict(
+                [*writable, *granted], reading.roots() if reading else None, network=self.network
+            )
             kernel.take_errno()
             Guard.is_kept_by_kernel = True
         else:

@@ -12,7 +12,7 @@ _FUTEX_CALLS = {"x86_64": "202", "aarch64": "98"}
 
 def forks_are_sound() -> bool:
     """Return whether libraries work in a fork, or at worst wait in a way that `is_stuck` sees."""
-    if sys.platform != "linux" or os.uname().machine not in _FUTEX_CALLS:
+    if sys.platform != "linux" or not hasattr(os, "fork") or os.uname().machine not in _FUTEX_CALLS:
         return False
     return not is_loaded("libcuda.so")  # a graphics card refuses a fork
 

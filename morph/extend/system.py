@@ -4,13 +4,18 @@ from morph._base.errors import require
 from morph._base.files import write_file
 from morph._engine.explore import seeded
 from morph._process.child import CAN_FORK, Channel, Child, Died, TimedOut, scratch_folder
+from morph._process.confinement import UNCONFINED, Confinement
+from morph._process.guard import Guard
 from morph._process.hook import guard
 
 __all__ = [
     "CAN_FORK",
+    "UNCONFINED",
     "Channel",
     "Child",
+    "Confinement",
     "Died",
+    "Guard",
     "TimedOut",
     "guard",
     "require",

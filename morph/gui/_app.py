@@ -27,7 +27,7 @@ from morph.gui._baseline import Baseline
 from morph.gui._briefing import Rules
 from morph.gui._crash import Crash
 from morph.gui._driver import Driver
-from morph.gui._event import Event, Pattern, checked_events, patterns
+from morph.gui._event import TEXTS, Event, Pattern, checked_events, patterns
 from morph.gui._host import Host
 from morph.gui._laws import completed
 from morph.gui._matches import matching
@@ -35,7 +35,7 @@ from morph.gui._oracle import Oracle
 from morph.gui._passwords import revealed
 from morph.gui._state import Immutable, Selector, Trace, selectors
 from morph.gui._views import View
-from morph.gui._walk import TEXTS, Loose, Walk
+from morph.gui._walk import Loose, Walk
 from morph.scripts import Law, Scripted, shorter
 
 _EVERYTHING = Oracle()
@@ -59,6 +59,8 @@ class App(Immutable, Scripted):
         may upload the files.
     max_steps: the most events in a generated sequence: 50, or 30 on the web.
     timeout: seconds that one event may take. Starting may take three times as long.
+    writable: your files and folders that the application may change.
+    unconfined: run without the guard, which keeps events from your files and programs.
     """
 
     has_plain_inputs = False
@@ -83,6 +85,8 @@ class App(Immutable, Scripted):
         files: Iterable[str | os.PathLike[str]] = (),
         max_steps: int | None = None,
         timeout: float = 10,
+        writable: Iterable[str | os.PathLike[str]] = (),
+        unconfined: bool = False,
     ) -> None:
         if isinstance(driver, type) or not isinstance(driver, Driver):
             raise UsageError(
@@ -101,7 +105,9 @@ class App(Immutable, Scripted):
             allow=patterns(allow, "allow"),
             ignore=selectors(ignore, "ignore"),
             texts=_texts(texts),
-            files=_files(files),
+            files=_files(files, "files"),
+            writable=_files(writable, "writable"),
+            unconfined=unconfined,
             timeout=seconds("App", "timeout", timeout),
         )
         self._take_key()
@@ -329,11 +335,11 @@ def _texts(given: Any) -> tuple[str, ...]:
     return texts
 
 
-def _files(given: Any) -> tuple[str, ...]:
+def _files(given: Any, option: str) -> tuple[str, ...]:
     paths = [given] if isinstance(given, str | os.PathLike) else list(given)
     for path in paths:
         if not isinstance(path, str | os.PathLike) or not os.path.exists(path):
-            raise UsageError(f"files names {describe(path)}, which is no file or folder.")
+            raise UsageError(f"{option} names {describe(path)}, which is no file or folder.")
     return tuple(os.path.abspath(path) for path in paths)
 
 

@@ -5,7 +5,8 @@ changes from the state before, and a sequence's start as its changes from the pr
 The last line holds a checksum of the rest.
 
 Version 2 has the same lines as version 1, but drivers read more: a page's status and path, for
-one. To be compared with a file of version 1, an application is read as it was then.
+one. Version 3 also hides short passwords, and those in names. To be compared with an older file,
+an application is read as it was then.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ from morph.gui._conventions import VERSION, font_in_words
 from morph.gui._event import Event, exact
 from morph.gui._evidence import illegal
 from morph.gui._oracle import ABSENT, LEVELS, Oracle, differences, unstable_between
-from morph.gui._passwords import is_masked, masked
+from morph.gui._passwords import hidden_at, is_masked, masked
 from morph.gui._state import State, Trace
 
 if TYPE_CHECKING:
@@ -219,7 +220,9 @@ def _upgraded(trace: Trace) -> Trace:
             for name, value in properties.items()
             if name.startswith(("font", "value")) and isinstance(value, str)
         }
-        return masked({**properties, **fonts}, passwords, is_field=is_masked(properties))
+        return masked(
+            {**properties, **fonts}, hidden_at(1, passwords), is_field=is_masked(properties)
+        )
 
     events, states = [], []
     for event, state in zip((None, *trace.events), trace.states, strict=True):

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
 from morph import UsageError
-from morph.gui._event import USE, Event, Pattern, fits, legal_there, resolved
+from morph.gui._event import TEXTS, USE, Event, Pattern, fits, legal_there, resolved
 from morph.gui._guard import is_risky
-from morph.gui._passwords import is_masked, password
-from morph.gui._state import Selector, State
-from morph.gui._walk import TEXTS
+from morph.gui._passwords import Password, is_masked, note_plain, password, presumed
+from morph.gui._state import Selector, State, Trace
 
 
 @attrs.frozen(kw_only=True)
@@ -26,6 +25,8 @@ class Rules:
     texts: tuple[str, ...]
     files: tuple[str, ...]
     timeout: float
+    writable: tuple[str, ...]
+    unconfined: bool
 
     def allows(self, event: Event) -> bool:
         return any(fits(pattern, event) for pattern in self.allow)
@@ -97,8 +98,27 @@ def noting_password(
     """Add what an event types into a password field to `passwords`, unless morph made it up."""
     window, _, name = event.widget.partition("/")
     text = str(event.value)
-    is_own = event.kind == "type" and len(text) > 1 and text not in (*TEXTS, *texts)
+    is_own = event.kind == "type" and text not in ("", *TEXTS, *texts)
     if not (is_own and is_masked(state.windows.get(window, {}).get(name, {}))):
         return event
     passwords.add(text)
     return attrs.evolve(event, value=password(text))
+
+
+def hiding_untyped(trace: Trace, script: Sequence[Event], texts: tuple[str, ...]) -> Trace:
+    """Hide what a script was still to type when its run ended, unless its field shows text."""
+    typed = {event.value for event in trace.events}
+    for event in trace.events:
+        if event.kind == "type" and not isinstance(event.value, Password):
+            note_plain(str(event.value))
+    hidden = []
+    for event in script:
+        text = event.value
+        is_own = isinstance(text, str) and text not in ("", *typed, *TEXTS, *texts)
+        if event.kind in ("type", USE) and is_own and not event._exact:
+            fields = [state[name] for state in trace.states for name in state.find(event.widget)]
+            if any(map(is_masked, fields)):
+                hidden.append(password(str(text)))
+            elif not fields:
+                hidden.append(presumed(str(text)))
+    return attrs.evolve(trace, _hidden=tuple(hidden))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from morph.gui._event import plain
 
-VERSION = 2  # of the baseline format, which fixes what drivers read and what they call it
+VERSION = 3  # of the baseline format, which fixes what drivers read and what they call it
 SOON = 450  # milliseconds: timers due so soon after an event are part of it
 LONG = 5000  # milliseconds that a "wait" event lets pass
 MOST_TIMERS = 250  # fired for one event, so that an animation is not taken for a hang

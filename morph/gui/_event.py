@@ -12,7 +12,7 @@ import attrs
 from morph import UsageError
 from morph.extend.text import describe
 from morph.extend.values import register_spelling
-from morph.gui._passwords import concealed, password
+from morph.gui._passwords import concealed, password, tag_of
 from morph.scripts import MARK, Step, step, steps_of
 
 KINDS = (
@@ -21,6 +21,8 @@ KINDS = (
 )
 # In a script only: whichever of the kinds the widget takes.
 USE = "use"
+# What generated events type. Nobody's password is one of these.
+TEXTS = ("a", "ab", "Ab", "a b a", "hello world", "0", "1", "2", "7", "42", "-3", "2.5", " ", "é")
 Argument = str | int | tuple[int, ...] | None
 _PASSWORD_FIELD = re.compile(r"pass(word|phrase|wd)[\W\d]*$", re.I)
 
@@ -70,6 +72,13 @@ class Event:
         """The widget and the value, as they may be shown."""
         value = concealed(self.value) if self.kind in ("type", USE) else self.value
         return [self.widget] if value is None else [self.widget, value]
+
+    @property
+    def _in_a_name(self) -> Event:
+        """This event for a relation's name, which is made before any run can know a password."""
+        if self.kind in ("type", USE) and isinstance(self.value, str) and self.value not in TEXTS:
+            return attrs.evolve(self, value=f"#{tag_of(self.value)}")
+        return self
 
     def __repr__(self) -> str:
         value = "" if self.value is None else f", {self._arguments[1]!r}"
@@ -214,7 +223,9 @@ def resolved(wanted: Event, offered: Iterable[Event]) -> Event | None:
     found = list(dict.fromkeys(event for event in offered if fits(wanted, event)))
     found = [event for event in found if names(wanted.widget, event.widget)] or found
     if len(widgets := dict.fromkeys(event.widget for event in found)) > 1:
-        raise UsageError(f"{wanted!r} could mean any of {list(widgets)}. Give the whole name.")
+        raise UsageError(
+            f"{wanted._in_a_name!r} could mean any of {list(widgets)}. Give the whole name."
+        )
     return found[0] if found else None
 
 

@@ -84,7 +84,9 @@ class Coverage:
         remarks = list(self._remarks)
         if self._stopped:
             lines.append(f"cut off: {_some(self._stopped.values())}")
-            remarks.append("Some runs were cut off at an event that reached outside (see allow=).")
+            remarks.append(
+                "Some runs were cut off at an event that reached outside (see writable=)."
+            )
         if self._unstable:
             pairs = _some(map(repr, self._unstable))
             lines.append(f"not compared where they varied from run to run (see ignore=): {pairs}")

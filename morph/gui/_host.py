@@ -27,13 +27,21 @@ from typing import Any
 import attrs
 
 from morph import UsageError
-from morph.extend.system import CAN_FORK, Channel, Child, Died, TimedOut, guard, scratch_folder
-from morph.gui._briefing import Rules
+from morph.extend.system import (
+    CAN_FORK,
+    Channel,
+    Child,
+    Confinement,
+    Died,
+    TimedOut,
+    scratch_folder,
+)
+from morph.gui._briefing import Rules, hiding_untyped
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import USE, Event
 from morph.gui._passwords import known_passwords, scrubbed
-from morph.gui._player import Message, Player
+from morph.gui._player import Grant, Message, Player
 from morph.gui._state import Trace
 from morph.gui._walk import Walk
 
@@ -53,7 +61,7 @@ class Host:
     def __init__(self, driver: Driver, rules: Rules) -> None:
         if not CAN_FORK:
             raise UsageError("morph.gui needs a system with fork(). On Windows, run it under WSL.")
-        self._timeout, self._start = rules.timeout, rules.start
+        self._timeout, self._start, self._texts = rules.timeout, rules.start, rules.texts
         self._lock = threading.Lock()
         self._folder = Path(scratch_folder())
         self._is_ready = False
@@ -75,13 +83,17 @@ class Host:
         with self._lock:
             try:
                 result = self._exchange(walk, screenshots)
-            except BaseException:  # a hang or Ctrl-C: whatever it says next is out of turn
+            except BaseException as error:  # a hang or Ctrl-C: what it says next is out of turn
                 self.close(gently=False)
-                raise
+                if not isinstance(error, Crash):
+                    raise
+                result = error
             self._last_used = time.monotonic()
+        if isinstance(result, Crash):
+            result.trace = hiding_untyped(result.trace, walk.start, self._texts)
         if isinstance(result, Exception):
             raise result
-        return result
+        return hiding_untyped(result, walk.start, self._texts)
 
     def close(self, *, gently: bool = True) -> None:
         self._child.stop(grace=_GRACE if gently else 0)
@@ -97,6 +109,8 @@ class Host:
             message = self._receive(self._timeout * (1 if events else 3), events)
             if isinstance(message, Event):
                 events.append(message)
+            elif isinstance(message, Grant):
+                events.clear()
             elif message is not None:
                 return message  # type: ignore[no-any-return]
 
@@ -177,6 +191,7 @@ class _Server:
         sys.path[:] = map(os.path.abspath, sys.path)
         sys.dont_write_bytecode = True
         os.environ["HOME"] = os.environ["PWD"] = str(self.home)
+        os.environ["TMPDIR"] = str(self.folder)
         os.environ.update({f"XDG_{k}_HOME": str(self.home / v) for k, v in _XDG.items()})
         self._reset_home()
 
@@ -190,27 +205,43 @@ class _Server:
         os.chdir(self.home)
 
     def _play_in_fork(self, caller: Channel, walk: Walk, screenshots: Sequence[int]) -> None:
-        """Play a walk in a fork, which reports straight to the caller. Report only its death."""
-        os.ftruncate(1, 0)
+        """Play a walk in a confined fork, which reports straight to the caller, or its death."""
+        granted: list[str] = []
 
         def play(host: Channel) -> None:
             def send(message: Message) -> None:
                 _send(caller, message)
-                if isinstance(message, Trace | Exception):
-                    host.send("answered")
+                if isinstance(message, Trace | Exception | Grant):
+                    host.send(message.folder if isinstance(message, Grant) else None)
                     os._exit(0)  # nothing to unwind, however many dialogs are open
 
             random.seed(0)
-            player = Player(self.driver, self.rules, walk, screenshots, str(self.home), send)
-            guard([str(self.folder), tempfile.gettempdir(), "/dev"], player.stop_at)
+            rules, home = self.rules, str(self.home)
+            player = Player(self.driver, rules, walk, screenshots, home, send, granted)
+            confinement = Confinement(
+                writable=rules.writable,
+                unconfined=rules.unconfined,
+                hides_secrets=False,
+                network=True,
+            )
+            try:
+                confinement.enter(str(self.folder), player.stop_at, granted=granted)
+            except UsageError as refusal:
+                send(refusal)
             player.play()
 
-        with Child.fork(play, leads_group=False) as application:
-            try:
-                application.receive()
-            except Died as death:
-                _send(caller, _Died(death.how))
-        self._reset_home()
+        while True:
+            os.ftruncate(1, 0)
+            needed = None
+            with Child.fork(play, leads_group=False) as application:
+                try:
+                    needed = application.receive()
+                except Died as death:
+                    _send(caller, _Died(death.how))
+            self._reset_home()
+            if needed is None:
+                return
+            granted.append(needed)
 
 
 def _send(caller: Channel, message: object) -> None:

@@ -13,7 +13,7 @@ from morph import Case, Comparison, Relation, Run, comparators
 from morph.exhibits import Exhibit
 from morph.extend import Comparator, Skip, as_comparison, extra
 from morph.extend.text import describe, name_of
-from morph.gui._event import Event, Pattern, checked_events, fits, resolved
+from morph.gui._event import TEXTS, Event, Pattern, checked_events, fits, resolved
 from morph.gui._evidence import (
     Counted,
     illegal,
@@ -28,7 +28,7 @@ from morph.gui._oracle import ABSENT, Difference, differences
 from morph.gui._state import State, Trace
 from morph.gui._unmatched import Names
 from morph.gui._views import View, is_message, selectors_of, shown, takes, view_function
-from morph.gui._walk import TEXTS, Walk, with_text
+from morph.gui._walk import Walk, with_text
 from morph.scripts import Law
 
 When = Callable[[State], Any]
@@ -90,7 +90,9 @@ def _staged(judge: Callable[..., Stages]) -> dict[str, Any]:
 
 
 def named(given: Sequence[Pattern]) -> str:
-    return " or ".join(name_of(one) if callable(one) else repr(one) for one in given)
+    """Return patterns as they stand in a relation's name."""
+    shown = [getattr(pattern, "_in_a_name", pattern) for pattern in given]
+    return " or ".join(name_of(part) if callable(part) else repr(part) for part in shown)
 
 
 def fitting(wanted: Sequence[Pattern], offered: Sequence[Event]) -> list[Event]:

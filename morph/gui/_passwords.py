@@ -19,8 +19,17 @@ from urllib.parse import quote_plus
 from morph import UsageError
 
 _PLACEHOLDER = re.compile(r"\$\{(MORPH_PASSWORD_[0-9A-F]{3})\}")
-_SHORTEST = 6  # a shorter password is too likely to be part of other text by chance
+_SHORTEST = 4  # a shorter password is hidden only as a word, or the gaps would give it away
 _placeholders: dict[str, str] = {}  # by password
+_presumed: set[str] = set()  # those that no run has typed, so that they may be none
+_plain: set[str] = set()  # texts that a run has typed into a field that shows them
+
+
+class Presumed(str):
+    """Text that a run was to type and did not, as it tells each process that it is sent to."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return presumed, (str(self),)
 
 
 class Password(str):
@@ -34,10 +43,30 @@ def password(text: str) -> str:
     """Return the text, which from now on is hidden in this process."""
     if _PLACEHOLDER.fullmatch(text):
         return text
-    # Twelve bits tell a right password from a wrong one, and are too few to give either away.
-    tag = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:3].upper()
-    _placeholders[str(text)] = f"${{MORPH_PASSWORD_{tag}}}"
+    _placeholders[str(text)] = f"${{MORPH_PASSWORD_{tag_of(text)}}}"
+    _presumed.discard(text)
     return Password(text)
+
+
+def presumed(text: str) -> str:
+    """Return a text whose field is unknown. It is hidden until `note_plain` is told of it."""
+    if text not in _plain and text not in _placeholders:
+        password(text)
+        _presumed.add(str(text))
+    return Presumed(text)
+
+
+def note_plain(text: str) -> None:
+    """Take note that a text was typed into a field that shows it."""
+    _plain.add(text)
+    if text in _presumed:
+        _presumed.remove(text)
+        _placeholders.pop(text, None)
+
+
+def tag_of(text: str) -> str:
+    """Return twelve bits, which tell two passwords apart and are too few to give either away."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:3].upper()
 
 
 def concealed(value: Any) -> Any:
@@ -73,7 +102,7 @@ def scrubbed(value: Any, passwords: Collection[str]) -> Any:
     if isinstance(value, tuple):
         return tuple(scrubbed(one, passwords) for one in value)
     for text in sorted(passwords, key=len, reverse=True):
-        if isinstance(value, str) and len(text) >= _SHORTEST:
+        if isinstance(value, str) and text:
             value = _spellings(text).sub("•••", value)
     return value
 
@@ -87,7 +116,17 @@ def _spellings(text: str) -> re.Pattern[str]:
         forms = [json.dumps(character)[1:-1], f"\\{character}", html.escape(character), encoded]
         return "|".join(map(re.escape, [*forms, encoded.lower(), quote_plus(character), character]))
 
-    return re.compile("".join(f"(?:{escaped(character)})" for character in text))
+    pattern = "".join(f"(?:{escaped(character)})" for character in text)
+    if len(text) < _SHORTEST:
+        pattern = rf"(?<![^\W_]){pattern}(?![^\W_])"
+    return re.compile(pattern)
+
+
+def hidden_at(version: int, passwords: Collection[str]) -> Collection[str]:
+    """Return the passwords that states hide, by the version of the baseline format."""
+    if version >= 3:
+        return passwords
+    return [text for text in passwords if len(text) >= 6]
 
 
 def masked(

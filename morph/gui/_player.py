@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -10,15 +11,25 @@ from typing import Any
 import attrs
 
 from morph import UsageError
+from morph.extend.system import UNCONFINED, Guard
 from morph.gui._briefing import Briefed, Briefing, Rules, asks_for_password
 from morph.gui._crash import crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import Event, exact, fits
-from morph.gui._passwords import is_masked, masked, scrubbed
+from morph.gui._passwords import hidden_at, is_masked, masked, scrubbed
+from morph.gui._renaming import Renaming
 from morph.gui._state import Properties, State, Trace
 from morph.gui._walk import Chooser, Walk
 
-Message = Event | Trace | Exception | None
+
+@attrs.frozen
+class Grant:
+    """An event that the user allowed needs to change this folder, so the run must start again."""
+
+    folder: str
+
+
+Message = Event | Trace | Exception | Grant | None
 
 
 class Player:
@@ -35,9 +46,14 @@ class Player:
         screenshots: Sequence[int],
         home: str,
         send: Callable[[Message], None],
+        granted: Sequence[str] = (),
     ) -> None:
         self._driver, self._rules, self._send, self._home = driver, rules, send, home
         self._briefing = Briefing(rules, walk.version, lambda: send(None), walk.is_shifted)
+        self._granted = granted
+        self._renaming = Renaming()
+        if rules.unconfined and driver.forks:
+            self._briefing.remarks.append(UNCONFINED)
         self._start = deque(rules.start)
         if isinstance(driver, Briefed):
             driver.briefing = self._briefing
@@ -71,22 +87,49 @@ class Player:
 
     def stop_at(self, attempt: str) -> None:
         """End the run as it was before the current event, unless the user allowed that event."""
-        if not self._is_over and self._events and not self._rules.allows(self._events[-1]):
-            event = self._events.pop()
-            del self._states[len(self._events) + 1 :], self._offered[len(self._events) + 1 :]
-            self._end(self._trace(stopped=(event, attempt)))
+        if self._is_over or not self._events:
+            return
+        if not self._rules.allows(self._events[-1]):
+            self._cut_off(attempt)
+        elif attempt.startswith("change ") and Guard.is_kept_by_kernel:
+            folder = os.path.dirname(attempt.removeprefix("change "))
+            if folder not in self._granted:
+                self._send(Grant(folder))
+
+    def _cut_off(self, attempt: str) -> None:
+        event = self._events.pop()
+        del self._states[len(self._events) + 1 :], self._offered[len(self._events) + 1 :]
+        self._end(self._trace(stopped=(event, scrubbed(attempt, self._briefing.passwords))))
+
+    def _end_if_refused(self, error: BaseException | None = None) -> None:
+        """End the run if the kernel has refused something, which is no fault of the application."""
+        attempt = Guard.refused_by_kernel(error)
+        if attempt is None or self._is_over:
+            return
+        if self._events:
+            self._cut_off(attempt)
+        elif error is not None:
+            self._end(
+                UsageError(
+                    f"as it started, the application tried to {attempt}, which was stopped. Give "
+                    "it copies with files=[...], or name what it may change with writable=[...]."
+                )
+            )
 
     def _step(self) -> bool:
         try:
+            self._end_if_refused()
             if self._is_over:
                 return False
             if self._start:
                 state, legal = self._driver.state(), self._driver.events()
                 self._driver.perform(self._briefing.starting(self._start.popleft(), state, legal))
             elif (event := self._next()) is not None:
+                Guard.refused_by_kernel()  # forget what reading the state has left
                 self._events.append(exact(event))
                 self._send(event)
-                self._driver.perform(event)
+                self._driver.perform(self._renaming.undone(event))
+                self._end_if_refused()
         except BaseException as error:
             self._crashed(error)
         return not self._is_over
@@ -95,12 +138,14 @@ class Player:
         """Record the state. Then choose an event, or end the run."""
         if self._driver.forks:
             gc.collect()  # or a dropped window would linger for as long as chance has it
-        self._states.append(state := self._tidied(self._driver.state()))
+        state, legal = self._driver.state(), list(self._driver.events())
+        if self._briefing.version >= 3:
+            state, legal = self._renaming.applied(state, legal, self._briefing.passwords)
+        self._states.append(state := self._tidied(state))
         if not self._events and self._briefing.passwords and asks_for_password(state):
             self._briefing.remarks.append(
                 "A password field still shows after start=. Did it log in?"
             )
-        legal = list(self._driver.events())
         offered = tuple(filter(None, map(self._if_permitted, state._with_aliases(legal))))
         self._offered.append(offered)
         if len(self._events) in self._wanted_screenshots and (png := self._driver.screenshot()):
@@ -158,7 +203,11 @@ class Player:
                 self._unused = [(o, p) for o, p in self._unused if o != "ignore" or p not in found]
             if not found or ("/" not in widget and name == "visible"):
                 kept[name] = self._portable(value)
-        return masked(kept, self._briefing.passwords, is_field=is_masked(properties))
+        return masked(
+            kept,
+            hidden_at(self._briefing.version, self._briefing.passwords),
+            is_field=is_masked(properties),
+        )
 
     def _portable(self, value: Any) -> Any:
         """Each application has its own scratch folder, whose name must not tell two apart."""
@@ -173,7 +222,8 @@ class Player:
             self._end(error)
         elif isinstance(error, SystemExit) and not error.code and self._states:
             self._quit()
-        elif not self._is_over:
+        else:
+            self._end_if_refused(error)
             detail = scrubbed(detail_of(error), self._briefing.passwords).replace(self._home, "~")
             if isinstance(error, FileNotFoundError) and self._driver.forks:
                 detail += "\nA run starts in an empty folder. Copy files there with files=[...]."

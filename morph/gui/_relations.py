@@ -6,13 +6,12 @@ from collections.abc import Iterable
 
 from morph import Relation, Run
 from morph.extend import Skip
-from morph.gui._event import Event, Pattern, patterns
+from morph.gui._event import TEXTS, Event, Pattern, patterns
 from morph.gui._laws import Site, Stages, TwoWays, When, fitting, one_of
 from morph.gui._oracle import Difference
 from morph.gui._pages import BACK, RELOAD
 from morph.gui._state import State, Trace
 from morph.gui._views import View
-from morph.gui._walk import TEXTS
 
 _ANY_TOGGLE = lambda event: event.kind == "toggle"  # noqa: E731
 

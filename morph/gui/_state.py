@@ -148,6 +148,8 @@ class Trace(Immutable, scripts.Trace):
     _unused: tuple[tuple[str, Any], ...] = attrs.field(
         default=(), eq=False, kw_only=True, alias="_unused"
     )
+    # Texts that it did not get to type, and that are hidden wherever this trace is sent.
+    _hidden: tuple[str, ...] = attrs.field(default=(), eq=False, kw_only=True, alias="_hidden")
 
     @property
     def steps(self) -> list[scripts.Step]:

@@ -14,7 +14,6 @@ from morph.gui._conventions import VERSION
 from morph.gui._event import Event
 from morph.gui._state import Immutable, State
 
-TEXTS = ("a", "ab", "Ab", "a b a", "hello world", "0", "1", "2", "7", "42", "-3", "2.5", " ", "é")
 Action = tuple[str, str]
 Groups = dict[Action, list[Event]]
 _APPEAL = {"type": 2, "select": 1.5, "click": 1.5, "key": 0.8, "close": 0.2}

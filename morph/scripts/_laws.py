@@ -184,7 +184,12 @@ def _unbound(*_: Any) -> Any:
 def _text(sequence: Any) -> str:
     if callable(sequence):
         return label(sequence)
-    return sequence if isinstance(sequence, str) else describe(sequence)
+    if isinstance(sequence, str):
+        return sequence
+    # A step may have a form that leaves a secret out.
+    if isinstance(sequence, list | tuple) and any(hasattr(step, "_in_a_name") for step in sequence):
+        return describe([getattr(step, "_in_a_name", step) for step in sequence])
+    return describe(getattr(sequence, "_in_a_name", sequence))
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:

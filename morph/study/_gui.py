@@ -16,7 +16,7 @@ from morph._values.describe import describe
 from morph.gui import App, Crash, Oracle, Trace, rip
 from morph.study._digest import digest
 from morph.study._running import Reference, crash_cell
-from morph.study._store import Cell
+from morph.study._store import STOPPED, Cell
 
 _LENGTHS = range(1, 21)
 
@@ -44,6 +44,8 @@ class GuiOracles:
             actual = app(expected.events)
         except Crash as crash:
             return [crash_cell(type(crash).__name__)] * len(self.oracles)
+        if actual.stopped:
+            return [STOPPED + actual.stopped[1]] * len(self.oracles)
         if actual == expected:
             return [None] * len(self.oracles)
         return [oracle.judge(actual, expected).position for oracle in self.oracles]

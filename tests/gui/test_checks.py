@@ -110,9 +110,7 @@ def test_runs_have_a_fresh_home_and_working_folder(tmp_path, monkeypatch):
     assert Path("notes").read_text() == "mine"
 
 
-def test_an_event_that_writes_elsewhere_is_cut_off(tmp_path, monkeypatch):
-    (tmp_path / "temp").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temp"))
+def test_an_event_that_writes_elsewhere_is_cut_off(tmp_path):
     window = buttons(Keep=lambda: str((tmp_path / "notes").write_text("lost")))
     assert gui.qt(window)([gui.click("Keep")]).stopped[0] == gui.click("main/Keep")
     assert not (tmp_path / "notes").exists()

@@ -88,7 +88,7 @@ def test_a_screenshot_that_hangs_changes_no_verdict(monkeypatch, tmp_path):
             hang()
 
     effect = gui.effect("Urgent", expect=lambda *_: False)
-    assert verdict_of(gui.App(Shy(Form), allow="Urgent"), effect).status == "violated"
+    assert verdict_of(gui.App(Shy(Form), writable=[tmp_path]), effect).status == "violated"
     assert limits
 
 

@@ -277,7 +277,7 @@ def test_two_versions_may_be_served_at_different_paths(site):
     old.close()
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_baselines_of_each_version_judge_rightly(site, version, monkeypatch):
     baseline = gui.Baseline(FORMATS / f"gui-{version}-web.baseline")
     monkeypatch.setenv("MORPH_PASSWORD_57E", "old-sample")

@@ -87,8 +87,17 @@ def test_a_report_that_cannot_be_written_fails_the_run(pytester):
     (pytester.path / "file").touch()
     result = pytester.runpytest_subprocess("--morph-html=file/r.html", "--morph-json=r.json")
     assert result.ret == pytest.ExitCode.USAGE_ERROR
-    result.stdout.fnmatch_lines(["morph: cannot write*r.html*"])
-    assert json.loads((pytester.path / "r.json").read_text())["checks"] == []
+    result.stderr.fnmatch_lines(["*morph: cannot write*r.html*"])
+
+
+def test_a_run_that_dies_leaves_no_green_report_and_replaces_no_other_file(pytester):
+    source = pytester.makepyfile("import os\ndef test_plain(): 'DIE' in os.environ and os._exit(1)")
+    assert pytester.runpytest_inprocess(f"--morph-json={source}").ret == pytest.ExitCode.USAGE_ERROR
+    assert pytester.runpytest_inprocess("--morph-json=r.json").ret == pytest.ExitCode.OK
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DIE", "1")
+        pytester.runpytest_subprocess("--morph-json=r.json")
+    assert not json.loads((pytester.path / "r.json").read_text())["ok"]
 
 
 FAILING = """
