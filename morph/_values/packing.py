@@ -12,6 +12,7 @@ from collections.abc import Collection, Sequence
 from contextvars import ContextVar
 from types import BuiltinFunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 
@@ -30,6 +31,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _sentinel, (_label(value),)
         if _has_no_importable_name(value) and (home := _home_of(value)):
             return _global, home
+        if type(value) is WeakKeyDictionary:
+            return WeakKeyDictionary, (), None, None, iter(list(value.items()))
         if has_odd_layout(value):
             return laid_out, (value.copy(), value.strides, value.flags.writeable)
         if is_array(value) and value.dtype.byteorder in "<>" and not value.dtype.isnative:
