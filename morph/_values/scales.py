@@ -23,10 +23,11 @@ def is_residue(first: float, second: float, abs_: float, epsilon: float) -> bool
     Such a remainder has few digits: its last one is that of the numbers that cancelled.
     """
     distance = abs(first - second)
-    if 0 in (first, second) and distance >= abs_ * _LEAST_RESIDUE:
+    if distance < abs_ * _LEAST_RESIDUE:
+        return False
+    if 0 in (first, second):
         return True
-    last_digit = min((_lowest_bit(number) for number in (first, second) if number), default=0.0)
-    return 0 not in (first, second) and distance <= abs_ * last_digit / epsilon
+    return distance <= abs_ * min(_lowest_bit(first), _lowest_bit(second)) / epsilon
 
 
 def _lowest_bit(number: float) -> float:
@@ -78,11 +79,14 @@ class Scales:
             known.largest = size
             self._largest = max(self._largest, size)
 
-    def allows(self, doubt: Doubt, *, is_residue: bool) -> bool:
-        """Return whether a small difference passes, at least for now."""
+    def allows(self, doubt: Doubt, *, is_residue: bool, has_zero: bool) -> bool:
+        """Return whether a small difference passes, at least for now.
+
+        Residues that are often zero on one side show a place where everything cancels.
+        """
         if (known := self._places.get(doubt.place)) is not None:
             known.small_differences += 1
-            known.residues += is_residue
+            known.residues += is_residue and has_zero
         if is_residue or self.explains(doubt):
             return True
         if not self.is_settled:
@@ -94,7 +98,7 @@ class Scales:
         known = self._places.get(doubt.place)
         if known is None or known.count * 4 < self._most_seen:  # such as a key that is data
             return self._largest >= doubt.scale
-        is_noise = known.residues > 0 and known.residues * 4 >= known.small_differences
+        is_noise = known.residues > 0 and known.residues * 8 >= known.small_differences
         return is_noise or known.largest >= doubt.scale
 
 

@@ -104,7 +104,8 @@ class Tolerance:
         differing = [part for part in parts if abs(part[0] - part[1]) > own / 2]
         passes = all(is_residue(*part, abs_, epsilon) for part in differing)
         if (scales := current_scales.get()) is not None:
-            passes = scales.allows(Doubt(place, distance / rel), is_residue=passes)
+            doubt = Doubt(place, distance / rel)
+            passes = scales.allows(doubt, is_residue=passes, has_zero=0 in (left, right))
         return abs_ if passes else own
 
     def bounds_at(self, first: Any, second: Any, place: Hashable = None) -> tuple[float, float]:
