@@ -16,6 +16,7 @@ from typing import Any
 # A file, the line that ran before, and the line that ran next.
 Branch = tuple[str, int, int]
 Line = tuple[str, int]
+_OnEvent = Callable[[FrameType, str, Any], Any]
 
 _OWN = os.path.join(os.path.dirname(os.path.dirname(__file__)), "")
 _STANDARD = os.path.join(os.path.dirname(os.__file__), "")
@@ -92,14 +93,26 @@ class _Tracing:
     def _trace(self, reached: set[Branch]) -> Callable[[], None]:
         last, is_traced, paused = 0, self._is_traced, sys.gettrace()
 
-        def on_line(frame: FrameType, event: str, _: Any) -> Any:
-            nonlocal last
-            if event == "line":
-                reached.add((frame.f_code.co_filename, last, last := frame.f_lineno))
+        by_file: dict[str, _OnEvent | None] = {}
+
+        # Reading `f_code` calls the guard's audit hook, so it is done only for calls that count.
+        def watcher_of(file: str) -> _OnEvent:
+            def on_line(frame: FrameType, event: str, _: object) -> _OnEvent:
+                nonlocal last
+                if event == "line":
+                    reached.add((file, last, last := frame.f_lineno))
+                return on_line
+
             return on_line
 
-        def on_call(frame: FrameType, *_: Any) -> Any:
-            return on_line if is_traced(frame.f_code.co_filename) else None
+        def on_call(frame: FrameType, *_: object) -> _OnEvent | None:
+            module_file = frame.f_globals.get("__file__")
+            if type(module_file) is str and not is_traced(module_file):
+                return None
+            file = frame.f_code.co_filename
+            if file not in by_file:
+                by_file[file] = watcher_of(file) if is_traced(file) else None
+            return by_file[file]
 
         sys.settrace(on_call)
         return functools.partial(sys.settrace, paused)
