@@ -52,11 +52,12 @@ def find_condition(
     *,
     recall: float = 0.97,
     precision: float = 0.8,
+    witness: Features | None = None,
 ) -> Condition | None:
     """Return the simplest condition that separates the trials, or `None`.
 
     It covers a share `recall` of the failures, and a share `precision` of the trials that it
-    covers fail. It is fitted to these trials, so confirm it on others.
+    covers fail. It holds for the `witness`. It is fitted to these trials, so confirm it on others.
     """
     if min(len(failing), len(passing)) < _LEAST_TRIALS:
         return None
@@ -74,6 +75,7 @@ def find_condition(
     covers = {
         term: sum(1 << at for at, trial in enumerate(trials) if term.holds(trial))
         for term in _terms(failing, passing, recall)
+        if witness is None or term.holds(witness)
     }
     best = sorted(covers, key=lambda term: errors(covers[term]))[:_MOST_PAIRED]
     options: dict[tuple[_Term, ...], int] = {(term,): covers[term] for term in best}

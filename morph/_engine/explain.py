@@ -92,7 +92,7 @@ def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
         condition = None
         if not all(one.fails for one in sampler.sample(_ROUND // 4)) and is_plain:
             sampler.sample(_ROUND)
-            condition = _confirmed_condition(sampler)
+            condition = _confirmed_condition(sampler, features_of(_named_inputs(ledger.failure[1])))
     lines = _suspects(ledger.failure[1], sampler.samples)
     ledger.account = {
         "condition": condition and str(condition),
@@ -101,10 +101,13 @@ def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
     }
 
 
-def _confirmed_condition(sampler: _Sampler) -> Condition | None:
+def _confirmed_condition(sampler: _Sampler, witness: Features) -> Condition | None:
+    """Return a condition that is true of the witness, and right on trials drawn afterwards."""
+
     def fitted() -> Condition | None:
-        failing = [one.features for one in sampler.samples if one.fails]
-        return find_condition(failing, [one.features for one in sampler.samples if not one.fails])
+        failing = [sample.features for sample in sampler.samples if sample.fails]
+        passing = [sample.features for sample in sampler.samples if not sample.fails]
+        return find_condition(failing, passing, witness=witness)
 
     condition = fitted()
     for _ in range(_MOST_ROUNDS):

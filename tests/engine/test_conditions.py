@@ -63,3 +63,10 @@ def test_other_files_are_not_traced():
         assert not reached
         inspect.isclass(1)
     assert {file for file, _, _ in reached} == {inspect.__file__}
+
+
+def test_a_condition_is_true_of_the_witness():
+    failing = [{"xs is not sorted": True}] * 50
+    passing = [{"xs is sorted": True}] * 50
+    assert str(find_condition(failing, passing, witness=failing[0])) == "xs is not sorted"
+    assert find_condition([*failing, passing[0]], passing, witness=passing[0]) is None

@@ -93,12 +93,14 @@ class Judge:
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
             owner = next((one for one in bases if one and "__eq__" in vars(one.thing)), owner)
+        features = attempt(functools.partial(self._features, check.call), 1)[0]
+        is_shown = condition is not None and condition.holds(features or {})
         return Finding(
             subject=owner.name,
             relation=law.name,
             sentence=law.sentence,
             code=code,
-            condition=str(condition) if condition else None,
+            condition=str(condition) if is_shown else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
             confidence=round(law.weight - doubt + 0.03 * bool(condition), 2),
             cause=law.cause(self._owner),
