@@ -3,7 +3,7 @@
 # Elsewhere those tests skip and name the package.
 set -eu
 packages="chromium chromium-headless-shell espeak-ng flite fonts-dejavu-core fonts-liberation
-libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libxkbcommon0 xvfb"
+libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libjs-mathjax libxkbcommon0 xvfb"
 command -v npm >/dev/null || packages="$packages npm"
 command -v c++ >/dev/null || packages="$packages g++" # meshoptimizer is built from source
 

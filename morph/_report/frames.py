@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 from typing import Any
 
 from morph._report.limits import MOST_COLUMNS, chosen
@@ -11,6 +12,7 @@ from morph._values.exhibits import Table
 from morph._values.model import family_of, is_table, shape, take
 
 MOST_ROWS = 12
+_LONG_CELL = 80  # characters
 _MOST_MATCHED = 50_000
 
 
@@ -32,10 +34,14 @@ def excerpt(value: Any, other: Any) -> Table:
     by_row = distances.max(axis=1, initial=0)
     worst = np.argsort(-by_row, kind="stable")[:3]
     shared = [pair for key, pair in pairs.items() if pair[1] is not None and key != (0, None)]
-    wanted = [*_odd_rows(shared)[:2], *worst[by_row[worst] > 0], *np.flatnonzero(by_row)[:2]]
+    first = np.flatnonzero(by_row)[:1]
+    wanted = [*first, *_odd_rows(shared)[:2], *worst[by_row[worst] > 0]]
     wanted = list(dict.fromkeys(wanted))[: MOST_ROWS // 2]
     rows = [at for at in chosen(len(by_row), wanted, MOST_ROWS) if at < length]
-    columns = chosen(len(mine), [0, *np.flatnonzero(distances.any(axis=0))], MOST_COLUMNS // 2)
+    differing = [*np.nonzero(distances[first])[1][:1], *np.flatnonzero(distances.any(axis=0))]
+    telling = list(dict.fromkeys([0, *differing]))[: MOST_COLUMNS // 4]
+    columns = chosen(len(mine), telling, MOST_COLUMNS // 2)
+    other_cells = [others for _, others in pairs.values()]
     part = list(_columns(value, rows).items())
     lines: list[list[str]] = []
     marked = []
@@ -44,11 +50,23 @@ def excerpt(value: Any, other: Any) -> Table:
             lines.append([f"({plural(row - before - 1, 'row')})", *["..."] * (len(columns) - 1)])
         if row < length:
             marked += [(len(lines), to) for to, one in enumerate(columns) if distances[row, one]]
-            lines.append([str(part[one][1][at]) for one in columns])
+            lines.append([_cell(part[to][1][at], other_cells[to], row) for to in columns])
     title = f"{type(value).__name__} of shape {shape(value)}"
     title += "" if len(columns) == len(mine) else ", with some of its columns"
     names = ["" if part[one][0][1] is None else str(part[one][0][1]) for one in columns]
     return Table(title, names, lines, marked=marked)
+
+
+def _cell(cell: Any, others: Any, row: int) -> str:
+    """Return a cell's text. Of a long one, keep what differs from that row of the other column."""
+    text = str(cell)
+    if len(text) <= _LONG_CELL or others is None or row >= len(others):
+        return text
+    other = str(others[row])
+    start = len(os.path.commonprefix([text, other])) - 30  # noqa: RUF071 (characters are meant)
+    if text == other or start <= 0:
+        return text
+    return f"...{text[start:]}"
 
 
 def _columns(table: Any, places: list[int] | None = None) -> dict[tuple[Any, Any], Any]:

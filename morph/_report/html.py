@@ -20,7 +20,7 @@ from morph._core.results import (
     Verdict,
 )
 from morph._core.survey import Survey
-from morph._report import markup, stills, views, wording
+from morph._report import contrast, markup, stills, views, wording
 from morph._report.markup import (
     AMBER,
     CELL,
@@ -48,6 +48,7 @@ _COLOURS: dict[StatusLike, str] = {
     Status.broken: "#8250df",
     Status.vacuous: AMBER,
 }
+_NOTHING = object()
 _MOST_ABREAST = 5
 _MOST_OPEN = 5  # witnesses or tests that are unfolded at first
 
@@ -123,8 +124,8 @@ def _run(reports: Sequence[Report], run: PytestRun) -> Iterator[Html]:
             tag("div", pill(excused.outcome, AMBER), " ", _name(test), note(excused.reason))
             for test, excused in excuses.items()
         ]
-        heading = f"{plural(len(rows), 'test')} skipped or expected to fail"
-        yield markup.details(heading, *rows, is_open=len(rows) <= _MOST_OPEN)
+        title = f"{plural(len(rows), 'test')} skipped or expected to fail"
+        yield markup.details(title, *rows, is_open=len(rows) <= _MOST_OPEN)
 
 
 def _colour_of(run: PytestRun) -> str:
@@ -305,21 +306,23 @@ def _input(trial: Trial, index: int, name: str) -> Html:
         return Html()
     value = inputs[name]
     if other is None:
-        return _value(value, None)
+        return _value(value)
     if name not in other.inputs:
-        return _value(value, "")
+        return _value(value, stills.Still(""))
     before = other[name]
     if index and name not in wording.changed_inputs(other, trial.runs[index]):
         is_long = len(describe(value)) > 60 or _exhibits(value)
-        return note("as in the source") if is_long else _value(value, None, DIM)
-    return _value(value, describe(before))
+        return note("as in the source") if is_long else _value(value, style=DIM)
+    return _value(value, before)
 
 
 def _output(trial: Trial, index: int) -> Html:
     run, other = trial.runs[index], wording.counterpart(trial, index)
     if run.error is not None:
         return _failure(run.error, "raised ")
-    return _value(run.output, None if other is None or other.error else describe(other.output))
+    if other is None or other.error:
+        return _value(run.output)
+    return _value(run.output, other.output)
 
 
 def _exhibits(value: Any) -> Sequence[Exhibit]:
@@ -331,11 +334,13 @@ def _is_one_line(text: str, code: Code) -> bool:
     return text.startswith(("'", '"')) and "\n" not in code.text.strip()
 
 
-def _value(value: Any, before: str | None, style: str = "") -> Html:
-    """A value's exhibits and its text, in which what differs from `before` is marked."""
-    text, before = wording.in_rows(describe(value)), before and wording.in_rows(before)
+def _value(value: Any, other: Any = _NOTHING, style: str = "") -> Html:
+    """Return a value's exhibits and its text, in which what differs from `other` is marked."""
     exhibits = _exhibits(value)
-    pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
+    text = wording.in_rows(contrast.contrasted(value, other))
+    pieces = [(text, False)]
+    if other is not _NOTHING:
+        pieces = contrast.marked_changes(wording.in_rows(contrast.contrasted(other, value)), text)
     marked = [tag("span", piece, style=MARKED) if differs else piece for piece, differs in pieces]
     words = tag("div", *marked, style=MONO + WRAP + style)
     if len(exhibits) == 1 and isinstance(exhibits[0], Code) and _is_one_line(text, exhibits[0]):

@@ -70,7 +70,7 @@ def survey_plot(survey: Survey, x: Any, y: Any, log: bool | None) -> SurveyPlot:
     points = [point for point in pairs if math.isfinite(point[0]) and math.isfinite(point[1])]
     across = _axis(x, [place for place, _, _ in points], columns[x].names, log)
     up = _axis(y, [place for _, place, _ in points], columns[y].names, log)
-    canvas = Canvas(across, up, 540, 300)
+    canvas = Canvas(across, up, 420, 300)  # its labels stay legible on a phone
     _draw(canvas, points)
     caption = f"{y} against {x}"
     if lost := len(rows) - len(points):
@@ -179,12 +179,19 @@ def _draw(canvas: Canvas, points: list[tuple[float, float, Row]]) -> None:
             shade = shades[round(10 * (size - low) / (high - low)) if high > low else 10]
         across, up = canvas.place(x, y)
         pixels[f"M{across:.0f} {up:.0f}h0", shade == INK] = shade
+    # A failure's mark is the larger, so passes at its place get a ring around it.
+    shared = [dot for dot, is_held in pixels if is_held and (dot, False) in pixels]
+    if shared:
+        rings = "".join(f"{dot}m-6 0a6 6 0 1 0 12 0a6 6 0 1 0-12 0" for dot in shared)
+        canvas.parts.append(f'<path d="{rings}" fill="none" stroke="{INK}" stroke-width="1.5"/>')
     for shade in dict.fromkeys(pixels.values()):
         look = 'stroke-width="4" opacity=".55"' if shade == INK else 'stroke-width="6.5"'
         path = "".join(dot for (dot, _), own in pixels.items() if own == shade)
         canvas.parts.append(f'<path d="{path}" stroke="{shade}" stroke-linecap="round" {look}/>')
     if held:
         canvas.explain(INK, "held", "•")
+    if shared:
+        canvas.explain(INK, "others held here", "○")
     for share in (0, 0.5, 1) if high > low else (1,) if sizes else ():
         times = number(10 ** min(low + share * (high - low), 308), 2)
         canvas.explain(colour(share), f"{times} × tolerance")

@@ -16,7 +16,7 @@ import attrs
 from morph._core.case import Case, Failure, Run
 from morph._core.results import Trial
 from morph._core.survey import Row, Survey, residual_of
-from morph._report import views, wording
+from morph._report import contrast, views, wording
 from morph._values.comparison import Comparison
 from morph._values.describe import name_of, shortened
 from morph._values.exhibits import Exhibit, Table, register
@@ -132,7 +132,7 @@ def _of_value(value: Any, other: Any = None, *, with_difference: bool = False) -
         exhibits = [next(tables, one) if isinstance(one, Table) else one for one in exhibits]
     if not exhibits and _is_plain(value, [400]):
         return value
-    return Still(wording.contrasted(value, other), exhibits)
+    return Still(contrast.contrasted(value, other), exhibits)
 
 
 def _is_plain(value: Any, allowance: list[int]) -> bool:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from morph._core.case import Failure
 from morph._core.results import Report, Status, StatusLike, Trial, Verdict
-from morph._report import frames, stills, views, wording
+from morph._report import contrast, frames, stills, views, wording
+from morph._report.limits import chosen
 from morph._values import exhibits
 from morph._values.comparison import Comparison
 from morph._values.describe import describe, harmless, shortened
@@ -148,7 +149,7 @@ def _trial(trial: Trial) -> Iterator[Line]:
             yield from _failure(run.error, "raised ", 4)
         else:
             pair = run.output, first.output
-            differs = index > 0 and wording.contrasted(*pair) != wording.contrasted(*pair[::-1])
+            differs = index > 0 and contrast.contrasted(*pair) != contrast.contrasted(*pair[::-1])
             yield from _beside("output", run.output, other.output, differs)
     if len(shown) < len(trial.runs):
         yield from _wrapped(f"({len(trial.runs) - len(shown):,} more runs)", 2, "dim")
@@ -161,13 +162,19 @@ def _trial(trial: Trial) -> Iterator[Line]:
 def _beside(name: str, value: Any, other: Any, is_changed: bool) -> Iterator[Line]:
     """Yield a value, cut down to where it differs from the other run's."""
     margin = "  * " if is_changed else "    "
-    if is_table(value) and shape(value)[0] > frames.MOST_ROWS:
+    if is_table(value) and (shape(value)[0] > frames.MOST_ROWS or _is_cut(value)):
         yield [(f"{margin}{harmless(name)} =", "")]
         for exhibit in views.shown(value, other):
             yield from _exhibit(exhibit, 6)
     else:
-        before = wording.contrasted(other, value) if is_changed else None
-        yield from _value(margin, name, wording.contrasted(value, other), before)
+        before = contrast.contrasted(other, value) if is_changed else None
+        yield from _value(margin, name, contrast.contrasted(value, other), before)
+
+
+def _is_cut(table: Any) -> bool:
+    """Return whether a table's own text leaves out columns, or parts of cells."""
+    text = describe(table)
+    return "..." in text or "…" in text
 
 
 def _value(margin: str, name: str, text: str, before: str | None) -> Iterator[Line]:
@@ -180,7 +187,7 @@ def _value(margin: str, name: str, text: str, before: str | None) -> Iterator[Li
         text, before = wording.in_rows(text), before and wording.in_rows(before)
     if "\n" in text:  # a table of its own: start its rows in one column
         text, indent = "\n" + text, 6
-    pieces = [(text, False)] if before is None else wording.marked_changes(before, text)
+    pieces = [(text, False)] if before is None else contrast.marked_changes(before, text)
     for piece, differs in pieces:
         for word in textwrap.TextWrapper.wordsep_simple_re.split(piece.replace("\n", " \0 ")):
             while word:
@@ -220,17 +227,11 @@ def _exhibit(exhibit: exhibits.Exhibit, indent: int) -> Iterator[Line]:
     elif isinstance(exhibit, exhibits.Table):
         yield from _table(exhibit, indent + 2)
     else:
-        for index in _rows_to_show(len(exhibit.steps), exhibit.marked):
+        for index in chosen(len(exhibit.steps), exhibit.marked, _MOST_ROWS):
             marked = index in exhibit.marked
             step = f"{'*' if marked else ' '} {index + 1}. {shortened(exhibit.steps[index], 300)}"
             yield from _wrapped(step, indent, "bold yellow" if marked else "")
         yield from _left_out(len(exhibit.steps), "steps", indent + 2)
-
-
-def _rows_to_show(count: int, marked: Sequence[int]) -> list[int]:
-    first_marked = sorted({at for at in marked if 0 <= at < count})[: _MOST_ROWS // 2]
-    wanted = dict.fromkeys([*first_marked, *range(min(count, _MOST_ROWS))])
-    return sorted(list(wanted)[:_MOST_ROWS])
 
 
 def _left_out(count: int, noun: str, indent: int) -> Iterator[Line]:
@@ -251,7 +252,7 @@ def _table(table: exhibits.Table, indent: int) -> Iterator[Line]:
     grid = Table(box=None, pad_edge=False, header_style="dim")
     for name in table.columns:
         grid.add_column(cell(name), overflow="fold")
-    for row in _rows_to_show(len(table.rows), [row for row, _ in marked]):
+    for row in chosen(len(table.rows), [row for row, _ in marked], _MOST_ROWS):
         grid.add_row(*(cell(text, (row, at) in marked) for at, text in enumerate(table.rows[row])))
     # Long lines are better than columns that are squeezed to nothing.
     console = Console(width=max(WIDTH - indent, 8 * len(table.columns)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
 import os
 import re
@@ -15,14 +14,10 @@ from morph._code.values import are_identical, literal
 from morph._core.case import Run
 from morph._core.results import FailedTest, PytestRun, Report, Status, StatusLike, Trial, Verdict
 from morph._values.copying import fingerprint
-from morph._values.describe import describe, harmless, name_of, plural, shortened
+from morph._values.describe import describe, name_of, plural, shortened
 from morph._values.model import is_table, storage
 
-_TOKEN = re.compile(r"-?[\w.]+(?:e[+-]\d+)?|\s+|.", re.DOTALL)
 _SUSPECTS_SHOWN = 3
-_CONTEXT = 40  # characters on either side of what differs
-_WINDOW = 1000  # characters that are matched word by word, since difflib is quadratic
-_MOST_CONTRASTED = 200_000  # characters of a container's text
 
 
 def headline(report: Report) -> str:
@@ -107,12 +102,12 @@ def suspects(verdict: Verdict) -> list[str]:
     """Return the first suspects, each as its place and its code."""
     lines = itertools.zip_longest(verdict.suspects, verdict._suspect_code, fillvalue="")
     return [
-        f"{_short_path(place[0])}:{place[1]}  {shortened(code, 120)}".rstrip()
+        f"{short_path(place[0])}:{place[1]}  {shortened(code, 120)}".rstrip()
         for place, code in itertools.islice(lines, min(len(verdict.suspects), _SUSPECTS_SHOWN))
     ]
 
 
-def _short_path(file: str) -> str:
+def short_path(file: str) -> str:
     """Return a file's short path, or the number of the notebook's cell that it stands for."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None and (cell := shell.compile.format_code_name(file)):
@@ -173,40 +168,6 @@ def _is_unchanged(value: Any, before: Any) -> bool:
 def in_rows(text: str) -> str:
     """The text of an array of two or more dimensions, with a line for each row."""
     return re.sub(r"(?<=[\].],) (?=\[)", "\n", text) if text.startswith("array([[") else text
-
-
-def marked_changes(before: str, after: str) -> list[tuple[str, bool]]:
-    """`after` in pieces, each with whether it differs from `before`."""
-    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    opcodes = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    return [("".join(new[start:end]), tag != "equal") for tag, _, _, start, end in opcodes]
-
-
-def contrasted(value: Any, other: Any) -> str:
-    """Describe a value. If it is long, keep what differs from `other` and fold the rest."""
-    text = describe(value)
-    if type(value) is not type(other) or not isinstance(value, str | bytes | list | tuple | dict):
-        return text
-    mine, theirs = (
-        harmless(repr(one)) if isinstance(one, str | bytes) else describe(one, _MOST_CONTRASTED)
-        for one in (value, other)
-    )
-    if mine == theirs or (mine == text and theirs == describe(other)):
-        return text
-    # The first and last characters are quotes, which depend on what the text holds.
-    shared_start = _shared(mine[1:], theirs[1:])
-    shared_end = _shared(mine[-2:shared_start:-1], theirs[-2:shared_start:-1])
-    start, end = max(shared_start - _CONTEXT, 0), max(shared_end - _CONTEXT, 0)
-    before, after = (one[start : len(one) - end] for one in (theirs, mine))
-    pieces = marked_changes(before[:_WINDOW], after[:_WINDOW])
-    folded = "".join(piece if differs else shortened(piece, 90) for piece, differs in pieces)
-    is_cut = end or len(after) > _WINDOW or len(folded) > 400
-    opening = f"{mine[0]}... " if start else ""
-    return opening + folded[:400] + (f" ...{mine[-1]} ({len(value):,} long)" if is_cut else "")
-
-
-def _shared(first: str, second: str) -> int:
-    return len(os.path.commonprefix([first, second]))  # noqa: RUF071 (characters are meant)
 
 
 def pin(trial: Trial) -> str | None:

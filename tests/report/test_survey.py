@@ -102,6 +102,16 @@ def test_few_large_violations_are_kept_whole():
     assert sum(output() is not None for output in outputs) == len(survey.violations) == 4
 
 
+def test_passes_show_at_a_place_where_others_fail():
+    cells = morph.each([(x, y, z) for x in range(3) for y in "ab" for z in range(2)])
+    flipped = morph.Relation("flipped", follow=lambda run: run.but(side=1))
+    survey = survey_of(
+        lambda cell, side: side and cell[0] + cell[2] > 1, flipped, cell=cells, side=morph.each([0])
+    )
+    svg = survey.plot(lambda cell: cell[0], lambda cell: cell[1]).svg
+    assert svg.count("h0m-6 0a") == 2 and "others held here" in svg  # where x is 1
+
+
 def test_every_place_that_fails_is_drawn():
     cells = morph.each([(x, y) for x in range(20) for y in range(80)])
     flipped = morph.Relation("flipped", follow=lambda run: run.but(side=1))
