@@ -1,4 +1,4 @@
-"""The calls that made relations and comparators, so that a kept test can write them again."""
+"""The calls that made relations, comparators and subjects, for a kept test to write again."""
 
 from __future__ import annotations
 
@@ -62,19 +62,43 @@ def recorded(maker: Callable[P, T]) -> Callable[P, T]:
     return make
 
 
-def record_calls(module: str) -> None:
-    """Let kept tests write a module's relations and comparators as the calls that made them.
+def record_construction(kind: Any) -> None:
+    """Have the objects of a class remember the arguments of their constructor."""
+    initialise = vars(kind).get("__init__")
+    if initialise is None:
+        return
 
-    End the module with `record_calls(__name__)`. It covers the functions in `__all__` whose
-    return annotation names `Relation` or `Comparator`.
+    @functools.wraps(initialise)
+    def construct(self: object, /, *arguments: object, **options: object) -> None:
+        initialise(self, *arguments, **options)
+        remember(self, Call(type(self), arguments, options))
+
+    kind.__init__ = construct
+
+
+def record_calls(module: str) -> None:
+    """Let kept tests write a module's relations, comparators and subjects as calls.
+
+    End the module with `record_calls(__name__)`. It covers the functions in `__all__`, and the
+    methods of its classes, whose return annotation names `Relation`, `Comparator` or a subject
+    with state.
     """
     names = vars(sys.modules[module])
     for name in names["__all__"]:
-        maker = names.get(name)
-        if not inspect.isfunction(maker) or not maker.__module__.startswith(module):
+        thing = names.get(name)
+        if not str(getattr(thing, "__module__", "")).startswith(module):
             continue
-        forms = maker, *get_overloads(maker)
-        returns = [form.__annotations__.get("return") for form in forms]
-        if re.search(r"\b(Relation|Comparator)\b", str(returns)):
-            names[name] = recorded(maker)
+        if isinstance(thing, type):
+            for method, function in list(vars(thing).items()):
+                if not method.startswith("_") and _is_maker(function):
+                    setattr(thing, method, recorded(function))
+        elif _is_maker(thing):
+            names[name] = recorded(names[name])
             names[name].__module__ = module  # where pickle finds it
+
+
+def _is_maker(function: object) -> bool:
+    if not inspect.isfunction(function):
+        return False
+    returns = [form.__annotations__.get("return") for form in (function, *get_overloads(function))]
+    return re.search(r"\b(Relation|Comparator|Interface|System|App)\b", str(returns)) is not None

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import collections
+import enum
 import inspect
 import re
 import sys
@@ -83,19 +85,41 @@ class Module(Script):
     def _define(self, name: str, value: Any) -> None:
         if not is_defined(value):
             return super()._define(name, value)
-        node = _definition(value, self.variables)
-        node.name = name
-        if inspect.isfunction(value) and inspect.unwrap(value) is value:
-            node.decorator_list = []  # it is what they were given, not what they returned
+        code = self._copy(name, value)
         # Pasted into the notebook, the test must use the live definition and not this copy.
         guard = ast.If(ast.Name(f"{name!r} not in globals()"), [], [])
-        guard.body = ast.parse(self._source(node, value)).body
+        guard.body = ast.parse(code).body
         if _COPIES not in self.definitions:
             self.definitions.insert(0, _COPIES)
         self.definitions.append(ast.unparse(guard).replace(":\n\n", ":\n", 1))
 
+    def _copy(self, name: str, thing: Any) -> str:
+        """Return a statement that defines a function or a class under this name."""
+        try:
+            node = _definition(thing, self.variables)
+        except LookupError:
+            return f"{name} = {self._class_from_call(thing)}"
+        node.name = name
+        if inspect.isfunction(thing) and inspect.unwrap(thing) is thing:
+            node.decorator_list = []  # it is what they were given, not what they returned
+        return self._source(node, thing)
+
+    def _class_from_call(self, kind: Any) -> str:
+        """Return the call that makes a class which has no `class` statement."""
+        if type(kind) is enum.EnumType and kind.__bases__[0].__module__ == "enum":
+            members = {name: getattr(kind, name).value for name in kind.__members__}
+            return self.write_call(self.write(kind.__base__), [kind.__name__, members], {})
+        if getattr(kind, "__bases__", ()) == (tuple,) and hasattr(kind, "_fields"):
+            defaults = list(kind._field_defaults.values())
+            options = {"defaults": defaults} if defaults else {}
+            maker = self.write(collections.namedtuple)
+            return self.write_call(maker, [kind.__name__, list(kind._fields)], options)
+        raise LookupError("no source")
+
     def _from_state(self, value: object) -> str:
-        raise LookupError("the user's own variable or a gap serves a test better")
+        if type(value).__module__.partition(".")[0] in sys.stdlib_module_names - {"__main__"}:
+            raise LookupError("it may stand for a lock, a file or a connection")
+        return super()._from_state(value)
 
 
 def engine_text(options: Mapping[str, str]) -> str:
@@ -123,10 +147,15 @@ def _definition(thing: Any, variables: Mapping[str, Any]) -> Definition:
         texts = [f"if True:\n{source}" if source[0].isspace() else source]
     except (OSError, TypeError):
         if isinstance(thing, type):  # a notebook's class is found only among the cells that ran
-            texts = list(variables.get("_ih", ()))[::-1]
+            cells = variables.get("_ih") or getattr(sys.modules["__main__"], "_ih", ())
+            texts = list(cells)[::-1]
     for text in texts:
         if re.search(rf"\b(def|class)\s+{re.escape(thing.__name__)}\b", text):
-            for node in ast.walk(ast.parse(text)):
+            try:
+                tree = ast.parse(text)
+            except SyntaxError:  # a cell that never ran
+                continue
+            for node in ast.walk(tree):
                 if isinstance(node, Definition) and node.name == thing.__name__:
                     return node
     raise LookupError("no source")

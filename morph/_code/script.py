@@ -6,6 +6,7 @@ import ast
 import builtins
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -136,6 +137,12 @@ class Script:
             return self._adopt(strategy_code(value, self.variables))
         if type(value) in (list, tuple, dict):
             return self._container(value)
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return self.write_call(self.write(type(value)), value, {})
+        if isinstance(value, re.Pattern):
+            flags = int(value.flags & ~re.UNICODE)
+            arguments = [value.pattern, flags] if flags else [value.pattern]
+            return self.write_call(f"{self.bind('re', re)}.compile", arguments, {})
         if callable(value) and (function := self._function(value)) is not None:
             return function
         return self._from_state(value)
@@ -195,6 +202,8 @@ class Script:
             object.__new__(type(value))
         except TypeError:
             raise LookupError("some of its state is built in") from None
+        if type(value).__module__.startswith("morph."):
+            raise LookupError("its state is private to morph")
         if self._nested_objects >= _MOST_NESTED_OBJECTS:
             raise LookupError("nested too deeply")
         if _RESTORED not in self.definitions:
@@ -246,10 +255,20 @@ class Script:
                 self.bind(name, scope[name])
             elif name not in self._bound and not hasattr(builtins, name):
                 raise LookupError(name)
+        for name in _names_in_queries(node):
+            if name in scope:
+                self.bind(name, scope[name])
         for part in ast.walk(node):  # `import xml` alone does not give `xml.dom`
             if isinstance(part, ast.Attribute) and (path := ast.unparse(part)) in sys.modules:
                 self.imports.add(f"import {path}")
         return code
+
+
+def _names_in_queries(node: ast.AST) -> Iterator[str]:
+    """Yield the variables that code names in text, as in pandas's `query("x < @LIMIT")`."""
+    for part in ast.walk(node):
+        if isinstance(part, ast.Constant) and isinstance(part.value, str):
+            yield from re.findall(r"(?<![\w.])@([^\W\d]\w*)", part.value)
 
 
 def not_a_test(name: str) -> str:

@@ -51,8 +51,10 @@ def free_names(code: str) -> list[str]:
 
 
 def _globals_read(table: symtable.SymbolTable) -> Iterator[str]:
+    # symtable takes a function named "top" for the module, and its variables for global.
+    own = table.get_locals() if isinstance(table, symtable.Function) else ()
     for symbol in table.get_symbols():
-        if symbol.is_global() and symbol.is_referenced():
+        if symbol.is_global() and symbol.is_referenced() and symbol.get_name() not in own:
             yield symbol.get_name()
     for inner in table.get_children():
         yield from _globals_read(inner)

@@ -163,7 +163,10 @@ class Trial(_Displayed):
         return self._examiner()(self, subject, inputs or {}, parameters or {})
 
     def as_test(self) -> str:
-        """The source of a regression test that runs this trial."""
+        """The source of a regression test that runs this trial.
+
+        The test is run once, confined. If it does not end as the trial did, a comment says why.
+        """
         return str(reporter("regression").as_test(self, _callers_names()))
 
     def _examiner(self) -> Callable[..., Trial]:

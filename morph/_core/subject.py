@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from morph._code.calls import record_construction
 from morph._core.case import Asking, Case, Run
 from morph._values.comparison import Comparator
 
@@ -28,6 +29,10 @@ class Subject:
     if TYPE_CHECKING:
 
         def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        record_construction(cls)  # so that a kept test can make the subject again
 
     def sources(self) -> Mapping[str, Any]:
         """Return a source for each argument for which a check need not give one."""

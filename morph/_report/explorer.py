@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
+
+import attrs
 
 from morph._base.errors import UsageError, require
 from morph._code.values import Literal, proven_literal
 from morph._core.results import Report, Trial, Verdict
 from morph._report import html, markup, regression
 from morph._report.markup import tag
+from morph._report.redefinition import Follower, identified
 from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
 
@@ -17,6 +21,14 @@ _MOST_CODE = 2000  # characters in a field
 _COPY = (
     "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.innerText='Copied')"
 )
+# The front end gives a widget this class when its kernel is gone, and no Python can run then.
+_WITHOUT_KERNEL = """
+.morph-explorer .morph-ended { display: none; }
+.morph-explorer .jupyter-widgets-disconnected::before { display: none; }
+.morph-explorer.jupyter-widgets-disconnected .morph-ended { display: block; }
+.morph-explorer.jupyter-widgets-disconnected .morph-live { display: none; }
+"""
+_ENDED = "This explorer ended with its kernel. Run the cells again for a new one."
 
 
 def explore(result: Report | Verdict | Trial, subject: Any, names: Mapping[str, Any]) -> Any:
@@ -94,6 +106,20 @@ def _evaluated(label: str, code: str, scope: dict[str, Any]) -> Any:
         raise UsageError(f"{label}: {type(error).__name__}: {error}") from None
 
 
+def _warning(text: str) -> markup.Html:
+    style = f"border-left:3px solid {markup.AMBER};padding:2px 8px;{markup.WRAP}"
+    return markup.root(tag("div", text, style=style))
+
+
+def _parameters_used(trial: Trial) -> dict[str, Any]:
+    """Return a trial's parameters as they took effect. A relation may fit them to the source."""
+    examiner: Any = trial._examiner()
+    used = getattr(examiner.relation.expect, "used", None)
+    if used is None or len(trial.runs) <= trial.sources:
+        return dict(trial.parameters)
+    return {**trial.parameters, **used(trial.runs)}
+
+
 class _Explorer:
     def __init__(
         self,
@@ -102,31 +128,46 @@ class _Explorer:
         subject: Callable[..., Any] | None,
         names: Mapping[str, Any],
     ) -> None:
-        self._widgets, self._subject, self._names = widgets, subject, names
+        self._widgets, self._names = widgets, names
         self._trials = [trial for _, trial in stops]
+        self._shown = self._trials[0]
         self._inputs: list[_Field] = []
         self._parameters: list[_Field] = []
         labels = [(harmless(shortened(label, 100)), at) for at, (label, _) in enumerate(stops)]
-        self._choice = widgets.Dropdown(options=labels, layout={"width": "28em"})
+        self._choice = widgets.Dropdown(options=labels, layout={"width": "28em", "min_width": "0"})
         self._choice.observe(lambda _: self._open(), "value")
         self._previous = self._button("Previous", lambda: self._step(-1))
         self._next = self._button("Next", lambda: self._step(+1))
         self._other = _text_box(widgets, "subject", "")
         self._other.observe(lambda _: self._run(), "value")
         self._fields = widgets.VBox()
+        self._keep = self._button("Keep as a test", self._write_test)
         buttons = [self._button("Run again", self._run), self._button("Reset", self._reset)]
-        self._controls = widgets.VBox([self._fields, self._other, widgets.HBox(buttons)])
-        self._problem, self._view, self._test = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        row = widgets.HBox([*buttons, self._keep], layout={"flex_flow": "row wrap"})
+        controls = widgets.VBox([self._fields, self._other, row])
         top = widgets.HBox([self._previous, self._choice, self._next])
-        self.box = widgets.VBox([top, self._controls, self._problem, self._view, self._test])
-        self._open()
+        ended = widgets.HTML(tag("style", markup.Html(_WITHOUT_KERNEL)) + _warning(_ENDED))
+        live = widgets.VBox([top, controls])
+        self._problem, self._view, self._test = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        parts = [ended.add_class("morph-ended"), live.add_class("morph-live")]
+        self.box = widgets.VBox([*parts, self._problem, self._test, self._view])
+        self.box.add_class("morph-explorer")
+        examiner: Any = self._trial._rerun
+        if examiner is None:  # from a saved report: there is nothing to run
+            controls.layout.display = "none"
+            self._open()
+            return
+        self._checked = examiner.subject.function
+        self._follower = Follower(self._checked if subject is None else subject, names)
+        self._open(is_first=True)
 
     @property
     def _trial(self) -> Trial:
         return self._trials[int(self._choice.value)]
 
     def _button(self, label: str, action: Callable[[], None]) -> Any:
-        button = self._widgets.Button(description=label, layout={"width": "auto"})
+        layout = {"width": "auto", "flex": "none"}
+        button = self._widgets.Button(description=label, layout=layout)
         button.on_click(lambda _: action())
         return button
 
@@ -137,60 +178,85 @@ class _Explorer:
         self._other.value = ""
         self._open()
 
-    def _open(self) -> None:
+    def _open(self, *, is_first: bool = False) -> None:
+        """Go to the chosen trial. It runs again, since any code may have changed meanwhile."""
         trial = self._trial
         self._previous.disabled = self._choice.value == 0
         self._next.disabled = self._choice.value == len(self._trials) - 1
-        if trial._rerun is None:  # from a saved report: there is nothing to run
-            self._controls.layout.display = "none"
-            self._show(trial)
+        if trial._rerun is None:
+            self._show(trial, "")
             return
         old = self._fields.children
         self._inputs, self._parameters = (
             [_Field(self._widgets, name, value) for name, value in values.items()]
-            for values in (trial.runs[0].inputs, trial.parameters)
+            for values in (trial.runs[0].inputs, _parameters_used(trial))
         )
         self._fields.children = [field.box for field in (*self._inputs, *self._parameters)]
         for box in old:
             box.close()
         for box in self._fields.children:
             box.observe(lambda _: self._run(), "value")
-        function = self._subject or trial._rerun.subject.function  # type: ignore[attr-defined]
-        self._other.placeholder = harmless(f"{name_of(function)}, or type a mended function")
-        if self._subject is not None or self._other.value.strip():
-            self._run()
+        subject, _ = self._follower.now()
+        self._other.placeholder = harmless(f"{name_of(subject)}, or type a mended function")
+        if is_first and subject is self._checked:
+            self._show(trial, f"This is what the check recorded of {identified(subject)}.")
         else:
-            self._show(trial)
+            self._run()
 
     def _run(self) -> None:
         self._view.value = self._test.value = ""  # an old verdict would pass for the new one
-        self._problem.value = markup.root(tag("progress"), " Running...")
-        try:
-            inputs, parameters = (
+        self._keep.disabled = True
+        with self._busy("Not run."):
+            inputs, typed = (
                 {field.name: field.read(self._names) for field in fields if field.is_edited}
                 for fields in (self._inputs, self._parameters)
             )
-            subject, remark = self._chosen_subject()
-            self._show(self._trial.replay(subject, inputs=inputs, parameters=parameters))
-            self._view.value += markup.root(markup.note(remark))
-        except (Exception, KeyboardInterrupt) as error:  # ipywidgets would only log it
+            subject, which = self._chosen_subject()
+            other = None if subject is self._checked else subject
+            parameters = {**_parameters_used(self._trial), **typed}
+            trial = self._trial.replay(other, inputs=inputs, parameters=parameters)
+            for name, used in _parameters_used(trial).items():
+                if name in typed and used is not typed[name] and used != typed[name]:
+                    raise UsageError(
+                        f"{name} = {describe(typed[name])} does not suit this relation and "
+                        f"source, and would be replaced by {describe(used)}. Type another."
+                    )
+            remark = f"Ran {which}."
+            if trial.status is not self._trial.status and not inputs and not typed:
+                remark += f" The check recorded this trial as {self._trial.status}."
+            self._show(trial, remark)
+
+    @contextmanager
+    def _busy(self, if_it_fails: str) -> Iterator[None]:
+        """Show that work is under way, and then any exception, which ipywidgets would only log."""
+        self._problem.value = markup.root(tag("progress"), " Running...")
+        try:
+            yield
+        except (Exception, KeyboardInterrupt) as error:
             text = str(error) if isinstance(error, UsageError) else describe(error)
-            style = "border-left:3px solid #9a6700;padding:2px 8px;"
-            self._problem.value = markup.root(tag("div", f"Not run. {text}", style=style))
+            self._problem.value = _warning(f"{if_it_fails} {text}")
+        else:
+            self._problem.value = ""
 
     def _chosen_subject(self) -> tuple[Any, str]:
-        """Return what to run the trial on, or `None` for its own subject, and say which it is."""
+        """Return what to run the trial on, and a phrase that says which that is."""
         if typed := self._other.value.strip():
-            return _evaluated("subject", typed, dict(self._names)), f"Ran {typed}."
-        first = self._subject or self._trial._rerun.subject.function  # type: ignore[union-attr]
-        if (newer := regression.latest(first, self._names)) is not first:
-            return newer, f"Ran the newer definition of {name_of(first)}."
-        return self._subject, f"Ran {name_of(first)} as first given. Type another as the subject."
+            return _evaluated("subject", typed, dict(self._names)), typed
+        return self._follower.now()
 
-    def _show(self, trial: Trial) -> None:
-        self._problem.value = ""
-        self._view.value = html.as_html(trial)
+    def _show(self, trial: Trial, remark: str) -> None:
+        self._shown = trial
+        self._keep.disabled = False
         if trial._rerun is not None:
-            code = markup.block(regression.as_test(trial, self._names))
+            trial = attrs.evolve(trial, parameters=_parameters_used(trial))
+        self._view.value = html.as_html(trial) + markup.root(markup.note(remark))
+
+    def _write_test(self) -> None:
+        with self._busy("No test was written."):
+            code = regression.as_test(self._shown, self._names)
+            if code.startswith(f"# {regression.WARNING}"):
+                outcome = _warning("This test needs a look. Its first lines say why.")
+            else:
+                outcome = markup.note("In a fresh process, this test ended as the trial did.")
             copy = tag("button", "Copy", onclick=_COPY, class_="jupyter-button")
-            self._test.value = markup.root(markup.details("regression test", copy, code))
+            self._test.value = markup.root(outcome, copy, markup.block(code))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
+import contextlib
 import re
-from collections.abc import Callable, Mapping
+import textwrap
+from collections.abc import Mapping
 from typing import Any
 
 import attrs
@@ -14,10 +15,15 @@ from morph._code.imports import variable_holding
 from morph._code.modules import Module, check_text, engine_text, holds_text
 from morph._code.script import NO_CODE
 from morph._code.syntax import call_text
+from morph._core.case import Run
 from morph._core.relation import Relation, Same
 from morph._core.results import Trial
 from morph._core.subject import Subject
+from morph._report.redefinition import latest
+from morph._report.rehearsal import problem_with
+from morph._values.describe import harmless, name_of
 
+WARNING = "Check this test before you keep it: "
 # The engine's options that can change what one trial finds.
 _OPTIONS = ("timeout", "batch", "uncopied", "invalid", "reset")
 
@@ -50,16 +56,19 @@ class _RelationModule(Module):
         kept = {name: self.code(part, name) for name, part in given.items() if name not in changes}
         return {**kept, **changes}
 
-    def input(self, name: str, value: object, function: object, subject: str) -> str:
-        """Return the code of an input, which a `Subject` may spell in its own way."""
+    def input(self, name: str, value: object, run: Run, function: object, subject: str) -> str:
+        """Return the code of a run's input, which a `Subject` may spell in its own way."""
         if not isinstance(function, Subject):
             return self.code(value, name)
-        try:
-            code = function.spell(value, self.write, subject)
-            compile(code, "<test>", "eval")  # a very long chain of calls is too deep for Python
-        except NO_CODE:
-            return self.gap(value, name)
-        return code
+        forms = [value]
+        if name == "script":  # one that is generated as it runs is written as it was played
+            crash = run.error.exception if run.error else None
+            trace = getattr(crash, "trace", run.output)
+            forms.append(getattr(trace, "script", value))
+        for form in forms:
+            with contextlib.suppress(*NO_CODE), self.all_or_nothing():
+                return function.spell(form, self.write, subject)
+        return self.gap(value, name)
 
 
 def _is_assembled(relation: Relation) -> bool:
@@ -69,7 +78,20 @@ def _is_assembled(relation: Relation) -> bool:
 
 
 def as_test(trial: Trial, variables: Mapping[str, Any]) -> str:
-    """Return a test module that runs a trial. The subject may be among the user's `variables`."""
+    """Return a test module that runs a trial. It is run once, and says so if that went wrong."""
+    code, has_gaps = written(trial, variables)
+    problem = "it has blanks, so it was not run" if has_gaps else problem_with(code, trial)
+    if problem is None:
+        return code
+    function = trial._examiner().subject.function  # type: ignore[attr-defined]
+    if latest(function, variables) is not function:
+        problem += f". It has the newer definition of {name_of(function)}"
+    lines = textwrap.wrap(f"{WARNING}{harmless(problem).rstrip('.')}.", 98)
+    return "".join(f"# {line}\n" for line in lines) + code
+
+
+def written(trial: Trial, variables: Mapping[str, Any]) -> tuple[str, bool]:
+    """Return a trial's test module, and whether it has gaps. `variables` are the user's."""
     examiner: Any = trial._examiner()
     module = _RelationModule(variables)
     callee = examiner.subject
@@ -79,8 +101,10 @@ def as_test(trial: Trial, variables: Mapping[str, Any]) -> str:
     engine = engine_text({name: module.code(item, name) for name, item in options.items() if item})
     cases = []
     for run in trial.runs[: trial.sources]:
-        inputs = {**callee.given, **run.inputs}.items()
-        cases.append({name: module.input(name, x, callee.function, subject) for name, x in inputs})
+        case = {}
+        for name, value in {**callee.given, **run.inputs}.items():
+            case[name] = module.input(name, value, run, callee.function, subject)
+        cases.append(case)
     names = list(cases[0])
     if len(cases) == 1 or len(names) == 1:
         items = {name: ", ".join(case[name] for case in cases) for name in names}
@@ -92,7 +116,8 @@ def as_test(trial: Trial, variables: Mapping[str, Any]) -> str:
         body = module.pinned("pinned", holds_text(engine, relation, names), cases, call)
         body += "\npinned()"
     title = re.sub(r"[^a-z0-9]+", "_", trial.relation.lower())[:50].strip("_") or "relation"
-    return f"{module.preamble()}\n\n\n{module.test(f'test_{title}_regression', body)}"
+    test = module.test(f"test_{title}_regression", body)
+    return f"{module.preamble()}\n\n\n{test}", bool(module.gaps)
 
 
 def _pinned_parts(module: Module, trial: Trial, relation: Relation) -> dict[str, str]:
@@ -106,18 +131,3 @@ def _pinned_parts(module: Module, trial: Trial, relation: Relation) -> dict[str,
         pairs = [f"{name!r}: st.just({module.code(value, name)})" for name, value in drawn]
         changes["draw"] = "{" + ", ".join(pairs) + "}"
     return changes
-
-
-def latest(function: Callable[..., Any], variables: Mapping[str, Any]) -> Any:
-    """Return the function that was defined again under this one's name, or else this one."""
-    old = inspect.unwrap(function)
-    if not inspect.isfunction(old):
-        return function
-    for scope in (variables, old.__globals__):
-        candidate: Any = scope.get(old.__name__)
-        new = inspect.unwrap(candidate)
-        if not inspect.isfunction(new):
-            continue
-        if (new.__module__, new.__qualname__) == (old.__module__, old.__qualname__):
-            return function if new.__code__ is old.__code__ else candidate
-    return function

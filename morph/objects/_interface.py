@@ -20,9 +20,10 @@ from morph.objects._levels import Pair
 from morph.objects._matching import matching
 from morph.objects._playing import Player, Target, Trace
 from morph.objects._scripts import Member, Vocabulary, generated, simpler
+from morph.objects._spelling import from_public, steps_code
 from morph.objects._splicing import Splicer
 from morph.objects._starts import Given, given_objects, itself
-from morph.objects._steps import MARK, AnyStep, Call, Script, as_call, quietly
+from morph.objects._steps import Call, Script, quietly
 
 Members = Mapping[Any, Sequence[st.SearchStrategy[Any]]] | Sequence[Target]
 
@@ -122,12 +123,7 @@ class Interface(scripts.Scripted):
         is_drawn = self._player.factory is itself
         observers = {member.name for member in vocabulary.observers}
         observers -= {member.name for member in vocabulary.operations}
-        steps: list[AnyStep] = [
-            MARK
-            if step is scripts.MARK
-            else as_call(step, observes=getattr(step, "name", "") in observers)
-            for step in scripts.steps_of(sequence)
-        ]
+        steps = [from_public(step, observers) for step in scripts.steps_of(sequence)]
         return Script(tuple(map(Given, start)) if is_drawn else start, steps, is_written=True)
 
     def identical(self, first: Any, second: Any) -> Comparison:
@@ -189,19 +185,10 @@ class Interface(scripts.Scripted):
         return (run.but(script=one) for one in simpler(run["script"], ran, self._model.vocabulary))
 
     def spell(self, value: Any, write: Callable[[Any], str], name: str) -> str:
-        chains = ["it"]
-        for step in value.steps:
-            if step == MARK:
-                chains.append("it")
-            elif isinstance(step, Call) and step.name.isidentifier():
-                named = (f"{key}={write(one)}" for key, one in step.named.items())
-                chains[-1] += f".{step.name}({', '.join([*map(write, step.args), *named])})"
-            else:
-                raise LookupError(step)
         start = (
             write(replica(one.value) if isinstance(one, Given) else one) for one in value.start
         )
-        sequence = f"lambda it: {' | '.join(chains)}"
+        sequence = steps_code(value.steps, write)
         return f"{name}.script({', '.join([sequence, *start])})"
 
     def matches(

@@ -65,6 +65,8 @@ class Expectation:
     doubt: Callable[[Sequence[Run]], None] | None = None
     # Likewise, but it may yield cases and is sent their runs.
     inquiry: Callable[[Sequence[Run]], Generator[list[Case], list[Run], None]] | None = None
+    # Gives the drawn parameters as they took effect, if the follow-up fits them to its source.
+    used: Callable[[Sequence[Run]], Mapping[str, Any]] | None = None
     # Gives the remarks of a trial that held, from its source.
     remarks: Callable[[Run], Sequence[str]] | None = None
 

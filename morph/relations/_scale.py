@@ -97,6 +97,7 @@ def scale(
 
     parts: dict[str, Any] = {"sides": sides} if degree else {}
     expect = Expectation(
+        used=lambda runs: {"power": power_of(runs)},
         names=names,
         columns=picked,
         claim=claim,

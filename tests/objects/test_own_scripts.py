@@ -44,26 +44,27 @@ def test_a_regression_test_is_public_and_tells_the_fault_from_the_mend(relation)
         {"script": morph.each([lambda it: it.append(1) | it])} if relation.name == "pops" else {}
     )
     code = ENGINE.check(subject, relation, **given)[relation.name].witness.as_test()
-    assert "morph.objects._" not in code and "subject.script(lambda it: it" in code
-    names = {"subject": subject, "relation": relation}
+    assert "morph.objects._" not in code and ".script(lambda it: it" in code
+    names = {}
     exec(code, names)
     (test,) = [item for name, item in names.items() if name.startswith("test_")]
     with pytest.raises(morph.Violation, match="violated"):
         test()
-    names["subject"] = lists
+    names["Faulty"] = deque
     test()
+
+
+def test_calls_on_a_twin_are_written_down():
+    relation = survives(lambda it: it)
+    code = ENGINE.check(lists, relation)[relation.name].witness.as_test()
+    assert "scripts.step('twin." in code and "morph.objects._" not in code
+    assert code.startswith("import")  # no comment says that it failed otherwise than its trial
 
 
 def test_a_drawn_start_is_written_down():
     subject = Interface(st.just([1, 2]), ["pop"], ["__len__"], max_steps=3)
     relation = matches(lambda start: Faulty(start))
     assert ", [1, 2])])" in ENGINE.check(subject, relation)[relation.name].witness.as_test()
-
-
-def test_a_script_with_no_public_form_leaves_a_gap():
-    relation = survives(lambda it: it)
-    code = ENGINE.check(lists, relation)[relation.name].witness.as_test()
-    assert "the_script = ...  # fill in" in code and "morph.objects._" not in code
 
 
 def test_the_outcomes_of_a_written_script_are_compared():

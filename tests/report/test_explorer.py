@@ -46,7 +46,7 @@ class Panel:
 
     @property
     def text(self):
-        pages = [one.value for one in self._all(self._box) if type(one).__name__ == "HTML"]
+        pages = [part.value for part in self._box.children[2:]]  # after the controls
         return re.sub("<.*?>", "", "".join(pages))
 
 
@@ -54,7 +54,9 @@ def test_edits_run_again_and_a_bad_one_shows_no_stale_verdict():
     panel = Panel(report().explore())
     assert panel["x"].value == "6" and "7 vs 6" in panel.text
     panel["x"].value = "x * 10"
-    assert "61 vs 60" in panel.text and "morph.each([60])" in panel.text
+    assert "61 vs 60" in panel.text and "morph.each" not in panel.text
+    panel["Keep as a test"].click()
+    assert "morph.each([60])" in panel.text and "ended as the trial did" in panel.text
     panel["sign"].value = "1"
     assert panel.text.startswith("held mirror")
     panel["x"].value = "nonsense("
@@ -96,10 +98,78 @@ def test_a_mended_subject_stays_while_stepping():
     assert panel["Next"].disabled
 
 
+NOTEBOOK = """
+import functools, morph
+
+def faulty(x, extra=1):
+    return abs(x) + extra * (x > 5)
+
+class Meter:
+    def read(self, x):
+        return abs(x) + (x > 5)
+
+meter = Meter()
+short = lambda x: abs(x) + (x > 5)
+fixed = functools.partial(faulty, extra=2)
+"""
+MENDED = "def faulty(x, extra=1): return abs(x)"
+MENDED_CLASS = "class Meter:\n    def read(self, x): return abs(x)"
+
+
+def explored(subject):
+    """Return the explorer of a subject of `NOTEBOOK`, and the notebook's variables."""
+    names = {"__name__": "notebook", "MIRROR": MIRROR}
+    check = f"morph.Engine(survey=True).check({subject}, MIRROR, x=morph.each([6, 7, 8]))"
+    exec(f"{NOTEBOOK}\nbox = {check}.explore()", names)
+    return Panel(names["box"]), names
+
+
+@pytest.mark.parametrize(
+    ("subject", "mend", "ran"),
+    [
+        ("faulty", MENDED, "the newer definition of faulty"),
+        ("functools.partial(faulty, extra=2)", MENDED, "the newer definition of faulty"),
+        ("fixed", "fixed = functools.partial(faulty, extra=0)", "the new value of fixed"),
+        ("meter.read", MENDED_CLASS, "the newer definition of read"),
+        ("meter.read", f"{MENDED_CLASS}\nmeter = Meter()", "of the new meter"),
+        ("meter.read", "Meter.read = lambda self, x: abs(x)", "the newer definition"),
+        ("short", "short = lambda x: abs(x)", "the new value of short"),
+        ("lambda x: faulty(x)", MENDED, "as first given"),
+    ],
+)
+def test_every_button_gives_the_verdict_of_the_mended_function(subject, mend, ran):
+    panel, names = explored(subject)
+    assert panel.text.startswith("violated") and "what the check recorded" in panel.text
+    exec(mend, names)
+    for button in ("Next", "Previous", "Reset", "Run again"):
+        panel[button].click()
+        assert panel.text.startswith("held mirror") and ran in panel.text
+        assert "The check recorded this trial as violated" in panel.text
+
+
+def test_a_mend_that_cannot_be_followed_names_the_function_that_ran():
+    panel, names = explored("[lambda x: abs(x) + (x > 5)][0]")
+    exec("[lambda x: abs(x)][0]", names)
+    panel["Run again"].click()
+    assert panel.text.startswith("violated")
+    assert "Ran &lt;lambda&gt; (&lt;string&gt;, line 15), as first given" in panel.text
+
+
+def test_a_typed_parameter_runs_as_typed_or_is_refused():
+    scale = morph.relations.scale("n").but(draw={"power": st.just(-3)})
+    panel = Panel(morph.check(lambda n: n + 1, scale, n=morph.each([5])).explore())
+    assert panel["power"].value == "3" and "power = 3" in panel.text  # an integer stays one
+    panel["power"].value = "4"
+    assert "times 2**4" in panel.text and "80" in panel.text
+    for unfit in ("-2", "0", "100"):
+        panel["power"].value = unfit
+        assert panel.text.startswith(f"Not run. power = {unfit} does not suit")
+
+
 def test_a_loaded_report_can_be_browsed(tmp_path):
     report().save(tmp_path / "report.json")
     panel = Panel(morph.Report.load(tmp_path / "report.json").explore())
-    assert "7 vs 6" in panel.text and "regression test" not in panel.text
+    assert "7 vs 6" in panel.text and "recorded" not in panel.text
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])
@@ -158,6 +228,7 @@ def lab(tmp_path):
         "--ServerApp.jpserver_extensions=jupyter_lsp=False",
     ]
     home = {"HOME": str(tmp_path), "PATH": os.environ["PATH"], "JUPYTER_RUNTIME_DIR": "runtime"}
+    home["PYTHONPATH"] = os.path.dirname(morph.__path__[0])
     with (tmp_path / "log").open("w") as log:
         command = [sys.executable, "-m", "jupyterlab", *flags]
         server = subprocess.Popen(command, cwd=tmp_path, env=home, stdout=log, stderr=log)
@@ -183,8 +254,8 @@ def test_the_explorer_in_jupyterlab(lab, browser, tmp_path):
     page = browser.new_page(
         viewport={"width": 1200, "height": 1800}, permissions=["clipboard-read", "clipboard-write"]
     )
-    page.set_default_timeout(180_000)
-    expect.set_options(timeout=180_000)
+    page.set_default_timeout(90_000)
+    expect.set_options(timeout=90_000)
     page.goto(lab)
     page.wait_for_function(
         "() => window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status"
@@ -206,22 +277,38 @@ def test_the_explorer_in_jupyterlab(lab, browser, tmp_path):
     expect(panel).to_contain_text("8 vs 7")
     enter("x", "x * 10")
     expect(panel).to_contain_text("71 vs 70")
-    panel.get_by_text("regression test").click()
+    panel.get_by_role("button", name="Keep as a test").click()
+    expect(panel).to_contain_text("this test ended as the trial did")
     panel.get_by_role("button", name="Copy").click()
     expect(panel.get_by_role("button", name="Copied")).to_be_visible()
     copied = page.evaluate("navigator.clipboard.readText()")
     assert "def faulty(x):" in copied and "x=morph.each([70])," in copied
     page.screenshot(path=tmp_path / "explorer.png")
+    page.evaluate("jupyterapp.shell.collapseLeft()")
+    page.set_viewport_size({"width": 390, "height": 2400})
+    page.evaluate(
+        "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
+    )
+    expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
+    expect(page.locator("#jupyterlab-splash")).to_have_count(0)
+    for name in ("Next", "Keep as a test"):
+        expect(panel.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+    page.screenshot(path=tmp_path / "phone.png")
+    page.set_viewport_size({"width": 1200, "height": 2400})
     page.locator(".jp-Cell .cm-content").last.fill("def faulty(x): return abs(x)")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".jp-InputPrompt").last).to_have_text("[3]:")
-    panel.get_by_role("button", name="Run again").click()
-    expect(panel).to_contain_text("Ran the newer definition of faulty.")
+    panel.get_by_role("button", name="Reset").click()
+    expect(panel).to_contain_text("Ran the newer definition of faulty (Cell In[3], line 1).")
     expect(panel).to_contain_text("held $mirror$ <script>")
     enter("subject", "round")
-    expect(panel).to_contain_text("70 vs -70")
+    expect(panel).to_contain_text("7 vs -7")
     assert page.locator(".morph mjx-container").count() == 0
+    ended = page.get_by_text("ended with its kernel")
+    expect(ended).to_be_hidden()
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(ended).to_be_visible()
+    expect(panel.get_by_role("button", name="Run again")).to_be_hidden()
     page.get_by_text("the report as text").click()
     expect(page.get_by_text("pin its source")).to_be_visible()
     page.screenshot(path=tmp_path / "restarted.png")

@@ -17,8 +17,15 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import morph
 from morph import events, gui, objects, scripts
+from morph._report import regression
 
 ENGINE = morph.Engine(seed=0)
+
+
+@pytest.fixture(autouse=True)
+def no_rehearsal(monkeypatch):
+    """These tests run the code themselves. `test_rehearsal.py` covers the run in a child."""
+    monkeypatch.setattr(regression, "problem_with", lambda code, trial: None)
 
 
 class Suit(enum.Enum):
@@ -109,7 +116,7 @@ def test_the_input_is_rebuilt(value):
     assert type(seen[0]) is type(value) and morph.equal()(seen[0], value)
 
 
-def test_an_interface_is_named_and_not_its_class():
+def test_an_interface_is_written_as_its_call():
     class Stack(list):
         def __copy__(self):
             return Stack(self[:1])
@@ -121,20 +128,20 @@ def test_an_interface_is_named_and_not_its_class():
         run_test(code, stack=stack, copied=copied)
 
 
-def test_a_repr_that_is_not_the_value_leaves_a_gap_and_is_not_run(capsys):
+def test_a_repr_that_is_not_the_value_is_not_run(capsys):
     class Odd:
         def __repr__(self):
             return "print('ran')"
 
     relation = morph.Relation("other", follow=lambda run: run.but(x=1))
     report = ENGINE.check(lambda x: x == 1, relation, x=morph.each([Odd()]))
-    assert "the_x = ...  # fill in: print('ran')" in report["other"].witness.as_test()
+    assert "x=morph.each([restored(Odd, {})])" in report["other"].witness.as_test()
     assert "@example" not in repr(report) and not capsys.readouterr().out
 
 
 CELLS = [
     """
-import dataclasses, functools, threading, xml.dom
+import collections, dataclasses, enum, functools, re, threading, xml.dom
 import numpy as np
 import morph
 from hypothesis import strategies as st
@@ -155,6 +162,24 @@ def total(order):
 
 def first(xs, lock=None):
     return xs[0]
+
+WORD, LEAST = re.compile("[a-z]+", re.I), 4
+Point = collections.namedtuple("Point", "x y", defaults=[0])
+Side = enum.Enum("Side", "left right")
+
+class Basket:
+    def __init__(self, weight):
+        self.weight = weight
+
+    def top(self, xs):
+        return self.weight * xs[0]
+
+def top(xs):
+    return WORD.search(f"{xs[0]}a").start() + xs[0]
+
+def queried(xs):
+    import pandas
+    return pandas.DataFrame({"x": xs}).query("x >= @LEAST").index.tolist()
 """,
     """
 orders, lists = morph.each([Order([3, 4])]), morph.each([[3, 4]])
@@ -188,6 +213,13 @@ def kept_in_a_notebook(check, tmp_path, monkeypatch):
         ("first, relations.vary('xs', st.just([5])), xs=lists", "'xs', st.just([5])"),
         ("first, relations.matches(lambda xs: max(xs)), xs=lists", "matches(lambda xs: max(xs))"),
         ("functools.partial(first), relations.reverse('xs'), xs=lists", "partial(first)"),
+        ("top, relations.reverse('xs'), xs=lists", "re.compile('[a-z]+', 2)"),
+        ("queried, relations.reverse('xs'), xs=lists", "LEAST = 4"),
+        ("Basket(2).top, relations.reverse('xs'), xs=lists", "class Basket:"),
+        (
+            "first, relations.reverse('xs'), xs=morph.each([[Point(Basket(1)), Point(Side.left)]])",
+            "namedtuple('Point', ['x', 'y'], defaults=[0])",
+        ),
     ],
 )
 def test_a_notebooks_test_runs_with_nothing_but_itself(check, written, tmp_path, monkeypatch):
