@@ -12,6 +12,7 @@ import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from fractions import Fraction
 from itertools import islice
 from typing import Any
 
@@ -173,20 +174,37 @@ def seeded_faults(seed: int, most: int) -> dict[str, Any]:
         for name, (sources, own) in group.items():
             right = getattr(subjects, name)
             relations = [*own, r.matches(right)]
+            named = {relation.name: relation for relation in relations}
             for _, diff, faulty in islice(faulty_versions(right, seed), most):
                 counts["faults"] += 1
                 caught = engine.check(faulty, [strict(one, right) for one in relations], **sources)
                 shipped = engine.check(faulty, relations, **sources)
                 for verdict in (shipped[key] for key in caught if caught[key].witness is not None):
                     counts["caught"] += 1
-                    counts["missed"] += verdict.ok
-                    if verdict.ok:
+                    if verdict.ok and _holds_exactly(
+                        engine, faulty, named[verdict.relation], right, sources
+                    ):
+                        counts["no_fault"] += 1
+                    elif verdict.ok:
+                        counts["missed"] += 1
                         print(f"missed: {verdict}\n{diff}")
-        columns = ["faults", "caught", "missed"]
+        columns = ["faults", "caught", "no_fault", "missed"]
         rows.append([kind, len(group), *(counts[column] for column in columns)])
         total += counts
-    table(["kind", "subjects", "faults", "strict catches", "missed"], rows)
+    table(["kind", "subjects", "faults", "strict catches", "true in fractions", "missed"], rows)
     return {"subjects": sum(map(len, SEEDED.values())), **{one: total[one] for one in columns}}
+
+
+def _holds_exactly(
+    engine: morph.Engine, faulty: Function, relation: morph.Relation, right: Function, sources: Any
+) -> bool:
+    """Return whether a strict relation holds in fractions, so that it caught only rounding."""
+
+    def exact(value: Any) -> Any:
+        return list(map(Fraction, value)) if isinstance(value, list) else Fraction(value)
+
+    fractions = {name: source.map(exact) for name, source in sources.items()}
+    return engine.check(faulty, strict(relation, right), **fractions).ok
 
 
 def hidden_faults(seed: int, stride: int) -> dict[str, Any]:

@@ -81,11 +81,18 @@ def _second_look(relation: Relation, trial: Trial) -> Asking[Comparison | None]:
     expect = relation.expect
     if not isinstance(expect, Expectation):  # replaced through `Relation.but`
         return None
-    runs: Sequence[Run] = trial.runs
-    if expect.doubt is not None:
-        expect.doubt(runs)
     if expect.inquiry is not None:
-        yield from expect.inquiry(runs)
+        yield from expect.inquiry(trial.runs)
+    held = yield from _look_at_numbers(relation, expect, trial)
+    if held is None and expect.doubt is not None:
+        expect.doubt(trial.runs)
+    return held
+
+
+def _look_at_numbers(
+    relation: Relation, expect: Expectation, trial: Trial
+) -> Asking[Comparison | None]:
+    runs = trial.runs
     if not expect.allows_rounding(runs):
         return None
     results = [run.output for run in runs]

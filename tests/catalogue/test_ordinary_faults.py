@@ -53,7 +53,7 @@ def one_toss_too_many(wrong):
     return lambda n: math.ldexp(1, -n - wrong)
 
 
-@fault(r.matches(lambda size: size // 1024), size=st.integers(2**60, 2**63))
+@fault(r.matches(lambda size: size // 1024), size=st.integers(1, 63).map(lambda n: 2**n - 1))
 def true_division_of_a_large_size(wrong):
     return lambda size: int(size / 1024) if wrong else size >> 10
 
