@@ -128,7 +128,11 @@ def _with_what_was_tried(
     not_tried = dict(comparison.listings[OLD]["left_out"] | comparison.listings[NEW]["left_out"])
     for entry in entries:
         if entry.title not in called | differing and (entry.slices or not entry.is_hidden):
-            not_tried[entry.title] = entry.problem or "only one side could make its input"
+            is_far = all(entry.distance_to(change) is None for change in changes.statements)
+            if comparison.is_aimed and is_far and not entry.slices:
+                not_tried[entry.title] = "no change is known to concern it"
+            else:
+                not_tried[entry.title] = entry.problem or "only one side could make its input"
     not_tried |= comparison.stopped
     tried = sorted(called - comparison.stopped.keys())
     owed = {

@@ -181,14 +181,24 @@ class DiffExplorer(Explorer[DiffState]):
             return
         if self.random.random() < 0.03:  # state can outlive a call
             self.run(call)
-        for _ in range(2):  # a decorator gives a function in turn
+        for depth in range(2):  # a decorator gives a function in turn
             if not inspect.isroutine(result.value) and type(result.value) is not functools.partial:
                 return
-            values = self.random.choices(
-                [*ANYTHING[:8], *FUNCTIONS[:3]], k=self.random.randint(0, 2)
-            )
-            call = Call("__call__", dict(enumerate([call, *values])))
-            result = self.run(replace(call, guessed=frozenset(range(1, 1 + len(values)))))
+            call = self._call_of_function(call, may_decorate=depth == 0)
+            result = self.run(call)
+
+    def _call_of_function(self, function: Call, may_decorate: bool) -> Call:
+        """Return a call, with guessed arguments, of the function that another call returns."""
+        random = self.random
+        if may_decorate and random.random() < 0.4:
+            values = [random.choice(FUNCTIONS)]
+        else:
+            values = random.choices(ANYTHING[:8], k=random.choice((0, 1, 1, 1, 2)))
+        guessed = frozenset(range(1, 1 + len(values)))
+        call = Call("__call__", dict(enumerate([function, *values])), guessed=guessed)
+        if random.random() < 0.3:  # it may remember its first call
+            return call.but(0, replace(call, is_step=True))
+        return call
 
 
 def _size_class(value: object) -> int:

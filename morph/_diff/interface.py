@@ -41,11 +41,15 @@ def public_names(package: Package) -> Iterator[Name]:
     """Yield the public names of a package's modules and classes, but not those merely imported."""
     assigned = {name for module in package.modules for name in assignments(module, ".py")}
     classes: list[type] = []
+    front = package.modules[0]
+    has_front = any(True for _ in public_callables(front.__name__, package))
     for module in package.modules:
         yield module.__name__, ""
         callables = dict(public_callables(module.__name__, package))
         # A package also offers the constants that it gathers from its modules.
-        own = assigned if hasattr(module, "__path__") else assignments(module, ".py")
+        own = assigned if hasattr(module, "__path__") else set(assignments(module, ".py"))
+        if has_front and module is not front:  # its constants serve its own code
+            own = set()
         constants = [name for name in own if _is_plain(vars(module).get(name, module))]
         for name in getattr(module, "__all__", None) or [*callables, *sorted(constants)]:
             if name.startswith("_") or VERSION_NAME.fullmatch(name):

@@ -97,6 +97,7 @@ class Schedule:
         """Return the claim of each subject that can have a turn."""
         entries = list(filter(self._can_start, self.entries.values()))
         claims = dict.fromkeys(self.entries.values(), 0.0)
+        lost = 0.0  # the want of changes to which the names have shown no way that works
         for group, distances in zip(self._groups, self._distances, strict=True):
             nearness = {}
             for entry in entries:
@@ -104,10 +105,12 @@ class Schedule:
                     nearness[entry] = _nearness(entry, group, distances.get(entry))
             want = math.sqrt(sum(wants[number] for number in group))
             total = sum(nearness.values())
+            if total < 0.5:
+                lost += want
             for entry, near in nearness.items():
                 claims[entry] += want * near / total
         whole = sum(claims.values()) or 1.0
-        floor = whole / max(len(entries), 1) * (0.05 if self._is_aimed else 0.7)
+        floor = (lost / 2 + whole * (0.08 if self._is_aimed else 0.7)) / max(len(entries), 1)
         families: defaultdict[str, float] = defaultdict(float)
         for entry, claim in claims.items():
             families[entry.family] = max(families[entry.family], claim)
