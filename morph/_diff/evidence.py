@@ -71,7 +71,7 @@ class Candidate:
         distance = 0.15 * attributes + 0.1 * (deviation.root != "result")
         distance += 0.15 * (not self.entry.is_exported)
         size = min(len(text_of(self.call)) / 2000, 0.1)
-        return self.kind.weight - 0.4 * self.oddness - distance - size
+        return self.kind.weight - 0.55 * self.oddness - distance - size
 
 
 class Evidence:

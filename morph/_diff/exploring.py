@@ -161,7 +161,7 @@ class DiffExplorer(Explorer[DiffState]):
         if not is_guess(call):
             return oddness
         has_only_guesses = bool(state.examples) and is_guess(state.examples[0])
-        return oddness + 0.35 if has_only_guesses else 1.0
+        return oddness + 0.3 if has_only_guesses else 1.0
 
     def is_step(self, call: Call, result: Result) -> bool:
         state = self.state

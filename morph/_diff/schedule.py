@@ -14,7 +14,7 @@ _FIRST_SLICE = 0.04  # seconds
 _SLICE = 0.12
 _FORK = 0.015  # what a slice costs beside its calls
 _MOST_CONSTANTS = 50
-_ENOUGH = 1500  # calls without a new branch, after which a subject's claim halves
+_ENOUGH = 500  # calls without a new branch, after which a subject's claim halves
 
 
 @dataclass(eq=False)
@@ -105,7 +105,7 @@ class Schedule:
                     nearness[entry] = _nearness(entry, group, distances.get(entry))
             want = math.sqrt(sum(wants[number] for number in group))
             total = sum(nearness.values())
-            if total < 0.5:
+            if total < 0.3:
                 lost += want
             for entry, near in nearness.items():
                 claims[entry] += want * near / total
@@ -151,6 +151,6 @@ class Schedule:
 def _nearness(entry: Entry, group: Sequence[int], distance: int | None) -> float:
     """Return how likely a subject's calls are to show the changes in one definition."""
     by_name = 0.0 if distance is None else 3 * 0.3**distance
-    if entry.reached.isdisjoint(group):
-        return by_name / (1 + entry.slices / 2)
-    return 0.5 + by_name
+    nearness = by_name / (1 + entry.slices / 2) if entry.reached.isdisjoint(group) else 1 + by_name
+    # What users are meant to call is given the input that users have.
+    return nearness * (1 if entry.is_exported else 0.3) * (2 if entry.has_examples else 1)

@@ -38,9 +38,11 @@ class DiffSearch(Search[DiffState]):
     def offer_ready_objects(self) -> None:
         """Let methods be tried on objects that the package makes itself and offers by name."""
         for module in self.package.modules:
+            is_front = module is self.package.modules[0] or hasattr(module, "__path__")
+            names = getattr(module, "__all__", vars(module) if is_front else ())
             for name, value in list(vars(module).items()):
                 kind = type(value)
-                is_offered = not name.startswith("_") and not isinstance(value, type)
+                is_offered = name in names and name[0] != "_" and not isinstance(value, type)
                 for base in filter(self.package.defines, kind.__mro__ if is_offered else ()):
                     if len(self.pool.results.at(base.__name__)) < _MOST_READY:
                         self.pool.results.put(base.__name__, named(module.__name__, name))
@@ -115,7 +117,7 @@ class DiffSession(Session):
             "family": owner.__name__ if owner else subject.short_name,
             "parameters": [subject.name_of(slot) for slot in range(8)],
             "is_chosen": is_chosen,
-            "is_exported": subject.is_exported or subject.is_method,
+            "is_exported": subject.is_exported,
             "is_class": subject.is_class,
             "is_method": subject.is_method,
             "is_hidden": is_hidden,

@@ -33,9 +33,11 @@ def trial_of(call: Call, watches_objects: bool = True) -> Trial:
     writer = RecipeWriter()
     watched: dict[str, str] = {}
     for slot, recipe in call.arguments.items():
-        if type(recipe) in CONTAINERS or (type(recipe) is Call and watches_objects):
-            watched[str(slot)] = variable = f"argument{len(watched)}"
+        if type(recipe) not in LITERALS:  # so that what goes wrong in making it is not the call's
+            variable = f"argument{list(call.arguments).index(slot)}"
             call = with_variable(call, slot, variable, writer)
+            if type(recipe) in CONTAINERS or (type(recipe) is Call and watches_objects):
+                watched[str(slot)] = variable
     expression = writer.write(replace(call, is_step=False))
     return Trial(setup="\n".join([*writer.setup, *writer.lines]), call=expression, watched=watched)
 

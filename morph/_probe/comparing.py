@@ -63,7 +63,8 @@ def differences(
         for step in first["parts"] | second["parts"]:
             mine, theirs = first["parts"].get(step), second["parts"].get(step)
             if mine is None or theirs is None:
-                yield Difference((*path, step), mine, theirs, (first["type"], step))
+                if " for key in " not in step:  # a mapping is read in one of two ways
+                    yield Difference((*path, step), mine, theirs, (first["type"], step))
             else:
                 yield from differences(mine, theirs, (*path, step), (first["type"], step))
     else:

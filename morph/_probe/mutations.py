@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from morph._code.recipes import Call, Code, Recipe, Slot
@@ -53,7 +54,7 @@ class Mutations:
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
         if self._subject.is_method:
-            ways += [self._with_history] * 3
+            ways += [self._with_history, self._with_history, self._with_history, self._repeated]
         for _ in range(8):
             # A set refuses an item that cannot be hashed, and a float a huge number.
             with contextlib.suppress(TypeError, ValueError, OverflowError, IndexError):
@@ -121,6 +122,9 @@ class Mutations:
             return list(map(type(like), numbers))
         if type(like) is str:
             return [f"{like}{number}" for number in numbers]
+        if type(like) is dict and like:
+            key = next(iter(like))
+            return [{other: like[key]} for other in self._distinct(key, count)]
         if type(like) is tuple and like:
             return [(first, *like[1:]) for first in self._distinct(like[0], count)]
         return [like] * count
@@ -136,8 +140,10 @@ class Mutations:
             classes = [kind for kind in self._guesser.package.subjects.values() if kind.is_class]
             sized = [kind for kind in classes if hasattr(kind.thing, "__iter__")]
             options += [Call(self._random.choice(sized).function, {0: old})] * 2 if sized else []
-        new = _with_part(whole, path, self._random.choice(options))
-        return call.with_option(slot, new, is_guess=True)
+        new = self._random.choice(options)
+        # Data of one shape may well hold other numbers, texts and containers.
+        is_guess = not path or new is None or type(new) in (bytes, Call)
+        return call.with_option(slot, _with_part(whole, path, new), is_guess)
 
     def _is_open(self, slot: Slot) -> bool:
         """Return whether no declared type binds the argument in a slot."""
@@ -194,6 +200,18 @@ class Mutations:
                 step = self._calls.variations.vary(step, self._random)
             target = step.but(0, target)
         return call.but(0, target)
+
+    def _repeated(self, call: Call) -> Call:
+        """Make a method's call after many like it, so that its object has to grow or evict."""
+        slot = self._random.choice([slot for slot in call.arguments if slot != 0][:1])
+        target = call.arguments[0]
+        *earlier, last = self._distinct(call.arguments[slot], self._random.randint(4, 36))
+        for value in earlier:
+            # A method that changes nothing may return the next version of its object.
+            target = replace(
+                call.but(0, target).but(slot, value), is_step=self._calls.state.is_mutator
+            )
+        return call.but(0, target).but(slot, last)
 
     def _crossed(self, call: Call) -> Call:
         """Take one argument from another call that was worth keeping."""

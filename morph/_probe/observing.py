@@ -295,7 +295,7 @@ def _contents(value: Any) -> Iterator[Reading]:
     if isinstance(value, Sized):
         yield f"len({HOLE})", lambda: len(value)
     if isinstance(value, Mapping):
-        if _has_plain_keys(value):
+        if isinstance(value, dict) and _has_plain_keys(value):
             yield f"{{key: {HOLE}[key] for key in list({HOLE})}}", lambda: dict(_looked_up(value))
         else:
             pairs = f"[(key, {HOLE}[key]) for key in sorted({HOLE}, key=repr)]"

@@ -65,7 +65,7 @@ NOON = datetime.datetime(2020, 1, 1, 12)
         ({1, 2}, {1, 3}, ["x"]),
         (Box(2, secret=1), Box(2, secret=3), ["x.area"]),
         (Level.LOW, Level.HIGH, ["x.name", "x.value"]),
-        (Bag(a=1), Bag(a=2), ["{key: x[key] for key in list(x)}['a']"]),
+        (Bag(a=1), Bag(a=2), ["[(key, x[key]) for key in sorted(x, key=repr)][0][1]"]),
         (
             {Level.LOW: 1},
             {Level.LOW: 2},
