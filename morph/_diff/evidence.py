@@ -83,7 +83,7 @@ class Evidence:
         self.reached: set[int] = set()
         self.asides: defaultdict[Aside, dict[str, str]] = defaultdict(dict)  # an example a subject
         # How many calls reached each change: in all, of each subject, and with each label.
-        self._reaching: Counter[int] = Counter()
+        self.reaching: Counter[int] = Counter()
         self._reaching_from: defaultdict[str, Counter[int]] = defaultdict(Counter)
         self._differing: defaultdict[Hashable, Counter[int]] = defaultdict(Counter)
         self._differing_in_all: Counter[int] = Counter()
@@ -92,7 +92,7 @@ class Evidence:
     def count(self, entry: Entry, reached: frozenset[int], is_different: bool) -> None:
         """Count a call that both sides have made."""
         self.calls[entry.title] += 1
-        self._reaching.update(reached)
+        self.reaching.update(reached)
         self._reaching_from[entry.title].update(reached)
         if is_different:
             self._differing_in_all.update(reached)
@@ -115,7 +115,7 @@ class Evidence:
         if not candidate.reached:
             return None
         differing, attribute = self._differing[candidate.label], candidate.deviation.attribute
-        reaching = self._reaching if attribute else self._reaching_from[candidate.entry.title]
+        reaching = self.reaching if attribute else self._reaching_from[candidate.entry.title]
         precision = {
             number: (differing[number] + 0.01) / (reaching[number] + 3)
             for number in candidate.reached
@@ -126,7 +126,7 @@ class Evidence:
             statement = self._changes[number].statement
             name = attribute[1].replace(HOLE, "").strip(".()") if attribute else ""
             names = {part.strip("_") for part in (*statement.mentions, *statement.scope)}
-            overall = (self._differing_in_all[number] + 1) / (self._reaching[number] + 2)
+            overall = (self._differing_in_all[number] + 1) / (self.reaching[number] + 2)
             distance = candidate.entry.distance_to(self._changes[number])
             nearness = 1 + 1 / (1 + distance) if distance is not None else 1
             is_shown = self._changes[number].line > 0

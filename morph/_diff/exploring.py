@@ -67,6 +67,7 @@ class DiffExplorer(Explorer[DiffState]):
     ) -> None:
         self._player, self._constants = player, constants
         self._recorded_size = self._lost = 0
+        self.seconds_to_guess = 0.05 if not state.slices else 0.2
         self._last: tuple[Trial, Seen] | None = None
         super().__init__(subject, package, pool, state, seed)
         self.tracer = Tracer(package.home, *player.changes)

@@ -25,6 +25,7 @@ _MOST_CAUSES = 40
 _LEAST_CAUSES = 12  # that are examined, however late it is
 _TRIES_PER_CAUSE = 3
 _MOST_CONDITIONS = 10
+_SECONDS_FOR_CONDITIONS = 2.5
 _SECONDS_TO_SHRINK = 2.0
 _REPEAT_PENALTY = 0.04  # for each better finding of the same subject or function
 
@@ -60,7 +61,9 @@ class Judge:
         candidates = [candidate for candidate, _ in examined]
         causes_by_sign: dict[tuple[str, str], str] = {}
         scopes: Counter[object] = Counter()
-        for at, claim in enumerate(witnesses.claims(candidates)):
+        claims = witnesses.claims(candidates)
+        conditions_deadline = time.monotonic() + _SECONDS_FOR_CONDITIONS
+        for at, claim in enumerate(claims):
             candidate, also = examined[at]
             if claim is None:
                 self._set_aside(Aside.NOISE, candidate)
@@ -75,7 +78,7 @@ class Judge:
             weight = candidate.promise - _REPEAT_PENALTY * scopes[scope]
             scopes[scope] += 1
             finding = self._finding(candidate.entry.title, claim, weight, blamed, cause)
-            has_time = at < (_MOST_CONDITIONS if time.monotonic() < deadline + 3 else 3)
+            has_time = at < _MOST_CONDITIONS and time.monotonic() < conditions_deadline
             condition = self._shrinker.condition(candidate) if has_time else None
             findings.append(replace(finding, condition=condition, also=also))
         confirmed = witnesses.confirmed([finding.code for finding in findings])

@@ -6,6 +6,7 @@ import functools
 import json
 import random
 import sys
+import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from morph._diff.clocks import Clocks
@@ -15,6 +16,7 @@ from morph._probe.observing import Observer
 from morph._process.forks import Guard, TimeIsUp, attempt, in_fork
 
 _MOST_LOST = 2  # calls in one batch, after which the rest is not played
+_BATCH_SECONDS = 0.8  # of CPU time, after which the same goes
 _CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
 
 Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached
@@ -71,11 +73,12 @@ class Player:
 
     def _played(self, trials: Sequence[Trial], seconds: float, seed: int) -> list[Played]:
         tracer, played, lost = Tracer(*self.changes), [], 0
+        deadline = time.process_time() + _BATCH_SECONDS
         for trial in trials:
             with tracer.tracing() as reached:
                 seen, _, _ = self.run(trial, seconds, seed)
             played.append((json.dumps(seen), self.changes_in(reached)))
             lost += LOST in seen
-            if lost == _MOST_LOST:
+            if lost == _MOST_LOST or time.process_time() > deadline:
                 break
         return played

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from morph._diff.changes import Change
 from morph._diff.statements import Constant
 
-_FIRST_SLICE = 0.04  # seconds
-_SLICE = 0.12
+_FIRST_SLICE = 0.05  # seconds
+_SLICE = 0.17
 _FORK = 0.015  # what a slice costs beside its calls
 _MOST_CONSTANTS = 50
 _ENOUGH = 500  # calls without a new branch, after which a subject's claim halves
@@ -43,6 +43,11 @@ class Entry:
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def is_maker(self) -> bool:
+        """Whether it may well give objects that other subjects need."""
+        return self.is_class or (self.has_examples and not self.is_method)
+
     def distance_to(self, change: Change) -> int | None:
         """Return how many calls lie between this subject and a change, going by names alone."""
         if not self.short_name.startswith("__"):
@@ -67,14 +72,7 @@ class Schedule:
         for number, change in enumerate(changes):
             groups[change.file, change.statement.scope, id(change.distances)].append(number)
         self._groups = list(groups.values())
-        self._distances = [
-            {
-                entry: distance
-                for entry in entries
-                if (distance := entry.distance_to(changes[group[0]])) is not None
-            }
-            for group in self._groups
-        ]
+        self._distances = [_distances(entries, changes[group[0]]) for group in self._groups]
 
     def next_slices(
         self, wants: Sequence[float], seconds: float
@@ -94,42 +92,50 @@ class Schedule:
         return slices
 
     def _weights(self, wants: Sequence[float]) -> dict[Entry, float]:
-        """Return the claim of each subject that can have a turn."""
+        """Return the weight of each subject that can have a turn."""
         entries = list(filter(self._can_start, self.entries.values()))
-        claims = dict.fromkeys(self.entries.values(), 0.0)
-        lost = 0.0  # the want of changes to which the names have shown no way that works
-        for group, distances in zip(self._groups, self._distances, strict=True):
-            nearness = {}
-            for entry in entries:
-                if entry.is_chosen and (entry in distances or not entry.reached.isdisjoint(group)):
-                    nearness[entry] = _nearness(entry, group, distances.get(entry))
-            want = math.sqrt(sum(wants[number] for number in group))
-            total = sum(nearness.values())
-            if total < 0.3:
-                lost += want
-            for entry, near in nearness.items():
-                claims[entry] += want * near / total
-        whole = sum(claims.values()) or 1.0
-        floor = (lost / 2 + whole * (0.08 if self._is_aimed else 0.7)) / max(len(entries), 1)
+        claims, lost = self._claims(entries, wants)
+        spare = lost / 2 + (sum(claims.values()) or 1.0) * (0.05 if self._is_aimed else 0.7)
         families: defaultdict[str, float] = defaultdict(float)
+        waiting = 0.0  # the claim of subjects that have found no input yet
         for entry, claim in claims.items():
             families[entry.family] = max(families[entry.family], claim)
-        waiting = max(
-            (claims[entry] for entry in entries if entry.slices and entry.problem), default=0
-        )
+            if entry.slices and entry.problem:
+                waiting += claim / entry.slices**2
+        makers = [entry for entry in entries if entry.is_maker and not entry.slices]
         weights = {}
         for entry in entries:
-            weight = claims[entry] + (floor if entry.is_chosen else floor / 10)
+            weight = claims[entry] + spare / len(entries) * (1 if entry.is_chosen else 0.1)
             if entry.is_class and not entry.slices:  # its methods need objects
                 weight += 4 * families[entry.family]
             elif entry.is_class or entry.is_method:  # and the objects need histories
-                weight += families[entry.family] * (0.15 if entry.slices < 2 else 0.04)
-            if entry.slices < 2 and not entry.is_method and (entry.is_class or entry.has_examples):
-                weight += waiting / 4  # it may make what another subject waits for
+                weight += families[entry.family] * (0.06 if entry.slices else 0.12)
+            if entry in makers:
+                weight += waiting / len(makers)
             if entry.problem and entry.slices:
-                weight /= 1 + entry.slices
+                weight /= entry.slices
             weights[entry] = weight / (1 + entry.idle / _ENOUGH)
         return weights
+
+    def _claims(
+        self, entries: Sequence[Entry], wants: Sequence[float]
+    ) -> tuple[dict[Entry, float], float]:
+        """Share out the changes' wants among the subjects. Return also what has no sure way."""
+        claims, lost = dict.fromkeys(entries, 0.0), 0.0
+        chosen = [entry for entry in entries if entry.is_chosen]
+        for group, distances in zip(self._groups, self._distances, strict=True):
+            nearness = {
+                entry: _nearness(entry, group, distances.get(entry))
+                for entry in chosen
+                if entry in distances or not entry.reached.isdisjoint(group)
+            }
+            want = math.sqrt(sum(wants[number] for number in group))
+            if not any(not entry.slices or entry.reached & {*group} for entry in nearness):
+                lost += want
+            total = sum(nearness.values())
+            for entry, near in nearness.items():
+                claims[entry] += want * near / total
+        return claims, lost
 
     def _can_start(self, entry: Entry) -> bool:
         return not entry.is_stopped and (not entry.is_hidden or entry.family in self.classes)
@@ -148,9 +154,20 @@ class Schedule:
         return list(dict.fromkeys(in_turns))[:_MOST_CONSTANTS]
 
 
+def _distances(entries: Sequence[Entry], change: Change) -> dict[Entry, int]:
+    """Return the subjects that may lead to a change, with how much further each is than needed."""
+    found = {entry: steps for entry in entries if (steps := entry.distance_to(change)) is not None}
+    public = [steps for entry, steps in found.items() if entry.is_exported and entry.is_chosen]
+    least = min(public, default=0)
+    return {entry: max(steps - least, 0) for entry, steps in found.items()}
+
+
 def _nearness(entry: Entry, group: Sequence[int], distance: int | None) -> float:
     """Return how likely a subject's calls are to show the changes in one definition."""
-    by_name = 0.0 if distance is None else 3 * 0.3**distance
-    nearness = by_name / (1 + entry.slices / 2) if entry.reached.isdisjoint(group) else 1 + by_name
+    by_name = 0.0 if distance is None else 0.2**distance
+    if entry.reached.isdisjoint(group):
+        nearness = by_name / (1 + entry.slices)
+    else:
+        nearness = by_name + 0.05
     # What users are meant to call is given the input that users have.
-    return nearness * (1 if entry.is_exported else 0.3) * (2 if entry.has_examples else 1)
+    return nearness * (1 if entry.is_exported else 0.2) * (2 if entry.has_examples else 1)

@@ -23,7 +23,7 @@ from morph._probe.recipes import walk
 from morph._probe.search import Limits
 from morph._values.describe import shortened
 
-_ROUND = 0.5  # seconds in which each side explores
+_ROUND = 0.55  # seconds in which each side explores
 _MIXED = 40  # calls of different subjects in one process
 _MOST_INNER = 30
 _AFTER_LAST_CAUSE = 2.0  # seconds of search once every change has shown a difference
@@ -117,7 +117,8 @@ class Comparison:
         """Return how much a change needs more calls."""
         if not self._changes[number].can_be_compared:
             return 0.05
-        return 0.3 if number in self._blamed else 1.0
+        want = 0.3 if number in self._blamed else 1.0
+        return want / (1 + self.evidence.reaching[number] / 1000)
 
     def _made_in(self, side: str, answer: dict[str, Any]) -> list[list[Made]]:
         """Note how a side's turns went, and return the calls of each."""

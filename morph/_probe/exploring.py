@@ -41,6 +41,9 @@ class Result:
 class Explorer(Generic[StateT]):
     """Makes calls of one subject. A tool's subclass adds its oracle in `examine`."""
 
+    # How long past the end of its slice a subject may still look for its first calls.
+    seconds_to_guess = 0.2
+
     def __init__(
         self, subject: Subject, package: Package, pool: Pool, state: StateT, seed: str
     ) -> None:
@@ -99,13 +102,14 @@ class Explorer(Generic[StateT]):
         for call in state.examples:
             for slot, recipe in call.arguments.items():
                 state.offers.arguments.put(self.subject.name_of(slot), recipe)
+        deadline += self.seconds_to_guess
         if len(state.examples) < 3:
-            state.examples += self._guessed(deadline + 0.2)
-        if not state.examples and state.trusts_names and time.monotonic() < deadline + 0.2:
+            state.examples += self._guessed(deadline)
+        if not state.examples and state.trusts_names and time.monotonic() < deadline:
             state.trusts_names = False
             self.guesser = replace(self.guesser, trusts_names=False)
             self.prepare()
-            state.examples += self._guessed(deadline + 0.2)
+            state.examples += self._guessed(deadline)
 
     def start(self) -> None:
         """Try the first examples, and plan the calls at their edges."""

@@ -87,6 +87,8 @@ class Guesser:
         is_container = owner is not None and issubclass(owner, Set | Mapping | Sequence)
         if is_container and parameter.name in ("item", "key", "value", "val", "element"):
             return "int"
+        if parameter.name.endswith(("str", "string", "_text")):
+            return "str"
         return TYPE_BY_PARAMETER.get(parameter.name, "")
 
     def quoted(self) -> list[str]:
