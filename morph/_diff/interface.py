@@ -7,16 +7,18 @@ import enum
 import functools
 import importlib
 import inspect
+import re
 from collections.abc import Iterator
 from types import ModuleType
 from typing import TypedDict
 
 from morph._base.annotations import assignments, signature_of
 from morph._code.recipes import CONTAINERS, is_literal, named
-from morph._diff.statements import VERSION_NAME
 from morph._probe.listing import public_callables
 from morph._probe.observing import Observation, Observer
 from morph._probe.subjects import Package
+
+_VERSION_NAME = re.compile(r"(version|commit_id)(_info|_tuple|_string)?", re.I)
 
 Name = tuple[str, str]  # a module, and a dotted name in it or ""
 
@@ -52,7 +54,7 @@ def public_names(package: Package) -> Iterator[Name]:
             own = set()
         constants = [name for name in own if _is_plain(vars(module).get(name, module))]
         for name in getattr(module, "__all__", None) or [*callables, *sorted(constants)]:
-            if name.startswith("_") or VERSION_NAME.fullmatch(name):
+            if name.startswith("_") or _VERSION_NAME.fullmatch(name):
                 continue
             yield module.__name__, name
             if isinstance(kind := callables.get(name), type) and kind not in classes:

@@ -165,9 +165,7 @@ def _distances(entries: Sequence[Entry], change: Change) -> dict[Entry, int]:
 def _nearness(entry: Entry, group: Sequence[int], distance: int | None) -> float:
     """Return how likely a subject's calls are to show the changes in one definition."""
     by_name = 0.0 if distance is None else 0.2**distance
-    if entry.reached.isdisjoint(group):
-        nearness = by_name / (1 + entry.slices)
-    else:
-        nearness = by_name + 0.05
+    has_reached = not entry.reached.isdisjoint(group)
+    nearness = by_name + 0.05 if has_reached else by_name / (1 + entry.slices)
     # What users are meant to call is given the input that users have.
     return nearness * (1 if entry.is_exported else 0.2) * (2 if entry.has_examples else 1)

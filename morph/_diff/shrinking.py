@@ -84,18 +84,20 @@ class Shrinker:
     def _at_its_making(self, candidate: Candidate) -> Candidate:
         """If an argument differs as soon as it is made, return the call that makes it instead."""
         root, path = candidate.deviation.root, candidate.deviation.difference.path
-        made = candidate.call.arguments.get(int(root) if root.isdecimal() else root)
-        entry = type(made) is Call and self._comparison.entry_of(made, candidate.entry)
-        if not made or not entry:
-            return candidate
-        call = replace(made, is_step=False)
-        if (runs := self._play([[call]])[0][0]) is None:
-            return candidate
-        olds, new = runs
-        for deviation in deviations(call, [old.seen for old in olds], new.seen):
-            if deviation.difference.path == path and deviation.kind is candidate.kind:
-                inner = replace(candidate, entry=entry, call=call, deviation=deviation)
-                return self._at_its_making(replace(inner, reached=olds[0].reached | new.reached))
+        for slot, made in candidate.call.arguments.items():
+            entry = type(made) is Call and self._comparison.entry_of(made, candidate.entry)
+            if not entry or not (
+                runs := self._play([[call := replace(made, is_step=False)]])[0][0]
+            ):
+                continue
+            olds, new = runs
+            for deviation in deviations(call, [old.seen for old in olds], new.seen):
+                is_the_same = str(slot) == root and deviation.difference.path == path
+                is_another_class = deviation.kind is Kind.TYPE and not deviation.difference.path
+                if is_another_class or (is_the_same and deviation.kind is candidate.kind):
+                    reached = olds[0].reached | new.reached
+                    inner = replace(candidate, entry=entry, call=call, deviation=deviation)
+                    return self._at_its_making(replace(inner, reached=reached))
         return candidate
 
     def _with_earlier_calls(self, candidate: Candidate) -> Candidate | None:

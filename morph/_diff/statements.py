@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-VERSION_NAME = re.compile(r"_*(version|commit_id|author|copyright)(_info|_tuple)?_*", re.I)
+_METADATA = re.compile(r"__(?!all__|path__|getattr__|dir__)\w+__")  # such as `__version__`
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 _UNREAD_FIELDS = {"ctx", "kind", "type_comment", "type_params", "simple"}
@@ -146,7 +146,7 @@ def _has_no_effect(node: ast.AST, function: ast.AST | None) -> bool:
         return ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
     is_assignment = isinstance(node, ast.Assign | ast.AnnAssign) and function is None
     names = _bound_names(node) if is_assignment and getattr(node, "col_offset", 1) == 0 else []
-    return any(VERSION_NAME.fullmatch(name) and name.startswith("__") for name in names)
+    return any(_METADATA.fullmatch(name) for name in names)
 
 
 @lru_cache(maxsize=16)
