@@ -18,6 +18,7 @@ FAILURE = re.compile(r"^```python fails\n(?:(?!```).*\n)*```\n\n```text\n((?:(?!
 def test_examples_run(page, pytester):
     blocks = BLOCK.findall(page.read_text())
     pytester.makeconftest(
+        "import gc; gc.set_threshold(20_000, 20, 20)\n"  # as in the suite's own conftest.py
         "from hypothesis import settings\n"
         "settings.register_profile('docs', derandomize=True, database=None)\n"
         "settings.load_profile('docs')"
