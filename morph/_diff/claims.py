@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from morph._code.recipes import LITERALS, RecipeWriter
 from morph._code.snippets import snippet
 from morph._diff.evidence import Candidate
-from morph._diff.kinds import Kind
+from morph._diff.kinds import Kind, lost_bases
 from morph._diff.trials import Seen, with_variable
 from morph._probe.comparing import Difference, is_order, pattern_of
 from morph._probe.observing import (
@@ -167,6 +167,8 @@ def assertion(difference: Difference, place: str) -> list[str]:
         return [f"assert {_type_claim(place, old['type'], new['type'])}"]
     if "shuffled" in old:
         return [f"assert sorted(map(repr, {place})) == {old['shuffled']}"]
+    if "length" in old and old["length"] != len(new["text"]):
+        return [f"assert len({place}) == {old['length']}"]
     if "text" in old:
         return [f"assert re.fullmatch({pattern_of(old['text'])!r}, {place}, re.S)"]
     if "parts" in old:
@@ -179,7 +181,9 @@ def assertion(difference: Difference, place: str) -> list[str]:
 def _expecting(place: str, old: Raised, new: Raised | None) -> list[str]:
     name = old["classes"][0]
     lines = ["try:", f"    {place}", f"except {old['code']}:", "    pass"]
-    if new is not None and old["code"].rpartition(".")[2] in new["classes"]:
+    if new is not None and new["classes"][0] == name:  # its class has lost a base
+        lines[2] = f"except {lost_bases(old, new)[0]}:"
+    elif new is not None and old["code"].rpartition(".")[2] in new["classes"]:
         lines[2:] = [
             f"except {old['code']} as error:",
             f"    assert type(error).__name__ == {name!r}",
@@ -218,6 +222,10 @@ def _sentence(candidate: Candidate, difference: Difference, name: str) -> str:
         return f"no longer gives {place}"
     if root == "printed":
         return f"prints {shown(new)} where it printed {shown(old)}"
+    if "raised" in old and "raised" in new and old["type"] == new["type"]:
+        return (
+            f"raises {new['type']}, which is no {lost_bases(old['raised'], new['raised'])[0]} now"
+        )
     before = f"raised {old['type']}" if "raised" in old else f"gave {shown(old)}"
     now = f"raises {new['type']}" if "raised" in new else f"gives {shown(new)}"
     if root != "result" and "raised" not in old and "raised" not in new:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import time
 from collections.abc import Sequence
@@ -13,20 +14,21 @@ from morph._diff.kinds import Kind, deviations
 from morph._diff.pair import NEW, OLD, USUAL_SECONDS, Outcome, Pair, outcomes_in
 from morph._diff.trials import LOST, Seen, trial_of
 from morph._probe.host import Probe
+from morph._probe.recipes import walk
 
 _RUNS = 20  # of the old side, before a difference counts
 _LEAST_PROCESSES = 4
-_START_SECONDS = 1.5  # for starting more processes than that
+_START_SECONDS = 15  # for starting more than that, since an import may be slow
 _AT_ONCE = 2
 
 
 class Witnesses:
     """Fresh processes of the two sides, each with another hash seed."""
 
-    def __init__(self, pair: Pair) -> None:
+    def __init__(self, pair: Pair, candidates: Sequence[Candidate]) -> None:
         self._pair = pair
         self._old: list[Probe] = []
-        deadline = time.monotonic() + _START_SECONDS
+        deadline = time.monotonic() + _START_SECONDS * any(map(_may_follow_hashes, candidates))
         while len(self._old) < _LEAST_PROCESSES or (
             len(self._old) < _RUNS and time.monotonic() < deadline
         ):
@@ -63,6 +65,15 @@ class Witnesses:
             all(old[at] == "passed" for old in olds) and news[at] not in ("passed", "stopped")
             for at in range(len(programs))
         ]
+
+
+def _may_follow_hashes(candidate: Candidate) -> bool:
+    """Return whether the order of a set may decide a difference. Numbers hash alike everywhere."""
+    if candidate.kind not in (Kind.VALUE, Kind.ORDER, Kind.TEXT):
+        return False
+    parts = walk(list(candidate.call.arguments.values()))
+    has_only_numbers = all(type(part) in (int, float, bool, list, tuple) for part in parts)
+    return not has_only_numbers or '"text"' in json.dumps(candidate.deviation.steady)
 
 
 def _claim(

@@ -53,12 +53,12 @@ class Judge:
         examined = self._examined(deadline)
         if not named and not examined:
             return []
-        witnesses = Witnesses(self._pair)
+        candidates = [candidate for candidate, _ in examined]
+        witnesses = Witnesses(self._pair, candidates)
         findings = [
             self._finding(claim.subject, claim.claim, claim.weight, claim.change, claim.cause)
             for claim in named
         ]
-        candidates = [candidate for candidate, _ in examined]
         causes_by_sign: dict[tuple[str, str], str] = {}
         scopes: Counter[object] = Counter()
         claims = witnesses.claims(candidates)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import enum
 import re
 import struct
@@ -149,12 +150,19 @@ def _kind_after_exception(
         return Aside.MENDED if was_accident else Kind.ACCEPTANCE
     classes = new["raised"]["classes"]
     if classes[0] == old["classes"][0]:
-        return Aside.MESSAGE
+        return Kind.EXCEPTION if lost_bases(old, new["raised"]) else Aside.MESSAGE
     if was_accident and (is_accident(new["raised"]) or call.is_guess):
         return Aside.MENDED
     if old["classes"][0] in classes:
         return Kind.SUBCLASS
     return Kind.ACCIDENT if is_accident(new["raised"]) else Kind.EXCEPTION
+
+
+def lost_bases(old: Raised, new: Raised) -> list[str]:
+    """Return the built-in classes that catch the old exception, and not the new one."""
+    return [
+        name for name in old["classes"] if name not in new["classes"] and name in vars(builtins)
+    ]
 
 
 def is_accident(raised: Raised) -> bool:

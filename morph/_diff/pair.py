@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from morph._base.errors import UsageError
@@ -13,6 +14,7 @@ from morph._diff.changes import Changes
 from morph._diff.sides import SERVER, Side
 from morph._diff.trials import Seen, Trial
 from morph._probe.host import Probe, folders_of
+from morph._probe.search import Limits
 
 OLD, NEW = "old", "new"
 USUAL_SECONDS = 0.2  # for one call that is played
@@ -48,10 +50,21 @@ class Pair(contextlib.ExitStack):
         self._unconfined, self._on_progress = unconfined, on_progress
         self.probes: dict[str, Probe] = {}
 
-    def start(self, **arguments: object) -> dict[str, Any]:
+    def start(self, limits: Limits, first: Sequence[str]) -> dict[str, Any]:
         """Start the two probes that search, and return what each says of its subjects."""
         self.probes = {name: self._probe(name, 0) for name in (OLD, NEW)}
-        return self.ask("search", {name: arguments | self._loading(name) for name in self.probes})
+        requests = {}
+        for name in self.probes:
+            own = asdict(replace(limits, tests=self._tests_of(name)))
+            requests[name] = {"limits": own, "first": first, **self._loading(name)}
+        return self.ask("search", requests)
+
+    def _tests_of(self, name: str) -> str | None:
+        """Return a side's own version of the tests that the user named, or else those."""
+        if self._tests is None:
+            return None
+        own = self._tests.replace(str(self.sides[NEW].project), str(self.sides[name].project), 1)
+        return own if Path(own.partition("::")[0]).exists() else self._tests
 
     def fresh(self, name: str, hash_seeds: Sequence[int]) -> list[Probe]:
         """Start a probe of one side for each hash seed, and have it import its package."""
@@ -70,7 +83,7 @@ class Pair(contextlib.ExitStack):
             python=side.python,
             hash_seed=hash_seed,
             unconfined=self._unconfined,
-            readable=folders_of(self._tests),
+            readable=folders_of(self._tests_of(name)),
             on_progress=self._on_progress,
         )
         return self.enter_context(probe)

@@ -34,13 +34,12 @@ def requirement_in(text: str) -> Requirement | None:
     return requirement if requirement.specifier else None
 
 
-def check_is_own(requirement: Requirement, package: str, folder: Path) -> None:
+def check_is_own(requirement: Requirement, package: str, folder: Path, project: Path) -> None:
     """Refuse a requirement that is not the distribution of the package in this folder."""
     names = set(importlib.metadata.packages_distributions().get(package, ()))
     for found in importlib.metadata.distributions(path=[str(folder)]):
         if any(file.parts[0].removesuffix(".py") == package for file in found.files or ()):
             names.add(found.name)
-    project = folder.parent if folder.name in ("src", "lib") else folder
     for name, pattern in _PROJECT_NAME.items():
         if (project / name).is_file():
             names.update(re.findall(pattern, (project / name).read_text("utf-8", "replace"))[:1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from random import Random
 from typing import Any
 
@@ -60,7 +60,7 @@ class Comparison:
         nearest = {
             name for change in self._changes for name, far in change.distances.items() if far < 3
         }
-        self.listings = self._pair.start(limits=asdict(self._limits), first=sorted(nearest))
+        self.listings = self._pair.start(self._limits, sorted(nearest))
         old, new = (
             [Entry(**entry) for entry in self.listings[side]["subjects"]] for side in (OLD, NEW)
         )

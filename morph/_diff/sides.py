@@ -42,6 +42,11 @@ class Side:
     def is_installed(self) -> bool:
         return self.folder.name in ("site-packages", "dist-packages")
 
+    @property
+    def project(self) -> Path:
+        """The folder that holds the package's tests and its pyproject.toml, if it has any."""
+        return self.folder.parent if self.folder.name in ("src", "lib") else self.folder
+
     def moved_to(self, folder: Path, label: str, python: str | None) -> Side:
         return Side(replace(self.target, folder=str(folder.resolve()), file=None), label, python)
 
@@ -66,7 +71,7 @@ def old_side(new: Side, against: str | None, python: str | None, scratch: Path) 
             raise UsageError(f"{against} holds the new side itself. Name an older copy.")
         return new.moved_to(folder, against, python)
     if against is not None and (requirement := requirement_in(against)):
-        check_is_own(requirement, new.package, new.folder)
+        check_is_own(requirement, new.package, new.folder, new.project)
         folder = installed_release(requirement, python, scratch)
         if not _holder([folder], new.package):
             raise UsageError(f"{against} has no package {new.package}.")

@@ -54,7 +54,9 @@ def differences(
         if first["shuffled"] != _sorted_items(second):
             yield here
     elif "text" in first:
-        if not re.fullmatch(pattern_of(first["text"]), second.get("text", ""), re.S):
+        text = second.get("text", "")
+        has_other_length = first.get("length", len(text)) != len(text)
+        if has_other_length or not re.fullmatch(pattern_of(first["text"]), text, re.S):
             yield here
     elif "parts" not in first or "parts" not in second:
         if "code" in first or "code" in second:
@@ -145,7 +147,11 @@ def masked(seen: Observation, again: Observation) -> Observation:
     if "raised" in seen:
         return seen  # only its message varies
     if "text" in seen and "text" in again:
-        return {"type": "str", "text": _masked_text(seen["text"], again["text"])}
+        steady: Observation = {"type": "str", "text": _masked_text(seen["text"], again["text"])}
+        length = seen.get("length") if WILDCARD in seen["text"] else len(seen["text"])
+        if length == len(again["text"]):
+            steady["length"] = len(again["text"])
+        return steady
     if (items := _sorted_items(seen)) and items == _sorted_items(again):
         return {"type": seen["type"], "shuffled": items}
     if "parts" not in seen or "parts" not in again:

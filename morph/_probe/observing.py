@@ -48,9 +48,10 @@ class Observation(TypedDict, total=False):
     is_object: bool  # its parts are attributes and protocols, and not items
     is_cut: bool  # it is too large, so some of it was not read
     raised: Raised
-    # Only `masked` sets these two, for what differs from one run to the next.
+    # Only `masked` sets these, for what differs from one run to the next.
     varies: bool
-    shuffled: list[str]
+    shuffled: list[str]  # the items of a sequence whose order varies
+    length: int  # of a text that varies, if its length does not
 
 
 class Raised(TypedDict):

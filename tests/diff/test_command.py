@@ -161,6 +161,20 @@ def test_the_same_code_is_compared_across_two_versions_of_a_dependency(project, 
     assert re.search(r"shop.ranked\(\[(.+), \1\]\) == \[\1\]", capsys.readouterr().out)
 
 
+def test_inputs_come_from_the_tests_of_the_old_side_too(project, capsys):
+    source = """
+    import hashlib
+    def opened(word: str):
+        return {1|2} if hashlib.md5(word.encode()).hexdigest()[:8] == "c8dae1c5" else 0
+    """
+    project.write("tests/test_shop.py", "import shop\ndef test_it(): shop.opened('ses' + 'ame')\n")
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    project.write("tests/test_shop.py", "")
+    assert main(["diff", "shop", "--tests=tests", "--seconds=100", "--fail"]) == 1
+    assert "shop.opened('sesame') == 1" in capsys.readouterr().out
+
+
 def test_the_projects_own_environment_runs_the_subject(project, capsys, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     source = "import only_here\ndef fee(grams: int): return grams + {1|2}\n"
