@@ -92,8 +92,8 @@ class Confinement:
             kernel.restrict(
                 [*writable, *granted], reading.roots() if reading else None, network=self.network
             )
-            kernel.take_errno()
-            Guard.is_kept_by_kernel = True
+            Guard.is_kept_by_kernel, Guard.errno = True, kernel.errno_variable()
+            Guard.errno.value = 0
         else:
             refuse_compiled_code(hook, stop_at)
         hook.install()

@@ -45,9 +45,10 @@ def attempt(function: Callable[[], T], seconds: float) -> tuple[T | None, BaseEx
     A function that waits is stopped too, and one that cannot be stopped ends the process.
     This works only in a fork from `in_forks`. What the guard stops shows in `Guard.attempt`.
     """
-    Guard.refused_by_kernel()  # forget what came before
+    Guard.errno.value = 0
     result, error = _within(function, seconds)
-    Guard.note(Guard.refused_by_kernel(error))
+    if error is not None or Guard.errno.value:
+        Guard.note(Guard.refused_by_kernel(error))
     return result, error
 
 

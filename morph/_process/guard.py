@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import re
 from collections.abc import Callable, Iterator
 from typing import ClassVar
-
-from morph._process import kernel
 
 _REFUSED = (errno.EACCES, errno.EPERM)
 _REFUSED_IN_WORDS = re.compile(r"\b(errno|os error) 13\b", re.I)
@@ -23,6 +22,7 @@ class Guard:
     # Is told of each attempt, before that fails.
     listener: ClassVar[Callable[[str], None] | None] = None
     is_kept_by_kernel = False
+    errno = ctypes.c_int()  # C's own, once the kernel keeps the guard
     is_off = False
 
     @classmethod
@@ -48,7 +48,8 @@ class Guard:
         """
         if not cls.is_kept_by_kernel:
             return None
-        last_errno = kernel.take_errno()
+        last_errno = cls.errno.value
+        cls.errno.value = 0
         for _ in range(10):  # a chain of causes may be a circle
             if error is None:
                 break
@@ -80,6 +81,7 @@ def _attempt_behind(error: BaseException) -> str | None:
         is_attach = str(error).startswith("unable to open database: ")
         if is_attach or code.startswith(("SQLITE_READONLY", "SQLITE_IOERR")):
             return "change a database"
-    if any(isinstance(part, str) and _REFUSED_IN_WORDS.search(part) for part in error.args):
-        return _UNNAMED
+    for part in error.args:
+        if isinstance(part, str) and " 13" in part and _REFUSED_IN_WORDS.search(part):
+            return _UNNAMED
     return None

@@ -10,7 +10,6 @@ import os
 import struct
 import sys
 from collections.abc import Iterable
-from typing import Any
 
 # System calls with one number on every architecture.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -62,12 +61,11 @@ def restrict(writable: Iterable[str], readable: Iterable[str] | None, *, network
         _forbid_sockets()
 
 
-def take_errno() -> int:
-    """Return the error of this thread's last failed system call, and clear it."""
-    place = _errno_location()()
-    number: int = place[0]
-    place[0] = 0
-    return number
+def errno_variable() -> ctypes.c_int:
+    """Return C's `errno` of this thread, which holds the error of its last failed system call."""
+    locate = ctypes.PyDLL(None)["__errno_location"]
+    locate.restype = ctypes.c_void_p
+    return ctypes.c_int.from_address(locate())
 
 
 def map_privately(address: int, size: int, path: str, offset: int) -> None:
@@ -126,10 +124,3 @@ def _call(name: str, *arguments: int | bytes) -> int:
 @functools.cache
 def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None, use_errno=True)
-
-
-@functools.cache
-def _errno_location() -> Any:
-    function = ctypes.PyDLL(None)["__errno_location"]  # `use_errno` would swap the value away
-    function.restype = ctypes.POINTER(ctypes.c_int)
-    return function
