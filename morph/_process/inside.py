@@ -37,6 +37,8 @@ def run_spawned(orders_as_json: str) -> NoReturn:
     """Set up a fresh interpreter as `Child.spawn` has ordered, and call its function."""
     orders = json.loads(orders_as_json)
     channel = Channel(socket.socket(fileno=orders["channel"]))
+    # Without a file, libraries such as python-dotenv take this for an interactive session.
+    sys.modules["__main__"].__file__ = __file__
     sys.argv[:] = orders["argv"]
     sys.path[:] = orders["first_on_path"] + (orders["path"] or sys.path)
 

@@ -56,6 +56,7 @@ def test_a_spawned_child_has_the_parents_path_and_the_given_hash_seed(folder):
     with Child.spawn("helper:evaluate", path=[folder], hash_seed=7) as child:
         assert ask(child, "sys.path") == [str(folder), *map(os.path.abspath, sys.path)]
         assert ask(child, "os.environ['PYTHONHASHSEED']") == "7"
+        assert ask(child, "hasattr(sys.modules['__main__'], '__file__')")
         assert ask(child, "'x' * 3_000_000") == "x" * 3_000_000
         child.stop(grace=10)
         assert child.exit_code == 0
