@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import datetime
+import gc
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +13,7 @@ _NAMES = ("time", "monotonic", "perf_counter")
 
 
 class Clocks:
-    """Replaces the functions of `time`. Make it before the package can take hold of them."""
+    """Replaces the clocks of `time` and `datetime`. Make it before the package is imported."""
 
     def __init__(self) -> None:
         self.ahead: float | None = None  # seconds, during a trial
@@ -20,6 +22,10 @@ class Clocks:
             vars(time)[name] = _Clock(self, getattr(time, name), 1)
             vars(time)[f"{name}_ns"] = _Clock(self, getattr(time, f"{name}_ns"), 10**9)
         vars(time)["sleep"] = self.sleep
+        # `datetime` asks the system itself. A subclass would change the type of results.
+        [members] = gc.get_referents(datetime.datetime.__dict__)
+        self._replaced = dict(members)  # Python's cache of methods holds no reference to them
+        members.update(now=classmethod(_now), utcnow=classmethod(_utcnow))
 
     @contextlib.contextmanager
     def moved_on(self, seconds: float) -> Iterator[None]:
@@ -34,6 +40,14 @@ class Clocks:
             self._sleep(seconds)  # which also refuses what it must
         else:
             self.ahead += seconds
+
+
+def _now(kind: type[datetime.datetime], tz: datetime.tzinfo | None = None) -> datetime.datetime:
+    return kind.fromtimestamp(time.time(), tz)
+
+
+def _utcnow(kind: type[datetime.datetime]) -> datetime.datetime:
+    return _now(kind, datetime.UTC).replace(tzinfo=None)
 
 
 @dataclass(frozen=True, eq=False)

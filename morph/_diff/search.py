@@ -184,8 +184,8 @@ class Comparison:
         found = []
         if old.seen != new.seen:
             found = self._findings_in(made, [outcome.seen for outcome in olds], new)
-        raised = old.seen["result"].get("raised")
-        if raised and is_accident(raised) and not found:
+        endings = [outcome.seen.get("result", {}).get("raised") for outcome in (old, new)]
+        if all(raised and is_accident(raised) for raised in endings) and not found:
             return  # such a call shows nothing of the lines that it ran
         if '"is_cut"' in made.record.seen:
             self.cut.add(title)

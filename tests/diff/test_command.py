@@ -14,7 +14,7 @@ from morph._cli import main
 
 # Each choice is `{before|after}`.
 SOURCE = """
-import hashlib, random, time
+import datetime, hashlib, random, time
 from typing import Literal
 
 _LIMIT = 2400
@@ -30,7 +30,7 @@ def shout(text: str) -> str:
     return _seen.setdefault({text|text[:1]}, text.upper())
 
 def stamped(count: int) -> dict:
-    return dict(at=time.time(), luck=random.random(), twice={2|3} * count)
+    return dict(at=time.time(), day=datetime.datetime.now().day + {0|1}, luck=random.random(), twice={2|3} * count)
 
 def label(word: str, {joint|glue}: str = "/") -> str:
     return word
@@ -98,6 +98,11 @@ def test_a_finding_names_its_line_and_its_condition(run):
     assert "shop.fee gives 690 where it gave 350, when grams == 2400   (shop.py:9)" in run[1]
     assert "assert shop.fee(2400) == 350" in (run[0].root / "summary.md").read_text()
     assert "shop.fee(2400) == 350" in (run[0].root / "a.html").read_text()
+
+
+def test_what_follows_the_clock_or_chance_is_not_asserted(run):
+    [code] = [found["code"] for found in run[2]["findings"] if found["subject"] == "shop.stamped"]
+    assert code.endswith("['twice'] == 2\n")
 
 
 def test_what_was_not_compared_is_named(run):
