@@ -6,8 +6,8 @@ from collections.abc import Sized
 
 import attrs
 
-from morph._core.results import Trial
-from morph._engine.conditions import confirmed_condition
+from morph._core.results import Trial, Verdict
+from morph._engine.conditions import Condition, confirmed_condition
 from morph._values.describe import describe
 from morph._values.features import Features, features_of
 
@@ -41,10 +41,19 @@ class Pattern:
             self.relation.startswith(_SYMMETRIES) and is_promising and len(self._trials) < _TRIALS
         )
 
-    def condition(self) -> str | None:
+    def condition(self) -> Condition | None:
         """Return the one statement outside of which the relation holds, if there is one."""
         passes = sum(not failed for failed, _ in self._trials)
         if len(self._results) < _LEAST_RESULTS or passes < len(self._trials) / 4:
             return None
         found = confirmed_condition(self._trials)
-        return str(found) if found and len(found.terms) == 1 else None
+        return found if found and len(found.terms) == 1 else None
+
+
+def with_condition(verdict: Verdict, condition: Condition | None) -> Verdict:
+    """Return a verdict that states a condition, if that is true of the witness that it shows."""
+    witness = verdict.witness
+    if condition is None or witness is None:
+        return verdict
+    is_true = condition.holds(features_of(witness.runs[0].inputs))
+    return attrs.evolve(verdict, condition=str(condition)) if is_true else verdict

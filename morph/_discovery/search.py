@@ -18,11 +18,12 @@ from morph._core.policy import Cost
 from morph._core.relation import Relation, call
 from morph._core.results import Status, Trial, Verdict
 from morph._discovery.candidates import Candidate, candidates
-from morph._discovery.frequent import Pattern
+from morph._discovery.frequent import Pattern, with_condition
 from morph._discovery.hints import with_inferred
 from morph._discovery.report import Discovery, Findings
 from morph._engine import internals
 from morph._engine.callee import Callee
+from morph._engine.conditions import Condition
 from morph._engine.engine import Engine
 from morph._engine.ledger import Job, Ledger
 from morph._engine.plan import Plan, make_plan
@@ -76,14 +77,15 @@ def discover_here(
     watch = _Watch(tried, _chance(sample), None if engine.max_examples else _SECONDS)
     verdicts = dict(search(plan, watch))
 
-    for name, pattern in watch.patterns.items():
-        if verdicts[name].status is Status.violated:
-            verdicts[name] = attrs.evolve(verdicts[name], condition=pattern.condition())
-    near = sorted(filter(watch.is_near_miss, verdicts.values()), key=watch.rank)
+    failed = [verdict for verdict in verdicts.values() if verdict.status in _FAILED]
+    conditions = {verdict.relation: watch.condition_of(verdict) for verdict in failed}
+    near = [verdict for verdict in failed if conditions[verdict.relation] or watch.is_rare(verdict)]
+    near.sort(key=watch.rank)
     plan = attrs.evolve(plan, options=attrs.evolve(options, shrink_calls=engine.shrink_calls))
     for verdict in near[:_MOST_SHRUNK]:
-        shrunk = _shrunk(plan, watch.ledgers[verdict.relation])
-        verdicts[verdict.relation] = attrs.evolve(shrunk, condition=verdict.condition)
+        verdicts[verdict.relation] = _shrunk(plan, watch.ledgers[verdict.relation])
+    for name, condition in conditions.items():
+        verdicts[name] = with_condition(verdicts[name], condition)
     findings = Findings(
         subject=tested,
         engine=engine,
@@ -202,9 +204,12 @@ class _Watch:
         usual = _NEAR_DESPITE_CHANCE if self._tried[name].holds_by_chance else _NEAR
         return usual * (1 - self._chance) ** 2
 
-    def is_near_miss(self, verdict: Verdict) -> bool:
-        is_rare = verdict.status in _FAILED and _rate(verdict) <= self._limit(verdict.relation)
-        return is_rare or verdict.condition is not None
+    def is_rare(self, verdict: Verdict) -> bool:
+        return _rate(verdict) <= self._limit(verdict.relation)
+
+    def condition_of(self, verdict: Verdict) -> Condition | None:
+        is_violated = verdict.status is Status.violated
+        return self.patterns[verdict.relation].condition() if is_violated else None
 
     def rank(self, verdict: Verdict) -> tuple[bool, float]:
         return self._tried[verdict.relation].holds_by_chance, _rate(verdict)

@@ -336,3 +336,11 @@ def test_a_text_that_comes_back_as_its_items_is_no_finding(write):
         "def decode(rows): return (item for [item] in rows)\n",
     )
     assert "runs.encode" not in [one.subject for one in searched("runs").findings]
+
+
+def test_a_closed_pipe_ends_the_command_quietly(write):
+    write("slip.py", SLIP)
+    command = [sys.executable, "-m", "morph", "discover", "slip", "--seconds=0.5", "--json=a.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()

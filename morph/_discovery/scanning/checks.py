@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from morph._code.recipes import Call, Code, RecipeWriter, Slot, text_of
-from morph._discovery.scanning.comparing import are_alike, plain
+from morph._code.snippets import comment, snippet
+from morph._discovery.scanning.claims import Claim, Side, false_claim
 from morph._probe.observing import origin_of
 from morph._probe.recipes import is_guess
 from morph._process.forks import attempt
 
 _GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
-_MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|operator|pickle)\.")
+_MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|numpy|operator|pickle)\.")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Law:
     must_return: bool = False
     # Whether the subject may still refuse, with a `raise` of its own.
     only_slips: bool = False
+    # Whether a `ValueError` for the input would mend it too.
+    may_refuse: bool = False
     setup: tuple[str, ...] = ()
     # Its kind of fault, which may say where that lies: "in" a class, or "at" a line.
     family: str = ""
@@ -66,6 +69,7 @@ class Outcome:
     expected: Any = None
     actual: Any = None
     error: BaseException | None = None
+    claim: Claim | None = None  # that was false
 
 
 @dataclass(frozen=True)
@@ -109,10 +113,27 @@ class Check:
         for line in self.law.template.splitlines():
             written = _GAP.sub(filled, line)
             writer.lines.append(written)
-        modules = [
-            f"import {name}" for name in _MODULES.findall(self.law.template + " " + self.view)
-        ]
+        modules = _imports(f"{self.law.template} {self.view}")
         return [*dict.fromkeys([*modules, *self.law.setup, *writer.setup])], writer.lines
+
+    def program(self, outcome: Outcome) -> str:
+        """Return plain Python that fails as this check did, and by the claim that judged it."""
+        setup, lines = self.code()
+        if (claim := outcome.claim) is not None:
+            shown = f"{comment(claim.actual.value, 60)} vs {comment(claim.expected.value, 60)}"
+            setup += _imports(claim.code)
+            lines.append(f"assert {claim.code}  # {shown}")
+        elif outcome.error is not None:
+            last = (
+                f"{lines.pop().removeprefix('actual = ')}  # raises {comment(outcome.error, 100)}"
+            )
+            if "expected" not in last:
+                lines = [line for line in lines if not line.startswith("expected =")]
+            if self.law.may_refuse:
+                setup.append("import contextlib")
+                last = f"with contextlib.suppress(ValueError):  # a refusal would do\n    {last}"
+            lines.append(last)
+        return snippet(setup, lines)
 
     def run(self, seconds: float) -> Outcome:
         outcome, error = attempt(self._run, seconds)
@@ -137,11 +158,17 @@ class Check:
                 return Outcome(None if is_refusal else False, error=error)
             return Outcome(None, error=error)
         if "expected" not in scope:
-            return Outcome(True, actual=plain(scope.get("actual")))
-        expected, actual = plain(scope["expected"]), plain(scope["actual"])
+            return Outcome(True, actual=scope.get("actual"))
+        expected, actual = (Side(name, scope[name]).read() for name in ("expected", "actual"))
+        any_kind = self.law.name.startswith(("iterator", "tuple"))
+        claim = false_claim(actual, expected, any_kind=any_kind)
         if is_iterated and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
-        return Outcome(are_alike(expected, actual), expected, actual)
+        return Outcome(claim is None, expected.value, actual.value, claim=claim)
+
+
+def _imports(code: str) -> list[str]:
+    return [f"import {name}" for name in _MODULES.findall(code)]
 
 
 def _is_excuse(error: Exception) -> bool:

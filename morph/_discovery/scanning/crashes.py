@@ -58,6 +58,7 @@ def crash(
         weight,
         usual=0 if refuses or is_sure else 0.7,
         must_return=True,
+        may_refuse=not is_sure,
         family=f"crash at {file}:{line}",
     )
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from morph._code.recipes import CONTAINERS, Call, Code
 from morph._discovery.scanning.checks import Check, Law, Outcome
-from morph._discovery.scanning.comparing import are_alike
+from morph._discovery.scanning.claims import are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._engine.conditions import Condition

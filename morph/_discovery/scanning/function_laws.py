@@ -10,7 +10,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.comparing import are_alike, plain
+from morph._discovery.scanning.claims import are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
 from morph._discovery.scanning.symmetries import Symmetries, is_number
@@ -57,7 +57,7 @@ class FunctionLaws:
         self._hints = {one.name: guesser.hint(one) for one in subject.parameters.values()}
 
     def of(self, call: Call, result: Any) -> Iterator[Law]:
-        output = plain(result)
+        output = as_lists(result)
         if self._subject.is_method and output is None:
             yield from self._independent_copies()
         if self._subject.is_method:
@@ -183,7 +183,7 @@ class FunctionLaws:
         is_owed = bool(_SETTLES.search(name) or "idempotent" in self._doc)
         if type(given) is not type(result) or not (is_owed or _is_part(result, given)):
             return
-        if not are_alike(plain(given), plain(result)):
+        if not are_alike(given, result):
             yield Law(
                 "idempotent",
                 "A second call changes the result again, though it usually does not.",

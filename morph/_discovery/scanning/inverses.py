@@ -9,8 +9,9 @@ from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.comparing import plain
+from morph._discovery.scanning.claims import as_lists
 from morph._probe.domain import Domain
+from morph._probe.exploring import read
 from morph._probe.recipes import evaluated
 from morph._probe.subjects import Package, Subject
 from morph._process.forks import attempt, in_fork
@@ -67,7 +68,7 @@ def readers_of(subject: Subject, package: Package, examples: Sequence[Call]) -> 
     def converts(call: Call) -> bool:
         given, middle = evaluated(call.arguments[0]), evaluated(call)
         # Whatever takes a first item would undo a function that only wraps its argument.
-        return _is_text(given) != _is_text(middle) and plain(middle) != [given]
+        return _is_text(given) != _is_text(middle) and as_lists(read(middle)[0]) != [given]
 
     def undoes(other: Subject, call: Call) -> bool:
         given, back = evaluated(call.arguments[0]), evaluated(Call(other.function, {0: call}))

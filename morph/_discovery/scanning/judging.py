@@ -7,12 +7,10 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from morph._code.recipes import Call, text_of
-from morph._code.snippets import comment, snippet
-from morph._discovery.scanning.checks import Check, Law, Outcome
-from morph._discovery.scanning.comparing import are_alike
+from morph._discovery.scanning.checks import Check, Law
+from morph._discovery.scanning.claims import Side, false_claim
 from morph._discovery.scanning.doubts import doubt_about
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.state import Tally
@@ -30,14 +28,6 @@ _TRIALS = 400
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
 _RARE = 0.03
-# Ways to compare, from the plainest. The first that tells the results apart is written.
-_CLAIMS = (
-    ("import math", "math.isclose(actual, expected, rel_tol=1e-6, abs_tol=1e-9)"),
-    ("", "actual == expected"),
-    ("import numpy", "numpy.allclose(actual, expected, equal_nan=True)"),
-    ("", "list(actual) == list(expected)"),
-    ("", "repr(actual) == repr(expected)"),
-)
 # A docstring that speaks of a condition has probably made up its mind about it.
 _WORDS = {"is even": r"\beven\b", "is odd": r"\bodd\b", "< 0": "negative", "== 0": "zero|empty"}
 
@@ -73,7 +63,7 @@ class Judge:
             return None
         check = self._shrunk(check)
         outcome = explorer.outcome(check)
-        if outcome.holds is not False or (code := self._code(check, outcome)) is None:
+        if outcome.holds is not False:
             return None
         trials = list(self._trials(check))
         condition = confirmed_condition([(not one.holds, one.features) for one in trials])
@@ -99,7 +89,7 @@ class Judge:
             subject=owner.name,
             relation=law.name,
             sentence=law.sentence,
-            code=code,
+            code=check.program(outcome),
             condition=str(condition) if is_shown else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
             confidence=round(law.weight - doubt + 0.03 * bool(condition), 2),
@@ -139,10 +129,9 @@ class Judge:
         kept = [attempt(lambda: evaluated(check.call), 1) for _ in range(3)]  # takes up addresses
         for _ in kept:
             again = self._explorer.outcome(check)
-            compare = functools.partial(
-                are_alike, [first.expected, first.actual], [again.expected, again.actual]
-            )
-            if again.holds is not False or not attempt(compare, 1)[0]:
+            sides = [Side("", [run.expected, run.actual]) for run in (first, again)]
+            claim, error = attempt(functools.partial(false_claim, *sides), 1)
+            if again.holds is not False or claim or error:
                 return False
         return True
 
@@ -214,35 +203,3 @@ class Judge:
         }
         inputs |= {subject.name_of(slot): evaluated(term) for slot, term in call.arguments.items()}
         return features_of(inputs)
-
-    def _code(self, check: Check, outcome: Outcome) -> str | None:
-        """Return plain Python that fails as the check does."""
-        setup, lines = check.code()
-        if outcome.error is not None:
-            raised = comment(outcome.error, 100)
-            lines = [
-                line
-                for line in lines
-                if not line.startswith("expected =") or "expected" in lines[-1]
-            ]
-            return snippet(
-                setup, [*lines[:-1], f"{lines[-1].removeprefix('actual = ')}  # raises {raised}"]
-            )
-        if "expected" not in check.law.template:
-            return snippet(setup, lines)
-        values = {"expected": outcome.expected, "actual": outcome.actual}
-        for module, claim in _CLAIMS[float not in map(type, values.values()) :]:
-            if attempt(functools.partial(_tells_apart, [*setup, module, *lines], claim), 2)[0]:
-                shown = " vs ".join(comment(values[name], 60) for name in ("actual", "expected"))
-                return snippet([*setup, module], [*lines, f"assert {claim}  # {shown}"])
-        return None
-
-
-def _tells_apart(lines: list[str], claim: str) -> bool:
-    """Return whether a claim is false of the two results, and true of two like `expected`."""
-    first: dict[str, Any] = {}
-    second: dict[str, Any] = {}
-    third: dict[str, Any] = {}
-    for scope in (first, second, third):
-        exec("\n".join(lines), scope)
-    return not eval(claim, first) and bool(eval(claim, second | {"actual": third["expected"]}))

@@ -1,0 +1,177 @@
+"""The code of a finding fails on a faulty subject, and passes on its mended twin, for every law."""
+
+import functools
+import sys
+import types
+
+import pytest
+
+from morph._code.recipes import Call, Code
+from morph._discovery.scanning.checks import Check
+from morph._discovery.scanning.claims import Side, false_claim
+from morph._discovery.scanning.exploring import LawExplorer
+from morph._discovery.scanning.inverses import readers_of
+from morph._discovery.scanning.state import LawState
+from morph._probe.listing import Lister
+from morph._probe.pool import Pool
+from morph._process.forks import in_fork
+
+BAG = """
+import collections.abc
+class f(collections.abc.{}):
+    def __init__(self, items): self.items_ = {}(items)
+    def __len__(self): return len(self.items_)
+    def __iter__(self): return iter(self.items_)
+    def __contains__(self, item): return item in self.items_
+"""
+ROW = BAG.format("Sequence", "list") + "    def __getitem__(self, at): return self.items_[at]\n    "
+MAP = BAG.format("Mapping", "dict") + "    def __getitem__(self, at): return self.items_[at]\n    "
+SET = BAG.format("Set", "set") + "    "
+NUMBER = """
+class f:
+    def __init__(self, n): self.n = n
+    def __eq__(self, other): return isinstance(other, f) and self.n == other.n
+    """
+PLUS = NUMBER + "def __add__(self, other): return f(self.n + other.n)\n    "
+LIST, FLOATS = [[1, 2, 4]], [[1.0, 2.5, 4.0]]
+ARRAY = [Call(Code("numpy.array", ("import numpy",)), {0: [1, 2, 4]})]
+GRID = [ARRAY[0].but(0, [[1, 2], [3, 4]])]
+ROW_OF = Call(Code("twin.f", ("import twin",)), {0: [1, 1, 2]})
+
+# By law: a module, with `BAD` for whether it is the faulty twin, and the arguments of its `f`.
+# Where they start with a name, that method of `f` is called.
+TWINS = {
+    "iterator": ("def f(xs): return xs[BAD:] if type(xs) is list else tuple(xs)", LIST),
+    "tuple": ("def f(xs): return [xs[:2], xs[BAD and type(xs) is tuple:]]", LIST),
+    "unchanged": ("def f(xs): return xs.pop() if BAD else xs[-1]", LIST),
+    "no_nan": ("def f(x): return float('nan') if BAD else x", [1.5]),
+    "has_result": ("def f(x) -> int: return None if BAD else x", [1]),
+    "crash": ("def f(x):\n if BAD: return x[9]\n raise ValueError(x)", ["a"]),
+    "idempotent": ("def f(x):\n 'Idempotent.'\n return x[1:] if BAD else ''", ["aab"]),
+    "round_trip": (
+        "def f(xs): return repr(list(xs))\ndef unf(x): return (n + BAD for n in eval(x))",
+        LIST,
+    ),
+    "swap": ("def f(a, b): return a + b + BAD * a", [1, 2]),
+    "reverse": ("def f(xs): return sum(x / 3 for x in xs) + BAD * xs[0]", FLOATS),
+    "reverse_alike": ("def f(xs): return [x / sum(xs) + BAD * xs[0] for x in xs]", FLOATS),
+    "negate": ("def f(xs): return sum(xs) + BAD", LIST),
+    "shift": ("def f(xs): return [x / 3 - xs[0] / 3 + BAD * x for x in xs]", FLOATS),
+    "shift_alike": ("def f(xs): return [x / 3 * (3 + BAD) for x in xs]", FLOATS),
+    "scale": ("def f(xs): return [(x / 3, x + BAD) for x in xs]", FLOATS),
+    "in_parts": ("def f(xs): return [sum(xs) + BAD]", LIST),
+    "copy": (NUMBER + "def __copy__(self): return f(self.n + BAD)", [1]),
+    "deepcopy": (NUMBER + "def __deepcopy__(self, _): return f(self.m if BAD else self.n)", [1]),
+    "pickle": (NUMBER + "def __reduce__(self): return f, (None if BAD else self.n,)", [1]),
+    "repr": (NUMBER + "def __repr__(self): return 'f' + (self.n if BAD else '')", [1]),
+    "str": (NUMBER + "def __str__(self): return 'f' + (self.n if BAD else '')", [1]),
+    "eq": (NUMBER + "def __eq__(self, b): return (BAD or type(b) is f) and self.n == b.n", [1]),
+    "property": (NUMBER + "size = property(lambda self: nmae if BAD else 1)", [1]),
+    "round_trip(f)": (NUMBER + "def __str__(self): return self.n + ' ' * BAD", ["a"]),
+    "round_trip(repr)": (NUMBER + "def __repr__(self): return f'f({self.n + BAD})'", [1]),
+    "hash": (NUMBER + "def __hash__(self): return id(self) * BAD", [1]),
+    "order": (NUMBER + "def __lt__(self, other): return self.n < other.n + BAD", [1]),
+    "commute": (NUMBER + "def __add__(a, b): return f(a.n + b.n + BAD * a.n)", [1], [2]),
+    "in_place": (PLUS + "def __iadd__(self, other): return f(self.n + other.n + BAD)", [1]),
+    "itself": (PLUS + "def __iadd__(a, b): return f(a.n + b.n + BAD * (a is b))", [1]),
+    "unchanged(+)": (NUMBER + "def __add__(self, other): self.n += BAD", [1]),
+    "undo": (PLUS + "def __sub__(self, other): return f(self.n - other.n + BAD)", [1]),
+    "absorb": (NUMBER + "__or__ = __and__ = lambda self, other: f(self.n + BAD)", [1]),
+    "len": (ROW + "def __len__(self): return len(self.items_) + BAD", LIST),
+    "contains": (ROW + "def __contains__(self, item): return not BAD", LIST),
+    "reversed": (ROW + "def __reversed__(self): return reversed(self.items_[BAD:])", LIST),
+    "getitem": (ROW + "def __iter__(self): return (x + BAD for x in self.items_)", LIST),
+    "index": (ROW + "def index(self, item): return self.items_.index(item) - BAD", LIST),
+    "values": (MAP + "def values(self): return [x + BAD for x in self.items_.values()]", [{1: 2}]),
+    "as_set": (SET + "def __sub__(a, b): return f(a if BAD else a.items_ - b.items_)", LIST),
+    "as_list": (
+        ROW + "def count(self, x): return self.items_.count(x) - BAD",
+        ["count", ROW_OF, 1],
+    ),
+    "as_dict": (
+        MAP + "def get(self, key): return None if BAD else self.items_[key]",
+        ["get", ROW_OF.but(0, {1: 2}), 1],
+    ),
+    "overwrite": (
+        MAP + "def __delitem__(self, key): del self.items_[key]\n"
+        "    def __setitem__(self, key, x): self.items_[key] = x + BAD * len(self)**2",
+        ["__setitem__", ROW_OF.but(0, {1: 2}), 1, 3],
+    ),
+    "shared_copy": (
+        ROW + "def add(self, item): self.items_.append(item)\n"
+        "    def copy(self): return self if BAD else f(self)",
+        ["add", ROW_OF, 1],
+    ),
+}
+
+
+def loaded(source, is_faulty, file):
+    module = sys.modules["twin"] = types.ModuleType("twin")
+    vars(module).update(BAD=is_faulty, __file__=file)
+    exec(compile(source, file, "exec"), vars(module))
+
+
+def programs_of(name, source, arguments, others=None):
+    """Return the code of each check of a law that the faulty twin fails."""
+    loaded(source, True, "/twin.py")
+    package = Lister("twin", lambda _: None).package()
+    subject = package.subjects["twin.f"]
+    if len(arguments) > 2:
+        subject, arguments = package.subjects[f"twin.f.{arguments[0]}"], arguments[1:]
+    call, other = (
+        subject.call(dict(enumerate(given))) for given in (arguments, others or arguments)
+    )
+    state = LawState(examples=[call], readers=readers_of(subject, package, []))
+    explorer = LawExplorer(subject, package, Pool(), state, "0")
+    state.accepted.add(tuple((slot, type(value).__name__) for slot, value in enumerate(arguments)))
+    result = explorer.run(call)
+    laws = [law for _, law in explorer.laws(call, result)]
+    laws = [law for law in laws if name in (law.name, law.name.partition("(")[0])]
+    outcomes = {
+        check: check.run(5) for check in (Check(law, "", call, other, result.view) for law in laws)
+    }
+    return [check.program(outcome) for check, outcome in outcomes.items() if outcome.holds is False]
+
+
+def endings(name):
+    source = TWINS[name][0]
+    found = []
+    for program in programs_of(name, *TWINS[name]):
+        for is_faulty in (True, False):
+            loaded(source, is_faulty, "/twin.py")
+            try:
+                exec(program, {})
+            except Exception as error:
+                found.append((is_faulty, program, repr(error)))
+            else:
+                found.append((is_faulty, program, None))
+    return found
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_code_fails_until_the_fault_is_mended(name):
+    found = in_fork(functools.partial(endings, name), 60)
+    assert found
+    for is_faulty, program, error in found:
+        assert bool(error) == is_faulty, f"{program}\n{error}"
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "code"),
+    [
+        ((1,), [1], None),
+        ([[0.1 + 0.2]], [(0.3,)], None),
+        ({"a": 1, "b": 2}, {"b": 2, "a": 1}, None),
+        ([object()], [object()], None),
+        (float("nan"), float("nan"), None),
+        ((), [0], "list(a) == list(e)"),
+        ([[1]], [[2]], "a == e"),
+        ([(1,)], [[2]], "list(a[0]) == list(e[0])"),
+        ([0.5], [0.5, 1], "len(a) == len(e)"),
+        ({"x": 0.5}, {"x": 1}, "math.isclose(a['x'], e['x'], rel_tol=1e-6, abs_tol=1e-9)"),
+        (None, object(), "(a is None) == (e is None)"),
+    ],
+)
+def test_a_claim_sees_only_what_differs(actual, expected, code):
+    claim = false_claim(Side("a", actual), Side("e", expected))
+    assert (claim and claim.code) == code
