@@ -30,7 +30,8 @@ def shout(text: str) -> str:
     return _seen.setdefault({text|text[:1]}, text.upper())
 
 def stamped(count: int) -> dict:
-    return dict(at=time.time(), day=datetime.datetime.now().day + {0|1}, luck=random.random(), twice={2|3} * count)
+    day = datetime.datetime.now().day + {0|1}
+    return dict(at=time.time(), day=day, luck=random.random(), twice={2|3} * count)
 
 def label(word: str, {joint|glue}: str = "/") -> str:
     return word
@@ -106,7 +107,7 @@ def test_what_follows_the_clock_or_chance_is_not_asserted(run):
 
 
 def test_what_was_not_compared_is_named(run):
-    assert {"file": "shop.py", "line": 25} in run[2]["unreached"]
+    assert {"file": "shop.py", "line": 26} in run[2]["unreached"]
     assert run[2]["not_tried"]["shop.noted"].startswith("it tried to change")
 
 
