@@ -147,7 +147,11 @@ class Trial(_Displayed):
         return self.status is Status.held
 
     def __bool__(self) -> bool:
-        return self.holds
+        # Either answer would mislead: `if verdict.witness:` or `assert witness.replay(mended)`.
+        raise UsageError(
+            "a trial is neither true nor false. Write `trial.holds`, or `verdict.witness is not "
+            "None` to ask whether there is one."
+        )
 
     def replay(
         self,

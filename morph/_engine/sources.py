@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 import itertools
 from collections import deque
@@ -32,6 +33,8 @@ Pins = Mapping[str, Any]  # arguments that are given and not drawn
 
 
 _MOST_KEPT_ITEMS = 1000
+# What can only be meant as one value. A list might be a value or a data set.
+_CONSTANT = int | float | str | bytes | enum.Enum | None
 # The iterators that checks began to read last. Most kinds allow no weak reference.
 _begun: deque[Iterator[Any]] = deque(maxlen=16)
 
@@ -136,7 +139,7 @@ def check_sources(subject: Callee, sources: Mapping[str, Any]) -> None:
             f"there is a source for {name!r}, but {subject} has no such argument.{hint}"
         )
     for name, source in sources.items():
-        if not (isinstance(source, st.SearchStrategy | Each) or source is ...):
+        if not (isinstance(source, st.SearchStrategy | Each | _CONSTANT) or source is ...):
             _needs(name, source, {*sources, *subject.parameters})
 
 
@@ -190,6 +193,8 @@ class Sources:
             return
         source = self._inferred(name) if sources[name] is ... else sources[name]
         needs = []
+        if isinstance(source, _CONSTANT):
+            source = st.just(source)
         if isinstance(source, Around):
             constants = constants_of(self.subject.function)
             source = self.around[name] = Around(source.examples, constants)

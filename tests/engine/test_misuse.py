@@ -69,3 +69,18 @@ def test_misuse_names_the_value_and_the_mend(message):
     with pytest.raises(morph.UsageError) as caught:
         MISUSES[message]()
     assert message in str(caught.value)
+
+
+def test_a_constant_is_a_source():
+    seen = set()
+    relation = morph.Relation("again", follow=lambda source: source.but(x=-source["x"]))
+    report = check(lambda x, limit: seen.add(limit) or abs(x), relation, x=st.integers(), limit=10)
+    assert report.ok and seen == {10}
+
+
+def test_a_trial_is_no_truth_value():
+    relation = morph.Relation("even", follow=lambda source: source.but(x=-source["x"]))
+    witness = check(lambda x: x, relation, x=morph.each([1]))["even"].witness
+    with pytest.raises(morph.UsageError, match="is not None"):
+        bool(witness)
+    assert not witness.holds
