@@ -140,6 +140,9 @@ class Mutations:
             classes = [kind for kind in self._guesser.package.subjects.values() if kind.is_class]
             sized = [kind for kind in classes if hasattr(kind.thing, "__iter__")]
             options += [Call(self._random.choice(sized).function, {0: old})] * 2 if sized else []
+        if type(old) is int and slot == 1 and self._subject.short_name.endswith("item__"):
+            ends = self._random.choices((old, None, 1, -1, 2), k=self._random.choice((2, 2, 3)))
+            options += [Call(Code("slice"), dict(enumerate(ends)))] * 6
         new = self._random.choice(options)
         # Data of one shape may well hold other numbers, texts and containers.
         is_guess = not path or new is None or type(new) in (bytes, Call)

@@ -57,6 +57,7 @@ _VALUES: dict[str, list[Recipe]] = {
     "uuid": [_made("uuid.UUID", "12345678-1234-4678-9234-567812345678")],
     "path purepath pathlike": [_made("pathlib.Path", text) for text in ("a.txt", "a/b.tar.gz")],
     "pattern": [_made("re.compile", text) for text in ("a", r"\w+")],
+    "slice": [Call(Code("slice"), {0: start, 1: stop}) for start, stop in ((0, 2), (1, None))],
     "textio stringio": [_made("io.StringIO", "a b\nc\n")],
     "binaryio bytesio": [_made("io.BytesIO", b"a b\nc\n")],
 }
