@@ -6,13 +6,15 @@ reads from left to right: `subset()(a, b)` holds if `a` is a subset of `b`.
 
 from morph._core.comparators import (
     ascending,
+    cosine,
     descending,
     subset,
     superset,
     through,
+    top,
     unordered,
 )
 from morph._core.comparators import close as close
 from morph._core.comparators import equal as equal
 
-__all__ = ["ascending", "descending", "subset", "superset", "through", "unordered"]
+__all__ = ["ascending", "cosine", "descending", "subset", "superset", "through", "top", "unordered"]

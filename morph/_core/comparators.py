@@ -12,6 +12,7 @@ from typing import Any
 import attrs
 
 from morph._base.errors import UsageError
+from morph._base.options import refusal, whole_number
 from morph._code.calls import recorded
 from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._values.describe import describe, name_of
@@ -130,6 +131,33 @@ def through(
     return NamedComparator(f"through({name_of(view)}, {inner!r})", judge, (view, inner))
 
 
+@recorded
+def cosine(least: float) -> Callable[[Any, Any], Comparison]:
+    """Two vectors, or each pair of rows, have a cosine similarity of at least `least`."""
+    if isinstance(least, bool) or not isinstance(least, Real) or not -1 < float(least) <= 1:
+        raise refusal("cosine", "least", "a similarity above -1 and up to 1, such as 0.99", least)
+    from morph._values.vectors import compare_directions  # it imports numpy
+
+    return _of_vectors("cosine", compare_directions, float(least))
+
+
+@recorded
+def top(count: int) -> Callable[[Any, Any], Comparison]:
+    """The same `count` places have the highest scores, in any order. Ties may fall either way."""
+    from morph._values.vectors import compare_best  # it imports numpy
+
+    return _of_vectors("top", compare_best, whole_number("top", "count", count, 1))
+
+
+def _of_vectors(name: str, compare: Callable[..., Comparison], bound: float) -> NamedComparator:
+    def judge(first: Any, second: Any) -> Comparison:
+        if _recorded.get() is not None:
+            raise UsageError(f"{name}() cannot compare distributions. Use close().")
+        return compare(first, second, bound)
+
+    return NamedComparator(f"{name}({bound!r})", judge, (name, bound))
+
+
 def _elementwise(text: str, tolerance: Tolerance) -> NamedComparator:
     def judge(first: Any, second: Any) -> Comparison:
         if (compared := _recorded.get()) is None:
@@ -142,7 +170,7 @@ def _elementwise(text: str, tolerance: Tolerance) -> NamedComparator:
 
 def checked_comparator(owner: str, by: Any) -> Comparator | None:
     """Return the `by=` that `owner` was given, or raise `UsageError` if it is no comparator."""
-    makers = equal, close, ascending, descending, unordered, subset, superset, through
+    makers = equal, close, ascending, descending, unordered, subset, superset, through, cosine, top
     if any(by is maker for maker in makers):
         raise UsageError(f"{owner}() got {by.__name__} itself. Call it: {by.__name__}().")
     if by is not None and not callable(by):

@@ -3,7 +3,7 @@
 A `Subject` knows its sources, resources and simpler inputs. A `Policy` takes part in checking a
 relation. Neither calls a subject: they yield a `Case`, and are sent its run.
 
-The modules `options`, `sources`, `system`, `text` and `values` hold helpers.
+The modules `options`, `sources`, `system`, `text`, `values` and `vectors` hold helpers.
 """
 
 from morph._base.errors import Skip, Unsuited

@@ -5,6 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
+from morph.extend.vectors import cosine_distance
+
 
 def euclidean(first: ArrayLike, second: ArrayLike) -> float:
     """The square root of the sum of squared differences."""
@@ -23,8 +25,4 @@ def chebyshev(first: ArrayLike, second: ArrayLike) -> float:
 
 def cosine(first: ArrayLike, second: ArrayLike) -> float:
     """One minus the cosine of the angle between the vectors. It ignores their lengths."""
-    lengths = np.linalg.norm(first), np.linalg.norm(second)
-    if not all(lengths):
-        return float(any(lengths))
-    # Unlike the dot product, this is exactly 0 for equal vectors.
-    return euclidean(np.divide(first, lengths[0]), np.divide(second, lengths[1])) ** 2 / 2
+    return float(cosine_distance(np.ravel(first), np.ravel(second)))
