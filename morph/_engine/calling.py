@@ -153,6 +153,8 @@ class Caller:
             if type(value) not in ATOMS and name not in self.uncopied:
                 try:
                     copies[name] = clone(value, memo)
+                except UsageError:  # it names its own cause, which `uncopied` would not mend
+                    raise
                 except Exception as error:
                     raise UsageError(
                         f"the argument {name!r} = {describe(value, 80)} cannot be copied "

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from hypothesis.database import ExampleDatabase
@@ -37,6 +37,22 @@ class Saved:
             self._database.save(self._key, blob)
             for old in others[_MOST_KEPT - 1 :]:
                 self._database.delete(self._key, old)
+
+    @contextlib.contextmanager
+    def shrinking(self, choices: Choices) -> Iterator[bool]:
+        """Note that a failure is being shrunk. Give whether that has ended a process before."""
+        if self._database is None:
+            yield False
+            return
+        key, blob = self._key + b".shrinking", internals.to_bytes(choices)
+        if blob in self._database.fetch(key):
+            yield True
+            return
+        self._database.save(key, blob)
+        try:
+            yield False
+        finally:
+            self._database.delete(key, blob)
 
     def load_sources(self) -> list[list[Choices]]:
         """Return the choices of each argument of each kept source."""

@@ -24,6 +24,11 @@ from morph._engine.shrink import climb, shrink
 from morph._engine.timed import search_by_the_clock
 from morph._engine.trial import answer_of, drive
 
+_FATAL_SHRINKING = (
+    "This is not shrunk, since an earlier run died while shrinking it. With timeout=, the calls "
+    "run in a worker, whose death ends nothing."
+)
+
 
 def search(plan: Plan, observe: Observer | None = None) -> Report:
     watches = any(policy.watches_arguments for one in plan.relations for policy in one.policies)
@@ -108,10 +113,16 @@ class _Search:
         memo = Memo(self.runner)
         for ledger in self.ledgers:
             ledger.settle()
+        self.save()  # a simpler input may crash the interpreter
         for ledger in self.ledgers:
             if ledger.failure is not None:
+                saved = self.plan.saved(ledger.relation)
                 try:
-                    self.refine_failure(ledger, memo)
+                    with saved.shrinking(ledger.failure[0].choices) as was_fatal:
+                        if was_fatal:
+                            ledger.remark([_FATAL_SHRINKING])
+                        else:
+                            self.refine_failure(ledger, memo)
                 except BaseException as error:
                     if not isinstance(error, Exception) and not skips_the_test(error):
                         raise

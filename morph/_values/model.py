@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from random import Random
 from types import SimpleNamespace
@@ -40,6 +41,7 @@ _CONTAINERS: list[tuple[Any, str]] = [
     (Set, "Sets"),
     ((*containers.SEQUENCES, range), "Sequences"),
 ]
+_OLDEST = {"polars": (1, 3)}  # for adapters that are known to fail on older versions
 _MOST_TYPES = 2000
 
 _registered: dict[type, Family] = {}
@@ -71,6 +73,7 @@ def _find(value: Any) -> Family | None:
             return _registered[base]
     for module, names, adapter in _LIBRARIES:
         if is_a(value, module, *names):
+            _refuse_too_old(module)
             return _adapter(adapter)
     if is_sparse(value):
         return _adapter("arrays.Sparse")
@@ -83,6 +86,16 @@ def _find(value: Any) -> Family | None:
         return _adapter("containers.Records")
     offers_array = hasattr(type(value), "__array__") or is_a(value, "PIL.Image", "Image")
     return _adapter("arrays.Foreign") if offers_array else None
+
+
+def _refuse_too_old(library: str) -> None:
+    if oldest := _OLDEST.get(library):
+        version = importlib.import_module(library).__version__
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < oldest:
+            raise UsageError(
+                f"morph reads the values of {library} {oldest[0]}.{oldest[1]} or later, and this "
+                f"is {version}. Upgrade it, or have the subject take and return lists and dicts."
+            )
 
 
 @functools.cache

@@ -5,6 +5,8 @@ import itertools
 import math
 import queue
 import random
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -566,3 +568,22 @@ def test_a_fixture_may_be_the_output_buffer():
 
     with pytest.raises(morph.Violation, match="1 violated"):
         test(out=np.zeros(1))
+
+
+def test_a_violation_outlives_a_crash_during_its_shrinking(tmp_path):
+    (tmp_path / "frail.py").write_text(
+        "import os, traceback, morph\n"
+        "from hypothesis import settings, strategies as st\n"
+        "settings.load_profile('default')\n"
+        "def frail(n):\n"
+        "    if any(frame.name == 'shrink' for frame in traceback.extract_stack()):\n"
+        "        os._exit(9)\n"
+        "    return n\n"
+        "print(morph.Engine().check(frail, morph.relations.matches(abs), n=st.integers()))\n"
+    )
+    first, second = (
+        subprocess.run([sys.executable, "frail.py"], cwd=tmp_path, capture_output=True, text=True)
+        for _ in range(2)
+    )
+    assert first.returncode == 9
+    assert "violated" in second.stdout and "not shrunk" in second.stdout

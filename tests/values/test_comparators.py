@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from scipy import sparse
 
+import morph
 from morph import close, equal
 from morph.comparators import ascending, descending, subset, superset, through, unordered
 from morph.extend.values import clone
@@ -544,3 +545,11 @@ def test_many_plain_objects_are_paired_by_their_state():
     twins = [Plain(at) for at in reversed(range(3000))]
     assert unordered(close())(items, twins)
     assert not unordered(close())(items, [*twins[1:], Plain(-1)])
+
+
+def test_a_library_that_is_too_old_is_refused_by_name(monkeypatch):
+    polars = pytest.importorskip("polars")
+    monkeypatch.setattr(polars, "__version__", "0.19.12")
+    old = type("Old", (polars.Series,), {})([1])
+    with pytest.raises(morph.UsageError, match=r"polars 1\.3 or later, and this is 0\.19\.12"):
+        morph.equal()(old, old)
