@@ -22,7 +22,7 @@ _FRESH = 0.15  # the share of sources that owe nothing to the corpus
 _REWEIGH = 25  # how many sources are drawn between two weighings of the entries
 _MOST_ENTRIES = 2000
 _LITERAL = re.compile(
-    r"""(["'])([^"'\\]{1,20})\1|(?<![\w.])(0x[\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d{1,2})?)\b"""
+    r"""(["'])((?:\\.|(?!\1).){1,20})\1|(?<![\w.])(0x[\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d{1,2})?)\b"""
 )
 
 
@@ -87,8 +87,13 @@ def literals_on(branches: Iterable[Branch]) -> list[Any]:
     for file, _, line in branches:
         for _quote, text, number in _LITERAL.findall(linecache.getline(file, line)):
             digits = number.replace("_", "")
-            found[text or _number(digits)] = None
+            found[_unescaped(text) if text else _number(digits)] = None
     return list(found)
+
+
+def _unescaped(text: str) -> str:
+    """Return a literal's content with its escaped quotes and backslashes as they are meant."""
+    return re.sub(r"""\\(["'\\])""", r"\1", text)
 
 
 def _number(digits: str) -> float:

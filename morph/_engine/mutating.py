@@ -12,11 +12,13 @@ from typing import Any
 
 from morph._engine import internals
 from morph._engine.internals import Choices
+from morph._values.varying_text import AWKWARD
 
 # The choices behind one argument, each with its constraints.
 Piece = Sequence[Any]
 
 _MOST_CHOICES = 2000
+_EDGES = 0.1  # the share of sources in which several numbers go to their limits at once
 
 
 def mutated(
@@ -26,6 +28,8 @@ def mutated(
     prefixes = [_values(piece) for piece in pieces]
     places = [at for at, piece in enumerate(pieces) if piece]
     known = [*constants, *(node.value for piece in pieces for node in piece[:50])]
+    if random.random() < _EDGES:
+        return [tuple(_at_edge(node, random) for node in piece) for piece in pieces]
     for at in random.choices(places, k=random.choice((1, 1, 1, 2))) if places else ():
         other = _values(donor[at]) if at < len(donor) else ()
         prefixes[at] = _changed(pieces[at], other, constants, known, random)[:_MOST_CHOICES]
@@ -61,6 +65,15 @@ def probed(
 
 def _values(piece: Piece) -> Choices:
     return tuple(node.value for node in piece)
+
+
+def _at_edge(node: Any, random: Random) -> Any:
+    """Return a choice as it is, or for a bounded whole number perhaps one at or near a limit."""
+    if type(node.value) is not int or random.random() < 0.5:
+        return node.value
+    low, high = internals.limits_of(node)
+    edge = random.choice((low, low, low + 1, high, high - 1, high - 2))
+    return edge if math.isfinite(high - low) and internals.permits(node, edge) else node.value
 
 
 def _changed(
@@ -126,6 +139,9 @@ def _near(value: Any, pool: Sequence[Any], random: Random) -> Any:
 def _edited(text: Any, words: Sequence[Any], random: Random) -> Any:
     start, stop = sorted(random.randint(0, len(text)) for _ in range(2))
     word = random.choice(words) if words else text[start:stop]
+    if type(text) is str and random.random() < 0.4:  # escaping goes wrong on runs of special signs
+        signs = [sign for sign in "".join(words) if not sign.isalnum()] or AWKWARD
+        word = "".join(sign * random.randint(1, 3) for sign in random.choices(signs, k=2))
     return random.choice(
         (
             word,

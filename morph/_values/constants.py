@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import inspect
+import re
+import sys
 import types
 from collections.abc import Iterator
+from random import Random
 from typing import Any
 
+from morph._values.patterns import matching_text
+
 _MOST_CONSTANTS = 200
+_MATCHES = 4  # that stand for a compiled pattern
 
 
 def constants_of(function: Any) -> list[Any]:
     """Return the numbers and short texts in a function's code, and in the helpers that it names."""
-    found = {(type(one), one): None for one in _constants(function, 2, set())}
+    found = {(type(value), value): None for value in _constants(function, 2, set())}
     return [value for _, value in found][:_MOST_CONSTANTS]
 
 
@@ -23,6 +29,10 @@ def _constants(thing: Any, depth: int, seen: set[int]) -> Iterator[Any]:
     elif type(thing) in (tuple, list, dict, set, frozenset) and len(thing) <= 50 and depth >= 0:
         for item in sorted(thing, key=repr) if isinstance(thing, set | frozenset) else thing:
             yield from _constants(item, depth - 1, seen)
+    elif isinstance(thing, re.Pattern) and type(thing.pattern) is str:
+        random = Random(0)
+        for _ in range(_MATCHES):
+            yield from _constants(matching_text(thing.pattern, random), depth, seen)
     elif isinstance(thing, types.CodeType):
         for constant in thing.co_consts:
             yield from _constants(constant, depth, seen)
@@ -38,8 +48,13 @@ def _constants(thing: Any, depth: int, seen: set[int]) -> Iterator[Any]:
 
 
 def _named(function: types.FunctionType) -> Iterator[Any]:
-    """Yield the values of the global and enclosed variables that a function reads."""
-    yield from (function.__globals__.get(name) for name in function.__code__.co_names)
+    """Yield the variables that a function reads: global, enclosed, or of a module that it names."""
+    names = function.__code__.co_names
+    for named in map(function.__globals__.get, names):
+        if not isinstance(named, types.ModuleType):
+            yield named
+        elif named.__name__.partition(".")[0] not in sys.stdlib_module_names:
+            yield from map(vars(named).get, names)
     for cell in function.__closure__ or ():
         try:
             yield cell.cell_contents
