@@ -16,11 +16,10 @@ from morph._probe.settings import Settings
 from morph._probe.target import Target
 from morph._process.child import cpu_count
 from morph._process.confinement import UNCONFINED
-from morph._report.findings import Finding, Scan, listed, merged
+from morph._report.findings import LIKELY, Finding, Scan, listed, merged
 from morph._report.progress import Progress
 
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
-LIKELY = 0.5  # the least confidence of a finding; what lies below is a doubt
 _SERVER = "morph._discovery.scanning.session:serve"
 _CATALOGUE_SECONDS = 600
 _A_WEEK = 604_800
@@ -36,6 +35,8 @@ def scan(
 ) -> Scan:
     """Search a target for about so many seconds, and return what is likely a bug."""
     check_can_search(tests)
+    if tests is None and not unconfined:  # tests that nobody asked for run only under the guard
+        tests = target.own_tests()
     settings = Settings.nearest()
     if seed is None:
         seed = random.randrange(10**6)
@@ -60,6 +61,8 @@ def scan(
         result["remarks"].append(f"Not confirmed in a new process: {listed(sorted(dropped))}")
     kept, dismissed = settings.parted(confirmed)
     ranked = merged(kept)
+    if result["tried"] and all(finding.confidence < LIKELY for finding in ranked):
+        result["remarks"].append(result["effort"])
     return Scan(
         target=str(target),
         package_version=result["package_version"],

@@ -191,7 +191,9 @@ class Recorder:
         loader.get_code = get_code  # this process ends with the tests
         flags = ["--assert=plain", "-s", "-q", "--tb=no", "-pno:cacheprovider", "-oaddopts="]
         stop = _Stop(time.monotonic() + seconds)
-        pytest.main([*flags, "--continue-on-collection-errors", path], plugins=[stop])
+        flags += ["--continue-on-collection-errors", path]
+        # One slow test or import must not cost the calls that were recorded before it.
+        attempt(lambda: pytest.main(flags, plugins=[stop]), seconds + 2)
 
 
 @dataclass(frozen=True)

@@ -194,7 +194,7 @@ class Observer:
             for name in _attribute_names(value, self._packages):
                 parts[f"{HOLE}.{name}"] = self._outcome(functools.partial(getattr, value, name))
             self._open_classes.pop()
-        if not is_opaque and not _is_hashed(value):  # whose order is no behaviour
+        if not is_opaque and not is_hashed(value):  # whose order is no behaviour
             parts |= {code: self._outcome(get) for code, get in _texts(value)}
         for code in (f"repr({HOLE})", f"str({HOLE})"):
             if "text" in parts.get(code, ()):
@@ -269,7 +269,7 @@ def _overrides(value: object, name: str) -> bool:
     return getattr(type(value), name) is not getattr(object, name)
 
 
-def _is_hashed(value: object) -> bool:
+def is_hashed(value: object) -> bool:
     """Return whether a value is a set or a mapping that promises no order."""
     if isinstance(value, Mapping):
         return getattr(value, "__reversed__", None) is None
@@ -303,7 +303,7 @@ def _contents(value: Any) -> Iterator[Reading]:
             yield pairs, lambda: _looked_up(value)
     if isinstance(value, Mapping | Set):
         yield f"all(item in {HOLE} for item in list({HOLE}))", lambda: _holds_its_items(value)
-    if _is_hashed(value):
+    if is_hashed(value):
         if isinstance(value, Set):
             yield f"sorted({HOLE}, key=repr)", lambda: sorted(value, key=repr)
     elif getattr(type(value), "__iter__", None) is not None:

@@ -65,6 +65,14 @@ class Target:
         module = ".".join(parts).removesuffix(".__init__")
         return cls(module, name, str(root), str(path) if path.is_file() else None)
 
+    def own_tests(self) -> str | None:
+        """Return the folder of tests in the checkout that holds the target, if there is one."""
+        root = Path(self.folder)
+        root = root.parent if root.name == "src" else root
+        is_checkout = any((root / name).is_file() for name in ("pyproject.toml", "setup.py"))
+        places = [root / "tests", root / "test"] if is_checkout and self.is_in_folder else []
+        return next((str(place) for place in places if place.is_dir()), None)
+
     def importable(self, test: str, path: str) -> str:
         """Return a test module for this path, with a way to import the target if it needs one."""
         folder, home = Path(self.folder).resolve(), Path(path).resolve().parent

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 FORMAT_VERSION = 1
+LIKELY = 0.5  # the least confidence of a finding; what lies below is a doubt
 MOST_NAMES = 12  # in one note for the terminal
 
 Line = tuple[str, str]  # a text and its style

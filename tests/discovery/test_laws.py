@@ -4,6 +4,7 @@ import functools
 import sys
 import types
 
+import numpy  # noqa: F401  (the laws of arrays need it loaded)
 import pytest
 
 from morph._code.recipes import Call, Code
@@ -60,6 +61,9 @@ TWINS = {
     "shift_alike": ("def f(xs): return [x / 3 * (3 + BAD) for x in xs]", FLOATS),
     "scale": ("def f(xs): return [(x / 3, x + BAD) for x in xs]", FLOATS),
     "in_parts": ("def f(xs): return [sum(xs) + BAD]", LIST),
+    "dtype": ("def f(xs): return (xs - 2 if BAD else xs - 2.0) / 3", ARRAY),
+    "layout": ("def f(xs): return xs.ravel('K' if BAD else 'C')", GRID),
+    "batch": ("def f(xs): return xs / (xs.max() if BAD else 3)", ARRAY),
     "copy": (NUMBER + "def __copy__(self): return f(self.n + BAD)", [1]),
     "deepcopy": (NUMBER + "def __deepcopy__(self, _): return f(self.m if BAD else self.n)", [1]),
     "pickle": (NUMBER + "def __reduce__(self): return f, (None if BAD else self.n,)", [1]),
@@ -164,6 +168,7 @@ def test_the_code_fails_until_the_fault_is_mended(name):
         ({"a": 1, "b": 2}, {"b": 2, "a": 1}, None),
         ([object()], [object()], None),
         (float("nan"), float("nan"), None),
+        ({0.5: iter([1])}, {0.5: [1]}, None),
         ((), [0], "list(a) == list(e)"),
         ([[1]], [[2]], "a == e"),
         ([(1,)], [[2]], "list(a[0]) == list(e[0])"),

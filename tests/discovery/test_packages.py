@@ -344,3 +344,45 @@ def test_a_closed_pipe_ends_the_command_quietly(write):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert b"Error" not in process.stderr.read()
+
+
+def test_the_tests_of_a_checkout_give_inputs_even_if_one_hangs(write):
+    write("pyproject.toml")
+    write(
+        "tests/test_vault.py",
+        "import vault\ndef test_it():\n    vault.opened('ses' + 'ame')\n    while True: pass\n",
+    )
+    write(
+        "vault.py", "def opened(word): return {b'736573616d65': 1}[word.encode().hex().encode()]\n"
+    )
+    assert scan(Target.parse("vault"), 6, 0).tried == ["vault.opened"]
+
+
+def test_a_search_without_a_finding_says_what_it_did(write):
+    write(
+        "fine.py",
+        "def total(xs: list[int]):\n    if xs is None:\n        return 0\n    return sum(xs)\n",
+    )
+    (remark,) = searched("fine").remarks
+    assert "reverse" in remark and remark.endswith("inputs, which reached 2 of 3 lines.")
+
+
+ILL_MADE = """
+import collections, warnings
+class Old:
+    def __init__(self, n: int):
+        warnings.warn("use New", DeprecationWarning)
+def size(old: Old): return nmae
+class Caseless(collections.UserList):
+    '>>> Caseless(["a", "b", "B", "c"]).count("a")'
+    def count(self, item: str): return [text.lower() for text in self.data].count(item.lower())
+class Odd:
+    def __init__(self, anything): self.anything = anything
+    def __eq__(self, other): return isinstance(other, Odd)
+    def __hash__(self): return hash(repr(self.anything))
+"""
+
+
+def test_input_that_is_deprecated_or_spelt_alike_is_no_finding_but_a_broken_hash_is(write):
+    write("making.py", ILL_MADE)
+    assert [finding.key for finding in searched("making").findings] == ["making.Odd:hash"]

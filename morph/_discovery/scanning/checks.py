@@ -71,6 +71,16 @@ class Outcome:
     error: BaseException | None = None
     claim: Claim | None = None  # that was false
 
+    @property
+    def symptom(self) -> str:
+        """What failures of one cause share: where they raise, or what kind of thing differs."""
+        if self.error is not None:
+            return f"{type(self.error).__name__} at {origin_of(self.error)[:2]}"
+        if self.claim is None:
+            return ""
+        sides = self.claim.actual.value, self.claim.expected.value
+        return " and ".join(type(side).__name__ for side in sides)
+
 
 @dataclass(frozen=True)
 class Check:
@@ -80,6 +90,7 @@ class Check:
     other: Call | None = None
     # Code that reads a lazy result, with `{}` for it.
     view: str = "{}"
+    symptom: str = ""  # of its failure
 
     @functools.cached_property
     def text(self) -> str:
@@ -154,21 +165,27 @@ class Check:
             if isinstance(error, AssertionError) and is_own:
                 return Outcome(False)
             if self.law.must_return and "expected" in scope and not _is_excuse(error):
-                is_refusal = self.law.only_slips and origin_of(error)[2]
+                is_refusal = self.law.only_slips and _may_be_meant(error)
                 return Outcome(None if is_refusal else False, error=error)
             return Outcome(None, error=error)
         if "expected" not in scope:
             return Outcome(True, actual=scope.get("actual"))
         expected, actual = (Side(name, scope[name]).read() for name in ("expected", "actual"))
-        any_kind = self.law.name.startswith(("iterator", "tuple"))
-        claim = false_claim(actual, expected, any_kind=any_kind)
         if is_iterated and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
+        any_kind = self.law.name.startswith(("iterator", "tuple"))
+        claim = false_claim(actual, expected, any_kind=any_kind)
         return Outcome(claim is None, expected.value, actual.value, claim=claim)
 
 
 def _imports(code: str) -> list[str]:
     return [f"import {name}" for name in _MODULES.findall(code)]
+
+
+def _may_be_meant(error: Exception) -> bool:
+    """Return whether an exception came from a `raise`, or from compiled code, which hides that."""
+    file, _, is_meant = origin_of(error)
+    return is_meant or not (file.endswith(".py") or file == "<string>")
 
 
 def _is_excuse(error: Exception) -> bool:

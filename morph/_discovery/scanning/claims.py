@@ -91,6 +91,8 @@ def false_claim(actual: Side, expected: Side, *, any_kind: bool = False) -> Clai
     is_equal = actual.value == expected.value
     if is_equal is True or are_alike(*values):
         return None
+    if all(type(value) is dict for value in values):
+        return _whole(actual, expected, any_kind)
     if is_equal is False:
         return Claim(actual, expected)
     texts = actual.by(repr), expected.by(repr)  # as for a table, whose `==` gives another

@@ -6,6 +6,7 @@ import datetime as dt
 import gc
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -14,12 +15,16 @@ from morph._discovery.scanning.checks import Check, Law, Outcome
 from morph._discovery.scanning.claims import are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
+from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
 from morph._engine.conditions import Condition
+from morph._probe.observing import is_hashed
 from morph._probe.recipes import evaluated, is_guess, numbers_in, walk
 from morph._probe.subjects import Subject
 from morph._process.forks import attempt
 
 _PROTOCOLS = ("len", "contains", "reversed", "values")
+_CONTRACTS = ("hash", "order")  # of the language, for objects however they were made
+_LOOKUPS = ("index", "as_list", "as_dict", "as_set")
 _STRONG = 0.25  # one such reason makes most findings doubtful
 
 
@@ -33,12 +38,13 @@ def doubt_about(
     """Return how much to take off the weight of the law that `owner` broke."""
     law, doubt = check.law, 0.0
     calls = [one for one in (check.call, check.other) if one]
+    is_contract = law.name in _CONTRACTS
     if is_guess(calls):
-        if _fails_whatever_the_types(explorer, owner, law, outcome):
+        if is_contract or _fails_whatever_the_types(explorer, owner, law, outcome):
             doubt += 0.1
         else:
             doubt += 2 * _STRONG if owner.is_class else _STRONG
-    if not all(map(explorer.domain.admits, calls)):
+    if not is_contract and not all(map(explorer.domain.admits, calls)):
         doubt += 0.2
     if not owner.is_exported and not explorer.state.given:
         doubt += 0.12
@@ -46,11 +52,12 @@ def doubt_about(
         doubt += _STRONG
     if _rests_on_callbacks(law, calls, outcome):
         doubt += _STRONG
-    if not outcome.error and _shows_no_real_difference(check, outcome):
+    if is_deprecated(check.call):
+        doubt += _STRONG
+    if _is_order_of_hashes(check, outcome) or _reads_its_keys(explorer, owner, check):
         doubt += 2 * _STRONG
-    if owner.is_class and _has_key_like_an_attribute(owner.thing, check.call):
-        doubt += 2 * _STRONG
-    if any(map(_is_unchecked, calls)) or _may_ignore_case(law, check.call):
+    made = calls_in(calls) if owner.is_class else calls_in([*check.call.arguments.values()])
+    if any(map(evades_a_check, made)):
         doubt += 2 * _STRONG
     if law.name != "eq" and _wants_own_class(outcome.error):
         doubt += 2 * _STRONG
@@ -75,7 +82,7 @@ def _fails_whatever_the_types(
         return is_exception or not outcome.error or "__new__()" in str(outcome.error)
     if law.name in _PROTOCOLS:
         return issubclass(owner.thing, Mapping | Sequence)
-    return law.name in ("hash", "eq")
+    return law.name == "eq"
 
 
 def _rests_on_callbacks(law: Law, calls: list[Call], outcome: Outcome) -> bool:
@@ -87,25 +94,33 @@ def _rests_on_callbacks(law: Law, calls: list[Call], outcome: Outcome) -> bool:
     return has_lambda and (law.name.startswith("as_") or bool(law.only_slips and outcome.error))
 
 
-def _shows_no_real_difference(check: Check, outcome: Outcome) -> bool:
-    """Return whether two results print alike, or differ as the order of a set may."""
-    if "expected" not in check.law.template:
+def _is_order_of_hashes(check: Check, outcome: Outcome) -> bool:
+    """Return whether a copy differs only in the order of a hashed container, which is its own."""
+    if outcome.claim is None or not check.law.family.startswith("copy"):
         return False
-    texts, _ = attempt(lambda: (repr(outcome.expected), repr(outcome.actual)), 1)
-    if texts is None:
-        return False
-    expected, actual = texts
-    if check.law.family.startswith("copy") and sorted(expected) == sorted(actual):
-        return _holds_a_set(evaluated(check.call))
-    return expected == actual
+
+    def is_order() -> bool:
+        is_shuffled = sorted(repr(outcome.expected)) == sorted(repr(outcome.actual))
+        return is_shuffled and _holds_hashed(evaluated(check.call))
+
+    return bool(attempt(is_order, 1)[0])
 
 
-def _holds_a_set(value: Any, depth: int = 5) -> bool:
-    if type(value) in (set, frozenset):
+def _holds_hashed(value: Any, depth: int = 5) -> bool:
+    if is_hashed(value):
         return len(value) > 1
     if not depth or isinstance(value, type | ModuleType | FunctionType):
         return False
-    return any(_holds_a_set(part, depth - 1) for part in gc.get_referents(value))
+    return any(_holds_hashed(part, depth - 1) for part in gc.get_referents(value))
+
+
+def _reads_its_keys(explorer: LawExplorer, owner: Subject, check: Check) -> bool:
+    """Return whether a container fails only for some spellings, as one that ignores case does."""
+    is_mapping = owner.is_class and issubclass(owner.thing, Mapping)
+    if not is_mapping and check.law.name not in _LOOKUPS:
+        return False
+    call, other = respelt([check.call, check.other], {})
+    return explorer.outcome(replace(check, call=call, other=other)).holds is True
 
 
 def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
@@ -116,29 +131,6 @@ def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
             return True
     names = "Mixin|Abstract|Interface|^Base|Base$" if error else "Mixin"
     return bool(re.search(names, owner.short_name))
-
-
-def _has_key_like_an_attribute(kind: type, call: Call) -> bool:
-    """Return whether a mapping that shows its keys as attributes was given one of its own names."""
-    if not issubclass(kind, Mapping) or not hasattr(kind, "__getattr__"):
-        return False
-    names = attempt(lambda: {*dir(kind), *vars(evaluated(call))}, 1)[0] or dir(kind)
-    return any(type(term) is str and term in names for term in walk(call))
-
-
-def _is_unchecked(call: Call) -> bool:
-    """Return whether an option has switched off the package's own check of its input."""
-    options = [item for one in walk(call) if type(one) is Call for item in one.arguments.items()]
-    return any(
-        term is False and re.search("valid|check|verif", str(slot)) for slot, term in options
-    )
-
-
-def _may_ignore_case(law: Law, call: Call) -> bool:
-    """Return whether a lookup went wrong on two texts that differ only in their letter case."""
-    texts = {term for term in walk(call) if type(term) is str}
-    is_lookup = law.name in ("index", "as_list", "as_dict", "as_set")
-    return is_lookup and len({text.casefold() for text in texts}) < len(texts)
 
 
 def _wants_own_class(error: BaseException | None) -> bool:
@@ -158,7 +150,9 @@ def _meant_losses(
         pair = [explorer.subject, *(explorer.package.subjects[n] for n in explorer.state.readers)]
         options = " ".join(name for one in pair for name in one.signature.parameters)
         yield _is_coarser(outcome, bool(re.search("precision|digits|decimals|places", options)))
-        yield bool(attempt(lambda: _has_other_types(outcome.expected, outcome.actual), 1)[0])
+        # A format may have one type for two, such as text and bytes.
+        sides = (outcome.claim.actual.value, outcome.claim.expected.value) if outcome.claim else ()
+        yield len(set(map(type, sides)) - {type(None), float}) > 1
     yield owner.is_class and _has_odd_part(call)
     # The components of a colour, an address or a time have a range.
     exceeds_a_byte = any(type(one) is tuple and 256 in one for one in call.arguments.values())
@@ -187,13 +181,3 @@ def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
     return float in map(type, walk(results)) and are_alike(
         outcome.expected, outcome.actual, 0.01, 0.01
     )
-
-
-def _has_other_types(expected: Any, actual: Any) -> bool:
-    """Return whether two results differ only as text does from bytes, or a tuple from a list."""
-    if type(expected) in (str, bytes) and type(actual) is list:
-        return list(expected) == actual
-    if {type(expected), type(actual)} == {str, bytes}:
-        return True
-    first, second = (re.sub(r",?[])]|[(\[]", "|", repr(one)) for one in (expected, actual))
-    return first == second

@@ -5,20 +5,25 @@ from __future__ import annotations
 import functools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from morph._code.recipes import Call
 from morph._discovery.scanning.checks import Check, Law, Outcome
 from morph._discovery.scanning.crashes import crash, is_misspelt
 from morph._discovery.scanning.function_laws import FunctionLaws
 from morph._discovery.scanning.inverses import readers_of
+from morph._discovery.scanning.making import calls_in, is_well_made
 from morph._discovery.scanning.object_laws import ObjectLaws
 from morph._discovery.scanning.state import LawState
 from morph._probe.exploring import Explorer, Result, types_of
+from morph._probe.mutations import Mutations
 from morph._probe.subjects import Subject
 from morph._process.forks import Guard, TimeIsUp, attempt
+from morph._values.constants import constants_of
 from morph._values.describe import describe
 
 _MOST_OPENERS = 6
+_BOLD_SHARE = 0.15  # of the calls
 _CHECKS_PER_OBJECT = 12
 _HOPELESS = 15  # trials without a pass, after which a law that must usually hold is dropped
 
@@ -30,6 +35,7 @@ class LawExplorer(Explorer[LawState]):
         super().prepare()
         readers = [self.package.subjects[name] for name in self.state.readers]
         self._laws = FunctionLaws(self.guesser, readers, self.domain)
+        self._mutations = Mutations(self.calls, self.guesser, constants_of(self.subject.thing))
         self._object_laws = functools.cache(lambda kind: ObjectLaws(kind, self.package))
 
     def start(self) -> None:
@@ -52,10 +58,30 @@ class LawExplorer(Explorer[LawState]):
         return super().merit(call, result) + 5 * told
 
     def outcome(self, check: Check) -> Outcome:
-        """Run a check. One that the guard stopped says nothing."""
+        """Run a check. It says nothing if the guard stopped it, or if it had no true input."""
         Guard.attempt = None
         outcome = check.run(3 * self.state.patience)
-        return outcome if Guard.attempt is None else Outcome(None)
+        if Guard.attempt is not None or (outcome.holds is False and not self._has_input(check)):
+            return Outcome(None)
+        return outcome
+
+    def _has_input(self, check: Check) -> bool:
+        """Return whether the arguments of a check are within their hints, and were made well."""
+        calls = [call for call in (check.call, check.other) if call]
+        parts = calls_in([[*call.arguments.values()] for call in calls])
+        # The steps of a history are made together with its last.
+        earlier = {id(part.arguments[0]) for part in parts if part.is_step}
+        if not all(is_well_made(p, self.state.patience) for p in parts if id(p) not in earlier):
+            return False
+        return all(map(self.guesser.is_within_hints, calls))
+
+    def next_call(self) -> tuple[Call, bool]:
+        if self.random.random() < _BOLD_SHARE:
+            call = self._mutations.mutated(self.random.choice(self.state.corpus))
+            # A value of another type would make most failures the caller's fault.
+            if self.calls.is_within_limits(call) and types_of(call) in self.state.accepted:
+                return call, False
+        return super().next_call()
 
     def laws(self, call: Call, result: Result) -> Iterator[Owed]:
         """Yield the laws that a call can put to the test."""
@@ -79,6 +105,7 @@ class LawExplorer(Explorer[LawState]):
         return laws or []
 
     def examine(self, call: Call, result: Result, is_fair: bool) -> None:
+        self.state.calls += 1
         own, rest = [], []
         for owner, law in self.laws(call, result):
             if self._is_hopeless(owner, law):
@@ -126,4 +153,4 @@ class LawExplorer(Explorer[LawState]):
                 tally.results.add(hash(describe(outcome.actual, 100)))
         elif outcome.holds is not None:
             tally.failed += is_fair
-            tally.keep(check)
+            tally.keep(replace(check, symptom=outcome.symptom))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
+from morph._discovery.scanning.arrays import array_laws, is_array_recipe
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.claims import are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
@@ -70,7 +71,7 @@ class FunctionLaws:
         for reader in self._readers:
             yield from round_trips(self._subject, reader, self._domain, call, output)
         for slot, term in call.arguments.items():
-            yield from self._of_argument(call, slot, term)
+            yield from self._of_argument(call, slot, term, output)
         if not self._subject.is_class:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
@@ -103,9 +104,10 @@ class FunctionLaws:
                 family=f"shared copy in {owner.__name__}",
             )
 
-    def _of_argument(self, call: Call, slot: Slot, term: Any) -> Iterator[Law]:
+    def _of_argument(self, call: Call, slot: Slot, term: Any, output: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
+        yield from array_laws(slot, name, hint, term, output)
         is_owed = "iterable" in f"{name} {hint}".lower()
         is_any_sequence = type(term) is list and not _asks_for_types(call)
         if is_any_sequence and (is_owed or not re.search("list|seq|array|collection", hint, re.I)):
@@ -134,11 +136,10 @@ class FunctionLaws:
                 usual=0.7,
                 family=f"tuple{self._place}",
             )
-        is_array = type(term) is Call and getattr(term.function, "text", "") == "numpy.array"
         may_change = _CHANGES.match(self._subject.short_name) or re.search(
             r"in.?place|modif|mutat|overwrit|updat", f"{self._doc} {self._subject.signature}"
         )
-        if (type(term) in (list, dict, set) or is_array) and not may_change:
+        if (type(term) in (list, dict, set) or is_array_recipe(term)) and not may_change:
             yield Law(
                 f"unchanged({name})",
                 f"The call changes its argument `{name}`, which it usually leaves alone.",

@@ -138,7 +138,7 @@ class Judge:
     def _shrunk(self, check: Check) -> Check:
         explorer, is_late = self._explorer, self._countdown()
         was_ordinary = explorer.domain.admits(check.call)
-        error = type(explorer.outcome(check).error)
+        symptom = explorer.outcome(check).symptom
 
         def candidates(check: Check) -> Iterator[Check | None]:
             simpler = explorer.calls.variations.simpler
@@ -158,7 +158,7 @@ class Judge:
                 if (
                     candidate
                     and self._fails(candidate)
-                    and type(explorer.outcome(candidate).error) is error
+                    and explorer.outcome(candidate).symptom == symptom
                 ):
                     check = candidate
                     break

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import functools
 import inspect
 import re
@@ -46,7 +47,11 @@ class ObjectLaws:
         key = has_items, has_slices, *getattr(value, "__dict__", ())
         if key not in self._laws:
             observers = list(self._observers(value, has_items))
-            laws = self._laws[key] = [*self._copies(observers), *self._texts(), *self._operators()]
+            laws = self._laws[key] = [
+                *self._copies(observers),
+                *self._texts(value),
+                *self._operators(),
+            ]
             laws += [*self._basics(), *self._misspelt_properties(value)]
             laws += self._containers(has_slices) if has_items else ()
             laws += self._sets() if has_items and isinstance(value, Set) else ()
@@ -161,7 +166,7 @@ class ObjectLaws:
                     family=family,
                 )
 
-    def _texts(self) -> Iterator[Law]:
+    def _texts(self, value: Any) -> Iterator[Law]:
         """Yield the round trips through text and other forms that the names suggest."""
         own, kind = self._subject.function, self._kind
         assert isinstance(own, Code)
@@ -199,7 +204,7 @@ class ObjectLaws:
                 0.7,
                 must_return=True,
             )
-            if has_equality:
+            if has_equality and not _has_fixed_precision(form, value):
                 yield law(
                     f"{does} is not equal to `x`.", f"expected = <call>\nactual = {back}", 0.65
                 )
@@ -345,6 +350,15 @@ class ObjectLaws:
                 is_conjecture=True,
                 family=f"- in {self._owner('__sub__')}",
             )
+
+
+def _has_fixed_precision(form: str, value: Any) -> bool:
+    """Return whether an object is written as a number or a time, which cannot hold all of it."""
+    try:
+        written = eval(form.format("x"), {"x": value})
+    except Exception:
+        return False
+    return isinstance(written, float | dt.date | dt.time | dt.timedelta)
 
 
 def _is_sliced_by_position(value: Any) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from types import CodeType
 
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.exploring import LawExplorer
@@ -16,7 +18,7 @@ from morph._discovery.scanning.state import LawState, Tally
 from morph._probe.recipes import is_guess
 from morph._probe.search import GRACE, Job, Search, Slice
 from morph._probe.subjects import Subject
-from morph._report.findings import Finding
+from morph._report.findings import LIKELY, Finding
 from morph._values.describe import plural
 
 _CALLS = 100  # in a slice, for each unit of a subject's weight
@@ -146,11 +148,16 @@ class LawSearch(Search[LawState]):
         seconds = max(self.left(1.1) * self.limits.workers / max(len(suspicious), 1), 0.5)
 
         def judged(owner: str, tally: Tally) -> Finding | None:
+            """Return the best finding, so that a meant loss hides no fault of another kind."""
+            found: dict[str, Finding] = {}
             for check in tally.witnesses:
-                judge = Judge(self.explorer(check.subject), owner, tally, seconds)
-                if found := judge.finding(check):
-                    return found
-            return None
+                if check.symptom not in found and all(
+                    f.confidence < LIKELY for f in found.values()
+                ):
+                    judge = Judge(self.explorer(check.subject), owner, tally, seconds)
+                    if finding := judge.finding(check):
+                        found[check.symptom] = finding
+            return max(found.values(), key=lambda finding: finding.confidence, default=None)
 
         def jobs() -> Iterator[Job[Finding | None]]:
             for done, (owner, tally) in enumerate(suspicious):
@@ -159,7 +166,7 @@ class LawSearch(Search[LawState]):
                     rest = plural(self.unexamined, "failure")
                     self.remarks.append(f"Time ran out with {rest} unexamined.")
                     return
-                yield functools.partial(judged, owner, tally), 3 * seconds + GRACE
+                yield functools.partial(judged, owner, tally), 4 * seconds + GRACE
 
         return list(filter(None, self.forks("examining failures", jobs())))
 
@@ -181,9 +188,32 @@ class LawSearch(Search[LawState]):
 
         return list(filter(None, self.forks("trying other orders", jobs())))
 
+    def effort(self) -> str:
+        """Say which laws were tried, on how many inputs, and how much of the code they reached."""
+        states = [self.states[subject.name] for subject in self.chosen]
+        tallies = [entry for state in states for entry in state.tallies.items()]
+        laws = sorted({law.name.partition("(")[0] for (_, law), tally in tallies if tally.results})
+        reached = {(file, line) for state in states for file, _, line in state.reached}
+        lines = {line for subject in self.chosen for line in _lines_of(subject)}
+        inputs = plural(sum(state.calls for state in states), "input")
+        effort = f"Tried {', '.join(['crash', *laws])} on {inputs}"
+        if lines:
+            effort += f", which reached {len(lines & reached):,} of {plural(len(lines), 'line')}"
+        return f"{effort}."
+
     def is_tried(self, subject: Subject) -> bool:
         state = self.states[subject.name]
         return bool(state.examples or state.tallies) and not state.was_refused_by_guard
+
+
+def _lines_of(subject: Subject) -> set[tuple[str, int]]:
+    """Return the lines in the body of a function, or of a class's constructor."""
+    function = subject.thing.__init__ if subject.is_class else subject.thing
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if not isinstance(code, CodeType):
+        return set()
+    lines = {line for _, _, line in code.co_lines() if line}
+    return {(code.co_filename, line) for line in lines - {code.co_firstlineno} or lines}
 
 
 def _is_rich(subject: Subject) -> bool:

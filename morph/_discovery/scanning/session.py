@@ -37,6 +37,7 @@ class DiscoverySession(Session):
             "is_finished": not search.unexamined
             and all(search.states[subject.name].slices for subject in chosen),
             "tried": tried,
+            "effort": search.effort(),
             "not_tried": not_tried | package.left_out,
             "remarks": list(dict.fromkeys(search.remarks)),
         }

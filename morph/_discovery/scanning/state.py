@@ -21,13 +21,16 @@ class Tally:
     witnesses: list[Check] = field(default_factory=list)
 
     def keep(self, *checks: Check) -> None:
-        """Keep the three best witnesses among these and those so far."""
+        """Keep the best witnesses among these and those so far, first one of each symptom."""
         known = {check.text: check for check in (*self.witnesses, *checks)}
-        self.witnesses = sorted(known.values(), key=lambda check: check.rank)[:3]
+        ranked = sorted(known.values(), key=lambda check: check.rank)
+        firsts = {check.symptom: check for check in reversed(ranked)}
+        self.witnesses = sorted(ranked, key=lambda check: firsts[check.symptom] is not check)[:4]
 
 
 @dataclass
 class LawState(State):
+    calls: int = 0
     # The names of the subjects that undo this one.
     readers: list[str] = field(default_factory=list)
     # By the name of the function or class that owes the law.

@@ -1,0 +1,63 @@
+"""What a function of arrays owes: a result that does not depend on how the numbers are kept."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from morph._code.recipes import Call, Recipe, Slot
+from morph._discovery.scanning.checks import Law
+from morph._probe.recipes import kind_of, numbers_in, walk
+
+# Narrower ones make numpy compute in fewer digits, which is no fault of the subject.
+_DTYPES = ("uint32", "int32", "float64")
+_LARGEST = 100  # so that no honest product overflows
+
+
+def is_array_recipe(recipe: Recipe) -> bool:
+    return getattr(kind_of(recipe), "text", "") == "numpy.array"
+
+
+def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) -> Iterator[Law]:
+    """Yield the laws for an argument that is an array, or is said to be like one."""
+    is_array = is_array_recipe(recipe)
+    if "numpy" not in sys.modules or not (is_array or "array" in hint.lower()):
+        return
+    data = recipe.arguments.get(0) if is_array else recipe
+    numbers = numbers_in(data)
+    if not numbers or any(type(part) in (Call, str, dict, bool) for part in walk(data)):
+        return
+
+    def law(relation: str, sentence: str, expected: str, actual: str, **more: Any) -> Law:
+        template = f"expected = {expected}\nactual = {actual}"
+        return Law(f"{relation}({name})", sentence, template, 0.6, (slot,), **more)
+
+    are_small = all(type(number) is int and 0 <= number <= _LARGEST for number in numbers)
+    # A result in whole numbers takes their dtype, and wraps as numpy's own do.
+    for dtype in _DTYPES if are_small and float in map(type, walk(output)) else ():
+        yield law(
+            "dtype",
+            f"The same numbers in `{name}` give another result as {dtype} than as int64.",
+            '<call:numpy.atleast_1d(A).astype("int64")>',
+            f'<call:numpy.atleast_1d(A).astype("{dtype}")>',
+            usual=0.2,
+        )
+    if type(data) is not list or len(data) < 2:
+        return
+    yield law(
+        "layout",
+        f"The same numbers in `{name}` give another result when they lie otherwise in memory.",
+        "<call:numpy.array(A)>",
+        "<call:numpy.array(A[::-1], order='F')[::-1]>",
+        usual=0.2,
+    )
+    if type(output) is list and len(output) == len(data):
+        yield law(
+            "batch",
+            f"The first item of `{name}` usually gives the same result alone, but not here.",
+            "<call:A>[:1]",
+            "<call:A[:1]>",
+            usual=0.7,
+            is_conjecture=True,
+        )
