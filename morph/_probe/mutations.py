@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import datetime as dt
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -53,6 +54,7 @@ class Mutations:
             *[self._resized, self._retyped, self._retyped, self._with_own_part],
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
+        ways += [self._with_zone] * 2
         if self._subject.is_method:
             ways += [self._with_history, self._with_history, self._with_history, self._repeated]
         for _ in range(8):
@@ -98,6 +100,13 @@ class Mutations:
         end = choose((start, start, start + 1, len(tokens)))
         text = "".join([*tokens[:start], phrase, *tokens[end:]])
         return _put(call, path, text if type(old) is str else text.encode("latin-1", "replace"))
+
+    def _with_zone(self, call: Call) -> Call:
+        """Give a time another offset from UTC, or none."""
+        path, old = self._pick(call, dt.datetime, dt.time)
+        minutes = self._random.choice((None, 0, 60, -480, 330, -210, 765))
+        zone = None if minutes is None else dt.timezone(dt.timedelta(minutes=minutes))
+        return _put(call, path, old.replace(tzinfo=zone))
 
     def _resized(self, call: Call) -> Call:
         """Give a container or a text a length that the code names, or one at which it may grow."""
