@@ -239,6 +239,9 @@ class Report(_Displayed, Mapping[str, Verdict]):
     _verdicts: Mapping[str, Verdict]
     subject: str = attrs.field(kw_only=True)
     seed: int | None = attrs.field(default=None, kw_only=True)
+    # How many calls the check made, of the subject and of any reference. A batch is one call.
+    calls: int | None = attrs.field(default=None, kw_only=True)
+    _max_calls: int | None = attrs.field(default=None, kw_only=True, alias="_max_calls")
     # The budget of a timed search, which it takes to repeat one.
     _seconds: float | None = attrs.field(default=None, kw_only=True, alias="_seconds")
     # Under pytest: the id of the test that made this report, and whether that test failed.

@@ -102,6 +102,8 @@ class Caller:
     # Whether to note what each call leaves in its arguments.
     watches_arguments: bool = False
     reset: Callable[[], Any] | None = None
+    # Is told how many calls are added to find the input at fault in a batch.
+    before_repeats: Callable[[int], None] | None = None
     _tracer: Tracer | None = attrs.field(init=False, default=None)
     _loop: Any = attrs.field(init=False, default=None)
     _loop_in_use: ExitStack = attrs.field(init=False, factory=ExitStack)
@@ -278,6 +280,8 @@ class Caller:
             return [(output, None, None) for output in self._rows(outputs, len(cases))]
         if len(cases) == 1:
             return [(None, error, None)]
+        if self.before_repeats is not None:
+            self.before_repeats(2)
         half = len(cases) // 2
         outcomes = self._call_batch(cases[:half]) + self._call_batch(cases[half:])
         if not isinstance(error, Lost) and all(outcome[1] is None for outcome in outcomes):

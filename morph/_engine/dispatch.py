@@ -30,6 +30,7 @@ from morph._report.progress import Progress
 Observer = Callable[[Job, Trial], None]
 
 _ATTEMPTS = 3  # draws per wanted one, since a filter may give up or a draw come up twice
+_CALLS_PER_TRIAL = 4  # a generous guess
 
 
 class Dispatcher:
@@ -150,7 +151,9 @@ class Dispatcher:
     def submit(self, jobs: Iterable[Job | None]) -> None:
         self._pending += filter(None, jobs)
         self._pending_cases += 1
-        if self._pending_cases >= self._chunk:
+        # A chunk that the budget cannot finish is lost whole, so the last ones are small.
+        calls = _CALLS_PER_TRIAL * len(self._pending) / (self.plan.options.batch or 1)
+        if self._pending_cases >= self._chunk or calls > self.runner.budget.left:
             self.flush()
             if self.runner.width > 1:
                 self._chunk = min(self._chunk * 2, max(self.runner.width, self.runner.lanes * 16))

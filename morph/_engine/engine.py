@@ -26,6 +26,7 @@ class Engine(Options):
     """Checks relations. Every option is optional.
 
     max_examples: how many sources to draw. By default, what Hypothesis's settings say.
+    max_calls: the most calls that one check makes, with shrinking and explaining.
     seed: makes a run repeat exactly. Saved failures are then neither read nor written.
     timeout: seconds that one call may take. Calls then run in a worker process.
     workers: how many processes to run calls in.
@@ -73,7 +74,8 @@ def run_cases(asker: Asking[T], subject: Callable[..., Any], engine: Engine | No
 
     The engine's options hold for each call. What a call raises is raised here.
     """
-    runner = Runner(Callee(subject), engine or _DEFAULT)
+    engine = engine or _DEFAULT
+    runner = Runner(Callee(subject), engine, most_calls=engine.max_calls)
 
     class Raising:
         def run(self, cases: list[Case]) -> list[Run]:

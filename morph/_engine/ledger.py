@@ -93,6 +93,7 @@ class Ledger:
         # Trials that held only if their small differences turn out to be rounding.
         self._doubtful: list[tuple[Job, list[Doubt]]] = []
         self._hidden_difference: str | None = None
+        self._undecided: str | None = None
         self._residuals: deque[float] = deque(maxlen=256)
         self._nearest: tuple[float, Job] | None = None
         tallies = ((policy.tally(), policy.tolerant) for policy in relation.policies)
@@ -229,6 +230,16 @@ class Ledger:
                 self._note_failure(job, trial)
             return
 
+    def run_out_of_calls(self, bound: str) -> None:
+        """Note that a bound ended the search. What it left undecided must not pass."""
+        if self.examiner.in_review or any(self._is_unexplained(d) for _, d in self._doubtful):
+            self._undecided = f"{bound} left too few calls to tell a difference from rounding"
+        elif self.is_open:
+            if not self.trials or any(policy.statistical for policy in self.relation.policies):
+                self._undecided = f"{bound} left too few calls for a verdict"
+            else:
+                self.remark([f"{bound} ended the search after {plural(self.trials, 'trial')}."])
+
     def near_miss(self) -> Job | None:
         """A trial whose residual stands far above both rounding and the usual one."""
         if self._nearest is None or self.failure is not None or self.is_tolerant:
@@ -239,7 +250,7 @@ class Ledger:
 
     def settle(self) -> None:
         """Conclude the tallies. After this, `failure` is the trial to report, if there is one."""
-        self._cause = self._vacuity()
+        self._cause = self._undecided or self._vacuity()
         conclusions, is_judged = [], False
         for tally, judges in self._tallies if self.trials else []:
             try:

@@ -30,6 +30,7 @@ def _several(value: Any) -> tuple[Any, ...]:
 @attrs.frozen(kw_only=True)
 class Options:
     max_examples: int | None = attrs.field(default=None, validator=_count)
+    max_calls: int | None = attrs.field(default=None, validator=_count)
     seed: Hashable = None
     timeout: float | None = attrs.field(default=None, validator=_seconds)
     workers: int | None = attrs.field(default=None, validator=_count)
@@ -62,5 +63,16 @@ class Options:
                     "under Engine(reset=...) calls run one at a time, so it takes no executor, "
                     "and no workers, batch or concurrency above 1."
                 )
+        if self.max_calls is not None and self._repeats_calls_unseen():
+            raise UsageError(
+                "Engine(max_calls=...) cannot count the calls that another process repeats to find "
+                "which input of a group failed. Use batch without workers, timeout and executor, "
+                "and concurrency without an executor."
+            )
         if self.executor is not None and self.workers is not None:
             raise UsageError("Engine() takes workers or an executor, but not both.")
+
+    def _repeats_calls_unseen(self) -> bool:
+        if self.executor is not None:
+            return self.batch is not None or self.concurrency > 1
+        return self.batch is not None and bool(self.workers or self.timeout)

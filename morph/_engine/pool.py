@@ -6,7 +6,7 @@ import pickle
 import re
 import time
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import attrs
@@ -40,6 +40,7 @@ class Pool:
 
     They are fresh interpreters with `fresh`, where forks are unsound, and once a fork has waited
     for a thread that it lacks. But if a test has set something up, that is refused.
+    `before_repeats` is told how many calls are about to be made again.
     """
 
     def __init__(
@@ -50,7 +51,9 @@ class Pool:
         confinement: Confinement | None = None,
         fresh: bool = False,
         linger: float | None = None,
+        before_repeats: Callable[[int], None] = lambda calls: None,
     ) -> None:
+        self._before_repeats = before_repeats
         self._size = size
         self._confinement = confinement
         self._mend = "Run without workers, executor and timeout."
@@ -87,8 +90,10 @@ class Pool:
                     queue.append(_Task(places))
                 elif kind == "stuck":
                     self._give_up_forks(caller)
+                    self._before_repeats(len(places))
                     queue.append(_Task(places))
                 elif len(places) > 1:
+                    self._before_repeats(len(places))
                     half = len(places) // 2
                     queue += [_Task(places[:half]), _Task(places[half:])]
                 else:

@@ -7,6 +7,7 @@ import os
 import pickle
 import threading
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -25,7 +26,13 @@ _local = threading.local()
 
 
 class Remote:
-    def __init__(self, options: Options, confinement: Confinement | None = None) -> None:
+    def __init__(
+        self,
+        options: Options,
+        confinement: Confinement | None,
+        before_repeats: Callable[[int], None],
+    ) -> None:
+        self._before_repeats = before_repeats
         executor = options.executor
         if hasattr(executor, "get_executor"):  # a Dask client
             executor = executor.get_executor(pure=False)
@@ -45,7 +52,9 @@ class Remote:
                 f"the executor's processes would run without {patch}. Use Engine(workers=...)."
             )
         size = min(self.lanes, options.workers or os.cpu_count() or 1)
-        self._pool = Pool(size, options.timeout, confinement=confinement)
+        self._pool = Pool(
+            size, options.timeout, confinement=confinement, before_repeats=before_repeats
+        )
 
     @property
     def mixes_hash_seeds(self) -> bool:
@@ -105,6 +114,7 @@ class Remote:
             raise UsageError(f"the executor could not run {caller.subject.name}: {error!r}")
         # A death fails every call in flight. Only a worker of our own shows which one did it.
         self.executor = None
+        self._before_repeats(len(task))
         return self._pool.call(caller, task)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from morph._base.errors import UsageError
 from morph._core.case import Case, Failure, Run, Watched
+from morph._engine.budget import Budget
 from morph._engine.callee import Callee
 from morph._engine.calling import Caller, Inputs, Lost, Outcome, Reset, Traced
 from morph._engine.options import Options
@@ -42,7 +43,9 @@ class Runner:
         *,
         watches_arguments: bool = False,
         confinement: Confinement | None = None,
+        most_calls: int | None = None,
     ) -> None:
+        self.budget = Budget(most_calls)
         self._watches_arguments = watches_arguments
         self._callers: dict[int, Caller] = {}
         self._options = options
@@ -58,8 +61,10 @@ class Runner:
         if options.workers or options.timeout or options.executor is not None or confinement:
             from morph._engine.remote import Remote
 
-            self.remote = Remote(options, confinement)
+            self.remote = Remote(options, confinement, self.budget.spend)
             self.lanes = self.remote.lanes
+        else:
+            self._main.before_repeats = self.budget.spend
         # How many cases it takes to keep everything busy.
         self.width = self.lanes * (options.batch or options.concurrency)
 
@@ -123,6 +128,7 @@ class Runner:
         )
 
     def _call(self, caller: Caller, cases: list[Inputs]) -> list[Outcome]:
+        self.budget.spend(len(cases) if caller.batch is None else -(-len(cases) // caller.batch))
         if self._is_tracing:
             cases = [inputs if type(inputs) is Watched else Traced(inputs) for inputs in cases]
         if self.remote is None:

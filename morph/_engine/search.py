@@ -11,6 +11,7 @@ from morph._core.case import Failure
 from morph._core.listeners import listeners
 from morph._core.results import Report, Status
 from morph._engine import internals
+from morph._engine.budget import OutOfCalls
 from morph._engine.calling import skips_the_test
 from morph._engine.dispatch import Dispatcher, Observer
 from morph._engine.explain import explain, replay
@@ -32,7 +33,13 @@ _FATAL_SHRINKING = (
 
 def search(plan: Plan, observe: Observer | None = None) -> Report:
     watches = any(policy.watches_arguments for one in plan.relations for policy in one.policies)
-    with Runner(plan.subject, plan.options, plan.deadline, watches_arguments=watches) as runner:
+    with Runner(
+        plan.subject,
+        plan.options,
+        plan.deadline,
+        watches_arguments=watches,
+        most_calls=plan.options.max_calls,
+    ) as runner:
         internals.ignore_own_constants()
         state = _Search(plan, runner, observe)
         try:
@@ -79,6 +86,9 @@ class _Search:
         """Search. A test that skips itself for one input still fails for an earlier one."""
         try:
             self.find()
+        except OutOfCalls:
+            for ledger in self.ledgers:
+                ledger.run_out_of_calls(str(self.runner.budget))
         except BaseException as error:
             if not (skips_the_test(error) and self.has_finding()):
                 raise
@@ -123,6 +133,8 @@ class _Search:
                             ledger.remark([_FATAL_SHRINKING])
                         else:
                             self.refine_failure(ledger, memo)
+                except OutOfCalls:
+                    ledger.remark([f"{self.runner.budget} cut shrinking or explaining short."])
                 except BaseException as error:
                     if not isinstance(error, Exception) and not skips_the_test(error):
                         raise
@@ -156,4 +168,11 @@ class _Search:
             verdict = ledger.verdict(cut_short=self.why_cut_short)
             verdicts[ledger.relation.name] = verdict
         plan = self.plan
-        return Report(verdicts, subject=plan.subject.name, seed=plan.seed, _seconds=plan.seconds)
+        return Report(
+            verdicts,
+            subject=plan.subject.name,
+            seed=plan.seed,
+            calls=self.runner.budget.spent,
+            _max_calls=plan.options.max_calls,
+            _seconds=plan.seconds,
+        )

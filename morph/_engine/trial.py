@@ -47,6 +47,8 @@ class Examiner:
     scales: Scales = attrs.field(factory=Scales, eq=False)
     # The small differences that each trial which held has yet to answer for.
     doubts: WeakKeyDictionary[Trial, list[Doubt]] = attrs.field(factory=WeakKeyDictionary, eq=False)
+    # The trials that failed, and that a policy has yet to excuse or confirm.
+    in_review: set[Trial] = attrs.field(factory=set, eq=False, init=False)
     _copies: bool = attrs.field(init=False)
 
     @_copies.default
@@ -81,18 +83,25 @@ class Examiner:
     def _reviewed(self, steps: Asking[Trial]) -> Asking[Trial]:
         trial = yield from steps
         follow_up_crashed = trial.status is Status.crashed and len(trial.runs) > trial.sources
-        if trial.status is Status.violated or follow_up_crashed:
-            try:
-                for policy in self.relation.policies:
-                    review = policy.review(self.relation, trial)
-                    if isinstance(review, Generator) and (found := (yield from review)):
-                        return self._trial(Status.held, list(trial.runs), trial.parameters, found)
-            except Unsuited as skip:
-                unsuited = Comparison(False, str(skip))
-                return self._trial(Status.vacuous, list(trial.runs), trial.parameters, unsuited)
-            except Skip as skip:
-                reason = SetAside(False, str(skip), failed=trial)
-                return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
+        if trial.status is not Status.violated and not follow_up_crashed:
+            return trial
+        self.in_review.add(trial)
+        reviewed = yield from self._review(trial)
+        self.in_review.remove(trial)
+        return reviewed
+
+    def _review(self, trial: Trial) -> Asking[Trial]:
+        try:
+            for policy in self.relation.policies:
+                review = policy.review(self.relation, trial)
+                if isinstance(review, Generator) and (found := (yield from review)):
+                    return self._trial(Status.held, list(trial.runs), trial.parameters, found)
+        except Unsuited as skip:
+            unsuited = Comparison(False, str(skip))
+            return self._trial(Status.vacuous, list(trial.runs), trial.parameters, unsuited)
+        except Skip as skip:
+            reason = SetAside(False, str(skip), failed=trial)
+            return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
         return trial
 
     def _steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:

@@ -33,6 +33,8 @@ def of_report(report: Report, *, examples: bool = True) -> Record:
         "subject": report.subject,
         "seed": report.seed,
         "seconds": report._seconds,
+        "calls": report.calls,
+        "max_calls": report._max_calls,
         "ok": report.ok,
         "verdicts": [_of_verdict(verdict, examples) for verdict in report.values()],
     }
@@ -51,6 +53,8 @@ def to_report(record: Record) -> Report:
         by_name,
         subject=_get(record, "subject", str),
         seed=_get(record, "seed", int | None),
+        calls=_get(record, "calls", int | None),
+        _max_calls=_get(record, "max_calls", int | None),
         _seconds=_get(record, "seconds", int | float | None),
         _test=None if test is None else (test, _get(record, "test_failed", bool)),
     )

@@ -25,7 +25,7 @@ def record(report: Report, *, in_full: bool) -> Record:
             name: attrs.evolve(verdict, witness=None, summary=None, survey=None)
             for name, verdict in report.items()
         }
-        report = Report(bare, subject=report.subject, seed=report.seed)
+        report = Report(bare, subject=report.subject, seed=report.seed, calls=report.calls)
     return records.of_report(report, examples=False)
 
 

@@ -21,7 +21,10 @@ _SUSPECTS_SHOWN = 3
 
 
 def headline(report: Report) -> str:
-    return f"{report.subject}: {counted(Counter(verdict.status for verdict in report.values()))}"
+    text = f"{report.subject}: {counted(Counter(verdict.status for verdict in report.values()))}"
+    if report.calls is not None and report._max_calls is not None:
+        text += f", in {report.calls:,} of at most {plural(report._max_calls, 'call')}"
+    return text
 
 
 def run_headline(run: PytestRun) -> str:
@@ -91,7 +94,8 @@ def effort(verdict: Verdict) -> str:
 
 def engine_to_repeat(report: Report) -> str:
     seconds = "" if report._seconds is None else f", seconds={report._seconds:g}"
-    return f"morph.Engine(seed={report.seed}{seconds})"
+    calls = "" if report._max_calls is None else f", max_calls={report._max_calls}"
+    return f"morph.Engine(seed={report.seed}{seconds}{calls})"
 
 
 def condition(verdict: Verdict) -> str:
