@@ -172,6 +172,11 @@ class Ledger:
         """Whether a trial failed that fails the check, whatever the other trials do."""
         return self.failure is not None and not self._is_tolerated() and not self._known_failure()
 
+    @property
+    def has_failed_by_rate(self) -> bool:
+        """Whether the fault lies in how many trials failed, and in no single one of them."""
+        return self._is_tolerated() and self._summary is not None and not self._summary.holds
+
     def _known_failure(self) -> str | None:
         """Return the relation's known failure, unless what failed is a slip in the test."""
         reason = self.relation.known_failure

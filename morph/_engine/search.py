@@ -125,7 +125,7 @@ class _Search:
             ledger.settle()
         self.save()  # a simpler input may crash the interpreter
         for ledger in self.ledgers:
-            if ledger.failure is not None:
+            if ledger.failure is not None and not ledger.has_failed_by_rate:
                 saved = self.plan.saved(ledger.relation)
                 try:
                     with saved.shrinking(ledger.failure[0].choices) as was_fatal:

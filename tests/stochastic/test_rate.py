@@ -53,3 +53,14 @@ def test_every_failing_item_is_listed():
     summary = report[relation.name].summary
     assert report.ok and summary.failing == [{"x": x} for x in range(5, 41, 5)]
     assert "failed: x=5" in summary.explanation and "3 more" in summary.explanation
+
+
+def test_a_rate_that_fails_makes_no_more_calls_than_one_that_holds():
+    nudged = morph.Relation("nudge", follow=lambda source: source.but(x=source["x"] + 1))
+    engine = morph.Engine(seed=1, max_examples=60)
+    failed, held = (
+        engine.check(lambda x: x // 4, tolerate(nudged, rate=rate), x=st.integers())
+        for rate in (0.01, 0.9)
+    )
+    assert failed["nudge"].status == "violated" and held.ok
+    assert failed.calls == held.calls == 120
