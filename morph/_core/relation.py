@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 import attrs
 from hypothesis.strategies import SearchStrategy
@@ -72,6 +72,13 @@ class Callback:
         return self.function(*runs, **{name: drawn[name] for name in self.names})
 
 
+def _refuse_without_follow(relation: Relation) -> NoReturn:
+    raise relation._misuse(
+        "no `follow`. Give follow=lambda source: source.but(...), or follow=None with an "
+        "`expect` to check each output alone, at no extra call"
+    )
+
+
 @attrs.frozen(repr=False, eq=False)
 class Relation:
     """If follow-up inputs relate to source inputs by `follow`, outputs must meet `expect`.
@@ -91,7 +98,9 @@ class Relation:
     """
 
     name: str
-    follow: Callable[..., Any] | None = attrs.field(kw_only=True)
+    follow: Callable[..., Any] | None = attrs.field(
+        kw_only=True, default=attrs.Factory(_refuse_without_follow, takes_self=True)
+    )
     expect: Callable[..., Any] = attrs.field(kw_only=True, default=same())
     draw: Mapping[str, Any] | None = attrs.field(kw_only=True, default=None)
     sources: int = attrs.field(kw_only=True, default=1)

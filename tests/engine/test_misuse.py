@@ -84,3 +84,8 @@ def test_a_trial_is_no_truth_value():
     with pytest.raises(morph.UsageError, match="is not None"):
         bool(witness)
     assert not witness.holds
+
+
+def test_a_missing_follow_points_to_single_outputs():
+    with pytest.raises(morph.UsageError, match=r"'positive' has no `follow`.*follow=None"):
+        morph.Relation("positive", expect=lambda run: run.output > 0)
