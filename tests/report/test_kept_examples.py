@@ -104,6 +104,9 @@ EXAMPLES = {
     "relations.search": function(
         "search_that_wants_the_words_in_order", "search", "narrowed", lambda m: m.SOURCES
     ),
+    "relations.sentence_embeddings": switched(
+        "scores", "keeps only the first tokens", "politeness", lambda m: {"question": m.QUESTIONS}
+    ),
     "relations.shortest_path": function(
         "distance_by_fewest_edges", "distance", "no_shorter_detour", lambda m: m.SOURCES
     ),
