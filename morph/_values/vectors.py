@@ -163,7 +163,7 @@ def _read(owner: str, value: object) -> _Labelled:
         array = np.asarray(value) if is_native else np.asarray(value, float)
     if array is not None and array.dtype.kind in "biufc":
         if np.ma.isMA(array):
-            array = array.astype(np.result_type(array, np.float32)).filled(np.nan)
+            array = np.ma.filled(array.astype(np.result_type(array, np.float32)), np.nan)
         return _Labelled(np.asarray(array), _axes(value, array.ndim))
     is_nested = family_of(value) is not None and not isinstance(value, str | bytes | Set)
     if not is_nested or (array is not None and not array.ndim):
