@@ -133,7 +133,11 @@ def through(
 
 @recorded
 def cosine(least: float) -> Callable[[Any, Any], Comparison]:
-    """Two vectors, or each pair of rows, have a cosine similarity of at least `least`."""
+    """Two vectors, or each pair of rows, have a cosine similarity of at least `least`.
+
+    Vectors lie along the last axis of an array, table, list or mapping, and labelled items are
+    paired by label. A zero vector has a cosine of 1 with another, and of 0 with all else.
+    """
     if isinstance(least, bool) or not isinstance(least, Real) or not -1 < float(least) <= 1:
         raise refusal("cosine", "least", "a similarity above -1 and up to 1, such as 0.99", least)
     from morph._values.vectors import compare_directions  # it imports numpy
@@ -143,7 +147,11 @@ def cosine(least: float) -> Callable[[Any, Any], Comparison]:
 
 @recorded
 def top(count: int) -> Callable[[Any, Any], Comparison]:
-    """The same `count` places have the highest scores, in any order. Ties may fall either way."""
+    """The same `count` places have the highest scores, in any order.
+
+    Scores are read as `cosine` reads vectors. Those within four units in the last place tie, and
+    a tie may fall either way.
+    """
     from morph._values.vectors import compare_best  # it imports numpy
 
     return _of_vectors("top", compare_best, whole_number("top", "count", count, 1))

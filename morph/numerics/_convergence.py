@@ -36,6 +36,10 @@ def converges(
     abs, rel: changes that do not count. They must cover an iterative solver's own error.
     view: picks the values at the shared points out of an output.
     refine: gives the next size, `factor` times finer, where the rule above does not fit.
+
+    An error such as `a*h - b*h**2` passes through zero, so one difference can be small by accident.
+    The next is excused if four differences fit two terms that both shrink fast enough, which needs
+    five meshes, or if the sign changed and two steps together shrank it by far more than asked.
     """
     ladder = Ladder("converges", arguments, levels, factor, refine, view)
     slack = Slack("converges", rel, abs)

@@ -28,6 +28,11 @@ def derive(
 
     timeout: seconds for proving. What is not proved by then is left out.
     rel, abs: slack on top of rounding, for a subject that only approximates the expression.
+
+    The allowance covers the input's rounding and 4 epsilons for each operation, so a plain
+    transcription passes even where it cancels. A transcendental function adds 32 epsilons of the
+    formula's usual size (at most 1). Each output adds 1,024 epsilons, which is 2.3e-13 for a
+    double. `numpy.float32` inputs or outputs set a coarser epsilon.
     """
     import sympy
 

@@ -41,6 +41,9 @@ def identity(
 
     draw: strategies for symbols, by name. Other symbols take their values from the sources.
     rel, abs: slack on top of rounding, for a subject that only approximates.
+
+    If the sides differ, the subject runs again with each input moved in its last digits. The
+    allowance is twice the largest change, plus 1,024 epsilons of each output, as for `derive`.
     """
     statement = _Statement.of(equation, draw or {}, Slack(rel, abs))
 
