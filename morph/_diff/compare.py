@@ -31,6 +31,9 @@ from morph._report.progress import Progress
 
 _SEARCH_SHARE = 0.7  # of the time; the rest goes to shrinking and confirming
 _SHRINK_SHARE = 0.9
+_TESTS_SHARE = 0.2
+_FIRST_LOOK_SHARE = 0.1
+_LONGEST_FIRST_LOOK = 6.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -70,15 +73,15 @@ def compare(request: Request) -> Diff:
         if changes.are_identical and old.python == new.python:
             return replace(empty, is_identical=True)
         bar.count_down(began + request.seconds)
-        tests = request.tests and os.path.abspath(request.tests)
+        tests = _tests_for(request, new)
         # These seconds bound only the reading of examples, which takes a quarter of them.
-        limits = Limits(request.seconds if tests else min(request.seconds, 10), seed, 1, tests)
+        limits = Limits(min(request.seconds, 10), seed, 1)
         with Pair(
             {OLD: old, NEW: new}, changes, tests, request.unconfined, lambda _: bar.advance()
         ) as pair:
             comparison = Comparison(pair, changes, limits)
             comparison.start()
-            comparison.run(began + _SEARCH_SHARE * request.seconds)
+            _search(comparison, began, request.seconds, has_tests=tests is not None)
             judge = Judge(pair, comparison, changes.statements, lambda at: _place(at, new), seed)
             is_interrupted = Interruption.signal_number is not None
             found = judge.findings(0 if is_interrupted else began + _SHRINK_SHARE * request.seconds)
@@ -95,6 +98,23 @@ def compare(request: Request) -> Diff:
         remarks=list(dict.fromkeys(remarks)),
     )
     return _with_what_was_tried(report, comparison, changes, new, judge.differing)
+
+
+def _tests_for(request: Request, new: Side) -> str | None:
+    """Return the tests that the user named, or else the project's own."""
+    if request.tests:
+        return os.path.abspath(request.tests)
+    # Tests that nobody asked for run only under the guard.
+    return None if request.unconfined or new.is_installed else new.target.own_tests()
+
+
+def _search(comparison: Comparison, began: float, seconds: float, has_tests: bool) -> None:
+    """Search, and run the tests only if a first look leaves a change with no difference."""
+    if has_tests:
+        comparison.run(began + min(_FIRST_LOOK_SHARE * seconds, _LONGEST_FIRST_LOOK))
+        if Interruption.signal_number is None and not comparison.is_settled:
+            comparison.read_tests(_TESTS_SHARE * seconds)
+    comparison.run(began + _SEARCH_SHARE * seconds)
 
 
 def _interpreter(python: str | None) -> str | None:

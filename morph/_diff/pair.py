@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -46,25 +46,28 @@ class Pair(contextlib.ExitStack):
         on_progress: Callable[[str], None],
     ) -> None:
         super().__init__()
-        self.sides, self._changes, self._tests = sides, changes, tests
+        self.sides, self._changes, self.tests = sides, changes, tests
         self._unconfined, self._on_progress = unconfined, on_progress
         self.probes: dict[str, Probe] = {}
 
     def start(self, limits: Limits, first: Sequence[str]) -> dict[str, Any]:
         """Start the two probes that search, and return what each says of its subjects."""
         self.probes = {name: self._probe(name, 0) for name in (OLD, NEW)}
-        requests = {}
-        for name in self.probes:
-            own = asdict(replace(limits, tests=self._tests_of(name)))
-            requests[name] = {"limits": own, "first": first, **self._loading(name)}
-        return self.ask("search", requests)
+        request = {"limits": asdict(limits), "first": first}
+        return self.ask("search", {name: request | self._loading(name) for name in self.probes})
+
+    def read_tests(self, seconds: float, distances: Mapping[str, int]) -> dict[str, Any]:
+        """Have each side run its tests. Return the changes that each subject reached in them."""
+        request = {"seconds": seconds, "distances": distances}
+        paths = {name: {"path": self._tests_of(name), **request} for name in self.probes}
+        return self.ask("read_tests", paths, seconds)
 
     def _tests_of(self, name: str) -> str | None:
-        """Return a side's own version of the tests that the user named, or else those."""
-        if self._tests is None:
+        """Return a side's own version of the tests, or else the new side's."""
+        if self.tests is None:
             return None
-        own = self._tests.replace(str(self.sides[NEW].project), str(self.sides[name].project), 1)
-        return own if Path(own.partition("::")[0]).exists() else self._tests
+        own = self.tests.replace(str(self.sides[NEW].project), str(self.sides[name].project), 1)
+        return own if Path(own.partition("::")[0]).exists() else self.tests
 
     def fresh(self, name: str, hash_seeds: Sequence[int]) -> list[Probe]:
         """Start a probe of one side for each hash seed, and have it import its package."""
@@ -97,15 +100,17 @@ class Pair(contextlib.ExitStack):
         ]
         return {"packages": self._changes.packages, "places": places}
 
-    def ask(self, task: str, arguments: Mapping[str, Mapping[str, object]]) -> dict[str, Any]:
+    def ask(
+        self, task: str, arguments: Mapping[str, Mapping[str, object]], seconds: float = 0
+    ) -> dict[str, Any]:
         """Ask some of the sides for a task, each with its own arguments."""
         for name in arguments:
             self.probes[name].request(task, **arguments[name])
-        return {name: self._answer(name, self.probes[name]) for name in arguments}
+        return {name: self._answer(name, self.probes[name], seconds) for name in arguments}
 
-    def _answer(self, name: str, probe: Probe) -> Any:
+    def _answer(self, name: str, probe: Probe, seconds: float = 0) -> Any:
         try:
-            return probe.answer(60)
+            return probe.answer(60 + seconds)
         except UsageError as error:
             raise UsageError(f"in {self.sides[name].label}: {error}") from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +11,7 @@ from random import Random
 from typing import Any
 
 from morph._code.recipes import Call, text_of
-from morph._diff.changes import Changes
+from morph._diff.changes import Change, Changes
 from morph._diff.evidence import Candidate, Evidence, Made
 from morph._diff.exploring import Record
 from morph._diff.interface import Name
@@ -57,9 +58,7 @@ class Comparison:
 
     def start(self) -> None:
         """Have both sides list their subjects and read their examples."""
-        nearest = {
-            name for change in self._changes for name, far in change.distances.items() if far < 3
-        }
+        nearest = [name for name, steps in _least_distances(self._changes).items() if steps < 3]
         self.listings = self._pair.start(self._limits, sorted(nearest))
         old, new = (
             [Entry(**entry) for entry in self.listings[side]["subjects"]] for side in (OLD, NEW)
@@ -71,6 +70,21 @@ class Comparison:
 
     def names(self, side: str) -> list[Name]:
         return [(module, name) for module, name in self.listings[side]["names"]]
+
+    def read_tests(self, seconds: float) -> None:
+        """Give the subjects the calls that the project's tests make, and a fresh claim on time."""
+        distances = _least_distances(self._changes)
+        answers = self._pair.read_tests(seconds, distances)
+        if not any(answers.values()):
+            place = os.path.relpath(str(self._pair.tests))
+            self.remarks.append(f"The tests in {place} gave no call. Does pytest run them here?")
+        for side, tested in answers.items():
+            for name, entry in self.schedules[side].entries.items():
+                if name in tested:
+                    entry.has_examples = True
+                    entry.reached.update(tested[name])
+                    if tested[name] or entry.problem:
+                        entry.slices, entry.spent, entry.idle = 0, 0.0, 0
 
     def run(self, deadline: float) -> None:
         """Search until the deadline, or until every change has shown a difference."""
@@ -87,10 +101,12 @@ class Comparison:
                 if found.keys() - causes:
                     last_news, causes = now, causes | found.keys()
                 next_look = now + 10 * (time.monotonic() - now)
-            if now > deadline or (self._is_settled() and now > last_news + _AFTER_LAST_CAUSE):
+            if now > deadline or (self.is_settled and now > last_news + _AFTER_LAST_CAUSE):
                 return
 
-    def _is_settled(self) -> bool:
+    @property
+    def is_settled(self) -> bool:
+        """Whether every change has shown a difference."""
         changes = enumerate(self._changes)
         owed = {number for number, change in changes if change.can_be_compared}
         return self.is_aimed and owed <= self._blamed
@@ -229,6 +245,15 @@ class Comparison:
                 call = replace(part, is_step=False)
                 record = Record(trial_of(call), "", [], packed(call), made.record.oddness)
                 self._inner.setdefault(text_of(call), Made(entry, record))
+
+
+def _least_distances(changes: Sequence[Change]) -> dict[str, int]:
+    """Return the names that may lead to a change, each with its steps to the nearest one."""
+    least: dict[str, int] = {}
+    for change in changes:
+        for name, steps in change.distances.items():
+            least[name] = min(steps, least.get(name, steps))
+    return least
 
 
 def _batches(calls: Sequence[Sequence[Made]], seed: int = 0) -> list[Batch]:

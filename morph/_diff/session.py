@@ -15,11 +15,12 @@ from morph._code.recipes import Code, named, public_name
 from morph._diff.exploring import DiffExplorer, DiffState
 from morph._diff.interface import Description, Name, description_of, public_names
 from morph._diff.playing import Played, Player
+from morph._diff.suites import tested_calls
 from morph._diff.trials import Trial, unpacked
 from morph._probe.guessing import Guesser
 from morph._probe.observing import Observer
-from morph._probe.recipes import evaluated
-from morph._probe.search import Limits, Search, Slice
+from morph._probe.recipes import evaluated, is_guess
+from morph._probe.search import GRACE, Limits, Search, Slice
 from morph._probe.session import Session
 from morph._probe.subjects import Subject
 from morph._process.channel import Channel
@@ -123,6 +124,24 @@ class DiffSession(Session):
             "is_hidden": is_hidden,
             "has_examples": bool(self._search.states[subject.name].given) or ">>>" in subject.doc,
         }
+
+    def read_tests(
+        self, path: str, seconds: float, distances: dict[str, int]
+    ) -> dict[str, list[int]]:
+        """Take in the calls that tests make. Return their subjects, with the changes reached."""
+        search = self._search
+        job = functools.partial(
+            tested_calls, search.package, self._player, path, seconds, distances
+        )
+        [found] = search.forks("reading tests", [(job, seconds + GRACE)])
+        for name, tested in (found or {}).items():
+            state = search.states[name]
+            state.given = tested.calls + state.given
+            if state.examples and is_guess(state.examples[0]):
+                state.examples = []  # real calls are a better start
+            if state.examples:
+                state.corners = tested.calls + state.corners
+        return {name: tested.reached for name, tested in (found or {}).items()}
 
     def explore(
         self, slices: list[tuple[str, float, list[object]]], seconds: float

@@ -10,13 +10,14 @@ import importlib.machinery
 import importlib.metadata
 import inspect
 import math
+import operator
 import os
 import re
 import sys
 import textwrap
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -40,6 +41,29 @@ _MOST_CALLS = 60  # that are kept for one subject
 _MOST_CODE = 3000  # characters for one call
 _PROMPT = re.compile(r"^(\s*)(?:>>>|\.\.\.|In \[\d+\]:)(?: |$)", re.M)
 _READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec", "namedtuple"}
+_OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
+_OPERATORS |= {ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul"}
+_OPERATORS |= {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"}
+
+
+class _Rewriter(ast.NodeTransformer):
+    """Sends the calls and the binary operators of some code through the recorder."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if getattr(node.func, "id", "") not in _READ_THEIR_CALLER:
+            node.func = ast.Call(ast.Name("_morph_recorded", ast.Load()), [node.func], [])
+        return node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if type(node.op) not in _OPERATORS:
+            return node
+        arguments = [ast.Constant(_OPERATORS[type(node.op)]), node.left, node.right]
+        return ast.Call(ast.Name("_morph_operated", ast.Load()), arguments, [])
+
+    def visit_MatchValue(self, node: ast.MatchValue) -> ast.pattern:
+        return node  # `case 1 + 2j` may hold no call
 
 
 class Recorder:
@@ -50,7 +74,7 @@ class Recorder:
         self._package = package
         self._origins: dict[int, tuple[Any, Any]] = {}  # each object is kept, and so is its id
         self._sources: dict[CodeType, str] = {}
-        vars(builtins)["_morph_recorded"] = self._recorded
+        vars(builtins).update(_morph_recorded=self._recorded, _morph_operated=self._operated)
 
     def compiled(self, source: str | bytes, file: str) -> CodeType:
         """Compile code so that its calls are recorded."""
@@ -59,13 +83,8 @@ class Recorder:
         for node in ast.walk(tree):
             if isinstance(node, ast.Lambda | ast.FunctionDef):
                 functions[getattr(node, "name", "<lambda>"), node.lineno].append(ast.unparse(node))
-        for node in list(ast.walk(tree)):
-            if (
-                isinstance(node, ast.Call)
-                and getattr(node.func, "id", "") not in _READ_THEIR_CALLER
-            ):
-                node.func = ast.Call(ast.Name("_morph_recorded", ast.Load()), [node.func], [])
-        code = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
+        tree = ast.fix_missing_locations(_Rewriter().visit(tree))
+        code = compile(tree, file, "exec", dont_inherit=True)
         pending = deque([code])
         while pending:
             inner = pending.popleft()
@@ -78,10 +97,11 @@ class Recorder:
         """Return a stand-in for a function, which records the call and then makes it."""
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            made = None
+            subject, made = None, None
             with contextlib.suppress(Exception):  # an argument has no recipe
-                made = self._record(function, args, kwargs)
-            result = function(*args, **kwargs)
+                subject, made = self._as_recipe(function, args, kwargs)
+            with self.keeping(subject, made) if subject and made else contextlib.nullcontext():
+                result = function(*args, **kwargs)
             if made is not None and isinstance(made.function, str) and result is None:
                 owner = getattr(function, "__self__", function)
                 self._origins[id(owner)] = owner, replace(made, is_step=True)
@@ -91,13 +111,32 @@ class Recorder:
 
         return call
 
-    def _record(self, function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
-        """Return the recipe of a call, and keep it if it is a call of a subject."""
+    def _operated(self, name: str, left: Any, right: Any) -> Any:
+        """Apply a binary operator, and record that if it is one of the package's."""
+        function = getattr(operator, name)
+        is_own = self._package.defines(type(left)) or self._package.defines(type(right))
+        return (self._recorded(function) if is_own else function)(left, right)
+
+    @contextlib.contextmanager
+    def keeping(self, subject: Subject, call: Call) -> Iterator[None]:
+        """Keep a call of a subject, which is made inside this block."""
+        if len(self.calls[subject.name]) < _MOST_CALLS:
+            self.calls[subject.name].setdefault(text_of(call), call)
+        yield
+
+    def _as_recipe(
+        self, function: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]
+    ) -> tuple[Subject | None, Call]:
+        """Return the subject of a call, if it has one, and the call's recipe."""
         find = self._package.by_identity.get
         subject, owner = find(id(function)), getattr(function, "__self__", None)
         head: Code | str
         if subject is not None and not subject.is_method:
             head = subject.function
+        elif any(function is getattr(operator, name) for name in _OPERATORS.values()):
+            side = "" if self._package.defines(type(args[0])) else "r"
+            head, args = f"__{side}{function.__name__.strip('_')}__", args[:: -1 if side else 1]
+            subject = find(id(getattr(type(args[0]), head, None)))
         elif isinstance(owner, type):
             kind = self.recipe(owner)
             head = Code(f"{kind.text}.{function.__name__}", kind.setup)
@@ -113,11 +152,9 @@ class Recorder:
         given: dict[Slot, Any] = dict([*enumerate(args), *kwargs.items()])
         arguments = {slot: self.recipe(value) for slot, value in given.items()}
         made = Call(head, arguments if subject is None else subject.call(arguments).arguments)
-        if len(text := text_of(made)) > _MOST_CODE:
+        if len(text_of(made)) > _MOST_CODE:
             raise ValueError("too long")
-        if subject is not None and len(self.calls[subject.name]) < _MOST_CALLS:
-            self.calls[subject.name].setdefault(text, made)
-        return made
+        return subject, made
 
     def recipe(self, value: Any) -> Any:
         """Return the recipe of a value, or raise `ValueError`."""
@@ -175,7 +212,7 @@ class Recorder:
         for page in _manuals(self._package):
             self.read(page, vars(self._package.modules[0]), deadline)
 
-    def run_tests(self, path: str, seconds: float) -> None:
+    def run_tests(self, path: str, seconds: float, plugins: Sequence[object] = ()) -> None:
         """Run a test suite with pytest, for its calls and not for its verdicts."""
         import pytest
 
@@ -193,7 +230,7 @@ class Recorder:
         stop = _Stop(time.monotonic() + seconds)
         flags += ["--continue-on-collection-errors", path]
         # One slow test or import must not cost the calls that were recorded before it.
-        attempt(lambda: pytest.main(flags, plugins=[stop]), seconds + 2)
+        attempt(lambda: pytest.main(flags, plugins=[stop, *plugins]), seconds + 2)
 
 
 @dataclass(frozen=True)

@@ -94,8 +94,9 @@ class Explorer(Generic[StateT]):
         state = self.state
         # After a slice that was lost, other examples get their turn.
         given = state.given[state.level % max(len(state.given), 1) :: state.level + 1]
-        for call in given:
+        for at, call in enumerate(given):
             if len(state.examples) > 5 and time.monotonic() > deadline:
+                state.corners += given[at:]
                 break
             if self._run_candidate(call).error is None:
                 state.examples.append(call)

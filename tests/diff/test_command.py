@@ -167,18 +167,29 @@ def test_the_same_code_is_compared_across_two_versions_of_a_dependency(project, 
     assert re.search(r"shop.ranked\(\[(.+), \1\]\) == \[\1\]", capsys.readouterr().out)
 
 
-def test_inputs_come_from_the_tests_of_the_old_side_too(project, capsys):
+def test_inputs_come_from_the_projects_tests_on_the_old_side_too(project, capsys):
     source = """
     import hashlib
-    def opened(word: str):
-        return {1|2} if hashlib.md5(word.encode()).hexdigest()[:8] == "c8dae1c5" else 0
+    class Key:
+        def __init__(self, word: str): self._word = word
+        def __add__(self, word: str): return Key(self._word + word)
+    def opened(key: Key):
+        if hashlib.md5(key._word.encode()).hexdigest()[:8] == "c8dae1c5":
+            return {1|2}
     """
-    project.write("tests/test_shop.py", "import shop\ndef test_it(): shop.opened('ses' + 'ame')\n")
+    tests = """
+    import shop
+    def test_many_that_miss_the_change():
+        for number in range(200): shop.opened(shop.Key(str(number)))
+    def test_the_one_that_reaches_it(): shop.opened(shop.Key("ses") + "ame")
+    """
+    project.write("pyproject.toml", "")
+    project.write("tests/test_shop.py", tests)
     project.commit("shop.py", version(source, 1))
     project.write("shop.py", version(source, 2))
     project.write("tests/test_shop.py", "")
-    assert main(["diff", "shop", "--tests=tests", "--seconds=100", "--fail"]) == 1
-    assert "shop.opened('sesame') == 1" in capsys.readouterr().out
+    assert main(["diff", "shop", "--seconds=20", "--fail"]) == 1
+    assert "shop.opened((shop.Key('ses') + 'ame')) == 1" in capsys.readouterr().out
 
 
 def test_the_projects_own_environment_runs_the_subject(project, capsys, monkeypatch):
