@@ -30,7 +30,6 @@ FAMILIES = {
 
 @pytest.mark.parametrize("library", FAMILIES)
 def test_every_family_is_read_row_by_row(library):
-    pytest.importorskip(library.partition(".")[0])
     module = importlib.import_module(library)
     rows, longer, turned = (FAMILIES[library](module, data) for data in (ROWS, LONGER, TURNED))
     for compare in comparators.cosine(0.99), comparators.top(1):
