@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 import math
+import select
 import socket
 import struct
+import sys
 import time
-from multiprocessing.connection import wait
 from typing import Any
 
 _HEADER = struct.Struct("!Q")  # the length of the message that follows
@@ -69,7 +70,7 @@ class Channel:
 
     def _read_up_to(self, size: int, deadline: float) -> None:
         while (missing := size - len(self._unfinished)) > 0:
-            while not wait([self._end], min(seconds_until(deadline), _LONGEST_WAIT)):
+            while not readable([self.fileno()], min(seconds_until(deadline), _LONGEST_WAIT)):
                 if not seconds_until(deadline):
                     raise TimedOut
             try:
@@ -79,6 +80,19 @@ class Channel:
             if not chunk:
                 raise EOFError
             self._unfinished += chunk
+
+
+def readable(numbers: list[int], seconds: float) -> list[int]:
+    """Wait until some of these sockets have data or are closed, and return those; or none, in time.
+
+    `multiprocessing.connection.wait` builds a selector each time, which costs more than a message.
+    """
+    if sys.platform == "win32":
+        return select.select(numbers, [], [], seconds)[0]
+    poller = select.poll()
+    for number in numbers:
+        poller.register(number, select.POLLIN)
+    return [number for number, _ in poller.poll(seconds * 1000)]
 
 
 def deadline_in(seconds: float | None) -> float:

@@ -24,13 +24,12 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from multiprocessing.connection import wait
 from pathlib import Path
 from typing import IO, Any, Self
 
 from morph._base.errors import UsageError
 from morph._process import inside
-from morph._process.channel import Channel, TimedOut, deadline_in, seconds_until
+from morph._process.channel import Channel, TimedOut, deadline_in, readable, seconds_until
 from morph._process.confinement import Confinement
 from morph._process.guard import Guard
 
@@ -348,7 +347,7 @@ def ready(children: Iterable[Child], seconds: float | None = None) -> list[Child
     deadline = deadline_in(seconds)
     while children:
         numbers = [child.fileno() for child in children]
-        speaking = wait(numbers, min(seconds_until(deadline), _POLL))
+        speaking = readable(numbers, min(seconds_until(deadline), _POLL))
         found = [child for child in children if child.fileno() in speaking or not child.is_alive()]
         if found or not seconds_until(deadline):
             return found
