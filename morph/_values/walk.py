@@ -51,7 +51,8 @@ def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
         if first == second:
             return HOLDS
         distance, allowed = tolerance._gap(first, second, tolerance._for_floats)
-        if 0 < distance <= allowed > tolerance._for_floats[1]:
+        depends_on_scale = tolerance._is_default and allowed <= tolerance._for_floats[1]
+        if 0 < distance <= allowed and not depends_on_scale:
             return Comparison(True, residual=distance / allowed)
     return Walk(tolerance).through([(first, second, None)]).result()
 
