@@ -200,6 +200,13 @@ def unordered_time(count, start, rounds):
     return best(rounds, lambda: compare(first, second))[0]
 
 
+def unequal_keys_time(count, rounds):
+    """Seconds for `equal()` on two dictionaries that share none of their tuple keys."""
+    first, second = ({(side, number): number for number in range(count)} for side in (0, 1))
+    assert not morph.equal()(first, second)
+    return best(rounds, lambda: morph.equal()(first, second))[0]
+
+
 def measure_values(quick, start):
     for library in ("pandas", "polars"):
         other, own = frame_times(library, 1_000_000, start, 2 if quick else 7)
@@ -207,6 +214,8 @@ def measure_values(quick, start):
     count = 500 if quick else 5000
     few, many = (unordered_time(n, start, 2 if quick else 5) for n in (count, 10 * count))
     yield "unordered", f"unordered, {10 * count:,} records", f"{count:,}", many / few, "<= 15"
+    few, many = (unequal_keys_time(n, 3 if quick else 9) for n in (200, 2000))
+    yield "unequal_keys", "equal(), 2,000 unequal keys", "200", many / few, "<= 15"
 
 
 def measure(quick, start):
@@ -215,11 +224,11 @@ def measure(quick, start):
     hand, own = best(
         rounds, by_hand(math.sin, 1, 100, start), with_morph(math.sin, 1, XS, seed=start)
     )
-    yield "one_relation", "1 relation, trivial", "@given", own / hand, "<= 1.2"
+    yield "one_relation", "1 relation, trivial", "@given", own / hand, "<= 1.05"
     hand, own = best(
         rounds, by_hand(math.sin, 8, 100, start), with_morph(math.sin, 8, XS, seed=start)
     )
-    yield "eight_relations", "8 relations, trivial", "8 tests", hand / own, ">= 4"
+    yield "eight_relations", "8 relations, trivial", "8 tests", hand / own, ">= 6.5"
 
     examples = 12 if quick else 50
     options = {"seed": start, "max_examples": examples}
@@ -233,7 +242,7 @@ def measure(quick, start):
     peer = min(with_gemtest(8, examples, 0.02) for _ in range(slow_rounds))
     for key, name, other in ("hand", "8 tests", hand), ("gemtest", "gemtest", peer):
         yield f"slow_{key}", "8 relations, 20 ms", name, other / own, ">= 1.7"
-        yield f"slow_workers_{key}", "the same, 2 workers", name, other / parallel, ">= 3.3"
+        yield f"slow_workers_{key}", "the same, 2 workers", name, other / parallel, ">= 3.4"
 
     checks = 5 if quick else 50
     plain, timed = (
@@ -243,7 +252,7 @@ def measure(quick, start):
     without, within = best(
         1, *(lambda one=one: [one() for _ in range(checks)] for one in (plain, timed))
     )
-    yield "timeout", f"{checks} small checks, timeout=", "without", within / without, ""
+    yield "timeout", f"{checks} small checks, timeout=", "without", within / without, "<= 2"
 
     items = 2000 if quick else 10_000
     numbers = morph.each([n / items for n in range(items)])
