@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import attrs
 import numpy as np
 
 from morph import Comparison, Relation, Run
@@ -12,7 +13,17 @@ from morph.exhibits import Plot, Table
 from morph.extend import Cost
 from morph.numerics._meshes import Array, Ladder, at_least
 from morph.numerics._orders import Converged, OrderWatch
-from morph.numerics._rate import Decay, Slack, is_noise, observed, order_cell, passed, residual
+from morph.numerics._rate import (
+    APART,
+    Decay,
+    Slack,
+    is_noise,
+    observed,
+    order_cell,
+    passed,
+    residual,
+    smaller_quantities,
+)
 
 _UNCHANGED = "The finest mesh changed nothing, though others did. Does the subject cap its size?"
 
@@ -28,6 +39,8 @@ def converges(
     refine: Callable[[Any], Any] | None = None,
 ) -> Relation:
     """The largest change from one mesh to the next shrinks as a method of `order` should.
+
+    Values that are far smaller than the rest must also do so by themselves.
 
     arguments: the mesh size, or several to refine together. An integer is a count, and is
         multiplied by `factor`. A float is a step size, and is divided by it.
@@ -49,11 +62,15 @@ def converges(
         values = ladder.values(runs)
         if (failure := ladder.unless_finite(runs, values)) is not None:
             return failure
-        noise = is_noise(values)
-        slacks = [slack.beside(*values[at : at + 2], is_noise=noise) for at in range(len(runs) - 1)]
+        widths = ladder.widths(runs)
         with np.errstate(all="ignore"):
-            decay = Decay(list(np.diff(values, axis=0)), ladder.widths(runs), slacks)
-            return _explained(ladder, runs, values, decay, order)
+            whole = _explained(ladder, runs, values, _decay(values, widths, slack), order)
+            for part in smaller_quantities(values, slack) if whole else ():
+                decay = _decay(part, widths, attrs.evolve(slack, is_strict=True))
+                if not decay.holds(order) and not _is_tail(part, decay, order):
+                    found = _explained(ladder, runs, values, decay, order)
+                    return attrs.evolve(found, explanation=f"{found.explanation} {APART}")
+        return whole
 
     return Relation(
         "converges",
@@ -64,6 +81,24 @@ def converges(
             Cost(copies=view is not None or refine is not None),
         ],
     )
+
+
+def _decay(values: Array, widths: Sequence[float], slack: Slack) -> Decay:
+    noise = is_noise(values)
+    slacks = [slack.beside(*values[at : at + 2], is_noise=noise) for at in range(len(values) - 1)]
+    return Decay(list(np.diff(values, axis=0)), widths, slacks)
+
+
+def _is_tail(values: Array, decay: Decay, order: float) -> bool:
+    """Return whether values settle as the far tail of a field does, which coarse meshes miss."""
+    values = values[:, values.any(axis=0)]
+    if not values[0].any():  # the coarsest mesh did not reach so far
+        return True
+    ratios = values[1:] / values[:-1]
+    if not (ratios.real > 0).all():  # its error was larger than itself
+        return not decay.steps(order)[-1].offenders
+    exponents = Decay(list(np.log(np.abs(ratios))), decay.widths, [0] * len(ratios))
+    return exponents.holds(order)
 
 
 def _explained(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -20,6 +20,13 @@ _FINEST_SHORTFALL = 0.6
 _TERMS_TO_FIT = 4
 # Enough that a second-order method which stalls is not excused when only first order is asked.
 _CROSSING_MARGIN = 3.5
+_GAP = 30  # values are another quantity if all the larger ones are so many times as large
+_FALL_TO_ZERO = 4  # values that end so many times smaller are an error, and no quantity
+
+APART = (
+    "This is judged apart from far larger values. If it is no result, leave it out with `view`, "
+    "or give an `abs` that covers it."
+)
 
 
 @attrs.frozen
@@ -29,6 +36,8 @@ class Slack:
     owner: str
     rel: float | None
     abs: float | None
+    # Small values are judged by their own size, whatever else the check has compared.
+    is_strict: bool = False
 
     def __attrs_post_init__(self) -> None:
         for option in ("rel", "abs"):
@@ -42,12 +51,36 @@ class Slack:
         """
         first, last = np.ravel(values[0]), np.ravel(values[-1])
         if self.abs is None and not is_noise:
-            rel, abs_ = Tolerance().bounds_at(first, last)
+            rel, abs_ = Tolerance(is_strict=self.is_strict).bounds_at(first, last)
         else:
             rel, abs_ = Tolerance().bounds(first, last)
         size = min(float(np.abs(one).max()) for one in values)
         rel = rel if self.rel is None else self.rel
         return float(max(abs_ if self.abs is None else self.abs, rel * size))
+
+
+def smaller_quantities(values: Array, slack: Slack) -> Iterator[Array]:
+    """Yield each group of values that larger ones would hide, with zeros in the others' place.
+
+    Left out are those that fall towards zero, or that may be the larger ones' rounding.
+    """
+    sizes = np.abs(values).max(axis=0)
+    points = np.argsort(-sizes)[: np.count_nonzero(sizes)]
+    gaps = np.flatnonzero(sizes[points[:-1]] / _GAP > sizes[points[1:]]) + 1
+    rounding = attrs.evolve(slack, is_strict=True).beside(*values)
+    least_rounding = sizes.max() * np.finfo(sizes.dtype).eps / 100
+    for group in np.split(points, gaps)[1:]:
+        own, size = values[:, group], sizes[group[0]]
+        if np.abs(own[-1]).max() < size / _FALL_TO_ZERO:
+            continue
+        change = np.abs(np.diff(own, axis=0)).max()
+        if change <= rounding and (slack.rel is not None or is_noise(own)):
+            continue
+        if least_rounding <= change <= rounding and (_turns(own) or _has_no_digit(own)):
+            continue
+        apart = np.zeros_like(values)
+        apart[:, group] = own
+        yield apart
 
 
 def is_noise(values: Array) -> bool:
@@ -56,11 +89,19 @@ def is_noise(values: Array) -> bool:
     That is all that is left of an answer of zero. `values` has a row for each mesh.
     """
     with np.errstate(all="ignore"):
-        changes = np.diff(values, axis=0)
-        point = int(np.abs(changes[-1]).argmax())
-        turns = (changes[1:, point] * changes[:-1, point].conjugate()).real
-        finest = np.abs(changes[-2:]).max()
-    return bool((turns <= 0).any() and finest >= np.abs(values[-3:]).max() / 8)
+        return _turns(values) and _has_no_digit(values)
+
+
+def _turns(values: Array) -> bool:
+    """Return whether the value that moves most at the end does not go one way throughout."""
+    changes = np.diff(values, axis=0)
+    point = int(np.abs(changes[-1]).argmax())
+    return bool(((changes[1:, point] * changes[:-1, point].conjugate()).real <= 0).any())
+
+
+def _has_no_digit(values: Array) -> bool:
+    """Return whether even the first digit still moves on the finest meshes."""
+    return bool(np.abs(np.diff(values[-3:], axis=0)).max() >= np.abs(values[-3:]).max() / 8)
 
 
 @attrs.frozen
@@ -113,6 +154,9 @@ class Decay:
             observed = self._order(at, sizes[at] / sizes[at - 1]) if is_clear else None
             steps.append(Step(sizes[at], allowed, least, observed, beyond.tolist()))
         return steps
+
+    def holds(self, order: float) -> bool:
+        return not any(step.offenders for step in self.steps(order))
 
     def is_erratic(self, order: float) -> bool:
         """Whether the steps all together show this order, whatever single ones show."""

@@ -68,6 +68,48 @@ def test_outputs_that_do_not_settle_are_violations(subject):
     assert verdict(subject).status == "violated"
 
 
+@pytest.mark.parametrize("scale", [1e-4, 1.602e-19])
+@pytest.mark.parametrize("pack", [np.array, lambda pair: dict(enumerate(pair))])
+def test_a_small_quantity_must_converge_beside_a_large_one(scale, pack):
+    def status(small):
+        relation = numerics.converges("n", order=2)
+        return verdict(lambda n: pack([300 * second_order(n), scale * small(n)]), relation).status
+
+    assert status(second_order) == "held"
+    for wrong in (lambda n: n / 64, math.log, lambda n: 1 + 1 / n, lambda n: 1 + (n >= 32) / 30):
+        assert status(wrong) == "violated"
+    assert status(lambda n: 2 + (-1) ** n.bit_length() / 10) == "violated"
+
+
+@pytest.mark.parametrize(
+    "small",
+    [
+        lambda n: euler(4 * n, -10),
+        {4: -1.7e-4, 8: -3.6e-5, 16: 3.2e-5, 32: 7e-5, 64: 8e-5}.get,
+        lambda n: 1e-30 * n * (n > 8),
+        lambda n: 1e-16 * math.sin(n),
+        lambda n: 1.1e-16 * n**2,
+        lambda n: 1e-10 + 1e-16 * math.sin(n),
+        lambda n: 1e-5 * math.sin(n) / n,
+    ],
+    ids=["tail", "ripple", "front", "rounding", "growing rounding", "rounded", "error"],
+)
+def test_what_is_no_quantity_need_not_converge_alone(small):
+    assert verdict(lambda n: [euler(n), small(n)]).status == "held"
+
+
+@pytest.mark.parametrize("others", [[], [1.0], [1e6]])
+def test_an_adaptive_solver_that_stalls_on_small_values_does_not_pass(others):
+    def status(error):
+        def solve(tol):
+            return [*others, 1.602e-19 * (1 + error(tol) * math.sin(1 / tol))]
+
+        return verdict(solve, numerics.converges_adaptive("tol"), tol=st.just(1e-3)).status
+
+    assert status(lambda tol: tol) == "held"
+    assert status(lambda tol: 0.05) == "vacuous"
+
+
 @pytest.mark.parametrize("factor", [1.5, 2, 3])
 @pytest.mark.parametrize("order", [1, 2, 4])
 def test_the_order_is_observed_and_the_loss_of_one_is_caught(order, factor):
