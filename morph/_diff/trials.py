@@ -12,6 +12,7 @@ from typing import Any, TypedDict
 
 from morph._code.recipes import CONTAINERS, LITERALS, Call, Code, RecipeWriter, Slot
 from morph._probe.observing import Observation, Observer
+from morph._process.channel import unpickled
 
 # What a trial showed: under "result" what the call gave, under "printed" what it wrote, and under
 # the slot of each argument that can change what that looked like afterwards. A trial that says
@@ -81,15 +82,5 @@ def packed(call: Call) -> str:
 
 
 def unpacked(text: str) -> Call:
-    call: Call = _RecipeUnpickler(io.BytesIO(base64.b64decode(text))).load()
+    call: Call = unpickled(base64.b64decode(text), (Call, Code, dt.timezone, *LITERALS))
     return call
-
-
-class _RecipeUnpickler(pickle.Unpickler):
-    """Builds only what a recipe holds, so that a confined child can have no code run outside."""
-
-    def find_class(self, module: str, name: str) -> type:
-        for kind in (Call, Code, dt.timezone, *LITERALS):
-            if (kind.__module__, kind.__name__) == (module, name):
-                return kind
-        raise pickle.UnpicklingError(f"a recipe holds no {module}.{name}")

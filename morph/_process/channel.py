@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import math
+import pickle
 import select
 import socket
 import struct
 import sys
 import time
+from collections.abc import Iterable
 from typing import Any
 
 _HEADER = struct.Struct("!Q")  # the length of the message that follows
@@ -93,6 +96,19 @@ def readable(numbers: list[int], seconds: float) -> list[int]:
     for number in numbers:
         poller.register(number, select.POLLIN)
     return [number for number, _ in poller.poll(seconds * 1000)]
+
+
+def unpickled(data: bytes, known: Iterable[Any]) -> Any:
+    """Read a pickle that may call only these classes and functions, as from a confined child."""
+    names = {(one.__module__, one.__qualname__): one for one in known}
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            if (module, name) not in names:
+                raise pickle.UnpicklingError(f"a child process sent a {module}.{name}")
+            return names[module, name]
+
+    return Unpickler(io.BytesIO(data)).load()
 
 
 def deadline_in(seconds: float | None) -> float:

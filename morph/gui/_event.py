@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterable
+from enum import Enum
 from typing import Any
 
 import attrs
@@ -28,6 +29,8 @@ _PASSWORD_FIELD = re.compile(r"pass(word|phrase|wd)[\W\d]*$", re.I)
 
 
 def _argument(value: Any) -> Any:
+    if isinstance(value, Enum) and isinstance(value, str | int):
+        return value.value
     return tuple(value) if isinstance(value, list) else value
 
 

@@ -10,6 +10,7 @@ import contextlib
 import faulthandler
 import functools
 import gc
+import io
 import os
 import pickle
 import random
@@ -35,14 +36,15 @@ from morph.extend.system import (
     Died,
     TimedOut,
     scratch_folder,
+    unpickled,
 )
-from morph.gui._briefing import Rules, hiding_untyped
+from morph.gui._briefing import IllegalStart, Rules, hiding_untyped
 from morph.gui._crash import Crash, crash, detail_of
 from morph.gui._driver import Driver
 from morph.gui._event import USE, Event
-from morph.gui._passwords import known_passwords, scrubbed
+from morph.gui._passwords import known_passwords, password, presumed, scrubbed
 from morph.gui._player import Grant, Message, Player
-from morph.gui._state import Trace
+from morph.gui._state import State, Trace
 from morph.gui._walk import Walk
 
 _PREPARATION = 120.0  # seconds for a display or a browser to come up
@@ -57,11 +59,24 @@ class _Died:
     how: str
 
 
+def _from_confined(data: bytes) -> Any:
+    """Read a message, which can have none of the application's code run in this process."""
+    kinds = Event, State, Trace, Grant, _Died, UsageError, IllegalStart
+    try:
+        return unpickled(data, [*kinds, crash, password, presumed])
+    except pickle.UnpicklingError as error:
+        raise UsageError(
+            f"{error}. An event or a widget's property may hold only None, booleans, numbers, "
+            "text and tuples of those."
+        ) from None
+
+
 class Host:
     def __init__(self, driver: Driver, rules: Rules) -> None:
         if not CAN_FORK:
             raise UsageError("morph.gui needs a system with fork(). On Windows, run it under WSL.")
         self._timeout, self._start, self._texts = rules.timeout, rules.start, rules.texts
+        self._read = _from_confined if driver.forks and not rules.unconfined else pickle.loads
         self._lock = threading.Lock()
         self._folder = Path(scratch_folder())
         self._is_ready = False
@@ -116,7 +131,7 @@ class Host:
 
     def _receive(self, seconds: float, events: list[Event]) -> Any:
         try:
-            message = pickle.loads(self._child.receive_bytes(seconds))
+            message = self._read(self._child.receive_bytes(seconds))
         except TimedOut:
             text = f"the application timed out: it did not respond for {seconds:g} s"
             raise crash("TimeoutError", text, Trace(tuple(events), ())) from None
@@ -245,4 +260,7 @@ class _Server:
 
 
 def _send(caller: Channel, message: object) -> None:
-    caller.send_bytes(pickle.dumps(message))
+    pickler = pickle.Pickler(data := io.BytesIO())
+    pickler.dispatch_table = {}  # packages such as tblib register their own way for every error
+    pickler.dump(message)
+    caller.send_bytes(data.getvalue())
