@@ -10,6 +10,7 @@ import os
 import pickle
 import tempfile
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -23,6 +24,7 @@ from morph._probe.target import Target
 from morph._process.child import Channel, Child, Died
 from morph._values.kinds import is_array
 from morph._values.packing import packed
+from morph._values.replicas import attributes
 
 _MOST_ITEMS = 100_000  # of a lazy result
 
@@ -110,8 +112,17 @@ def _overwrite(argument: Any, changed: Any) -> None:
     elif isinstance(argument, dict | set):
         argument.clear()
         argument.update(changed)
+    elif isinstance(argument, deque):
+        argument.clear()
+        argument.extend(changed)
+    elif isinstance(argument, tuple):
+        for part, new in zip(argument, changed, strict=True):
+            _overwrite(part, None if packed(part) == packed(new) else new)
     elif hasattr(argument, "__dict__"):
         _overwrite(vars(argument), vars(changed))
+    else:
+        for slot, part in attributes(changed).items():
+            object.__setattr__(argument, slot, part)
 
 
 def serve(channel: Channel) -> None:

@@ -1,12 +1,15 @@
 """Finding the old side: revisions, releases and folders."""
 
+import dataclasses
 import shutil
 import zipfile
+from collections import deque
 from pathlib import Path
 
 import pytest
 
 from morph import UsageError
+from morph._diff.as_of import _overwrite
 from morph._diff.sides import new_side, old_side
 from morph._probe.target import Target
 
@@ -112,3 +115,10 @@ def test_a_release_is_installed_once(project, old_source, tmp_path, monkeypatch)
     assert old_source("Corner_Shop==1.0")[1] == "released = True\n"
     wheel.unlink()
     assert old_source("Corner_Shop==1.0")[1] == "released = True\n"
+
+
+def test_what_the_old_version_did_to_an_argument_is_done_here():
+    box = dataclasses.make_dataclass("Box", ["count"], slots=True)
+    argument = ([1], deque([1]), box(1), "same")
+    _overwrite(argument, ([2], deque([2]), box(2), "same"))
+    assert argument == ([2], deque([2]), box(2), "same")
