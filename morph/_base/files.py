@@ -14,10 +14,8 @@ from morph._base.errors import UsageError
 
 # How each kind of report begins, in every release.
 _BEGINNINGS = {
-    "json": re.compile(
-        rb'\{\s*("format":\s*"morph-report"|"version": \d+,\s*"target"|"target": .*\s*"seed")'
-    ),
-    "html": re.compile(rb"<!doctype html>.*?<title>morph\b", re.S),
+    "json": rb'\{\s*("format":\s*"morph-report"|"version": \d+,\s*"target"|"target": .*\s*"seed")',
+    "html": rb"(?s)<!doctype html>.*?<title>morph\b",
 }
 
 
@@ -38,24 +36,32 @@ def check_outputs(
     if len({file.resolve() for file in files.values()}) < len(files):
         raise UsageError("each output needs a file of its own.")
     for kind, file in files.items():
-        try:
-            problem = _problem_with(file, kind)
-        except OSError as error:
-            problem = str(error.strerror)
-        if problem:
-            raise UsageError(f"cannot write {str(file)!r}: {problem}.")
+        check_output(file, f"{kind.upper()} report of morph's", _BEGINNINGS.get(kind, b""))
 
 
-def _problem_with(file: Path, kind: str) -> str | None:
+def check_output(path: str | os.PathLike[str], kind: str, beginning: bytes) -> None:
+    """Refuse a path that cannot be written, or that holds a file of another kind.
+
+    `beginning` is a regular expression for how each file of this kind begins.
+    """
+    try:
+        problem = _problem_with(Path(path), kind, beginning)
+    except OSError as error:
+        problem = str(error.strerror)
+    if problem:
+        raise UsageError(f"cannot write {str(path)!r}: {problem}.")
+
+
+def _problem_with(file: Path, kind: str, beginning: bytes) -> str | None:
     if file.is_char_device() or file.is_fifo():
         return None
     if file.is_dir():
         return "it is a folder"
     if file.exists():
         with file.open("rb") as opened:
-            beginning = opened.read(2000)
-        if beginning and not _BEGINNINGS[kind].match(beginning):
-            return f"it is no {kind.upper()} report of morph's. Name another file, or remove it"
+            head = opened.read(2000)
+        if head and not re.match(beginning, head):
+            return f"it is no {kind}. Name another file, or remove it"
         if not os.access(file, os.W_OK):
             return "it is read-only"
     folder = next(parent for parent in file.resolve().parents if parent.exists())

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from morph._base.errors import UsageError
+from morph._base.files import check_output
 from morph._values.describe import harmless
 from morph.exhibits import Picture
 
@@ -78,6 +79,7 @@ def _compare(options: argparse.Namespace) -> int:
     baselines = [options.baseline, *options.also]
     if options.picture:
         _refuse_overwriting(options.picture, [*baselines, options.output, options.oracle])
+        check_output(options.picture, "PNG picture", b"\x89PNG")
     measured = oracle._nearest(oracle._baselines(baselines), oracle._sample(options.output))
     comparison, shares = oracle._judge(measured), oracle._shares(measured)
     _say(f"{'similar' if comparison else 'different'}: {comparison.explanation}")
@@ -127,12 +129,13 @@ def _plugins(options: argparse.Namespace) -> int:
 def _calibrate(options: argparse.Namespace) -> int:
     from morph.extend.system import write_file
     from morph.perception import Oracle, calibrate, same_parts, same_utterance
-    from morph.perception._description import read_description
+    from morph.perception._description import check_replaceable, read_description
     from morph.perception._oracle import read
 
     samples = {"good": _files(options.good), "bad": _files(options.bad)}
     baselines = [*_files([options.baseline]), *map(Path, options.also)]
     _refuse_overwriting(options.out, [*baselines, *samples["good"], *samples["bad"]])
+    check_replaceable(options.out)
     for path in sorted({*samples["good"]} & {*samples["bad"]}):
         raise UsageError(f"{path}: is given as both good and bad.")
     if options.oracle:

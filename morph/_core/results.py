@@ -265,7 +265,10 @@ class Report(_Displayed, Mapping[str, Verdict]):
             raise violation
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a self-contained page (`.html`), or data that `Report.load` reads (`.json`)."""
+        """Write a self-contained page (`.html`), or data that `Report.load` reads (`.json`).
+
+        It replaces only an earlier report of the same kind.
+        """
         reporter("files").save(self, path)
 
     @staticmethod

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from morph._base.errors import UsageError
-from morph._base.files import write_file
+from morph._base.files import check_outputs, write_file
 from morph._core.results import PytestRun, Report
 from morph._report import html, records, wording
 from morph._values.describe import describe
@@ -24,8 +24,10 @@ def save(report: Report, path: Any) -> None:
     file = _as_path(path)
     reports = [report] if report._run is None else report._parts
     if file.suffix.lower() == ".json":
+        check_outputs(json=file)
         write(file, as_json([records.of_report(one) for one in reports], report._run))
     elif file.suffix.lower() in (".html", ".htm"):
+        check_outputs(html=file)
         write(file, html.as_page(reports, report._run))
     else:
         raise UsageError(f"cannot tell how to save {str(file)!r}. End its name in .html or .json.")

@@ -1,8 +1,9 @@
 """Optional packages, files, child processes, side effects and the global random generators."""
 
 from morph._base.errors import require
-from morph._base.files import write_file
+from morph._base.files import check_output, write_file
 from morph._engine.explore import seeded
+from morph._process.channel import unpickled
 from morph._process.child import CAN_FORK, Channel, Child, Died, TimedOut, scratch_folder
 from morph._process.confinement import UNCONFINED, Confinement
 from morph._process.guard import Guard
@@ -17,9 +18,11 @@ __all__ = [
     "Died",
     "Guard",
     "TimedOut",
+    "check_output",
     "guard",
     "require",
     "scratch_folder",
     "seeded",
+    "unpickled",
     "write_file",
 ]

@@ -14,7 +14,7 @@ from morph import Case, Comparison, Relation, Run, Status, Trial, UsageError
 from morph.exhibits import Table
 from morph.extend import Asking, Check, Policy, Skip, call
 from morph.extend.options import fraction
-from morph.extend.system import write_file
+from morph.extend.system import check_output, write_file
 from morph.extend.text import describe, name_of
 from morph.extend.values import copied
 from morph.perception._feature import is_finite
@@ -110,6 +110,7 @@ class Classifier:
         return cls(reference, errors, names, trees)
 
     def save(self, path: FilePath) -> None:
+        check_output(path, "saved classifier", rb'\{\s*"format":\s*"%b"' % _FORMAT.encode())
         stored = {"format": _FORMAT, "version": _VERSION, "errors": self.names}
         trees = [attrs.asdict(one) for one in self._trees]
         write_file(path, json.dumps({**stored, "trees": trees}, separators=(",", ":")).encode())

@@ -16,6 +16,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from morph import UsageError
+from morph.extend.system import check_output
 from morph.extend.text import describe, name_of
 from morph.perception import _plugins
 from morph.perception._feature import Feature, is_finite
@@ -49,6 +50,11 @@ class _Token(NamedTuple):
 
 def read_description(path: FilePath) -> Description:
     return parse(_decoded(read_file(path, MEGABYTE)), label(path))
+
+
+def check_replaceable(path: FilePath) -> None:
+    """Refuse to write a description over a file that is none."""
+    check_output(path, "oracle description", rb"(?is).*\bextractor\s[^\n]*\{")
 
 
 def _decoded(data: bytes) -> str:

@@ -105,6 +105,7 @@ class Oracle:
         return _description.write(self.features, self.similarity, self.precision)
 
     def save(self, path: FilePath) -> None:
+        _description.check_replaceable(path)
         write_file(path, self.description.encode())
 
     def distance(self, baseline: Any, output: Any, /) -> float:

@@ -72,6 +72,10 @@ def test_variants_that_do_no_harm_cannot_train_it():
 
 
 def test_it_judges_alike_after_saving(classifier, tmp_path):
+    (tmp_path / "mine.json").write_text("{}")
+    with pytest.raises(UsageError, match="no saved classifier"):
+        classifier.save(tmp_path / "mine.json")
+    classifier.save(tmp_path / "saved.json")
     classifier.save(tmp_path / "saved.json")
     loaded = Classifier.load(tmp_path / "saved.json", root, errors=errors)
     for output in (root(4, step / 1000) for step in range(12)):

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from morph import UsageError
 from morph._cli import main
+from morph.perception import Oracle
 
 PLUGINS = '''
 def brightness(image, *, Gain=1):
@@ -63,6 +65,16 @@ def test_calibrate_writes_a_description_that_compare_uses(morph):
     assert morph("compare a.png b.png --oracle made")[0] == 0
     assert morph("compare a.png d.png --oracle made --picture lost.png")[0] == 1
     assert (np.asarray(Image.open("lost.png")) == (255, 0, 0)).all(axis=2).any()
+
+
+def test_an_output_replaces_only_a_file_of_its_kind(morph):
+    Path("lib.py").write_text("x = 1")
+    assert morph("calibrate a.png --good b.png c.png --bad d.png e.png -o lib.py")[0] == 2
+    assert morph("compare a.png no.png --oracle figure --picture lib.py")[0] == 2
+    with pytest.raises(UsageError, match="no oracle description"):
+        Oracle.load("figure").save("lib.py")
+    assert Path("lib.py").read_text() == "x = 1"
+    Oracle.load("figure").save("figure")
 
 
 def test_calibrate_pairs_folders_by_name(morph):

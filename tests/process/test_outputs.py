@@ -52,3 +52,16 @@ def test_a_replaced_file_keeps_its_mode(tmp_path):
     (file := tmp_path / "private.json").touch(0o600)
     write_file(file, b"new")
     assert (file.read_bytes(), stat.S_IMODE(file.stat().st_mode)) == (b"new", 0o600)
+
+
+@pytest.mark.parametrize("name", ["package.json", "index.html"])
+def test_saving_replaces_a_report_and_no_other_file(name, tmp_path):
+    report = morph.check(abs, morph.relations.deterministic(), x=morph.each([1]))
+    (file := tmp_path / name).write_text("mine")
+    with pytest.raises(morph.UsageError, match="Name another file"):
+        report.save(file)
+    assert file.read_text() == "mine"
+    file.unlink()
+    report.save(file)
+    report.save(file)
+    assert "deterministic" in file.read_text()

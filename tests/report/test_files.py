@@ -168,7 +168,7 @@ def test_other_files_are_refused_by_name(tmp_path, content, words):
 
 def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     report, file = morph.Report.load(SAMPLE), tmp_path / "report.json"
-    file.write_text("old")
+    file.write_text(old := SAMPLE.read_text())
     with pytest.raises(morph.UsageError, match=r"\.html or \.json"):
         report.save(tmp_path / "report.pdf")
 
@@ -178,4 +178,4 @@ def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", fill_the_disk)
     with pytest.raises(morph.UsageError, match="No space left"):
         report.save(file)
-    assert list(tmp_path.iterdir()) == [file] and file.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [file] and file.read_text() == old
