@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
@@ -33,8 +33,9 @@ class Policy:
         If it concludes nothing, the violation stands.
     statistical: the verdict rests on all trials together, so `as_given` refuses the relation.
     needs_subject: the relation is for a `Subject`, which a test under `holds` therefore returns.
-    watches_arguments: `run.changed` has what a call left in the arguments that it changed. If
-        two runs change equal arguments differently and the trial holds, the verdict remarks.
+    watches_arguments: `run.changed` has what a call left in the arguments that it changed.
+    picks_tolerance: the relation itself keeps a subject from widening a default tolerance by
+        returning a coarser type, so a plain `close()` in it goes by the coarser of two types.
     qualifier: is added to the relation's name if another in the check has the same.
     """
 
@@ -42,6 +43,7 @@ class Policy:
     statistical = False
     needs_subject = False
     watches_arguments = False
+    picks_tolerance = False
     qualifier = ""
 
     def bind(self, relation: Relation, check: Check) -> Relation:
@@ -90,6 +92,11 @@ def is_statistical(policies: Sequence[Policy]) -> bool:
     return any(policy.tolerant or policy.statistical for policy in policies)
 
 
+def watch_arguments(relations: Iterable[Relation]) -> bool:
+    """Return whether one of the relations reads what calls leave in their arguments."""
+    return any(policy.watches_arguments for relation in relations for policy in relation.policies)
+
+
 def total_cost(policies: Sequence[Policy]) -> tuple[int, int, bool]:
     """Return the rounds, weight and copies that hold once all policies have had their say."""
     rounds, weight, copies = 5, 1, True
@@ -107,6 +114,8 @@ class Check:
     subject: Callable[..., Any]
     # The arguments that have a source.
     arguments: Sequence[str]
+    # Those whose values the user has listed, with `morph.each`.
+    data_sets: Sequence[str]
     # All relations of the check, as they were declared.
     relations: Sequence[Relation]
     seed: int

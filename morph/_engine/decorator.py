@@ -16,9 +16,9 @@ import hypothesis
 
 from morph._base.annotations import signature_of
 from morph._base.errors import UsageError, Violation
-from morph._core.policy import is_statistical
+from morph._core.policy import is_statistical, watch_arguments
 from morph._core.relation import Relation
-from morph._core.results import Status
+from morph._core.results import Status, Trial
 from morph._core.subject import Subject
 from morph._engine import internals
 from morph._engine.callee import Callee
@@ -26,13 +26,15 @@ from morph._engine.explore import plain_test
 from morph._engine.host import Host, host_of, inner_test_for
 from morph._engine.ledger import Job, Ledger
 from morph._engine.options import Options
-from morph._engine.plan import checked_relations, make_plan
+from morph._engine.plan import Plan, checked_relations, make_plan
 from morph._engine.runners import Runner
 from morph._engine.search import search
 from morph._engine.shrink import redraw
 from morph._engine.sources import Each, Pins, check_sources
 
 __unittest = True  # hides this module's frames from unittest's tracebacks
+
+_TRIALS_FOR_A_SCALE = 50
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., None]]
 
@@ -126,9 +128,9 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
                 pins[0] = _pins(morph_data, subject, sources)
                 morph_data = internals.Splicer(Random(0))
             job: Job = redraw(plan, ledger, pins, morph_data)
-            watches = any(policy.watches_arguments for policy in ledger.relation.policies)
+            watches = watch_arguments(plan.relations)
             with Runner(subject, plan.options, watches_arguments=watches) as runner:
-                trial = job.run(runner)
+                trial = _without_doubt(plan, job, runner)
             ledger.add(job, trial)
             ledger.settle()
             # A trial that says nothing is rejected, so that Hypothesis fails if all are such.
@@ -142,6 +144,26 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
         return plain_test(test)  # type: ignore[no-any-return]
 
     return decorator
+
+
+def _without_doubt(plan: Plan, job: Job, runner: Runner) -> Trial:
+    """Run a trial. If it has a small difference, other trials show the scale of the outputs.
+
+    They are the same each time, since Hypothesis wants one verdict for one example.
+    """
+    examiner, trial = job.ledger.examiner, job.run(runner)
+    doubts = examiner.doubts.get(trial)
+    if not doubts or trial.status is not Status.held:
+        return trial
+    draw = functools.partial(redraw, plan, job.ledger, [{}] * len(job.sources))
+    random = Random(0)
+    for _ in range(_TRIALS_FOR_A_SCALE):
+        if (other := internals.draw_apart(draw, random)) is not None:
+            other.run(runner)
+        if examiner.scales.explains_all(doubts):
+            return trial
+    examiner.scales.is_settled = True
+    return job.run(runner)
 
 
 def _passes_a_mock(patch: Any) -> bool:

@@ -213,7 +213,7 @@ class Ledger:
             self._doubtful.append((job, doubts))
 
     def _is_unexplained(self, doubts: list[Doubt]) -> bool:
-        return not all(map(self.examiner.scales.explains, doubts))
+        return not self.examiner.scales.explains_all(doubts)
 
     def resolve_doubts(self, runner: Runs) -> None:
         """Judge small differences again, now that all trials have shown the outputs' scale."""

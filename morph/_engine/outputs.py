@@ -33,7 +33,6 @@ class OutputWatch:
         self._inputs: set[bytes | None] = set()
         self._not_finite = 0
         self._first_not_finite = ""
-        self._changed_differently: str | None = None
 
     def add(self, trial: Trial) -> None:
         if all(run.changed for run in trial.runs):  # the results are in the arguments
@@ -48,8 +47,6 @@ class OutputWatch:
             self._note_constant(trial)
         if self._has_plain_values:
             self._note_not_finite(trial)
-        if self._changed_differently is None and any(run.changed for run in trial.runs):
-            self._note_changed_arguments(trial)
 
     def add_failure(self) -> None:
         """A trial that failed shows that the outputs can tell something."""
@@ -78,8 +75,6 @@ class OutputWatch:
                 f"Finite input gave NaN or infinity in {plural(self._not_finite, 'trial')}, "
                 f"such as {self._first_not_finite}."
             )
-        if self._changed_differently:
-            yield self._changed_differently
 
     def _note_blanks(self, trial: Trial) -> None:
         assert self._blanks is not None
@@ -112,19 +107,6 @@ class OutputWatch:
                 self._not_finite += 1
                 self._first_not_finite = self._first_not_finite or _call_text(run)
                 return
-
-    def _note_changed_arguments(self, trial: Trial) -> None:
-        first, last = trial.runs[0], trial.runs[-1]
-        if first._case._inputs.keys() != last.inputs.keys():
-            return
-        names = first.changed.keys() ^ last.changed.keys()
-        if names and fingerprint(first.inputs) == fingerprint(last.inputs):
-            name = min(names)
-            left = describe({**first.changed, **last.changed}[name], 200)
-            self._changed_differently = (
-                f"Only one of two runs changed their argument {name} = "
-                f"{describe(first[name], 60)}, and left it {left}."
-            )
 
 
 def _call_text(run: Run) -> str:

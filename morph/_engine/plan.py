@@ -127,6 +127,7 @@ def make_plan(
     check = Check(
         subject=subject.function,
         arguments=sources.names,
+        data_sets=list(sources.data_sets),
         relations=declared,
         seed=seed,
         try_trial=lambda one, runs, drawn: Examiner(one, subject, options).steps(runs, drawn),

@@ -9,6 +9,7 @@ from hypothesis import Phase
 
 from morph._core.case import Failure
 from morph._core.listeners import listeners
+from morph._core.policy import watch_arguments
 from morph._core.results import Report, Status
 from morph._engine import internals
 from morph._engine.budget import OutOfCalls
@@ -32,12 +33,11 @@ _FATAL_SHRINKING = (
 
 
 def search(plan: Plan, observe: Observer | None = None) -> Report:
-    watches = any(policy.watches_arguments for one in plan.relations for policy in one.policies)
     with Runner(
         plan.subject,
         plan.options,
         plan.deadline,
-        watches_arguments=watches,
+        watches_arguments=watch_arguments(plan.relations),
         most_calls=plan.options.max_calls,
     ) as runner:
         internals.ignore_own_constants()

@@ -12,7 +12,7 @@ from hypothesis.errors import UnsatisfiedAssumption
 
 from morph._base.errors import Skip, UnknownArgument, Unsuited, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
-from morph._core.policy import total_cost
+from morph._core.policy import total_cost, watch_arguments
 from morph._core.relation import Relation, Same
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
@@ -25,6 +25,7 @@ from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
 from morph._values.describe import describe
 from morph._values.kinds import ATOMS, is_a
+from morph._values.precision import TrialTypes
 from morph._values.scales import Doubt, Scales, current_scales
 
 T = TypeVar("T")
@@ -57,17 +58,23 @@ class Examiner:
 
     def steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:
         """Yield the cases that one trial needs, and return the trial."""
-        steps = self._steps(sources, drawn)
-        return self._with_scales(self._reviewed(steps) if self.relation.policies else steps)
+        runs, policies = list(sources), self.relation.policies
+        steps = self._steps(sources, runs, drawn)
+        types: TrialTypes | None = TrialTypes(runs, len(sources))
+        if policies:
+            steps = self._reviewed(steps)
+            if any(policy.picks_tolerance for policy in policies):
+                types = None
+        return self._with_scales(steps, types)
 
-    def _with_scales(self, steps: Asking[Trial]) -> Asking[Trial]:
+    def _with_scales(self, steps: Asking[Trial], types: TrialTypes | None) -> Asking[Trial]:
         """Let the comparators in a trial know the check's scales, though trials take turns."""
         if current_scales.get() is not None:  # this trial is part of another
             return (yield from steps)
         doubts: list[Doubt] = []
         runs: Any = None
         while True:
-            self.scales.doubts = doubts
+            self.scales.doubts, self.scales.types = doubts, types
             token = current_scales.set(self.scales)
             try:
                 cases = steps.send(runs)
@@ -78,6 +85,7 @@ class Examiner:
                 return trial
             finally:
                 current_scales.reset(token)
+                self.scales.types = None  # which would keep the runs alive
             runs = yield cases
 
     def _reviewed(self, steps: Asking[Trial]) -> Asking[Trial]:
@@ -104,8 +112,10 @@ class Examiner:
             return self._trial(Status.vacuous, list(trial.runs), trial.parameters, reason)
         return trial
 
-    def _steps(self, sources: list[Run], drawn: Mapping[str, Any] | Failure) -> Asking[Trial]:
-        runs = list(sources)
+    def _steps(
+        self, sources: list[Run], runs: list[Run], drawn: Mapping[str, Any] | Failure
+    ) -> Asking[Trial]:
+        """`runs` has the sources, and gets the follow-ups."""
         if isinstance(drawn, Failure):
             return self._trial(Status.broken, runs, {}, error=drawn)
         for run in sources:
@@ -183,7 +193,7 @@ class Examiner:
         (cases[0],) = self._cases(cases[0].but(**inputs))
         # The executor may be shut down by now, and one trial gains nothing from it.
         options = attrs.evolve(self.options, executor=None, workers=self.options.workers and 1)
-        watches = any(policy.watches_arguments for policy in self.relation.policies)
+        watches = watch_arguments([self.relation])
         with Runner(examiner.subject, options, watches_arguments=watches) as runner, test_context():
             return examiner.run(runner, cases, drawn)
 

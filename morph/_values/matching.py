@@ -127,7 +127,7 @@ def _by_nearness(tolerance: Tolerance, items: list[Any]) -> Iterable[list[int]]:
     sizes: list[list[float]] = [[] for _ in rows]
     for (_, place), column in sorted(numbers.items()):
         ends = (rows[column[end][1]][place] for end in (0, -1))
-        rel, abs_ = tolerance.bounds(*ends)
+        rel, abs_ = max(tolerance.bounds(end, end) for end in ends)
         start = last = -math.inf
         for number, at in sorted(column):
             if number - last > max(abs_, rel * abs(number)) * 2:

@@ -6,11 +6,16 @@ At the end it counts if the numbers at its place were that small in every trial.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Hashable
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 import attrs
+
+if TYPE_CHECKING:
+    from morph._values.precision import TrialTypes
 
 _MOST_PLACES = 2000
 # Rounding at size 1 leaves no less than this share of the default `abs`, unless it leaves zero.
@@ -64,6 +69,15 @@ class Scales:
         # Until the check has seen all its trials, a doubt is noted and the difference passes.
         self.is_settled = False
         self.doubts: list[Doubt] = []
+        # Those of the trial that is being judged, unless its relation picks its own tolerance.
+        self.types: TrialTypes | None = None
+
+    def settled(self) -> Scales:
+        """Return a copy that judges each further difference at once."""
+        twin = copy.copy(self)
+        twin._places = {place: copy.copy(known) for place, known in self._places.items()}
+        twin.is_settled, twin.doubts, twin.types = True, [], None
+        return twin
 
     def see(self, place: Hashable, size: float) -> None:
         """Note that a number of this size was compared."""
@@ -92,6 +106,9 @@ class Scales:
         if not self.is_settled:
             self.doubts.append(doubt)
         return not self.is_settled
+
+    def explains_all(self, doubts: list[Doubt]) -> bool:
+        return all(map(self.explains, doubts))
 
     def explains(self, doubt: Doubt) -> bool:
         """Return whether the numbers seen so far make a small difference one of rounding."""

@@ -33,8 +33,8 @@ _LIMITS: dict[float, tuple[float, float]] = {
     16: (1e-27, 0.0),
 }
 _DECIMAL = 16
-# Stands for the bounds between a trusted integer and a float, which must round to that integer.
-_WHOLE = (0.0, 0.25)
+# How far a float may lie from a trusted integer, so that it rounds to that integer.
+_FROM_WHOLE = 0.25
 _LAST_EXACT_FLOAT = 2**53
 _BLOCK = 16_384  # so many numbers stay in the processor's cache
 
@@ -47,6 +47,7 @@ class Tolerance:
 
     trusted: the side, 0 or 1, that is not under test. The other cannot widen the bounds by having
         a coarser type than this side and than `input_bytes`, the size of the inputs' floats.
+        With neither side named, the runs of the trial that is being judged say what is trusted.
     is_strict: small numbers are judged by their own size alone, and never taken for what is left
         of a cancellation. The caller looks for evidence of that.
     """
@@ -67,10 +68,10 @@ class Tolerance:
         """Return `rel` and `abs` for numbers of these types and of ordinary size."""
         if not self._is_default:
             return self.rel or 0.0, self.abs or 0.0
-        precision = self._precision(first, second)
-        if precision == math.inf and min(_float_size(first), _float_size(second)) < math.inf:
-            return _WHOLE
-        return DEFAULTS.get(precision, (0.0, 0.0))
+        rel, abs_ = DEFAULTS.get(self._precision(first, second), (0.0, 0.0))
+        if rel and self._granted(first, second) == math.inf:
+            rel = min(rel, _FROM_WHOLE / max(_largest_exact(first, second), 1))
+        return rel, abs_
 
     @property
     def _is_default(self) -> bool:
@@ -78,13 +79,28 @@ class Tolerance:
 
     def _precision(self, first: Any, second: Any) -> float:
         """Return the key in `DEFAULTS` for two numbers or arrays, or infinity if they are exact."""
-        sizes = _float_size(first), _float_size(second)
-        if self.trusted is None:
-            return min(sizes)
-        trusted = min(sizes[self.trusted], self.input_bytes)
-        if isinstance((first, second)[self.trusted], Fraction):  # no float can hold a third
-            trusted = min(trusted, 8)
-        return max(min(sizes), trusted)
+        granted = self._granted(first, second)
+        return granted if granted < math.inf else min(float_size(first), float_size(second))
+
+    def _granted(self, first: Any, second: Any) -> float:
+        """Return the size of the coarsest float whose rounding two numbers may differ by."""
+        pair, sizes = (first, second), (float_size(first), float_size(second))
+        if sizes[0] == sizes[1]:
+            return sizes[0]
+        scales = current_scales.get()
+        trial = None if scales is None else scales.types
+        coarse, trusted, granted = min(sizes), self.trusted, self.input_bytes
+        if trusted is None:
+            if trial is None or trial.tested > coarse:  # the subject did not pick this type
+                return coarse
+            trusted = sizes.index(max(sizes))
+            if not trial.trusted_runs and _fits(pair[trusted], pair[1 - trusted]):
+                return coarse  # a constant such as 1.0 asks for no precision
+            granted = trial.trusted
+        granted = min(granted, sizes[trusted], math.inf if trial is None else trial.inputs)
+        if isinstance(pair[trusted], Fraction):  # no float can hold a third
+            granted = min(granted, 8)
+        return max(coarse, granted)
 
     def _small_abs(
         self, first: Any, second: Any, precision: float, scale: float, place: Hashable
@@ -224,13 +240,32 @@ def _largest(*arrays: Any) -> float:
     return max(float(size.max(initial=0, where=np.isfinite(size))) for size in sizes)
 
 
-def _float_size(number: Any) -> float:
+def _largest_exact(first: Any, second: Any) -> float:
+    """Return the largest size on the side that has integers."""
+    exact = max(first, second, key=float_size)
+    if getattr(exact, "ndim", 0):
+        return _largest(exact)
+    return _as_float(Fraction(abs(int(exact))))
+
+
+def _fits(finer: Any, coarser: Any) -> bool:
+    """Return whether floats lose no digit in the type of a numpy number or array."""
+    if float_size(finer) > 8:
+        return False
+    np = sys.modules["numpy"]
+    numbers = np.array([np.real(finer), np.imag(finer)])
+    with np.errstate(over="ignore"):
+        return bool(np.array_equal(numbers, numbers.astype(coarser.real.dtype), equal_nan=True))
+
+
+def float_size(number: Any) -> float:
+    """Return the key in `DEFAULTS` for a number or an array, or infinity for anything exact."""
     dtype = getattr(number, "dtype", None)
     if dtype is None:
         if isinstance(number, Decimal):
             return _DECIMAL
         return 8 if isinstance(number, float | complex) else math.inf
-    if dtype.kind not in "fc":
+    if getattr(dtype, "kind", None) not in ("f", "c"):
         return math.inf
     if marked(number, "bfloat16"):
         return 1

@@ -36,6 +36,7 @@ from morph._values.tolerance import EXACT, Tolerance
 _NUMBERS = (int, float, complex, Fraction, Decimal)
 _LABELS = (str, bytes, Enum, type, type(None))
 _FEW_KEYS = 10
+_TO_REFERENCE = Tolerance(trusted=1)
 _WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 _PLAIN_EQUALITIES: list[Any] = [kind.__eq__ for kind in containers.PLAIN_EQUALITY]
 
@@ -60,6 +61,11 @@ def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
 def are_equal(first: Any, second: Any) -> bool:
     """Return whether `morph.equal()` holds. This is never recorded as a relation's comparison."""
     return compare(first, second, EXACT).holds
+
+
+def close_to_reference(own: Any, reference: Any) -> Comparison:
+    """Like `morph.close()`, but the first value cannot widen the tolerance by a coarser type."""
+    return compare(own, reference, _TO_REFERENCE)
 
 
 class Walk(Differences):

@@ -27,7 +27,7 @@ from morph.extend.options import whole_number
 from morph.extend.sources import signature_of
 from morph.extend.system import seeded
 from morph.extend.text import describe, name_of
-from morph.extend.values import clone
+from morph.extend.values import clone, close_to_reference
 from morph.scripts import MARK, Law, Result, Scripted, Step, shorter, steps_of
 
 # A run has the global generators and the standard library's clocks to itself.
@@ -158,6 +158,7 @@ class System(Scripted):
         elif view is None:
             return None
         self._require_state(view)
+        by = by or close_to_reference
         return Relation(
             "matches",
             follow=lambda source: Case(source.inputs, subject=other),

@@ -34,7 +34,7 @@ from morph._values.replicas import attributes, is_bound, replica, same_state
 from morph._values.snapshots import UNAWAITED, Items, Raised, Token, Unread, snapshot, unread_in
 from morph._values.tolerance import DEFAULTS, Tolerance
 from morph._values.validity import Refused, completed
-from morph._values.walk import are_equal, compare
+from morph._values.walk import are_equal, close_to_reference, compare
 
 __all__ = [
     "ATOMS",
@@ -51,6 +51,7 @@ __all__ = [
     "as_array",
     "attributes",
     "clone",
+    "close_to_reference",
     "compare",
     "compares_by_identity",
     "completed",

@@ -58,6 +58,8 @@ class OutcomeComparer:
     by: Mapping[str, Comparator]
     targets: Mapping[str, Target]
     default: Comparator | None = None
+    # For results that the user gave no comparator for.
+    close: Comparator = _CLOSE
 
     def alike(self, call: Call, first: Outcome, second: Outcome) -> bool:
         by = self.by.get(call.name, self.default)
@@ -65,7 +67,7 @@ class OutcomeComparer:
             return True
         target = self.targets.get(call.name, call.name)
         name = target if isinstance(target, str) else call.name
-        return alike(name, first, second, by or _CLOSE)
+        return alike(name, first, second, by or self.close)
 
     def difference(self, first: Trace, second: Trace) -> Difference | None:
         """Traces are lined up at their ends, as one may have a history that the other lacks."""

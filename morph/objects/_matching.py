@@ -11,6 +11,7 @@ import attrs
 from morph import Case, Comparison, Relation, Run, UsageError
 from morph.extend import Asking, Comparator
 from morph.extend.text import label, name_of
+from morph.extend.values import close_to_reference
 from morph.objects._inference import Guessed, required
 from morph.objects._judging import VIEW, Model
 from morph.objects._outcomes import NEW
@@ -29,6 +30,7 @@ def matching(
     view: Callable[[Any], Any] | None = None,
 ) -> Relation:
     """Return the relation under which every script shows the same on what `other` makes."""
+    model = attrs.evolve(model, comparer=attrs.evolve(model.comparer, close=close_to_reference))
     traces, player = model.trace_check(by), model.with_view(view).player
     count, is_drawn = len(model.vocabulary.start), player.factory is itself
     takes_start = bool(required(other)) or (is_drawn and other in _BUILT_FROM_ITEMS)

@@ -77,10 +77,11 @@ def round_trip(
         rounded=(1,),
         is_fed_back=True,
     )
-    return relation(
+    return Relation(
         call_text("round_trip", [argument, name_of(decode)]),
-        lambda source: Case({parameter: source.output}, subject=decode),
-        expect,
+        follow=lambda source: Case({parameter: source.output}, subject=decode),
+        expect=expect,
+        policies=[_RoundTripping()],
     )
 
 
@@ -95,7 +96,7 @@ def matches(
     """A reference implementation gives the same output for the same arguments.
 
     It works on any subject. For a class, a system or a GUI, the reference plays the same script.
-    An argument that the reference changes is part of the output.
+    An argument that either changes is part of the output.
     `view` picks what to compare from each output or state. With `same_errors`, two functions
     that raise the same kind of exception agree.
     """
@@ -136,17 +137,20 @@ class _Match(Expectation):
         return self.by is None and self._changes(runs).holds
 
     def _changes(self, runs: Sequence[Run]) -> Comparison:
-        """Compare what both left in each argument that the reference changed."""
+        """Compare what both left in each argument that either changed."""
         own, other = runs
-        by = self.by if self.by is not None and tolerance_of(self.by) else CLOSE
-        for name, expected in other.changed.items():
-            if name not in own.changed:
+        judge = attrs.evolve(self, by=self.by if self.by and tolerance_of(self.by) else None)
+        for name, left in {**own.changed, **other.changed}.items():
+            if name not in own.changed or name not in other.changed:
+                one, idle = "subject", "reference"
+                if name in other.changed:
+                    one, idle = idle, one
                 text = (
-                    f"the reference changed {name} to {describe(expected, 120)}, and the subject "
-                    "did not. If that is no part of the result, let the reference work on a copy"
+                    f"the {one} changed {name} to {describe(left, 120)}, and the {idle} did not. "
+                    f"If that is no part of the result, let the {one} work on a copy"
                 )
                 return Comparison(False, text)
-            if not (result := by(own.changed[name], expected)):
+            if not (result := judge.compared(runs, own.changed[name], left, is_strict=False)):
                 text = f"{name} should be left as the reference leaves it: {result.explanation}"
                 return attrs.evolve(result, explanation=text)
         return Comparison(True)
@@ -283,19 +287,33 @@ def as_strategy(factory: str, values: Any) -> st.SearchStrategy[Any]:
 
 @attrs.frozen(kw_only=True)
 class _RoundTrip(Expectation):
+    is_listed: bool = False
+
     def __call__(self, *runs: Run, **drawn: Any) -> Comparison:
         is_stored = isinstance(runs[0].output, str | bytes | bytearray)
         judge = attrs.evolve(self, default=equal() if is_stored else CLOSE)
         result = Expectation.__call__(judge, *runs, **drawn)
         if result and self.by is None:
-            lost = loss(*self.sides(runs, drawn), is_stored=is_stored)
+            lost = loss(*self.sides(runs, drawn), is_stored=is_stored, is_listed=self.is_listed)
             return result if lost is None else Comparison(False, f"{self.claim}: {lost}")
         return result
 
     def allows_rounding(self, runs: Sequence[Run]) -> bool:
         if self.by is not None or isinstance(runs[0].output, str | bytes | bytearray):
             return False
-        return runs[1].error is not None or not loss(*self.sides(runs, {}), is_stored=False)
+        if runs[1].error is not None:
+            return True
+        return not loss(*self.sides(runs, {}), is_stored=False, is_listed=self.is_listed)
+
+
+class _RoundTripping(RoundingCheck):
+    """Tells a round trip whether its values come from a data set."""
+
+    def bind(self, relation: Relation, check: Check) -> Relation:
+        expect = relation.expect
+        if isinstance(expect, _RoundTrip) and expect.names[0] in check.data_sets:
+            relation = relation.but(expect=attrs.evolve(expect, is_listed=True))
+        return super().bind(relation, check)
 
 
 def _fed_back(argument: str) -> Callable[[Run], Case]:

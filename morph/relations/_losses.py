@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Set
+from datetime import datetime, time
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
@@ -16,10 +17,11 @@ from morph.relations import _numbers
 _NUMBER_TYPES = (bool, int, float, complex, Decimal, Fraction)
 
 
-def loss(original: object, returned: object, *, is_stored: bool) -> str | None:
+def loss(original: object, returned: object, *, is_stored: bool, is_listed: bool) -> str | None:
     """Say what the first value has that the second, which equals it, has not.
 
     Arithmetic may rightly change a number's type and the sign of a zero, and storing it may not.
+    `is_listed` says that the user gave this very value, and no strategy drew it.
     """
     pending, seen = [(original, returned)], {}
     while pending:
@@ -27,13 +29,16 @@ def loss(original: object, returned: object, *, is_stored: bool) -> str | None:
         if before is after or (id(before), id(after)) in seen:
             continue
         seen[id(before), id(after)] = pair  # keeps both ids in use
-        if what := _lost_by(before, after, is_stored):
+        if what := _lost_by(before, after, is_stored, is_listed):
             return f"{describe(before, 80)} came back as {describe(after, 80)}, without its {what}"
         pending += _pairs_inside(before, after)
     return None
 
 
-def _lost_by(before: Any, after: Any, is_stored: bool) -> str | None:
+def _lost_by(before: Any, after: Any, is_stored: bool, is_listed: bool) -> str | None:
+    if _is_naive(before) and _is_naive(after) and before.fold != after.fold:
+        # Hypothesis draws a fold for any time, though it means something in one hour of a year.
+        return "fold" if is_listed or _are_apart_locally(before, after) else None
     if hasattr(before, "_fields") and not hasattr(after, "_fields"):
         return "field names"
     if isinstance(before, Enum) or isinstance(after, Enum):
@@ -52,6 +57,18 @@ def _lost_by(before: Any, after: Any, is_stored: bool) -> str | None:
     if is_stored and before == 0 and math.copysign(1, before.real) != math.copysign(1, after.real):
         return "sign"
     return None
+
+
+def _is_naive(value: object) -> bool:
+    return isinstance(value, datetime | time) and value.tzinfo is None
+
+
+def _are_apart_locally(before: Any, after: Any) -> bool:
+    """Return whether two equal naive times are different instants in this system's zone."""
+    try:
+        return isinstance(before, datetime) and before.timestamp() != after.timestamp()
+    except (ValueError, OverflowError, OSError):  # the system's clock does not reach so far
+        return False
 
 
 def _lost_by_array(before: Any, after: Any) -> str | None:

@@ -38,6 +38,8 @@ _RANGE = "overflow or underflow explains the difference"
 class RoundingCheck(Policy):
     """Sets a failed trial aside if the limits of floating point explain it."""
 
+    picks_tolerance = True
+
     def bind(self, relation: Relation, check: Check) -> Relation:
         if isinstance(check.subject, Subject) and not check.subject.has_plain_inputs:
             raise UsageError(

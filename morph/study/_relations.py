@@ -9,6 +9,7 @@ import attrs
 
 from morph._base.errors import UsageError
 from morph._core.case import Failure, together
+from morph._core.policy import watch_arguments
 from morph._core.relation import Relation
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
@@ -18,6 +19,7 @@ from morph._engine.plan import make_plan
 from morph._engine.runners import Runner
 from morph._engine.search import search
 from morph._engine.trial import Examiner, drive
+from morph._values.scales import Scales
 from morph.study._running import Reference, crash_cell
 from morph.study._store import Cell
 
@@ -33,6 +35,8 @@ class _Test:
 class Relations:
     oracles: list[Relation]
     options: Options
+    # For each relation, the sizes of the correct subject's outputs.
+    scales: list[Scales]
     has_positions = False
 
     @property
@@ -62,9 +66,13 @@ class Relations:
     def _trials(self, function: Any, test: _Test) -> list[Trial]:
         subject = Callee(function)
         subject.adopt(test.sources[0])
-        with Runner(subject, self.options) as runner:
+        watches = watch_arguments(self.oracles)
+        with Runner(subject, self.options, watches_arguments=watches) as runner:
             cases = [subject.case(inputs) for inputs in test.sources]
-            examiners = [Examiner(relation, subject, self.options) for relation in self.oracles]
+            examiners = [
+                Examiner(relation, subject, self.options, scales.settled())
+                for relation, scales in zip(self.oracles, self.scales, strict=True)
+            ]
             if runner.keeps_state:
                 return [
                     examiners[at].run(runner, cases[: self.oracles[at].sources], drawn)
@@ -90,17 +98,20 @@ def relations_and_tests(
                 "says nothing of a fault. Leave it out of the study."
             )
     tests: dict[Any, _Test] = {}
+    scales = [Scales() for _ in plan.relations]
 
     def observe(job: Job, _: Trial) -> None:
+        at = plan.relations.index(job.ledger.relation)
+        scales[at] = job.ledger.examiner.scales
         test = tests.setdefault(job.sources[0], _Test())
         test.sources.extend(source.case.inputs for source in job.sources[len(test.sources) :])
-        test.trials.append((plan.relations.index(job.ledger.relation), job.drawn))
+        test.trials.append((at, job.drawn))
 
     report = search(plan, observe)
     if not report.ok:
         raise UsageError(f"a study needs relations that hold without a fault.\n\n{report}")
     in_place = attrs.evolve(options, workers=None, executor=None, timeout=None)
-    return Relations(plan.relations, in_place), list(tests.values())
+    return Relations(plan.relations, in_place, scales), list(tests.values())
 
 
 def _length(value: Any) -> int:

@@ -6,6 +6,7 @@ import functools
 import itertools
 import math
 import threading
+import time
 import uuid
 from collections import namedtuple
 from datetime import datetime
@@ -19,6 +20,7 @@ import pandas as pd
 import polars as pl
 import pydantic
 import pytest
+from hypothesis import strategies as st
 
 import morph
 from morph import events, numerics, objects
@@ -74,6 +76,68 @@ def test_what_floats_really_lose_is_set_aside(subject, reference, odd, options):
 def test_an_exact_reference_allows_a_float():
     assert status(lambda x: x / 3, r.matches(lambda x: Fraction(x, 3)), [1, 10**20]) == "held"
     assert status(lambda x: math.exp(math.lgamma(x + 1)), r.matches(math.factorial), [9]) == "held"
+
+
+def against(reference):
+    return morph.Relation("own", follow=lambda run: morph.Case(run.inputs, subject=reference))
+
+
+def alone(expect):
+    return morph.Relation("own", follow=None, expect=expect)
+
+
+COARSER = ["id", "money", "half precision"]
+
+
+@pytest.mark.parametrize("name", COARSER)
+def test_a_coarser_type_gains_nothing_in_a_relation_of_ones_own(name):
+    right, wrong, items = MATCHES[name]
+    inline = alone(lambda run: morph.close()(right(run["x"]), run.output))
+    for relation in (against(right), inline):
+        assert status(wrong, relation, items) == "violated"
+        assert status(lambda x: right(x), relation, items) == "held"
+
+
+@pytest.mark.parametrize("name", COARSER)
+@pytest.mark.parametrize("make", [objects.Interface, events.threads], ids=["object", "system"])
+def test_a_coarser_type_gains_nothing_in_a_state(name, make):
+    def register(convert):
+        def put(self, x):
+            self.value = convert(x)
+
+        return type("Register", (), {"value": None, "share": 0.5, "put": put})
+
+    def holds(convert):
+        shown = {"observers": ["value", "share"]}
+        if make is events.threads:
+            shown = {"view": lambda state: (state.value, state.share)}
+        subject = make(register(convert), operations={"put": [st.just(items[0])]}, **shown)
+        engine = morph.Engine(seed=0, max_examples=5, shrink_calls=0)
+        return engine.check(subject, r.matches(register(right))).ok
+
+    right, wrong, items = MATCHES[name]
+    assert holds(right) and not holds(wrong)
+
+
+def test_a_coarse_type_counts_if_the_subject_did_not_pick_it_alone():
+    def third(x):
+        return np.float32(x) / 3
+
+    close = morph.close()
+    doubled = morph.Relation(
+        "doubled",
+        follow=lambda run: run.but(x=run["x"] * 3),
+        expect=lambda run, other: close(float(run.output) * 3, other.output),
+    )
+    assert status(third, doubled, [1.1, 7.3]) == "held"
+    assert status(third, against(lambda x: float(x) / 3), list(np.float32([1.1, 7.3]))) == "held"
+    assert status(lambda x: x / 3, against(third), [1.1, 7.3]) == "held"
+    assert (
+        status(lambda x: x / 3, alone(lambda run: close(run.output, third(1.1))), [1.1]) == "held"
+    )
+    sums_to_one = alone(lambda run: close(run.output.cumsum()[-1], 1.0))
+    assert status(lambda x: np.full(x, 1 / x, "f4"), sums_to_one, [10, 77]) == "held"
+    assert status(third, r.matches(lambda x: x / 3, by=close), [1.1]) == "held"
 
 
 def test_the_default_abs_follows_the_values():
@@ -134,11 +198,46 @@ def test_a_round_trip_through_text_loses_nothing(value, returned):
     assert status(lambda x: "text", r.round_trip("x", lambda _: value), [value]) == "held"
 
 
+@pytest.mark.parametrize("late", [LATE.replace(tzinfo=None), LATE.time()], ids=repr)
+def test_a_naive_time_keeps_the_fold_that_it_was_given(late):
+    through_text = r.round_trip("x", lambda text: [type(late).fromisoformat(text)])
+    assert status(lambda x: x[0].isoformat(), through_text, [[late]]) == "violated"
+    assert status(lambda x: x[0].isoformat(), through_text, [[late.replace(fold=0)]]) == "held"
+    assert status(lambda x: "text", r.round_trip("x", lambda _: late), [late]) == "held"
+
+
+def test_a_drawn_fold_counts_where_it_moves_the_local_time(monkeypatch):
+    def holds(times):
+        through_text = r.round_trip("x", datetime.fromisoformat)
+        engine = morph.Engine(seed=0, max_examples=30, shrink_calls=0)
+        return engine.check(lambda x: x.isoformat(), through_text, x=times).ok
+
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", "GMT0BST,M3.5.0/1,M10.5.0")
+            time.tzset()
+            assert holds(st.datetimes(datetime(2021, 4, 1), datetime(2021, 10, 1)))
+            assert not holds(st.datetimes(datetime(2021, 10, 31, 1), datetime(2021, 10, 31, 2)))
+    finally:
+        time.tzset()
+
+
 def test_what_the_reference_leaves_in_an_argument_is_compared():
     in_place = r.matches(lambda x: x.sort())
     assert status(lambda x: x.sort(key=int), in_place, [[10, 9]]) == "held"
     assert status(lambda x: x.sort(key=str), in_place, [[9, 10, 1]]) == "violated"
     assert status(lambda x: None, in_place, [[10, 9]]) == "violated"
+
+
+def test_a_subject_may_not_change_what_its_reference_leaves_alone():
+    def shares(x):
+        x /= x.sum()
+        return x
+
+    reference, arrays = r.matches(lambda x: x / x.sum()), [np.array([1.0, 3.0])]
+    assert status(shares, reference, arrays) == "violated"
+    assert status(lambda x: shares(x.copy()), reference, arrays) == "held"
+    assert status(lambda x: x.pop(), r.matches(lambda x: x[-1]), [[1, 2]]) == "violated"
 
 
 def test_a_fixture_in_an_output_is_read_after_each_call():

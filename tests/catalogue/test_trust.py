@@ -233,7 +233,7 @@ def test_what_both_sides_refuse_is_skipped_or_agrees():
     assert verdict(refuses(99), r.matches(refuses(99), same_errors=True), xs).status == "vacuous"
 
 
-def test_a_match_remarks_on_its_own_reference_and_on_changed_arguments():
+def test_a_match_remarks_on_its_own_reference():
     def in_place(xs):
         xs.sort()
         return xs[0]
@@ -243,7 +243,7 @@ def test_a_match_remarks_on_its_own_reference_and_on_changed_arguments():
         return found.remarks
 
     assert "its own reference" in remarks(in_place, in_place)[0]
-    assert "changed their argument xs" in remarks(in_place, lambda xs: min(xs))[0]
+    assert not remarks(in_place, lambda xs: in_place(xs))
 
 
 def test_rounding_is_told_in_a_widened_float32_and_in_ten_equal_decimals():

@@ -1,4 +1,5 @@
 import datetime
+import math
 import os
 import re
 import sys
@@ -156,6 +157,15 @@ class TestAsGiven:
 
         with pytest.raises(morph.Violation, match="x = 1\n"):
             test()
+
+    def test_it_tells_small_quantities_from_rounding(self):
+        energy = morph.as_given(negated, x=st.floats(1, 9))
+        energy(lambda x: x * x * 1.602e-19)()
+        with pytest.raises(morph.Violation):
+            settings(phases=[Phase.generate])(energy(lambda x: (x + 10) * 1.602e-19))()
+        turned = morph.Relation("turned", follow=lambda run: run.but(x=run["x"] + math.tau))
+        sine = morph.as_given(turned, x=st.floats(-3, 3))(lambda x: math.sin(x))
+        example(x=1.1e-20)(sine)()
 
     def test_it_does_not_pass_on_nothing(self):
         with pytest.raises(Unsatisfiable):

@@ -201,3 +201,14 @@ def test_a_subject_that_keeps_state_between_runs_is_refused(tmp_path):
     study = Study(faults={"same": subject})
     with pytest.raises(morph.UsageError, match="only 0 of 2 tests pass reliably"):
         study.run(subject, permuted, xs=morph.each([[1, 2], [3, 4]]))
+
+
+def test_faults_show_in_small_quantities_and_in_arguments():
+    def energy(xs):
+        return sum(xs) * 1.602e-19
+
+    faults = {"drops": lambda xs: energy(xs[1:]), "empties": lambda xs: (energy(xs), xs.clear())[0]}
+    study = Study(faults=faults, engine=morph.Engine(max_examples=5))
+    lists = morph.each([[1.1, 2.3], [4.7, 9.1]])
+    result = study.run(energy, permuted, morph.relations.matches(energy), xs=lists)
+    assert result.scores == {"reversed": 0.5, "matches(energy)": 1}
