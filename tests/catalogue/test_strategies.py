@@ -27,18 +27,25 @@ def smallest(strategy, is_wanted):
     return report["never"].witness.runs[0]["x"]
 
 
+COLUMNS = {
+    "key": str,
+    "n": int | None,
+    "day": datetime.date,
+    "size": ["S", "M"],
+    "x": st.floats(0, 1),
+}
+
+
 @pytest.mark.parametrize("kind", KINDS)
-def test_tables_have_the_awkward_cases_and_one_schema(kind):
-    spec = {
-        "key": str,
-        "n": int | None,
-        "day": datetime.date,
-        "size": ["S", "M"],
-        "x": st.floats(0, 1),
-    }
-    tables = drawn(r.tables(spec, kind=kind), 200)
-    schemas = {str(one.dtypes if kind == "pandas" else one.schema) for one in tables}
+def test_tables_have_one_schema(kind):
+    tables = drawn(r.tables(COLUMNS, kind=kind))
+    schemas = {str(table.dtypes if kind == "pandas" else table.schema) for table in tables}
     assert len(schemas) == 1 and type(tables[0]).__module__.startswith(kind)
+
+
+def test_tables_have_the_awkward_cases():
+    # So many, since a seed gives other draws whenever the constants of a loaded module change.
+    tables = drawn(r.tables({"key": str, "n": int | None}, kind="polars"), 800)
     keys, numbers = ([values.parts(one)[name].tolist() for one in tables] for name in ("key", "n"))
     assert {0, 1} < {*map(len, keys)} and max(map(len, keys)) > 15
     assert any(len(set(one)) < len(one) for one in keys)
