@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from morph._diff.renaming import without_renamed
 from morph._diff.sides import Side
 from morph._diff.sources import Place, Sources, is_test
 from morph._diff.statements import Constant, Statement, Token
@@ -87,12 +88,13 @@ class Changes:
             self.other_files += [] if is_test(file) else [file]
             return
         is_in_both = file in self._old.files and file in self._new.files
+        bound = _bound_in(old) & _bound_in(new) | {"*", *dir(builtins)}
+        old, new = without_renamed(old, new)
         if is_in_both and _keys(old) == _keys(new):
             return
         self.are_identical = False
         if is_test(file):
             return
-        bound = _bound_in(old) & _bound_in(new) | {"*", *dir(builtins)}
         old_scopes, new_scopes = (
             _by_scope(old, bound, is_in_both),
             _by_scope(new, bound, is_in_both),

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import json
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from morph._code.recipes import Call
+from morph._code.recipes import Call, text_of
 from morph._diff.kinds import is_accident
 from morph._diff.playing import Player
 from morph._diff.trials import LOST, UNMADE, Seen, Trial, packed, trial_of
@@ -28,6 +29,8 @@ from morph._values.kinds import state as attributes_of
 
 _MOST_NEAR = 60
 _MOST_VARIETY = 16
+_MOST_RESHAPED = 12
+_MOST_NEIGHBOURS = 60
 _MOST_RECORDED = 4 * 10**6  # characters of observations in one slice
 
 
@@ -50,6 +53,9 @@ class DiffState(State):
     # A call that returned for each combination of types.
     variety: dict[Types, Call] = field(default_factory=dict)
     aimed_at: set[object] = field(default_factory=set)  # constants
+    # The calls whose every neighbour has been planned, and the neighbours that are still to come.
+    reshaped: set[str] = field(default_factory=set)
+    neighbours: list[Call] = field(default_factory=list)
 
 
 class DiffExplorer(Explorer[DiffState]):
@@ -93,6 +99,8 @@ class DiffExplorer(Explorer[DiffState]):
             mutations = Mutations(self.calls, self.guesser, unaimed)
             aimed = [call for start in dict.fromkeys(starts) for call in mutations.aimed(start)]
             state.corners = random.sample(state.corners + aimed, len(state.corners + aimed))
+        if random.random() < 0.3 and (neighbour := self._next_neighbour()):
+            return neighbour
         luck = random.random()
         if luck < 0.4 or (state.corners and luck < 0.7):
             return super().next_call()[0]
@@ -104,6 +112,18 @@ class DiffExplorer(Explorer[DiffState]):
             else:
                 call = self.calls.varied(call)
         return call
+
+    def _next_neighbour(self) -> Call | None:
+        """Go through all neighbours of the best calls, since chance seldom hits each one."""
+        state = self.state
+        if not state.neighbours and len(state.reshaped) < _MOST_RESHAPED:
+            parents = [*state.near.values(), *state.examples]
+            fresh = [call for call in parents if text_of(call) not in state.reshaped]
+            if parent := min(fresh, key=is_guess, default=None):
+                state.reshaped.add(text_of(parent))
+                found = list(itertools.islice(self._mutations.reshaped(parent), 300))
+                state.neighbours = self.random.sample(found, min(len(found), _MOST_NEIGHBOURS))
+        return state.neighbours.pop() if state.neighbours else None
 
     def result_of(self, call: Call, seconds: float) -> Result:
         if call.is_step:  # the trial before it has seen the object already

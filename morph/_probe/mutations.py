@@ -20,6 +20,7 @@ from morph._values.varying_text import tokens_of
 _SEPARATORS = ("", "", " ", " ", " ", "a", "a ", " a ", "1", ".", ", ", "/", ":", "; ", "\n")
 _OPEN_HINT = re.compile(r"^$|\b(Any|object|Hashable|_?[A-Z]{1,2}\d?)\b")
 _MOST_ITEMS = 300
+_SIZED = (list, dict, set, frozenset, tuple)
 
 # The steps to a part of a recipe: a slot, an index, or a dictionary's (index, 0 or 1).
 Path = tuple[object, ...]
@@ -47,11 +48,26 @@ class Mutations:
         for text in self._texts[:12]:
             yield from (_put(call, path, text) for path in texts)
 
+    def reshaped(self, call: Call) -> Iterator[Call]:
+        """Yield a call with each part in turn in each neighbouring type, letter case and size."""
+        for slot, whole in call.arguments.items():
+            for path, old in self._open_parts(slot, whole):
+                for new in _neighbours(old) + self._in_own_containers(old, path):
+                    with contextlib.suppress(TypeError):  # it cannot be hashed
+                        yield _retyped(call, slot, path, new)
+        for path, old in _parts_of(call):
+            if type(old) is str:
+                cases = {old.upper(), old.lower()} - {old}
+                yield from (_put(call, path, text) for text in sorted(cases))
+            elif type(old) in _SIZED:
+                with contextlib.suppress(TypeError):
+                    yield from (_put(call, path, self._of_size(old, size)) for size in (14, 40))
+
     def mutated(self, call: Call) -> Call:
         """Return the call with one change, or as it is if none applies."""
         ways: list[Callable[[Call], Call | None]] = [
             *[self._with_number, self._with_text, self._with_text] * 2,
-            *[self._resized, self._retyped, self._retyped, self._with_own_part],
+            *[self._resized, self._with_other_type, self._with_other_type, self._with_own_part],
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
         ways += [self._with_zone] * 2
@@ -110,17 +126,20 @@ class Mutations:
 
     def _resized(self, call: Call) -> Call:
         """Give a container or a text a length that the code names, or one at which it may grow."""
-        path, old = self._pick(call, list, dict, set, frozenset, tuple, str)
+        path, old = self._pick(call, *_SIZED, str)
         named = [size for size in self._numbers if type(size) is int and 1 < size < _MOST_ITEMS]
         size = self._random.choice([*named, *named, 4, 8, 16, 32, self._random.randint(5, 70)])
         size += self._random.choice((0, 1, 1, -1))
-        if type(old) is str:
-            return _put(call, path, ((old or "a") * size)[:size])
-        keys = self._distinct(next(iter(old), 0), size)
-        if type(old) is dict:
-            values = list(old.values()) or [1]
-            return _put(call, path, {key: self._random.choice(values) for key in keys})
-        return _put(call, path, type(old)(keys))
+        return _put(call, path, self._of_size(old, size))
+
+    def _of_size(self, like: Recipe, size: int) -> Recipe:
+        if type(like) is str:
+            return ((like or "a") * size)[:size]
+        keys = self._distinct(next(iter(like), 0), size)
+        if type(like) is dict:
+            values = list(like.values()) or [1]
+            return {key: self._random.choice(values) for key in keys}
+        return type(like)(keys)
 
     def _distinct(self, like: Recipe, count: int) -> list[Recipe]:
         """Return so many items like this one, which differ where its type allows."""
@@ -138,24 +157,28 @@ class Mutations:
             return [(first, *like[1:]) for first in self._distinct(like[0], count)]
         return [like] * count
 
-    def _retyped(self, call: Call) -> Call | None:
+    def _with_other_type(self, call: Call) -> Call:
         """Turn a part of an argument whose type is open into a value of a neighbouring type."""
-        slots = [slot for slot in call.arguments if self._is_open(slot)]
-        slot = self._random.choice(slots)
-        whole = call.arguments[slot]
-        path, old = self._random.choice([((), whole), *_parts_of(whole, into_calls=False)])
-        options = _neighbours(old)
-        if type(old) in (list, dict) and not path:  # one of the package's own containers
-            classes = [kind for kind in self._guesser.package.subjects.values() if kind.is_class]
-            sized = [kind for kind in classes if hasattr(kind.thing, "__iter__")]
-            options += [Call(self._random.choice(sized).function, {0: old})] * 2 if sized else []
+        slot = self._random.choice([slot for slot in call.arguments if self._is_open(slot)])
+        path, old = self._random.choice(self._open_parts(slot, call.arguments[slot]))
+        options = _neighbours(old) + self._in_own_containers(old, path)[:2]
         if type(old) is int and slot == 1 and self._subject.short_name.endswith("item__"):
             ends = self._random.choices((old, None, 1, -1, 2), k=self._random.choice((2, 2, 3)))
             options += [Call(Code("slice"), dict(enumerate(ends)))] * 6
-        new = self._random.choice(options)
-        # Data of one shape may well hold other numbers, texts and containers.
-        is_guess = not path or new is None or type(new) in (bytes, Call)
-        return call.with_option(slot, _with_part(whole, path, new), is_guess)
+        return _retyped(call, slot, path, self._random.choice(options))
+
+    def _open_parts(self, slot: Slot, whole: Recipe) -> list[tuple[Path, Recipe]]:
+        """Return an argument and all in it, unless a declared type binds them."""
+        return [((), whole), *_parts_of(whole, into_calls=False)] if self._is_open(slot) else []
+
+    def _in_own_containers(self, old: Recipe, path: Path) -> list[Recipe]:
+        """Return a whole argument's items in a few of the package's own containers."""
+        if type(old) not in (list, dict) or path:
+            return []
+        classes = [kind for kind in self._guesser.package.subjects.values() if kind.is_class]
+        sized = [kind for kind in classes if hasattr(kind.thing, "__iter__")]
+        chosen = self._random.sample(sized, min(len(sized), 4))
+        return [Call(kind.function, {0: old}) for kind in chosen]
 
     def _is_open(self, slot: Slot) -> bool:
         """Return whether no declared type binds the argument in a slot."""
@@ -242,6 +265,13 @@ class Mutations:
         if self._random.random() < 0.4:
             return call.without(last)
         return call.with_option(last + 1, call.arguments[last], last in call.guessed)
+
+
+def _retyped(call: Call, slot: Slot, path: Path, new: Recipe) -> Call:
+    """Return a call with a part of one argument in another type."""
+    # Data of one shape may well hold other numbers, texts and containers.
+    is_guess = not path or new is None or type(new) in (bytes, Call)
+    return call.with_option(slot, _with_part(call.arguments[slot], path, new), is_guess)
 
 
 def _neighbours(recipe: Recipe) -> list[Recipe]:

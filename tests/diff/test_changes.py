@@ -36,10 +36,21 @@ def test_comments_docstrings_hints_and_the_version_are_no_change(changes):
     assert changes(old, new).are_identical
 
 
+def test_other_names_for_local_variables_are_no_change(changes):
+    source = "def f(x, *{0}):\n    '{1}'\n    {1} = [{2} + x for {2} in {0}]\n    return {1}"
+    assert changes(source.format(*"abc"), source.format("rest", "sums", "item")).are_identical
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
         ("x = 1", "x = 1.0"),
+        ("def f(): return 1", "def f(): return 1.0"),
+        ("def f(a): ...", "def f(b): ..."),
+        ("def f(a, b, /): return a", "def f(a, b, /): return b"),
+        ("def f(): return lambda a: a", "def f(): return lambda b: b"),
+        ("def f(*a): return locals()", "def f(*b): return locals()"),
+        ("def f(): return g(lambda *a: 0, a)", "def f(): return g(lambda *b: 0, b)"),
         (
             "def f():\n    if a:\n        b()\n    c()",
             "def f():\n    if a:\n        b()\n        c()",
