@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import keyword
 import re
@@ -86,7 +87,8 @@ def program(setup: Sequence[str], lines: Sequence[str], claim: Sequence[str]) ->
         name = "datetime." if kind.__module__ == "datetime" else f"{kind.__name__}("
         if re.search(rf"(?<![\w.]){re.escape(name)}", code):
             imports.append(line)
-    return snippet([*setup, *imports], [*lines, *claim])
+    body = ast.unparse(ast.parse("\n".join([*lines, *claim])))  # without needless brackets
+    return snippet([*setup, *imports], body.splitlines())
 
 
 def _as_statement(call: str, seen: Seen) -> list[str]:

@@ -122,7 +122,7 @@ class Evidence:
         }
         best = max(precision.values())
 
-        def generality(number: int) -> tuple[bool, bool, float, int]:
+        def generality(number: int) -> tuple[bool, bool, bool, float, int]:
             statement = self._changes[number].statement
             name = attribute[1].replace(HOLE, "").strip(".()") if attribute else ""
             names = {part.strip("_") for part in (*statement.mentions, *statement.scope)}
@@ -133,6 +133,7 @@ class Evidence:
             return (
                 name in names,
                 is_shown,
+                bool(self._changes[number].old_places),  # new code runs because old code calls it
                 math.sqrt(differing[number]) * overall * nearness,
                 number,
             )

@@ -6,7 +6,7 @@ import functools
 import inspect
 import itertools
 import json
-from collections.abc import Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -59,7 +59,10 @@ class DiffState(State):
 
 
 class DiffExplorer(Explorer[DiffState]):
-    """Aims calls at the changes, with their `constants`."""
+    """Aims calls at the changes, with their `constants`.
+
+    uses_of: gives known calls of the methods of a class.
+    """
 
     def __init__(
         self,
@@ -70,8 +73,10 @@ class DiffExplorer(Explorer[DiffState]):
         seed: str,
         player: Player,
         constants: Sequence[object],
+        uses_of: Callable[[type], list[Call]],
     ) -> None:
         self._player, self._constants = player, constants
+        self._uses_of = functools.cache(uses_of)
         self._recorded_size = self._lost = 0
         self.seconds_to_guess = 0.05 if not state.slices else 0.2
         self._last: tuple[Trial, Seen] | None = None
@@ -197,16 +202,28 @@ class DiffExplorer(Explorer[DiffState]):
         return (state.is_mutator or super().is_step(call, result)) and self.random.random() < 0.3
 
     def examine(self, call: Call, result: Result, is_fair: bool) -> None:
-        """Call what a call returned, if that is a function, and now and then repeat a call."""
+        """Use what a call returned, and now and then repeat a call."""
         if call.is_step:
             return
         if self.random.random() < 0.03:  # state can outlive a call
             self.run(call)
+        is_new = self.state.idle == 0
+        if self._player.changes_in(result.reached) and (is_new or self.random.random() < 0.1):
+            self._call_methods(call, type(result.value))
         for depth in range(2):  # a decorator gives a function in turn
             if not inspect.isroutine(result.value) and type(result.value) is not functools.partial:
                 return
             call = self._call_of_function(call, may_decorate=depth == 0)
             result = self.run(call)
+
+    def _call_methods(self, making: Call, kind: type) -> None:
+        """Call some methods of an object that changed code made, since only they may show it."""
+        uses = self._uses_of(kind) if self.package.defines(kind) else []
+        for use in self.random.choices(uses, k=3) if uses else ():
+            call = use.but(0, making)
+            if self.random.random() < 0.5:
+                call = self.calls.colliding(call)
+            self.run(call)
 
     def _call_of_function(self, function: Call, may_decorate: bool) -> Call:
         """Return a call, with guessed arguments, of the function that another call returns."""

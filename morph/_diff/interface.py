@@ -37,6 +37,7 @@ class Description(TypedDict, total=False):
     setup: list[str]
     value: Observation  # if it is plain data
     parameters: list[Parameter]
+    identity: int  # of a function or class, which may have several names
 
 
 def public_names(package: Package) -> Iterator[Name]:
@@ -94,6 +95,7 @@ def description_of(name: Name, observer: Observer) -> Description | None:
     if _is_plain(thing):
         description["value"] = observer.observe(thing)
     elif callable(thing):
+        description["identity"] = id(getattr(thing, "__func__", thing))
         with contextlib.suppress(TypeError, ValueError):  # it has no signature
             parameters = signature_of(thing).parameters.values()
             description["parameters"] = [_parameter(found, observer) for found in parameters]

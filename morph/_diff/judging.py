@@ -117,6 +117,7 @@ class Judge:
                 self._evidence.asides[Aside.NEW_NAME][".".join(filter(None, name))] = ""
         claims: list[NameClaim] = []
         gone: list[str] = []
+        compared: set[tuple[int, int]] = set()
         for name, old, new in zip(names, described[OLD], described[NEW], strict=False):
             if old is None or ".".join(name).startswith(tuple(gone)):
                 continue
@@ -124,6 +125,10 @@ class Judge:
                 gone.append(".".join(filter(None, name)) + ".")
             elif "value" in old and (number := change_defining(name, self._changes)) is not None:
                 self._evidence.reached.add(number)
+            elif "identity" in old and "identity" in new:
+                if (old["identity"], new["identity"]) in compared:
+                    continue
+                compared.add((old["identity"], new["identity"]))
             claims += name_claims(name, old, new, self._changes)
         return claims
 

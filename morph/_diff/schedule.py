@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -25,6 +25,7 @@ class Entry:
     title: str  # as users know it
     function: str  # as a call names it
     family: str  # the name of its class, or else its own
+    bases: list[str]  # of a class, as far as they are the package's
     parameters: list[str]  # the names of the first positions
     is_chosen: bool  # it is part of the target
     is_exported: bool
@@ -99,17 +100,20 @@ class Schedule:
         families: defaultdict[str, float] = defaultdict(float)
         waiting = 0.0  # the claim of subjects that have found no input yet
         for entry, claim in claims.items():
-            families[entry.family] = max(families[entry.family], claim)
+            for family in (entry.family, *entry.bases):
+                families[family] = max(families[family], claim)
             if entry.slices and entry.problem:
                 waiting += claim / entry.slices**2
         makers = [entry for entry in entries if entry.is_maker and not entry.slices]
+        sizes = Counter(entry.family for entry in entries)
         weights = {}
         for entry in entries:
             weight = claims[entry] + spare / len(entries) * (1 if entry.is_chosen else 0.1)
             if entry.is_class and not entry.slices:  # its methods need objects
                 weight += 4 * families[entry.family]
             elif entry.is_class or entry.is_method:  # and the objects need histories
-                weight += families[entry.family] * (0.06 if entry.slices else 0.12)
+                share = min(0.06, 0.8 / sizes[entry.family])
+                weight += families[entry.family] * share * (1 if entry.slices else 2)
             if entry in makers:
                 weight += waiting / len(makers)
             if entry.problem and entry.slices:

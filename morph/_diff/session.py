@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from morph._code.recipes import Code, named, public_name
+from morph._code.recipes import Call, Code, named, public_name
 from morph._diff.exploring import DiffExplorer, DiffState
 from morph._diff.interface import Description, Name, description_of, public_names
 from morph._diff.playing import Played, Player
@@ -48,10 +48,27 @@ class DiffSearch(Search[DiffState]):
                     if len(self.pool.results.at(base.__name__)) < _MOST_READY:
                         self.pool.results.put(base.__name__, named(module.__name__, name))
 
+    def uses_of(self, kind: type) -> list[Call]:
+        """Return the known calls of a class's methods. Much used ones thus have many."""
+        return [
+            call
+            for name, subject in self.package.subjects.items()
+            if subject.is_method and subject.owner in kind.__mro__
+            for call in self.states[name].given or self.states[name].examples[:2]
+            if not self.states[name].is_stopped
+        ]
+
     def explorer(self, name: str) -> DiffExplorer:
         subject, state, seed = self.package.subjects[name], self.states[name], self.limits.seed
         return DiffExplorer(
-            subject, self.package, self.pool, state, str(seed), self.player, self.constants
+            subject,
+            self.package,
+            self.pool,
+            state,
+            str(seed),
+            self.player,
+            self.constants,
+            self.uses_of,
         )
 
 
@@ -111,11 +128,13 @@ class DiffSession(Session):
         """Return the fields of the parent's `Entry` for a subject."""
         owner = subject.owner
         is_hidden = owner is not None and id(owner) not in self._search.package.by_identity
+        bases = subject.thing.__mro__[1:] if subject.is_class else ()
         return {
             "name": subject.name,
             "title": _title(subject),
             "function": getattr(subject.function, "text", subject.function),
             "family": owner.__name__ if owner else subject.short_name,
+            "bases": [base.__name__ for base in bases if self._search.package.defines(base)],
             "parameters": [subject.name_of(slot) for slot in range(8)],
             "is_chosen": is_chosen,
             "is_exported": subject.is_exported,

@@ -183,7 +183,12 @@ class Calls:
         slot = self.random.choice(slots)
         kind = kind_of(call.arguments[slot])
         met = [part for part in walk(call.arguments[0]) if kind_of(part) == kind]
-        return call.but(slot, self.random.choice(met)) if met else call
+        if not met:
+            return call
+        part = self.random.choice(met)
+        if type(part) is str and self.random.random() < 0.3:  # it may be an alphabet or a prefix
+            part = part[: self.random.randint(1, 3)]
+        return call.but(slot, part)
 
     def _related(self, call: Call) -> Call | None:
         """Make one argument equal or proportional to another, overlap it, or resize both."""

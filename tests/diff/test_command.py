@@ -189,7 +189,7 @@ def test_inputs_come_from_the_projects_tests_on_the_old_side_too(project, capsys
     project.write("shop.py", version(source, 2))
     project.write("tests/test_shop.py", "")
     assert main(["diff", "shop", "--seconds=20", "--fail"]) == 1
-    assert "shop.opened((shop.Key('ses') + 'ame')) == 1" in capsys.readouterr().out
+    assert "shop.opened(shop.Key('ses') + 'ame') == 1" in capsys.readouterr().out
 
 
 def test_the_projects_own_environment_runs_the_subject(project, capsys, monkeypatch):
