@@ -40,6 +40,8 @@ from morph._values.kinds import is_array
 _MOST_CALLS = 60  # that are kept for one subject
 _MOST_CODE = 3000  # characters for one call
 _PROMPT = re.compile(r"^(\s*)(?:>>>|\.\.\.|In \[\d+\]:)(?: |$)", re.M)
+_STATEMENT = re.compile(r"\s*(import |from |def |class |for |with |@|[\w.,\[\]'\" ]+=|[\w.\[]+\()")
+_SHORT_NAME = re.compile(r"(?<![\w.])([A-Za-z]{1,4})\.(\w+)\(")
 _READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec", "namedtuple"}
 _OPERATORS: dict[type, str] = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv"}
 _OPERATORS |= {ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul"}
@@ -47,7 +49,7 @@ _OPERATORS |= {ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor"}
 
 
 class _Rewriter(ast.NodeTransformer):
-    """Sends the calls and the binary operators of some code through the recorder."""
+    """Sends the calls, binary operators and subscripts of some code through the recorder."""
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)
@@ -59,11 +61,31 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if type(node.op) not in _OPERATORS:
             return node
-        arguments = [ast.Constant(_OPERATORS[type(node.op)]), node.left, node.right]
-        return ast.Call(ast.Name("_morph_operated", ast.Load()), arguments, [])
+        return _operation(_OPERATORS[type(node.op)], node.left, node.right)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.ctx, ast.Load):
+            return node
+        return _operation("__getitem__", node.value, node.slice)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        self.generic_visit(node)
+        target, *others = node.targets
+        if others or not isinstance(target, ast.Subscript):
+            return node
+        return ast.Expr(_operation("__setitem__", target.value, target.slice, node.value))
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
+        node.value = node.value and self.visit(node.value)  # a dataclass reads the hint as text
+        return node
 
     def visit_MatchValue(self, node: ast.MatchValue) -> ast.pattern:
         return node  # `case 1 + 2j` may hold no call
+
+
+def _operation(name: str, *operands: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name("_morph_operated", ast.Load()), [ast.Constant(name), *operands], [])
 
 
 class Recorder:
@@ -111,11 +133,15 @@ class Recorder:
 
         return call
 
-    def _operated(self, name: str, left: Any, right: Any) -> Any:
-        """Apply a binary operator, and record that if it is one of the package's."""
-        function = getattr(operator, name)
-        is_own = self._package.defines(type(left)) or self._package.defines(type(right))
-        return (self._recorded(function) if is_own else function)(left, right)
+    def _operated(self, name: str, left: Any, *rest: Any) -> Any:
+        """Apply an operator, and record that if it is one of the package's."""
+        function, defines = getattr(operator, name), self._package.defines
+        if name in _OPERATORS.values():
+            if defines(type(left)) or defines(type(rest[0])):
+                return self._recorded(function)(left, *rest)
+        elif defines(type(left)) and hasattr(type(left), name) and not isinstance(left, type):
+            return self._recorded(getattr(left, name))(*rest)
+        return function(left, *rest)
 
     @contextlib.contextmanager
     def keeping(self, subject: Subject, call: Call) -> Iterator[None]:
@@ -192,6 +218,9 @@ class Recorder:
         top = self._package.top
         scope = {"np": sys.modules.get("numpy"), self._package.name: top, **vars(top)}
         scope |= {**names, "__name__": "__example__"}
+        for short, member in _SHORT_NAME.findall(text):  # examples often take `pd` as known
+            if member in vars(top):
+                scope.setdefault(short, top)
         deadline = min(deadline, time.monotonic() + 1 + len(text) / 5000)
         for statement in _statements(text):
             if time.monotonic() < deadline:
@@ -250,12 +279,11 @@ def _is_plain(value: object) -> bool:
 def _statements(text: str) -> Iterator[str]:
     """Yield the stretches of a text that are Python statements, in prompts, blocks or quotes."""
     lines = _PROMPT.sub(r"\1", text).splitlines()
+    prompted = {at for at, line in enumerate(text.splitlines()) if line.lstrip().startswith(">>>")}
     at = 0
     while at < len(lines):
         line, size = lines[at], 1
-        if re.match(
-            r"\s*(import |from |def |class |for |with |@|[\w.,\[\]'\" ]+=|[\w.\[]+\()", line
-        ):
+        if at in prompted or _STATEMENT.match(line):
             indent = len(line) - len(line.lstrip())
             for end in range(at + 1, min(at + 40, len(lines)) + 1):
                 following = lines[end] if end < len(lines) else ""

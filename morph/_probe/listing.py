@@ -11,7 +11,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from morph._base.errors import UsageError
@@ -62,6 +62,9 @@ class Lister:
         for kind in self._loaded_classes() if self._is_thorough else ():
             for method in self._methods(kind, None):
                 self._add(method)
+        for path in () if self._is_thorough else modules:
+            for method in self._methods_of_constants(path):
+                self._add(method)
         return package
 
     def _title(self, path: str, name: str, thing: Any) -> str:
@@ -79,6 +82,8 @@ class Lister:
             self._package.left_out[subject.name] = "it is async"
         elif isinstance(code, Code) and not re.fullmatch(_DOTTED, code.text):
             self._package.left_out[subject.name] = "no import statement can name its module"
+        elif subject.is_method and 0 not in subject.parameters:
+            self._package.left_out[subject.name] = "its signature has no place for its object"
         else:
             self._package.add(subject)
 
@@ -101,6 +106,18 @@ class Lister:
                 self._package.left_out[module] = f"importing it raised {type(error).__name__}"
             else:
                 yield from self._modules(module)
+
+    def _methods_of_constants(self, path: str) -> Iterator[Subject]:
+        """Yield, as functions, the methods of a module's public objects of private classes."""
+        for name, value in list(vars(sys.modules[path]).items()):
+            kind = type(value)
+            is_private = kind.__name__.startswith("_") and kind.__module__ == path
+            if name.startswith("_") or not is_private or callable(value):
+                continue
+            for member, function in vars(kind).items():
+                if not member.startswith("_") and isinstance(function, staticmethod | FunctionType):
+                    dotted = f"{name}.{member}"
+                    yield Subject(f"{path}.{dotted}", function.__get__(value), named(path, dotted))
 
     def _loaded_classes(self) -> Iterator[type]:
         """Yield the classes that the package's loaded modules define, also inside classes."""

@@ -141,10 +141,12 @@ class Search(Generic[StateT]):
         if self.limits.tests:
             run_tests = functools.partial(Recorder.run_tests, seconds=seconds)
             yield job(run_tests, [self.limits.tests]), seconds + GRACE
-        subjects = list(dict.fromkeys([*self.chosen, *package.subjects.values()]))
-        for start in range(0, len(subjects), _BATCH):
-            if self.left(0.25) > 0:
-                yield self._doc_job(subjects[start : start + _BATCH])
+        # The example of another subject may end its fork, which must not cost those of the target.
+        chosen = set(self.chosen)
+        for subjects in (self.chosen, [s for s in package.subjects.values() if s not in chosen]):
+            for start in range(0, len(subjects), _BATCH):
+                if self.left(0.25) > 0:
+                    yield self._doc_job(subjects[start : start + _BATCH])
         for start in range(0, len(package.modules), _BATCH):
             if self.left(0.3) > 0:
                 yield job(Recorder.read_module_doc, package.modules[start : start + _BATCH]), 4
