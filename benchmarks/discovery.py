@@ -7,7 +7,9 @@
 
 The last part reads its verdicts from discovery_labels.json. They are model-labelled, and a finding
 without one, or a repeat of another, counts as false. Each release is installed into .cache/ on
-first use. `--quick` runs only the planted faults.
+first use, and the findings of each module stay in .cache/discovery/, as MODULE.txt and MODULE.json.
+After labelling them, `--rescore` counts them again with no new search. `--quick` runs only the
+planted faults.
 """
 
 from __future__ import annotations
@@ -60,38 +62,34 @@ def installed(pin: str) -> Path:
 class Runs:
     """Runs the command once for each module, in a scratch home and folder."""
 
-    def __init__(self, seconds: float, seed: int) -> None:
+    def __init__(self, seconds: float, seed: int, searches: bool) -> None:
         self.flags = [f"--seconds={seconds}", f"--seed={seed}"]
+        self.searches = searches
         self.cpu_seconds: list[float] = []
-        self.done: dict[str, dict] = {}
+        self.done: set[str] = set()
 
     def of(self, pin: str | None, target: str) -> dict:
-        if target not in self.done:
-            print(f"searching {target}", file=sys.stderr)
-            output = CACHE / "discovery" / f"{Path(target).name}.json"
-            output.parent.mkdir(parents=True, exist_ok=True)
-            command = "import sys; from morph._cli import main; sys.exit(main())"
-            path = [ROOT, installed(pin)] if pin else [ROOT]
-            before = sum(os.times()[2:4])
-            with tempfile.TemporaryDirectory() as home:
-                subprocess.run(
-                    [
-                        sys.executable,
-                        "-c",
-                        command,
-                        "discover",
-                        target,
-                        f"--json={output}",
-                        *self.flags,
-                    ],
-                    cwd=home,
-                    env=os.environ | {"HOME": home, "PYTHONPATH": os.pathsep.join(map(str, path))},
-                    stdout=subprocess.DEVNULL,
-                    check=True,
-                )
-            self.cpu_seconds.append(sum(os.times()[2:4]) - before)
-            self.done[target] = json.loads(output.read_text())
-        return self.done[target]
+        output = CACHE / "discovery" / f"{Path(target).name}.json"
+        if self.searches and target not in self.done:
+            self.search(pin, target, output)
+            self.done.add(target)
+        return json.loads(output.read_text())
+
+    def search(self, pin: str | None, target: str, output: Path) -> None:
+        print(f"searching {target}", file=sys.stderr)
+        output.parent.mkdir(parents=True, exist_ok=True)
+        path = [ROOT, installed(pin)] if pin else [ROOT]
+        command = [sys.executable, "-m", "morph", "discover", target, f"--json={output}"]
+        before = sum(os.times()[2:4])
+        with tempfile.TemporaryDirectory() as home, output.with_suffix(".txt").open("w") as text:
+            subprocess.run(
+                [*command, *self.flags],
+                cwd=home,
+                env=os.environ | {"HOME": home, "PYTHONPATH": os.pathsep.join(map(str, path))},
+                stdout=text,
+                check=True,
+            )
+        self.cpu_seconds.append(sum(os.times()[2:4]) - before)
 
     def keys(self, pin: str | None, target: str) -> list[str]:
         return [f"{one['subject']}:{one['relation']}" for one in self.of(pin, target)["findings"]]
@@ -127,18 +125,21 @@ def reach(runs: Runs) -> dict:
 
 
 def unseen(runs: Runs) -> dict:
-    first, others, rows = [], [], []
+    first, others, rows, with_a_bug = [], [], [], set()
     packages = json.loads(LABELS.read_text())["packages"]
     for package in packages:
         for rank, key in enumerate(runs.keys(package["release"], package["module"]), 1):
             verdict = package["findings"].get(key, {"verdict": "unlabelled"})["verdict"]
             (first if rank <= 3 else others).append(verdict == "bug")
             rows.append([key, rank, verdict])
+            if rank <= 3 and verdict == "bug":
+                with_a_bug.add(package["module"])
     table(["finding", "rank", "verdict"], rows)
     return {
         "unseen_packages": len(packages),
         "first_three": len(first),
         "first_three_real": sum(first),
+        "packages_with_a_real_one": len(with_a_bug),
         "real_bugs": sum(first + others),
         "findings": len(rows),
     }
@@ -149,12 +150,15 @@ def main() -> None:
     flags = parser(__doc__)
     flags.add_argument("--seconds", type=float, default=60, help="for each module")
     flags.add_argument("--only", choices=parts, action="append", help="run only this part")
+    flags.add_argument("--rescore", action="store_true", help="count the last run's findings")
     options = flags.parse_args()
-    runs = Runs(15 if options.quick else options.seconds, options.seed)
+    runs = Runs(15 if options.quick else options.seconds, options.seed, not options.rescore)
     results = {}
     for name in options.only or (["planted"] if options.quick else parts):
         results |= parts[name](runs)
-    figures(results | {"mean_cpu_seconds": round(statistics.mean(runs.cpu_seconds), 1)})
+    if runs.cpu_seconds:
+        results["mean_cpu_seconds"] = round(statistics.mean(runs.cpu_seconds), 1)
+    figures(results)
 
 
 if __name__ == "__main__":
