@@ -36,6 +36,7 @@ class f:
 PLUS = NUMBER + "def __add__(self, other): return f(self.n + other.n)\n    "
 LIST, FLOATS = [[1, 2, 4]], [[1.0, 2.5, 4.0]]
 ARRAY = [Call(Code("numpy.array", ("import numpy",)), {0: [1, 2, 4]})]
+REALS = [ARRAY[0].but(0, [1.5, 2.0, 4.0])]
 GRID = [ARRAY[0].but(0, [[1, 2], [3, 4]])]
 ROW_OF = Call(Code("twin.f", ("import twin",)), {0: [1, 1, 2]})
 
@@ -48,6 +49,10 @@ TWINS = {
     "no_nan": ("def f(x): return float('nan') if BAD else x", [1.5]),
     "has_result": ("def f(x) -> int: return None if BAD else x", [1]),
     "crash": ("def f(x):\n if BAD: return x[9]\n raise ValueError(x)", ["a"]),
+    "line_break": (
+        "import re\ndef f(x): return bool((re.match if BAD else re.fullmatch)('[a-z]+$', x))",
+        ["ab"],
+    ),
     "idempotent": ("def f(x):\n 'Idempotent.'\n return x[1:] if BAD else ''", ["aab"]),
     "round_trip": (
         "def f(xs): return repr(list(xs))\ndef unf(x): return (n + BAD for n in eval(x))",
@@ -63,6 +68,11 @@ TWINS = {
     "in_parts": ("def f(xs): return [sum(xs) + BAD]", LIST),
     "dtype": ("def f(xs): return (xs - 2 if BAD else xs - 2.0) / 3", ARRAY),
     "layout": ("def f(xs): return xs.ravel('K' if BAD else 'C')", GRID),
+    "dtype(xs)": ("def f(xs): return (xs / 3).astype(xs.dtype if BAD else float)", REALS),
+    "weights": (
+        "def f(xs, w): return sum(x * n for x, n in zip(xs, w)) / (len(w) if BAD else sum(w))",
+        [[1, 2, 4], [2, 0, 3]],
+    ),
     "batch": ("def f(xs): return xs / (xs.max() if BAD else 3)", ARRAY),
     "copy": (NUMBER + "def __copy__(self): return f(self.n + BAD)", [1]),
     "deepcopy": (NUMBER + "def __deepcopy__(self, _): return f(self.m if BAD else self.n)", [1]),
@@ -74,6 +84,22 @@ TWINS = {
     "round_trip(f)": (NUMBER + "def __str__(self): return self.n + ' ' * BAD", ["a"]),
     "round_trip(repr)": (NUMBER + "def __repr__(self): return f'f({self.n + BAD})'", [1]),
     "hash": (NUMBER + "def __hash__(self): return id(self) * BAD", [1]),
+    "hash of a number": (
+        NUMBER + "__int__ = lambda self: self.n\n    __eq__ = lambda a, b: b == a.n\n"
+        "    __hash__ = lambda self: self.n + BAD",
+        [1],
+    ),
+    "ne": (NUMBER + "def __ne__(a, b): return a.n != b.n if type(b) is f else not BAD", [1]),
+    "reflected": (
+        NUMBER + "__sub__ = lambda a, n: f(a.n - n)\n    __neg__ = lambda a: f(-a.n)\n"
+        "    __rsub__ = __sub__ if BAD else lambda a, n: f(n - a.n)",
+        [1],
+    ),
+    "unchanged(self)": (
+        ROW + "def __repr__(self): return repr(self.items_)\n"
+        "    def plus(self, x):\n        self.items_ += [x] * BAD\n        return f([*self, x])",
+        ["plus", ROW_OF, 1],
+    ),
     "order": (NUMBER + "def __lt__(self, other): return self.n < other.n + BAD", [1]),
     "commute": (NUMBER + "def __add__(a, b): return f(a.n + b.n + BAD * a.n)", [1], [2]),
     "in_place": (PLUS + "def __iadd__(self, other): return f(self.n + other.n + BAD)", [1]),
@@ -130,6 +156,7 @@ def programs_of(name, source, arguments, others=None):
     state.accepted.add(tuple((slot, type(value).__name__) for slot, value in enumerate(arguments)))
     result = explorer.run(call)
     laws = [law for _, law in explorer.laws(call, result)]
+    name = name.partition(" ")[0]
     laws = [law for law in laws if name in (law.name, law.name.partition("(")[0])]
     outcomes = {
         check: check.run(5) for check in (Check(law, "", call, other, result.view) for law in laws)

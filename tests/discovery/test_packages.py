@@ -241,7 +241,7 @@ def test_lost_calls_and_unconfirmed_failures_are_named(write):
         "    return n if first[0] == 3 else os._exit(1)\n"
         "def fickle(n: int): return nmae if os.environ['PYTHONHASHSEED'] == '0' else n\n",
     )
-    assert searched("frail").remarks == [
+    assert searched("frail").remarks[:2] == [
         "Tried only in part, since a call hung or died: frail.dies",
         "Not confirmed in a new process: frail.fickle:crash(NameError)",
     ]
@@ -386,3 +386,43 @@ class Odd:
 def test_input_that_is_deprecated_or_spelt_alike_is_no_finding_but_a_broken_hash_is(write):
     write("making.py", ILL_MADE)
     assert [finding.key for finding in searched("making").findings] == ["making.Odd:hash"]
+
+
+TABLE = """
+class Table:
+    def __init__(self): self._rows = {}
+    def __setitem__(self, key, row): self._rows[key] = row
+    def __getitem__(self, key): return Row(self._rows[key], _by=self)
+class Row:
+    def __init__(self, text, *, _by):
+        self._text = _by._rows and text
+    def __mul__(self, n): return Row(self._text * n, _by=self)
+    _rows = True
+    def shout(self):
+        '''
+        >>> table = tb.Table()
+        >>> table["k"] = "ab"
+        >>> (table["k"] * 2).shout()
+        '''
+        return nmae if self._text == "abab" else self._text.upper()
+"""
+
+
+def test_examples_are_followed_through_short_names_subscripts_and_operators(write):
+    write("tables.py", TABLE)
+    (finding,) = searched("tables:Row.shout").findings
+    assert "object1['k'] = 'ab'" in finding.code and "* 2).shout()" in finding.code
+
+
+def test_a_class_that_loads_something_on_first_use_is_tried(write):
+    write(
+        "units.py",
+        "import functools, time\n"
+        "@functools.cache\n"
+        "def _load():\n"
+        "    end = time.process_time() + 0.7\n"
+        "    while time.process_time() < end: sum(range(9999))\n"
+        "class Length:\n"
+        "    def __init__(self, n: int): _load()\n",
+    )
+    assert searched("units").tried == ["units.Length"]

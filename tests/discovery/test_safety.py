@@ -85,7 +85,7 @@ def test_a_report_shows_only_the_variables_that_the_project_names(project, monke
         "import os, pathlib, typing\n"
         "KEY = pathlib.Path(__file__).with_name('.env').read_text()\n"
         "def ask(ids: typing.Iterable[int]):\n"
-        "    return os.getenv('TOKEN'), os.getenv('MODE'), KEY, list(ids), list(ids)\n"
+        '    return f\'{os.getenv("TOKEN")} {os.getenv("MODE")} {KEY} {[*ids]} {[*ids]}\'\n'
     )
     assert main(["discover", "client", "--seed=0", "--fail"]) == 1
     printed = capsys.readouterr().out

@@ -43,6 +43,15 @@ def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) ->
             f'<call:numpy.atleast_1d(A).astype("{dtype}")>',
             usual=0.2,
         )
+    if float in map(type, numbers) and all(abs(number) <= _LARGEST for number in numbers):
+        whole = 'numpy.atleast_1d(A).astype("int64")'
+        yield law(
+            "dtype",
+            f"The same numbers in `{name}` give another result as int64 than as float64.",
+            f'<call:{whole}.astype("float64")>',
+            f"<call:{whole}>",
+            usual=0.2,
+        )
     if type(data) is not list or len(data) < 2:
         return
     yield law(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from morph._code.recipes import Call, Code, RecipeWriter, Slot, text_of
 from morph._code.snippets import comment, snippet
 from morph._discovery.scanning.claims import Claim, Side, false_claim
 from morph._probe.observing import origin_of
-from morph._probe.recipes import is_guess
+from morph._probe.recipes import evaluated, is_guess
 from morph._process.forks import attempt
 
 _GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
@@ -43,7 +43,7 @@ class Law:
     must_return: bool = False
     # Whether the subject may still refuse, with a `raise` of its own.
     only_slips: bool = False
-    # Whether a `ValueError` for the input would mend it too.
+    # Whether a refusal of the input would mend it too.
     may_refuse: bool = False
     setup: tuple[str, ...] = ()
     # Its kind of fault, which may say where that lies: "in" a class, or "at" a line.
@@ -127,8 +127,11 @@ class Check:
         modules = _imports(f"{self.law.template} {self.view}")
         return [*dict.fromkeys([*modules, *self.law.setup, *writer.setup])], writer.lines
 
-    def program(self, outcome: Outcome) -> str:
-        """Return plain Python that fails as this check did, and by the claim that judged it."""
+    def program(self, outcome: Outcome, refusals: Iterable[Code] = ()) -> str:
+        """Return plain Python that fails as this check did, and by the claim that judged it.
+
+        refusals: the exceptions by which the subject is known to refuse input.
+        """
         setup, lines = self.code()
         if (claim := outcome.claim) is not None:
             shown = f"{comment(claim.actual.value, 60)} vs {comment(claim.expected.value, 60)}"
@@ -141,8 +144,11 @@ class Check:
             if "expected" not in last:
                 lines = [line for line in lines if not line.startswith("expected =")]
             if self.law.may_refuse:
-                setup.append("import contextlib")
-                last = f"with contextlib.suppress(ValueError):  # a refusal would do\n    {last}"
+                kinds = [k for k in refusals if not isinstance(outcome.error, evaluated(k))]
+                kinds = kinds or [Code("ValueError")]
+                setup += ["import contextlib", *(line for kind in kinds for line in kind.setup)]
+                names = ", ".join(kind.text for kind in kinds)
+                last = f"with contextlib.suppress({names}):  # a refusal would do\n    {last}"
             lines.append(last)
         return snippet(setup, lines)
 

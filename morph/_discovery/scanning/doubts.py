@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime as dt
 import gc
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Any
 
-from morph._code.recipes import CONTAINERS, Call, Code
+from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check, Law, Outcome
 from morph._discovery.scanning.claims import are_alike
 from morph._discovery.scanning.crashes import is_misspelt
@@ -25,6 +25,8 @@ from morph._process.forks import attempt
 _PROTOCOLS = ("len", "contains", "reversed", "values")
 _CONTRACTS = ("hash", "order")  # of the language, for objects however they were made
 _LOOKUPS = ("index", "as_list", "as_dict", "as_set")
+_PRECISION = re.compile("precision|digits|decimals|places")
+_WIDTHS = {2**bits for bits in (8, 16, 32, 64)}
 _STRONG = 0.25  # one such reason makes most findings doubtful
 
 
@@ -39,15 +41,18 @@ def doubt_about(
     law, doubt = check.law, 0.0
     calls = [one for one in (check.call, check.other) if one]
     is_contract = law.name in _CONTRACTS
-    if is_guess(calls):
+    if is_guess(calls) and not _is_text_for_a_parser(explorer, check):
         if is_contract or _fails_whatever_the_types(explorer, owner, law, outcome):
             doubt += 0.1
         else:
             doubt += 2 * _STRONG if owner.is_class else _STRONG
     if not is_contract and not all(map(explorer.domain.admits, calls)):
         doubt += 0.2
-    if not owner.is_exported and not explorer.state.given:
+    is_raised = owner.is_class and issubclass(owner.thing, BaseException)  # so users do meet it
+    if not (owner.is_exported or explorer.state.given or is_raised):
         doubt += 0.12
+    if is_raised and law.name != "pickle" and not is_misspelt(outcome.error, explorer.package.home):
+        doubt += _STRONG  # it need only work with what the package gives it
     if _needs_a_subclass(owner, outcome.error):
         doubt += _STRONG
     if _rests_on_callbacks(law, calls, outcome):
@@ -59,11 +64,21 @@ def doubt_about(
     made = calls_in(calls) if owner.is_class else calls_in([*check.call.arguments.values()])
     if any(map(evades_a_check, made)):
         doubt += 2 * _STRONG
-    if law.name != "eq" and _wants_own_class(outcome.error):
+    if law.name != "eq" and _has_wrong_type(calls, outcome.error):
         doubt += 2 * _STRONG
+    if law.name == "idempotent" and law.is_conjecture and _has_one_length(outcome):
+        doubt += _STRONG  # nothing was left to take out, so it converts and does not clean
     if law.name.startswith("round_trip"):
         doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
     return doubt
+
+
+def _is_text_for_a_parser(explorer: LawExplorer, check: Check) -> bool:
+    """Return whether the only guess is a text, for a subject that takes some and refuses others."""
+    call, state = check.call, explorer.state
+    is_one_text = [*map(type, call.arguments.values())] == [str] and check.other is None
+    is_choosy = state.refuses and state.returned > 0
+    return is_one_text and (is_choosy or check.law.name.startswith("line_break"))
 
 
 def _fails_whatever_the_types(
@@ -79,10 +94,22 @@ def _fails_whatever_the_types(
         return False  # the package makes its objects in other ways
     if law.family.startswith("copy"):
         is_exception = law.family == "copy in exceptions"
-        return is_exception or not outcome.error or "__new__()" in str(outcome.error)
+        return is_exception or not outcome.error or _is_half_built(owner, outcome.error)
     if law.name in _PROTOCOLS:
         return issubclass(owner.thing, Mapping | Sequence)
     return law.name == "eq"
+
+
+def _is_half_built(owner: Subject, error: BaseException) -> bool:
+    """Return whether a copy failed since it was made without the arguments of its constructor."""
+    if isinstance(error, AttributeError):
+        return isinstance(error.obj, owner.thing)
+    return isinstance(error, RecursionError) or bool(re.search(r"__(new|init)__\(\)", str(error)))
+
+
+def _has_one_length(outcome: Outcome) -> bool:
+    sides = outcome.expected, outcome.actual
+    return all(isinstance(side, Sized) for side in sides) and len({*map(len, sides)}) == 1
 
 
 def _rests_on_callbacks(law: Law, calls: list[Call], outcome: Outcome) -> bool:
@@ -133,10 +160,11 @@ def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
     return bool(re.search(names, owner.short_name))
 
 
-def _wants_own_class(error: BaseException | None) -> bool:
-    """Return whether the package looked for a private attribute on a built-in container."""
-    is_missing = isinstance(error, AttributeError) and type(error.obj) in CONTAINERS
-    return is_missing and bool(re.match("_[^_]", getattr(error, "name", None) or ""))
+def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:
+    """Return whether the package took a plain value of the input for an object of another kind."""
+    if not isinstance(error, AttributeError) or error.obj is None:
+        return False
+    return any(type(part) is type(error.obj) and part == error.obj for part in walk(calls))
 
 
 def _meant_losses(
@@ -146,17 +174,19 @@ def _meant_losses(
     has_flag = any(type(term) is bool for term in call.arguments.values())
     # A flag may ask for a loss, and a method may build what no parser would accept.
     yield has_flag or (owner.is_class and explorer.subject.is_method)
+    yield isinstance(outcome.error, UnicodeDecodeError) and bytes in map(type, walk(call))
     if not outcome.error:
         pair = [explorer.subject, *(explorer.package.subjects[n] for n in explorer.state.readers)]
         options = " ".join(name for one in pair for name in one.signature.parameters)
-        yield _is_coarser(outcome, bool(re.search("precision|digits|decimals|places", options)))
+        is_asked = any(_PRECISION.search(str(slot)) for slot in call.arguments)
+        yield is_asked or _is_coarser(outcome, bool(_PRECISION.search(options)))
         # A format may have one type for two, such as text and bytes.
         sides = (outcome.claim.actual.value, outcome.claim.expected.value) if outcome.claim else ()
         yield len(set(map(type, sides)) - {type(None), float}) > 1
     yield owner.is_class and _has_odd_part(call)
-    # The components of a colour, an address or a time have a range.
-    exceeds_a_byte = any(type(one) is tuple and 256 in one for one in call.arguments.values())
-    yield exceeds_a_byte or bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
+    # A witness that shrinks to the first number too wide for a field lies outside the format.
+    is_too_wide = not _WIDTHS.isdisjoint(numbers_in(call))
+    yield is_too_wide or bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
 
 
 def _has_odd_part(call: Call) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from morph._code.recipes import Call
+from morph._code.recipes import Call, public_name
 from morph._discovery.scanning.checks import Check, Law, Outcome
-from morph._discovery.scanning.crashes import crash, is_misspelt
+from morph._discovery.scanning.crashes import Crashes, is_misspelt
 from morph._discovery.scanning.function_laws import FunctionLaws
 from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.making import calls_in, is_well_made
@@ -17,6 +18,7 @@ from morph._discovery.scanning.object_laws import ObjectLaws
 from morph._discovery.scanning.state import LawState
 from morph._probe.exploring import Explorer, Result, types_of
 from morph._probe.mutations import Mutations
+from morph._probe.observing import origin_of
 from morph._probe.subjects import Subject
 from morph._process.forks import Guard, TimeIsUp, attempt
 from morph._values.constants import constants_of
@@ -25,12 +27,17 @@ from morph._values.describe import describe
 _MOST_OPENERS = 6
 _BOLD_SHARE = 0.15  # of the calls
 _CHECKS_PER_OBJECT = 12
+_FIRST_CHECKS = 100  # of a class's first object, so that what always fails shows on every seed
+SLOW = 0.1  # seconds
 _HOPELESS = 15  # trials without a pass, after which a law that must usually hold is dropped
 
 Owed = tuple[str, Law]  # a law, after the name of the subject that owes it
 
 
 class LawExplorer(Explorer[LawState]):
+    # The subjects outside the target, which only supply input.
+    spared: frozenset[str] = frozenset()
+
     def prepare(self) -> None:
         super().prepare()
         readers = [self.package.subjects[name] for name in self.state.readers]
@@ -42,6 +49,13 @@ class LawExplorer(Explorer[LawState]):
         self.state.readers = readers_of(self.subject, self.package, self.state.examples)
         super().start()
 
+    def run(self, call: Call, seconds: float | None = None) -> Result:
+        began = time.process_time()
+        result = super().run(call, seconds)
+        if not self.state.examples and time.process_time() - began > SLOW:
+            self.state.slow_call = self.state.slow_call or call
+        return result
+
     def examine_refusal(self, call: Call, error: BaseException) -> None:
         if is_misspelt(error, self.package.home) and not self.state.tallies:
             self.try_call(call, is_fair=False)  # perhaps it fails on every input
@@ -52,7 +66,7 @@ class LawExplorer(Explorer[LawState]):
         """Add to the lines that a call reached how much of its object can be looked at."""
         kind = self.package.class_of(result.value)
         laws = self._laws_of_object(kind, result.value) if kind else []
-        looks = [law for law in laws if law.name == "copy"][:12]
+        looks = [law for law in laws if law.family.startswith("copy")][:12]
         outcomes = [self.outcome(Check(law, self.subject.name, call)) for law in looks]
         told = sum(outcome.holds is not None for outcome in outcomes)
         return super().merit(call, result) + 5 * told
@@ -91,7 +105,7 @@ class LawExplorer(Explorer[LawState]):
             is_valid = types_of(call) in state.accepted and self.domain.admits(call)
             if call.is_step or not (is_valid or is_misspelt(error, home)):
                 return
-            if law := crash(self.subject, self.domain, call, error, home, state.refused > 5):
+            if law := Crashes(self.subject, self.package, self.domain, state).law(call, error):
                 yield name, law
             return
         if not call.is_step:
@@ -106,9 +120,14 @@ class LawExplorer(Explorer[LawState]):
 
     def examine(self, call: Call, result: Result, is_fair: bool) -> None:
         self.state.calls += 1
+        if isinstance(result.error, Exception):
+            file, _, is_meant = origin_of(result.error)
+            kind = public_name(type(result.error))
+            if kind and is_meant and file.startswith(self.package.home):
+                self.state.refusals[kind] += 1
         own, rest = [], []
         for owner, law in self.laws(call, result):
-            if self._is_hopeless(owner, law):
+            if owner in self.spared or self._is_hopeless(owner, law):
                 continue
             if owner == self.subject.name and not self.subject.is_class:
                 own.append((owner, law))
@@ -117,17 +136,29 @@ class LawExplorer(Explorer[LawState]):
         if self.package.class_of(result.value) and attempt(lambda: len(result.value) == 0, 0.1)[0]:
             is_fair = False  # an empty container obeys even the laws that do not apply to its class
         for owner, law in [*own, *self._sample(rest)]:
-            other = self.calls.partner(call) if "<other>" in law.template else None
+            other = self._partner(call, owner) if "<other>" in law.template else None
             self._test(owner, Check(law, self.subject.name, call, other, result.view), is_fair)
+
+    def _partner(self, call: Call, owner: str) -> Call:
+        """Return a second object for a law. Equal ones that were made in two ways tell most."""
+        others = self.pool.objects(self.package.subjects[owner].short_name)
+        if others and self.random.random() < 0.2:
+            other: Call = self.random.choice(others)
+            return other
+        return self.calls.partner(call)
 
     def _sample(self, laws: list[Owed]) -> list[Owed]:
         """Return a sample in which the many forms of one law do not crowd out the others."""
+        if self.subject.is_class and self.state.calls == 1 and len(laws) <= _FIRST_CHECKS:
+            return laws
         by_name = defaultdict(list)
         for owner, law in laws:
             by_name[law.name].append((owner, law))
         sample = [self.random.choice(forms) for forms in by_name.values()]
         count = _CHECKS_PER_OBJECT if self.subject.is_class else _CHECKS_PER_OBJECT // 4
-        return self.random.sample(sample, min(len(sample), count))
+        # Few pairs are equal, so this law needs many more tries than the others.
+        hashes = [owed for owed in by_name["hash"] if "<other>" in owed[1].template]
+        return self.random.sample(sample, min(len(sample), count)) + hashes
 
     def _is_hopeless(self, owner: str, law: Law) -> bool:
         """Return whether a law has shown that this subject does not owe it."""

@@ -21,9 +21,20 @@ from morph._probe.recipes import evaluated, numbers_in, walk
 from morph._probe.subjects import Subject
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)
+_ITERABLE = re.compile(r"(\w+\.)*Iterable(\[.*\])?")
 _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup|simplif")
 _CHANGES = re.compile(r"(set|delete|insert|append|pop|push|shuffle)(_|$)")
 _PEELS = re.compile(r"^un|decode|escape|quote|prefix|suffix|parent|strip_|remove|replace|split")
+_LINE_BREAK = r"""
+def accepts(text):
+    try:
+        return bool(<call:text>)
+    except Exception:
+        return False
+text = <A>
+if accepts(text) and not accepts(text + " ") and not accepts(text + "\n\n"):
+    assert not accepts(text + "\n")
+""".strip()
 
 
 def _is_part(result: Any, given: Any) -> bool:
@@ -52,9 +63,13 @@ class FunctionLaws:
         self._readers, self._domain = readers, domain
         self._symmetries = Symmetries(subject)
         self._doc = prose(subject)
+        self._may_change = _CHANGES.match(subject.short_name) or re.search(
+            r"in.?place|modif|mutat|overwrit|updat", f"{self._doc} {subject.signature}"
+        )
         # Classes that share a constructor share its faults.
         shared = getattr(subject.thing.__init__, "__qualname__", "") if subject.is_class else ""
         self._place = f" in {shared}" if shared and shared != "object.__init__" else ""
+        self._declared = {p.name: guesser.declared(p) for p in subject.parameters.values()}
         self._hints = {one.name: guesser.hint(one) for one in subject.parameters.values()}
 
     def of(self, call: Call, result: Any) -> Iterator[Law]:
@@ -63,6 +78,7 @@ class FunctionLaws:
             yield from self._independent_copies()
         if self._subject.is_method:
             yield from container_laws(self._subject, call)
+            yield from self._keeps_its_object(result)
         if not self._domain.admits(call):
             return
         yield from self._has_result()
@@ -104,10 +120,27 @@ class FunctionLaws:
                 family=f"shared copy in {owner.__name__}",
             )
 
+    def _keeps_its_object(self, result: Any) -> Iterator[Law]:
+        """Yield that a method which returns a new object of its class leaves the old one alone."""
+        owner = self._subject.owner
+        assert owner is not None
+        if isinstance(result, owner) and "__repr__" in vars(owner) and not self._may_change:
+            yield Law(
+                "unchanged(self)",
+                "The call returns a new object, and here it changes the old one too.",
+                "a = <A>\nexpected = repr(a)\nb = <call:a>\n"
+                "actual = expected if b is a else repr(a)",
+                0.65,
+                (0,),
+                usual=0.5,
+            )
+
     def _of_argument(self, call: Call, slot: Slot, term: Any, output: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
         yield from array_laws(slot, name, hint, term, output)
+        if type(term) is str and term.strip() == term != "" and output is not False:
+            yield from self._line_break(call, slot)
         is_owed = "iterable" in f"{name} {hint}".lower()
         is_any_sequence = type(term) is list and not _asks_for_types(call)
         if is_any_sequence and (is_owed or not re.search("list|seq|array|collection", hint, re.I)):
@@ -118,6 +151,8 @@ class FunctionLaws:
                 0.85 if is_owed else 0.75,
                 (slot,),
                 usual=0 if is_owed else 0.6,
+                must_return=bool(_ITERABLE.fullmatch(self._declared.get(name, ""))),
+                only_slips=True,
                 family=f"iterator{self._place}",
             )
         # A list is equal to its twin among the arguments, and a tuple is not.
@@ -136,10 +171,7 @@ class FunctionLaws:
                 usual=0.7,
                 family=f"tuple{self._place}",
             )
-        may_change = _CHANGES.match(self._subject.short_name) or re.search(
-            r"in.?place|modif|mutat|overwrit|updat", f"{self._doc} {self._subject.signature}"
-        )
-        if (type(term) in (list, dict, set) or is_array_recipe(term)) and not may_change:
+        if (type(term) in (list, dict, set) or is_array_recipe(term)) and not self._may_change:
             yield Law(
                 f"unchanged({name})",
                 f"The call changes its argument `{name}`, which it usually leaves alone.",
@@ -147,6 +179,21 @@ class FunctionLaws:
                 0.65,
                 (slot,),
                 usual=0.5,
+            )
+
+    def _line_break(self, call: Call, slot: Slot) -> Iterator[Law]:
+        """Yield that a check of a text lets no line break through, as a pattern with `$` does."""
+        name = self._subject.name_of(slot)
+        has_steps = any(getattr(part, "is_step", False) for part in walk(call))
+        if not has_steps and "line" not in f"{self._subject.short_name} {name}":
+            yield Law(
+                f"line_break({name})",
+                f"It accepts one line break after `{name}`, though it refuses two, or a space. "
+                "In a pattern, `$` allows that and `\\Z` does not.",
+                _LINE_BREAK,
+                0.6,
+                (slot,),
+                family="line break in patterns",
             )
 
     def _no_nan(self, call: Call, output: Any) -> Iterator[Law]:

@@ -112,6 +112,7 @@ def round_trips(
         setup=tuple(setup),
         usual=0.7,
         must_return=True,
+        family=f"round trip in {sorted((subject.name, reader.name))}",
     )
     yield law(
         "{} does not give back what {} was given.".format(*names),

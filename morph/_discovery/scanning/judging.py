@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from morph._code.recipes import Call, text_of
 from morph._discovery.scanning.checks import Check, Law
 from morph._discovery.scanning.claims import Side, false_claim
+from morph._discovery.scanning.crashes import cause_of
 from morph._discovery.scanning.doubts import doubt_about
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.state import Tally
@@ -75,9 +76,13 @@ class Judge:
             [trial.reached for trial in trials if not trial.holds],
             [trial.reached for trial in trials if trial.holds],
         )
+        cause = law.cause(self._owner)
         if outcome.error is not None:
-            file, line, _ = origin_of(outcome.error)
-            lines = [(file, line), *lines] if file.startswith(explorer.package.home) else lines
+            file, line, is_meant = origin_of(outcome.error)
+            if file.startswith(explorer.package.home):
+                lines = [(file, line), *lines]
+                if not (is_meant or law.family == "copy in exceptions"):
+                    cause = cause_of(outcome.error, explorer.package.home)  # whichever law met it
         owner = explorer.package.subjects[self._owner]
         doubt = doubt_about(explorer, owner, check, outcome, condition)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
@@ -89,11 +94,11 @@ class Judge:
             subject=owner.name,
             relation=law.name,
             sentence=law.sentence,
-            code=check.program(outcome),
+            code=check.program(outcome, dict(explorer.state.refusals.most_common(2))),
             condition=str(condition) if is_shown else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
             confidence=round(law.weight - doubt + 0.03 * bool(condition), 2),
-            cause=law.cause(self._owner),
+            cause=cause,
         )
 
     def _applies(self, condition: Condition | None, trials: list[_Trial]) -> bool:

@@ -56,7 +56,7 @@ class ObjectLaws:
             laws += self._containers(has_slices) if has_items else ()
             laws += self._sets() if has_items and isinstance(value, Set) else ()
             if not compares_by_identity(value) and type(value == value) is bool:
-                laws += self._comparisons()
+                laws += self._comparisons(has_items)
         return self._laws[key]
 
     def _has(self, name: str) -> bool:
@@ -128,16 +128,18 @@ class ObjectLaws:
     def _copies(self, observers: list[str]) -> Iterator[Law]:
         # Each way to copy has a line that may refuse, and code that must then give the copy.
         ways = {
-            "copy": ("", "copy.copy(<call>)"),
             "deepcopy": ("", "copy.deepcopy(<call>)"),
             "pickle": ("data = pickle.dumps(<call>)\n", "pickle.loads(data)"),
         }
+        if self._owner("__copy__"):  # or else it works as a deep copy does, but shares its parts
+            ways["copy"] = "", "copy.copy(<call>)"
         if self._owner("copy"):
             ways["copy()"] = "", "<call>.copy()"
         hooks = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "copy"
         family = f"copy in {self._owner(*hooks) or self._owner('__init__', '__new__')}"
         if issubclass(self._kind, BaseException):  # a package writes all of them in one style
             family = "copy in exceptions"
+            ways = {"pickle": ways["pickle"]}  # which is how one leaves a worker process
         for name, (before, twin) in ways.items():
             made = f"made by `{name}`"
             yield Law(
@@ -219,8 +221,26 @@ class ObjectLaws:
                 setup=own.setup,
             )
 
-    def _comparisons(self) -> Iterator[Law]:
+    def _comparisons(self, has_items: bool) -> Iterator[Law]:
         family = f"equality in {self._owner('__eq__')}"
+        if self._owner("__ne__"):
+            yield Law(
+                "ne",
+                "`==` and `!=` give the same answer for an object of another class.",
+                "x = <call>\nassert (x == object()) != (x != object())",
+                0.85,
+                family=f"ne in {self._owner('__ne__')}",
+            )
+        if self._has("__hash__") and self._owner("__eq__", "__hash__"):
+            kinds = [name for name in ("str", "int", "float") if self._has(f"__{name}__")]
+            for kind in [*kinds, "tuple", "frozenset"] if has_items else kinds:
+                yield Law(
+                    "hash",
+                    f"An object is equal to a plain `{kind}`, but has another hash.",
+                    f"a = <call>\nb = {kind}(a)\nif a == b:\n    assert hash(a) == hash(b)",
+                    0.75,
+                    family=family,
+                )
         if self._has("__hash__"):
             claim = "if a == b:\n    assert hash(a) == hash(b)"
             yield Law(
@@ -340,6 +360,14 @@ class ObjectLaws:
                     usual=0.85,
                     family=f"& in {self._owner('__and__')}",
                 )
+        if (owner := self._owner("__rsub__")) and self._has("__neg__"):
+            yield Law(
+                "reflected(-)",
+                "`3 - x` is not the negative of `x - 3`.",
+                "expected = -(<call> - 3)\nactual = 3 - <call>",
+                0.75,
+                family=f"- in {owner}",
+            )
         if self._owner("__add__") and self._owner("__sub__"):
             yield Law(
                 "undo(+)",

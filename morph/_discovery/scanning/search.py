@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
+import itertools
 import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from types import CodeType
 
+from morph._code.recipes import Call
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.exploring import LawExplorer
+from morph._discovery.scanning.exploring import SLOW, LawExplorer
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
 from morph._discovery.scanning.state import LawState, Tally
-from morph._probe.recipes import is_guess
+from morph._probe.recipes import evaluated, is_guess
 from morph._probe.search import GRACE, Job, Search, Slice
 from morph._probe.subjects import Subject
+from morph._process.forks import Guard, attempt
 from morph._report.findings import LIKELY, Finding
 from morph._values.describe import plural
 
@@ -26,6 +30,8 @@ _SEARCH_SHARE = 0.78  # of the time; the rest goes to judging
 _LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of that.
 _FIRST_SLICE = 0.03
 _LEAST_OVERTIME = 10.0  # seconds for first turns, or as long again as the search was given
+_LONGEST_LOADING = 2.0  # seconds
+_MOST_RELATED = 6
 _TRIES_PER_CAUSE = 3
 _TRIES_TO_START = 5  # slices; each has more objects to choose from
 
@@ -38,18 +44,18 @@ class LawSearch(Search[LawState]):
 
     def explorer(self, name: str) -> LawExplorer:
         subject, state = self.package.subjects[name], self.states[name]
-        return LawExplorer(subject, self.package, self.pool, state, str(self.limits.seed))
+        explorer = LawExplorer(subject, self.package, self.pool, state, str(self.limits.seed))
+        explorer.spared = self._spared
+        return explorer
+
+    @functools.cached_property
+    def _spared(self) -> frozenset[str]:
+        return frozenset(self.package.subjects.keys() - {subject.name for subject in self.chosen})
 
     def explore(self, enough: int) -> None:
         """Go round the subjects, until each has had `enough` calls that reached nothing new."""
         self._enough = enough
-        subjects = self.package.subjects.values()
-        makers = [maker for maker in subjects if maker.is_class or self.states[maker.name].given]
-        first = [subject for subject in self.chosen if subject in makers]
-        self._round(sorted(first, key=lambda subject: not subject.is_class))
-        if not all(map(self.is_tried, self.chosen)):  # the rest of the package may supply input
-            self._round([maker for maker in makers if maker.is_class and maker not in first])
-        self._round([subject for subject in self.chosen if subject not in first])
+        self._start()
         self._give_first_turns()
         while self.left(_SEARCH_SHARE) > 0 and (active := self._active()):
             # A subject that has overrun its share waits until the others have caught up.
@@ -57,15 +63,49 @@ class LawSearch(Search[LawState]):
             due = [subject for subject in active if self._used_share(subject) <= most]
             self._round(sorted(due, key=self._weight, reverse=True))
 
+    def _start(self) -> None:
+        """Give the first turns to the subjects that can make input for the others."""
+        subjects = self.package.subjects.values()
+        classes = [subject for subject in subjects if subject.is_class]
+        first = [s for s in self.chosen if s.is_class or self.states[s.name].given]
+        if len(self.chosen) < len(subjects):  # a method needs an object of its class
+            owners = {subject.owner for subject in self.chosen}
+            related = [kind for kind in classes if not owners.isdisjoint(kind.thing.__mro__)]
+            first += [kind for kind in related[:_MOST_RELATED] if kind not in first]
+        self._round(sorted(first, key=lambda subject: not subject.is_class))
+        self._warm_up(first)
+        self._round([subject for subject in self.chosen if subject not in first])
+        if not all(map(self.is_tried, self.chosen)):  # the rest of the package may supply input
+            self._round([kind for kind in classes if kind not in first], _SEARCH_SHARE / 2)
+
+    def _warm_up(self, subjects: Sequence[Subject]) -> None:
+        """Make here a call that is slow only once, so that what it loads is there in each fork."""
+        began = time.monotonic()
+        slow = [subject for subject in subjects if self.states[subject.name].slow_call]
+        found = (self.states[subject.name].slow_call for subject in slow)
+        calls = list(filter(None, found))[: self.limits.workers]
+        jobs = [(functools.partial(_is_slow_once, call), GRACE) for call in calls]
+        loading = list(itertools.compress(calls, self.forks("searching", jobs)))
+        for call in loading:
+            with contextlib.suppress(Exception):
+                evaluated(call)
+        if loading:
+            self._began += time.monotonic() - began  # as for an import, the clock stands still
+            for subject in slow:
+                self.states[subject.name] = LawState(given=self.states[subject.name].given)
+            self._round(slow)
+
     def _give_first_turns(self) -> None:
         """Run over time for the subjects that have had no turn, which costs later steps nothing."""
         waiting = [subject for subject in self.chosen if not self.states[subject.name].slices]
         deadline = time.monotonic() + max(self.limits.seconds, _LEAST_OVERTIME)
-        self.run_slices(
-            Slice(subject.name, _CALLS, _FIRST_SLICE)
-            for subject in waiting
-            if time.monotonic() < deadline and not self.is_interrupted
-        )
+        for are_classes in (True, False):  # methods need their objects
+            self.run_slices(
+                Slice(subject.name, _CALLS, _FIRST_SLICE)
+                for subject in waiting
+                if subject.is_class == are_classes
+                if time.monotonic() < deadline and not self.is_interrupted
+            )
         if waiting and not self.is_interrupted:
             self.set_clock(_SEARCH_SHARE)
 
@@ -94,8 +134,8 @@ class LawSearch(Search[LawState]):
         has_arguments = len(subject.parameters) > subject.is_method
         return state.idle < self._enough / (1 if has_arguments else 3)
 
-    def _round(self, subjects: Sequence[Subject]) -> None:
-        """Give each of these subjects a slice, by its weight."""
+    def _round(self, subjects: Sequence[Subject], until: float = _SEARCH_SHARE) -> None:
+        """Give each of these subjects a slice by its weight, until a share of the time is used."""
         total = max(sum(map(self._weight, {*self._active(), *subjects})), 1)
         share = min(self.left(_SEARCH_SHARE) * self.limits.workers / total / 3, 0.5)
 
@@ -103,7 +143,7 @@ class LawSearch(Search[LawState]):
             for subject in subjects:
                 weight = self._weight(subject)
                 least = _LEAST_SLICE if self.states[subject.name].slices else _FIRST_SLICE
-                seconds = min(max(share * weight, least), self.left(_SEARCH_SHARE))
+                seconds = min(max(share * weight, least), self.left(until))
                 if seconds <= 0:
                     return
                 yield Slice(subject.name, round(_CALLS * max(weight, 1)), seconds)
@@ -129,11 +169,9 @@ class LawSearch(Search[LawState]):
             (_, law), tally = entry
             return is_guess([check.call for check in tally.witnesses[:1]]), -law.weight
 
-        names = {subject.name for subject in self.chosen}
         causes = defaultdict(list)
         for (owner, law), tally in sorted(self._tallies().items(), key=promise):
-            may_be_blamed = owner in names and not self.states[owner].was_refused_by_guard
-            if may_be_blamed and is_suspicious(law, tally):
+            if is_suspicious(law, tally) and not self.states[owner].was_refused_by_guard:
                 causes[law.cause(owner)].append((owner, tally))
         return [
             found[at]
@@ -204,6 +242,18 @@ class LawSearch(Search[LawState]):
     def is_tried(self, subject: Subject) -> bool:
         state = self.states[subject.name]
         return bool(state.examples or state.tallies) and not state.was_refused_by_guard
+
+
+def _is_slow_once(call: Call) -> bool:
+    """Return whether a call is harmless, and far quicker the second time."""
+    seconds = []
+    for _ in range(2):
+        began = time.process_time()
+        _, error = attempt(lambda: evaluated(call), _LONGEST_LOADING)
+        seconds.append(time.process_time() - began)
+        if Guard.attempt is not None or not isinstance(error, Exception | None):
+            return False
+    return seconds[0] > max(SLOW / 4, 10 * seconds[1])
 
 
 def _lines_of(subject: Subject) -> set[tuple[str, int]]:

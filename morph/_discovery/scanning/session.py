@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from morph._discovery.scanning.search import LawSearch
+from morph._probe.guessing import read_sources
 from morph._probe.search import Limits
 from morph._probe.session import Session
 from morph._report.findings import listed
@@ -18,6 +19,7 @@ class DiscoverySession(Session):
         A subject is left alone after `enough` calls that reach nothing new.
         """
         package, chosen = self.walk()
+        read_sources(package)  # before the clock starts, since a big package takes seconds
         search = LawSearch(package, chosen, Limits(**limits), self.report_progress)
         self.report_progress("reading examples")
         search.read_examples()

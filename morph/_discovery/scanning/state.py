@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check, Law
 from morph._probe.state import State
 
@@ -31,10 +32,19 @@ class Tally:
 @dataclass
 class LawState(State):
     calls: int = 0
+    # The first call that was slow before there was an example. It may have been loading something.
+    slow_call: Call | None = None
+    # The classes of the exceptions that the package raised on purpose.
+    refusals: Counter[Code] = field(default_factory=Counter)
     # The names of the subjects that undo this one.
     readers: list[str] = field(default_factory=list)
     # By the name of the function or class that owes the law.
     tallies: defaultdict[tuple[str, Law], Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    @property
+    def refuses(self) -> bool:
+        """Whether it has a `raise` of its own for bad input."""
+        return self.refused > 5
 
     @property
     def weight(self) -> float:

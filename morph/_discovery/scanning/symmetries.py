@@ -17,6 +17,7 @@ from morph._probe.subjects import Subject
 _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
 )
+_WEIGHTS = re.compile(r"^w$|weight|counts|freq")
 
 
 def is_number(value: Any) -> bool:
@@ -59,6 +60,8 @@ class Symmetries:
                 what = "Swapping {} and {} usually changes nothing"
                 yield self._law("swap", (first, second), what, "<call>", "B;A")
         lists = [slot for slot, term in given.items() if items_of(term) is not None]
+        if len(lists) == 2:
+            yield from self._of_weights(call, *lists)
         if len(lists) != 1:
             return
         data = given[lists[0]]
@@ -66,6 +69,15 @@ class Symmetries:
             yield from self._of_order(lists[0], data, output, set(numbers_in(call)))
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
+
+    def _of_weights(self, call: Call, data: Slot, weights: Slot) -> Iterator[Law]:
+        items, counts = (items_of(call.arguments[slot]) or [] for slot in (data, weights))
+        are_counts = all(type(count) is int and 0 <= count <= 20 for count in counts)
+        is_named = _WEIGHTS.search(self._subject.name_of(weights))
+        if is_named and are_counts and any(counts) and len(items) == len(counts):
+            what = "Repeating the items of {} usually does as {} do"
+            change = "[x for x, n in zip(A, B) for _ in range(n)];[1] * sum(B)"
+            yield self._law("weights", (data, weights), what, "<call>", change)
 
     def _of_order(self, slot: Slot, data: list[Any], output: Any, given: set[Any]) -> Iterator[Law]:
         if data == data[::-1] or self._is_by_position:
