@@ -82,7 +82,8 @@ def serve(channel: Channel, given: dict[int, Caller] | None = None) -> None:
     def reply(kind: str, content: object = None) -> None:
         channel.send_bytes(pickle.dumps((kind, content)))
 
-    with contextlib.suppress(EOFError, BrokenPipeError, TimedOut):
+    with contextlib.suppress(EOFError, BrokenPipeError, TimedOut), contextlib.ExitStack() as stack:
+        context = None
         linger = channel.receive()
         while True:
             key, payload, cases = pickle.loads(channel.receive_bytes(linger))
@@ -95,11 +96,14 @@ def serve(channel: Channel, given: dict[int, Caller] | None = None) -> None:
                 reply("unloadable", f"{type(error).__name__}: {error}")
                 continue
             _load_event_loop(callers[key])
-            with _test_context():
-                Guard.listener = functools.partial(reply, "stopped")
-                reply("started")
-                reply("done", answer(callers[key], inputs))
-                Guard.listener = None
+            if context is None and "hypothesis" in sys.modules:  # which is slow to import
+                from morph._engine.internals import test_context
+
+                context = stack.enter_context(test_context())  # for `assume` and `note`
+            Guard.listener = functools.partial(reply, "stopped")
+            reply("started")
+            reply("done", answer(callers[key], inputs))
+            Guard.listener = None
     for caller in callers.values():
         caller.close()
 
@@ -110,15 +114,6 @@ def _load_event_loop(caller: Caller) -> None:
     is_async = inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
     if is_async or "asyncio" in sys.modules:
         importlib.import_module("morph._engine.loop")
-
-
-def _test_context() -> contextlib.AbstractContextManager[object]:
-    """Let a subject call `assume` and `note`. Hypothesis is slow to import, so that waits."""
-    if "hypothesis" not in sys.modules:
-        return contextlib.nullcontext()
-    from morph._engine.internals import test_context
-
-    return test_context()
 
 
 def answer(caller: Caller, cases: list[Inputs]) -> bytes:
