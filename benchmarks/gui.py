@@ -202,13 +202,13 @@ def main():
         rows.append([name, driver, rate, verdict.trials, verdict.status])
     table(["application", "driver", "runs/s", "sequences against itself", "verdict"], rows)
     table(
-        ["textedit", "ms", "times a bare start"],
+        ["textedit", "ms", "times a bare start", "target"],
         [
-            [label, value * 1000, value / bare]
-            for label, value in (
-                ("bare start and close", bare),
-                ("run of no events", empty),
-                ("run of ten events", full),
+            [label, value * 1000, value / bare, target]
+            for label, value, target in (
+                ("bare start and close", bare, ""),
+                ("run of no events", empty, ""),
+                ("run of ten events", full, "<= 5"),
             )
         ],
     )
