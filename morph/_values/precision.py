@@ -45,4 +45,7 @@ class TrialTypes:
 
 
 def _coarsest(values: list[Any]) -> float:
-    return min(map(float_size, leaves(values)), default=math.inf)
+    try:
+        return min(map(float_size, leaves(values)), default=math.inf)
+    except Exception:  # values that cannot be taken apart show no float
+        return math.inf
