@@ -95,7 +95,8 @@ class Tolerance:
                 return coarse
             trusted = sizes.index(max(sizes))
             if not trial.trusted_runs and _fits(pair[trusted], pair[1 - trusted]):
-                return coarse  # a constant such as 1.0 asks for no precision
+                # A constant such as 1.0 asks for no precision. An integer still must be met.
+                return math.inf if sizes[trusted] == math.inf else coarse
             granted = trial.trusted
         granted = min(granted, sizes[trusted], math.inf if trial is None else trial.inputs)
         if isinstance(pair[trusted], Fraction):  # no float can hold a third
@@ -249,9 +250,11 @@ def _largest_exact(first: Any, second: Any) -> float:
 
 
 def _fits(finer: Any, coarser: Any) -> bool:
-    """Return whether floats lose no digit in the type of a numpy number or array."""
-    if float_size(finer) > 8:
+    """Return whether numbers lose no digit in a float type that is narrower than Python's."""
+    if float_size(coarser) >= 8 or isinstance(finer, Decimal | Fraction):
         return False
+    if float_size(finer) == math.inf:
+        return _largest_exact(finer, coarser) <= 1 / _LIMITS[float_size(coarser)][0]
     np = sys.modules["numpy"]
     numbers = np.array([np.real(finer), np.imag(finer)])
     with np.errstate(over="ignore"):

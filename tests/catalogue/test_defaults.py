@@ -135,8 +135,9 @@ def test_a_coarse_type_counts_if_the_subject_did_not_pick_it_alone():
     assert (
         status(lambda x: x / 3, alone(lambda run: close(run.output, third(1.1))), [1.1]) == "held"
     )
-    sums_to_one = alone(lambda run: close(run.output.cumsum()[-1], 1.0))
-    assert status(lambda x: np.full(x, 1 / x, "f4"), sums_to_one, [10, 77]) == "held"
+    for total in (1, 1.0):
+        sums = alone(lambda run, total=total: close(run.output.cumsum()[-1], total))
+        assert status(lambda x: np.full(int(x), 1 / x, "f4"), sums, [10.0, 77.0]) == "held"
     assert status(third, r.matches(lambda x: x / 3, by=close), [1.1]) == "held"
 
 
