@@ -10,7 +10,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from morph._diff.renaming import without_renamed
 from morph._diff.sides import Side
@@ -126,7 +126,11 @@ class Changes:
             for at, statement in enumerate(added):
                 is_last = at == len(added) - 1
                 replaced = removed[at:] if is_last else removed[at : at + 1]
-                yield self._change(replaced, statement, statement, new)
+                change = self._change(replaced, statement, statement, new)
+                if at == 0 and not removed and old and old[0].function is not None:
+                    neighbour = old[min(old_start, len(old) - 1)]  # which runs in its stead
+                    change = replace(change, old_places=frozenset(self._old.places_of(neighbour)))
+                yield change
             if not added:  # it shows at the statement that came after it
                 yield self._change(
                     removed, None, new[min(new_start, len(new) - 1)] if new else None, old

@@ -43,6 +43,7 @@ class Record(NamedTuple):
     recipe: str  # `packed`
     # From 0 for an example to 1 for a type that neither an example nor a hint supports.
     oddness: float
+    subject: str  # its name
 
 
 @dataclass
@@ -61,7 +62,7 @@ class DiffState(State):
 class DiffExplorer(Explorer[DiffState]):
     """Aims calls at the changes, with their `constants`.
 
-    uses_of: gives known calls of the methods of a class.
+    uses_of: gives known calls of the methods of a class, each with its method's name.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class DiffExplorer(Explorer[DiffState]):
         seed: str,
         player: Player,
         constants: Sequence[object],
-        uses_of: Callable[[type], list[Call]],
+        uses_of: Callable[[type], list[tuple[str, Call]]],
     ) -> None:
         self._player, self._constants = player, constants
         self._uses_of = functools.cache(uses_of)
@@ -122,7 +123,7 @@ class DiffExplorer(Explorer[DiffState]):
         """Go through all neighbours of the best calls, since chance seldom hits each one."""
         state = self.state
         if not state.neighbours and len(state.reshaped) < _MOST_RESHAPED:
-            parents = [*state.near.values(), *state.examples]
+            parents = [*state.near.values(), *state.examples[:4], *state.variety.values()]
             fresh = [call for call in parents if text_of(call) not in state.reshaped]
             if parent := min(fresh, key=is_guess, default=None):
                 state.reshaped.add(text_of(parent))
@@ -140,7 +141,8 @@ class DiffExplorer(Explorer[DiffState]):
         self._last = trial, seen
         return Result(value, error=error)
 
-    def run(self, call: Call, seconds: float | None = None) -> Result:
+    def run(self, call: Call, seconds: float | None = None, subject: str = "") -> Result:
+        """Make and record a call, of this subject unless another is named."""
         self._last = None
         result = super().run(call, seconds)
         if self._last is None:
@@ -150,7 +152,8 @@ class DiffExplorer(Explorer[DiffState]):
         if self._is_worth_playing(call, seen, reached):
             text = json.dumps(seen)
             self._recorded_size += len(text)
-            state.records.append(Record(trial, text, reached, packed(call), self._oddness(call)))
+            oddness, subject = self._oddness(call), subject or self.subject.name
+            state.records.append(Record(trial, text, reached, packed(call), oddness, subject))
         if call.function == self.subject.function:
             if reached and len(state.near) < _MOST_NEAR:
                 state.near.setdefault(frozenset(reached), call)
@@ -219,11 +222,11 @@ class DiffExplorer(Explorer[DiffState]):
     def _call_methods(self, making: Call, kind: type) -> None:
         """Call some methods of an object that changed code made, since only they may show it."""
         uses = self._uses_of(kind) if self.package.defines(kind) else []
-        for use in self.random.choices(uses, k=3) if uses else ():
+        for method, use in self.random.choices(uses, k=3) if uses else ():
             call = use.but(0, making)
             if self.random.random() < 0.5:
                 call = self.calls.colliding(call)
-            self.run(call)
+            self.run(call, subject=method)
 
     def _call_of_function(self, function: Call, may_decorate: bool) -> Call:
         """Return a call, with guessed arguments, of the function that another call returns."""

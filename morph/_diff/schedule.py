@@ -108,7 +108,10 @@ class Schedule:
         sizes = Counter(entry.family for entry in entries)
         weights = {}
         for entry in entries:
-            weight = claims[entry] + spare / len(entries) * (1 if entry.is_chosen else 0.1)
+            weight = spare / len(entries) * (1 if entry.is_chosen else 0.1)
+            if entry.is_class:  # whatever changed in a class may show as soon as it is made
+                weight *= 3
+            weight += claims[entry]
             if entry.is_class and not entry.slices:  # its methods need objects
                 weight += 4 * families[entry.family]
             elif entry.is_class or entry.is_method:  # and the objects need histories
@@ -117,7 +120,7 @@ class Schedule:
             if entry in makers:
                 weight += waiting / len(makers)
             if entry.problem and entry.slices:
-                weight /= entry.slices
+                weight /= entry.slices**2
             weights[entry] = weight / (1 + entry.idle / _ENOUGH)
         return weights
 
@@ -169,7 +172,9 @@ def _distances(entries: Sequence[Entry], change: Change) -> dict[Entry, int]:
 def _nearness(entry: Entry, group: Sequence[int], distance: int | None) -> float:
     """Return how likely a subject's calls are to show the changes in one definition."""
     by_name = 0.0 if distance is None else 0.2**distance
-    has_reached = not entry.reached.isdisjoint(group)
-    nearness = by_name + 0.05 if has_reached else by_name / (1 + entry.slices)
+    nearness = by_name / (1 + entry.slices)
+    if reached := len(entry.reached.intersection(group)):
+        # A subject that reaches more of a definition has more say in what that is given.
+        nearness = (by_name + 0.05) * (1 + 4 * (reached / len(group)) ** 2) / 2
     # What users are meant to call is given the input that users have.
     return nearness * (1 if entry.is_exported else 0.2) * (2 if entry.has_examples else 1)

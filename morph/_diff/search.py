@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
@@ -27,6 +28,7 @@ from morph._values.describe import shortened
 _ROUND = 0.55  # seconds in which each side explores
 _MIXED = 40  # calls of different subjects in one process
 _MOST_INNER = 30
+_STEADY = 100  # repeated calls, after which a subject's differences are taken at first sight
 _AFTER_LAST_CAUSE = 2.0  # seconds of search once every change has shown a difference
 
 
@@ -53,6 +55,7 @@ class Comparison:
         self.cut: set[str] = set()  # the titles of subjects with results too large to read whole
         self._ordinary: dict[str, list[Made]] = {}  # a few calls of each subject near a change
         self._inner: dict[str, Made | None] = {}  # calls that make arguments; `None` once played
+        self._steady: Counter[str] = Counter()  # how often a subject's call repeated itself
         self._blamed: set[int | None] = set()
         self._defined_by = functools.cache(self._changes_in_definition)
 
@@ -146,9 +149,10 @@ class Comparison:
             entry.slices += 1
             entry.spent, entry.idle = turn["spent"], turn["idle"]
             entry.problem, entry.is_stopped = turn["problem"], turn["is_stopped"]
-            batch = [Made(entry, Record(*record)) for record in turn["records"]]
+            records = [Record(*record) for record in turn["records"]]
+            batch = [Made(schedule.entries[record.subject], record) for record in records]
             for made in batch:
-                entry.reached.update(made.record.reached)
+                made.entry.reached.update(made.record.reached)
             if batch and entry.is_chosen:
                 batches.append(batch)
                 if not entry.is_stopped and not entry.problem:
@@ -172,19 +176,34 @@ class Comparison:
         function = getattr(call.function, "text", call.function)
         entries = self.schedules[OLD].entries.values()
         namesakes = [entry for entry in entries if entry.function == function and entry.is_chosen]
+        if function == "__call__":  # which may as well be a function that another returned
+            namesakes = [entry for entry in namesakes if entry.family == outer.family]
         return max(namesakes, key=lambda entry: entry.family == outer.family, default=None)
 
     def _compare(self, batches: Sequence[Compared]) -> None:
         """Count the calls. Batches with differences are played again, to tell those from noise."""
-        doubtful = [batch for batch in batches if any(map(_has_finding, *batch))]
+        doubtful = [batch for batch in batches if any(map(self._may_be_noise, *batch))]
         again = self._pair.play({OLD: _batches([batch[0] for batch in doubtful], seed=1)})[OLD]
         repeats = {id(batch): outcomes for batch, outcomes in zip(doubtful, again, strict=True)}
         for batch in batches:
             calls, olds, news = batch
             for at, (old, new) in enumerate(zip(olds, news, strict=True)):
                 repeat = repeats.get(id(batch), olds)[at]
+                if old and repeat and repeat is not old:
+                    self._steady[calls[at].entry.title] += (
+                        1 if old.seen == repeat.seen else -_STEADY
+                    )
                 if old and new and repeat:
                     self._judge(calls, at, [old, repeat], new)
+
+    def _may_be_noise(self, made: Made, old: Outcome | None, new: Outcome | None) -> bool:
+        """Return whether a call differs, and its subject is not yet known to be steady."""
+        if old is None or new is None or old.seen == new.seen:
+            return False
+        if self._steady[made.entry.title] >= _STEADY:
+            return False
+        found = deviations(made.call, [old.seen], new.seen)
+        return any(isinstance(deviation.kind, Kind) for deviation in found)
 
     def _judge(self, calls: Sequence[Made], at: int, olds: list[Outcome], new: Outcome) -> None:
         """Take in what both sides showed for one call of a batch."""
@@ -207,6 +226,7 @@ class Comparison:
             self.cut.add(title)
         direct = self._defined_by(made.entry)
         reached = old.reached | new.reached | direct
+        made.entry.reached.update(new.reached)  # the old side cannot see an added line
         self.evidence.count(made.entry, reached, bool(found))
         removed = {number for number in old.reached if not self._changes[number].new_places}
         self.evidence.reached |= new.reached | removed | direct
@@ -243,7 +263,9 @@ class Comparison:
         for part in walk(list(made.call.arguments.values())):
             if type(part) is Call and (entry := self.entry_of(part, made.entry)):
                 call = replace(part, is_step=False)
-                record = Record(trial_of(call), "", [], packed(call), made.record.oddness)
+                record = Record(
+                    trial_of(call), "", [], packed(call), made.record.oddness, entry.name
+                )
                 self._inner.setdefault(text_of(call), Made(entry, record))
 
 
@@ -262,10 +284,3 @@ def _batches(calls: Sequence[Sequence[Made]], seed: int = 0) -> list[Batch]:
 
 def _own_outcomes(batch: Sequence[Made]) -> list[Outcome | None]:
     return [Outcome.of(made.record.seen, made.record.reached) for made in batch]
-
-
-def _has_finding(made: Made, old: Outcome | None, new: Outcome | None) -> bool:
-    if old is None or new is None or old.seen == new.seen:
-        return False
-    found = deviations(made.call, [old.seen], new.seen)
-    return any(isinstance(deviation.kind, Kind) for deviation in found)

@@ -8,7 +8,7 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from morph._code.recipes import Call, Code, named, public_name
@@ -34,6 +34,7 @@ _MOST_CALLS = 400  # in one slice
 class DiffSearch(Search[DiffState]):
     state_class = DiffState
     player: Player
+    chosen_names: Collection[str]  # of the target's subjects
     constants: Sequence[object] = ()  # for the next slice
 
     def offer_ready_objects(self) -> None:
@@ -48,14 +49,14 @@ class DiffSearch(Search[DiffState]):
                     if len(self.pool.results.at(base.__name__)) < _MOST_READY:
                         self.pool.results.put(base.__name__, named(module.__name__, name))
 
-    def uses_of(self, kind: type) -> list[Call]:
+    def uses_of(self, kind: type) -> list[tuple[str, Call]]:
         """Return the known calls of a class's methods. Much used ones thus have many."""
         return [
-            call
+            (name, call)
             for name, subject in self.package.subjects.items()
             if subject.is_method and subject.owner in kind.__mro__
             for call in self.states[name].given or self.states[name].examples[:2]
-            if not self.states[name].is_stopped
+            if name in self.chosen_names and not self.states[name].is_stopped
         ]
 
     def explorer(self, name: str) -> DiffExplorer:
@@ -111,6 +112,7 @@ class DiffSession(Session):
         aimed = [subject for subject in chosen if subject.short_name in first]
         self._search = DiffSearch(package, aimed, Limits(**limits), self.report_progress)
         self._search.player = self._player
+        self._search.chosen_names = {subject.name for subject in chosen}
         self._search.read_examples()
         self._search.offer_ready_objects()
         module, name = self.target.module, self.target.name

@@ -101,7 +101,7 @@ class Calls:
         """Return a call with a few changes, and within the subject's limits."""
         most_parts = None
         if self.random.random() < 0.8:  # small calls are quicker, and show most faults
-            most_parts = len(list(walk(parent))) + _USUAL_GROWTH
+            most_parts = len(walk(parent)) + _USUAL_GROWTH
         for _ in range(10):
             call = parent
             for _ in range(self.random.choice((1, 1, 1, 2, 2, 3, 5))):
@@ -113,7 +113,7 @@ class Calls:
     def is_within_limits(self, call: Call, most_parts: int | None = None) -> bool:
         """Return whether a call is small enough for a subject that is as slow as this one."""
         largest, most = _LIMITS[min(self.state.level, len(_LIMITS) - 1)]
-        parts = list(walk(call))
+        parts = walk(call)
         if len(parts) > min(most, most_parts or most):
             return False
         return all(abs(part) <= largest for part in parts if type(part) is int)

@@ -34,6 +34,7 @@ class Mutations:
         self._subject, self._random = calls.subject, calls.random
         self._numbers = [value for value in constants if isinstance(value, int | float)]
         self._texts = [value for value in constants if isinstance(value, str)]
+        self._quoted = guesser.quoted()
 
     def aimed(self, call: Call) -> Iterator[Call]:
         """Yield a call with each constant in turn in each of its first places of that type."""
@@ -95,7 +96,7 @@ class Mutations:
 
     def _piece(self) -> str:
         """Return a constant text, a match of it if it is a pattern, or one of its words."""
-        text = self._random.choice(self._texts or self._guesser.quoted())
+        text = self._random.choice(self._texts or self._quoted)
         match = matching_text(text, self._random)
         if match is not None and self._random.random() < 0.85:
             return match
@@ -204,7 +205,7 @@ class Mutations:
         if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters.values()):
             return []
         documented = re.findall(r":(?:param|keyword) (\w+):|\b(\w+)=", self._subject.doc)
-        names = ["".join(groups) for groups in documented] + self._guesser.quoted() + self._texts
+        names = ["".join(groups) for groups in documented] + self._quoted + self._texts
         return [name for name in names if name.isidentifier() and name not in parameters] or ["a"]
 
     def _with_keyword(self, call: Call) -> Call:
@@ -221,7 +222,7 @@ class Mutations:
         namesakes = self._guesser.pool.arguments.at(str(slot))
         if namesakes and self._random.random() < 0.7:
             return call.but(slot, self._random.choice(namesakes))
-        values = [*ANYTHING[:12], True, None, *self._guesser.quoted(), *self._texts[:8]]
+        values = [*ANYTHING[:12], True, None, *self._quoted, *self._texts[:8]]
         return call.with_option(slot, self._random.choice(values), is_guess=True)
 
     def _with_history(self, call: Call) -> Call:

@@ -14,6 +14,8 @@ import importlib
 import itertools
 import re
 import sys
+import traceback
+import types
 from collections.abc import Callable, Iterator, Mapping, Reversible, Sequence, Set, Sized
 from types import BuiltinFunctionType, CoroutineType, FunctionType, MethodType, ModuleType
 from typing import Any, TypedDict
@@ -33,6 +35,7 @@ _MOST_NESTED_OBJECTS = 2
 _MOST_DEPTH = 40
 _LONGEST_CODE = 300
 _FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, functools.partial)
+_PLACES_IN_CODE = (traceback.FrameSummary, types.FrameType, types.TracebackType, types.CodeType)
 _SPECIAL_PROPERTIES = ("__name__", "__signature__", "__wrapped__")  # as a callable object has
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-fA-F]{6,}")
 _PRIVATE_CLASS = re.compile(r"\b_[A-Z]\w*(?=[(\[ ])")
@@ -207,7 +210,8 @@ Reading = tuple[str, Callable[[], object]]  # a way to look at an object, as cod
 
 def _is_opaque(value: object) -> bool:
     """Return whether a value's attributes and text belong to Python, and not to its meaning."""
-    return isinstance(value, (*_FUNCTIONS, type, ModuleType, enum.Enum, Iterator, CoroutineType))
+    kinds = (*_FUNCTIONS, *_PLACES_IN_CODE, type, ModuleType, enum.Enum, Iterator, CoroutineType)
+    return isinstance(value, kinds)
 
 
 def _readings(value: Any) -> Iterator[Reading]:
@@ -302,7 +306,7 @@ def _contents(value: Any) -> Iterator[Reading]:
             pairs = f"[(key, {HOLE}[key]) for key in sorted({HOLE}, key=repr)]"
             yield pairs, lambda: _looked_up(value)
     if isinstance(value, Mapping | Set):
-        yield f"all(item in {HOLE} for item in list({HOLE}))", lambda: _holds_its_items(value)
+        yield f"[item for item in list({HOLE}) if item not in {HOLE}]", lambda: _not_found(value)
     if is_hashed(value):
         if isinstance(value, Set):
             yield f"sorted({HOLE}, key=repr)", lambda: sorted(value, key=repr)
@@ -322,8 +326,8 @@ def _looked_up(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
     return [(key, mapping[key]) for key in sorted(mapping, key=repr)]
 
 
-def _holds_its_items(container: Any) -> bool:
-    return all(item in container for item in list(container))
+def _not_found(container: Any) -> list[Any]:
+    return [item for item in list(container) if item not in container]
 
 
 def _attribute_names(value: object, packages: tuple[str, ...]) -> list[str]:

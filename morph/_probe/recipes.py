@@ -27,19 +27,16 @@ from morph._values.varying import Parts, Place, Variations
 _MOST_PARTS = 500
 
 
-def walk(recipe: Recipe) -> Iterator[Recipe]:
-    """Yield a recipe and everything in it."""
-    yield recipe
-    if type(recipe) is Call:
-        parts = list(recipe.arguments.values())
-    elif type(recipe) is dict:
-        parts = [*recipe, *recipe.values()]
-    elif type(recipe) in CONTAINERS:
-        parts = recipe
-    else:
-        return
+def walk(recipe: Recipe) -> list[Recipe]:
+    """Return a recipe and everything in it, the outer parts first."""
+    parts = [recipe]
     for part in parts:
-        yield from walk(part)
+        kind = type(part)
+        if kind is Call:
+            parts += part.arguments.values()
+        elif kind in CONTAINERS:
+            parts += [*part, *part.values()] if kind is dict else part
+    return parts
 
 
 def numbers_in(recipe: Recipe) -> list[Any]:

@@ -112,5 +112,5 @@ def test_these_differences_are_set_aside(old, new, aside, become):
 
 def test_a_recipe_from_a_child_can_hold_nothing_that_runs():
     assert unpacked(packed(CALL)).arguments == CALL.arguments
-    with pytest.raises(Exception, match=r"a recipe holds no builtins\.eval"):
+    with pytest.raises(Exception, match=r"sent a builtins\.eval"):
         unpacked(packed(CALL.but(0, eval)))

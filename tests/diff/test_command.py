@@ -54,6 +54,14 @@ def noted(count: int) -> int:
     open(KEPT, "a").write("{a|b}")
     return count
 
+class Pattern:
+    def accepts(self, text: str) -> bool:
+        return self._least <= len(text)
+
+class Word(Pattern):
+    def __init__(self, least: int = 1):
+        self._least = {least|min(least, 3)}
+
 class Stock:
     def __init__(self):
         self._crates = []
@@ -91,7 +99,7 @@ def run(tmp_path_factory, make_project):
 
 def test_changes_are_found_and_rewrites_are_not(run):
     found = {finding["subject"].split(".")[1] for finding in run[2]["findings"]}
-    assert found == {"fee", "shout", "stamped", "label", "Stock"}
+    assert found == {"fee", "shout", "stamped", "label", "Pattern", "Stock"}
     assert run[2]["dismissed"] == ["shop.meant:result"]
 
 
