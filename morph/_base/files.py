@@ -31,8 +31,10 @@ def check_outputs(
     """
     given = {"json": json, "html": html, "test": test}
     files = {kind: Path(path) for kind, path in given.items() if path}
-    if "test" in files and (files["test"].suffix != ".py" or files["test"].exists()):
+    if "test" in files and files["test"].suffix != ".py":
         raise UsageError(f"--write takes the name of a new .py file, not {test}.")
+    if "test" in files and files["test"].exists():
+        raise UsageError(f"--write takes the name of a new .py file, and {test} exists.")
     if len({file.resolve() for file in files.values()}) < len(files):
         raise UsageError("each output needs a file of its own.")
     for kind, file in files.items():

@@ -37,7 +37,9 @@ def check_flags(options: argparse.Namespace) -> None:
         raise UsageError(f"--seconds takes a positive number, not {options.seconds}.")
 
 
-def write_outputs(found: Scan, target: Target, options: argparse.Namespace, test: str) -> None:
+def write_outputs(
+    found: Scan, target: Target, options: argparse.Namespace, test: str | None
+) -> None:
     """Write the data, the page and the test module, as far as they were asked for."""
     from morph._report.findings_page import findings_page
 
@@ -45,7 +47,9 @@ def write_outputs(found: Scan, target: Target, options: argparse.Namespace, test
         write_output(options.json, found.as_json())
     if options.html:
         write_output(options.html, findings_page(found))
-    if options.write:
+    if options.write and test is None:
+        print(f"There is nothing to keep, so {options.write} was not written.")
+    elif options.write and test:
         write_output(options.write, target.importable(test, options.write))
 
 

@@ -45,13 +45,13 @@ def _diff(options: argparse.Namespace) -> int:
     with Interruption.deferred():
         found = compare(request)
         Console(soft_wrap=True).print(found)
-        write_outputs(found, request.target, options, found.as_test())
+        write_outputs(found, request.target, options, found.as_test() if found.findings else None)
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             _append(summary, found.as_markdown())
     if options.fail and found.findings:
         return 1
     if options.fail and found.problem:
-        raise UsageError(f"{found.problem}, so --fail checks nothing.")
+        raise UsageError(f"{found.problem}, so --fail can give no verdict.")
     return 0
 
 

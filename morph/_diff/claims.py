@@ -9,12 +9,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from morph._code.recipes import LITERALS, RecipeWriter
+from morph._code.recipes import LITERALS, Call, RecipeWriter, Slot, text_of
 from morph._code.snippets import snippet
 from morph._diff.evidence import Candidate
 from morph._diff.kinds import Kind, lost_bases
 from morph._diff.trials import Seen, with_variable
-from morph._probe.comparing import Difference, is_order, pattern_of
+from morph._probe.comparing import Difference, is_order, number_of, pattern_of
 from morph._probe.observing import (
     FIRST_ITEMS,
     HOLE,
@@ -30,8 +30,9 @@ from morph._values.describe import shortened
 _MODULES = ("asyncio", "contextlib", "io", "itertools", "math", "re", "signal")
 _STRINGS = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 # Values of these types can be equal, though a user can tell them apart.
-_LOOSELY_EQUAL = {"Decimal", "datetime", "time", "complex"}
+_LOOSELY_EQUAL = {"datetime", "time", "complex"}
 _NUMBERS = {"bool", "int", "float", "complex", "Decimal", "Fraction"}
+_LONG = 70  # characters of a call whose objects are made in lines of their own
 _SHORT = 60  # characters of a list that is asserted whole
 
 
@@ -51,6 +52,9 @@ def claim_of(candidate: Candidate, olds: Sequence[Seen], new: Seen) -> Claim:
         writer.lines += statement
     relation, whole = candidate.kind.relation, root
     if root == "result":
+        if len(text_of(call).rpartition("; ")[2]) > _LONG:
+            for made in [slot for slot, part in call.arguments.items() if type(part) is Call]:
+                call = _with_named_argument(candidate, call, made, writer)
         whole = writer.write(call)
         if any(step.count(HOLE) > 1 for step in difference.path):
             writer.lines.append(f"result = {whole}")
@@ -62,10 +66,8 @@ def claim_of(candidate: Candidate, olds: Sequence[Seen], new: Seen) -> Claim:
         relation, whole = "prints", "printed.getvalue()"
     else:
         slot = int(root) if root.isdecimal() else root
-        whole = _variable_for(candidate, slot)
-        call = with_variable(call, slot, whole, writer)
-        if re.fullmatch(r"object\d+", made := writer.lines[-1].partition(" = ")[2]):
-            writer.lines = [re.sub(rf"\b{made}\b", whole, line) for line in writer.lines[:-1]]
+        call = _with_named_argument(candidate, call, slot, writer)
+        whole = call.arguments[slot].text
         statement = _as_statement(writer.write(call), olds[-1])
         writer.lines += statement
         relation = "state" if slot == 0 and isinstance(call.function, str) else f"argument({whole})"
@@ -106,7 +108,20 @@ def _read_whole(call: str, seen: Seen) -> str:
     return call
 
 
-def _variable_for(candidate: Candidate, slot: int | str) -> str:
+def _with_named_argument(
+    candidate: Candidate, call: Call, slot: Slot, writer: RecipeWriter
+) -> Call:
+    """Have a writer make one argument in lines of its own, under the name of its parameter."""
+    name = _variable_for(candidate, slot)
+    while any(line.startswith(f"{name} = ") for line in writer.lines):
+        name = f"other_{name}"
+    call = with_variable(call, slot, name, writer)
+    if re.fullmatch(r"object\d+", made := writer.lines[-1].partition(" = ")[2]):
+        writer.lines = [re.sub(rf"\b{made}\b", name, line) for line in writer.lines[:-1]]
+    return call
+
+
+def _variable_for(candidate: Candidate, slot: Slot) -> str:
     """Return a name for an argument that hides nothing which the code needs."""
     parameters = candidate.entry.parameters
     if isinstance(slot, str):
@@ -145,6 +160,8 @@ def _is_told_by_equality(difference: Difference) -> bool:
     if old is None or new is None or (code := code_of(old)) is None or "float('nan')" in code:
         return False
     types = {old["type"], new["type"]}
+    if types == {"Decimal"}:
+        return "NaN" not in code + new["code"] and number_of(old) != number_of(new)
     if len(types) == 1:
         return old["type"] not in _LOOSELY_EQUAL and not is_order(difference)
     return "is_object" not in new and not types <= _NUMBERS and types != {"set", "frozenset"}

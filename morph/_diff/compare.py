@@ -13,6 +13,7 @@ from pathlib import Path
 from morph._base.errors import UsageError
 from morph._diff.changes import Change, Changes
 from morph._diff.judging import Judge
+from morph._diff.kinds import Aside
 from morph._diff.pair import NEW, OLD, Pair
 from morph._diff.report import Diff, Line
 from morph._diff.schedule import Entry
@@ -146,11 +147,12 @@ def _with_what_was_tried(
         entry.title for entry in entries if entry.problem is None and evidence.calls[entry.title]
     }
     not_tried = dict(comparison.listings[OLD]["left_out"] | comparison.listings[NEW]["left_out"])
+    unconcerned: set[str] = set()
     for entry in entries:
         if entry.title not in called | differing and (entry.slices or not entry.is_hidden):
             is_far = all(entry.distance_to(change) is None for change in changes.statements)
-            if comparison.is_aimed and is_far and not entry.slices:
-                not_tried[entry.title] = "no change is known to concern it"
+            if comparison.is_aimed and is_far and not entry.reached:
+                unconcerned.add(entry.title)
             else:
                 not_tried[entry.title] = entry.problem or "only one side could make its input"
     not_tried |= comparison.stopped
@@ -163,22 +165,26 @@ def _with_what_was_tried(
     places = {_place(owed[number], new) for number in owed.keys() - evidence.reached}
     remarks = list(report.remarks)
     if changes.other_files:
-        remarks.append(f"Changed, and no Python source: {listed(changes.other_files)}")
+        remarks.append(f"Changed, and not read as Python source: {listed(changes.other_files)}")
     if comparison.cut:
         remarks.append(
             f"Some results were too large to read whole: {listed(sorted(comparison.cut))}"
         )
+    in_doubt = {*differing, *evidence.asides[Aside.NOISE], *evidence.asides[Aside.UNCONFIRMED]}
     problem = None
     if owed and evidence.reached.isdisjoint(owed):
         problem = "no call reached a changed line"
     elif not tried and not comparison.is_aimed:
         problem = "no subject could be called on both sides"
+    elif unconfirmed := sorted(evidence.asides[Aside.UNCONFIRMED]):
+        problem = f"a difference in {listed(unconfirmed)} could not be confirmed"
     return replace(
         report,
         package_version=comparison.listings[NEW]["package_version"],
         tried=tried,
-        same=[title for title in tried if title not in differing],
+        same=[title for title in tried if title not in in_doubt],
         not_tried=not_tried,
+        unconcerned=sorted(unconcerned - not_tried.keys()),
         calls=evidence.calls.total(),
         unreached=[Line(file=file, line=line) for file, line in sorted(places)],
         asides={

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from morph._diff.claims import Claim, claim_of
 from morph._diff.evidence import Candidate
-from morph._diff.kinds import Kind, deviations
-from morph._diff.pair import NEW, OLD, USUAL_SECONDS, Outcome, Pair, outcomes_in
-from morph._diff.trials import LOST, Seen, trial_of
+from morph._diff.kinds import Aside, Kind, deviations
+from morph._diff.pair import AMPLE_SECONDS, NEW, OLD, Outcome, Pair, outcomes_in
+from morph._diff.trials import UNMADE, Seen, trial_of
 from morph._probe.host import Probe
 from morph._probe.recipes import walk
 
@@ -28,16 +28,18 @@ class Witnesses:
     def __init__(self, pair: Pair, candidates: Sequence[Candidate]) -> None:
         self._pair = pair
         self._old: list[Probe] = []
+        calls = [call for found in candidates for call in (*found.earlier, found.call)]
+        programs = [trial_of(call)["setup"] for call in calls]
         deadline = time.monotonic() + _START_SECONDS * any(map(_may_follow_hashes, candidates))
         while len(self._old) < _LEAST_PROCESSES or (
             len(self._old) < _RUNS and time.monotonic() < deadline
         ):
             seeds = range(len(self._old) + 1, len(self._old) + 1 + _AT_ONCE)
-            self._old += pair.fresh(OLD, seeds)
-        [self._new] = pair.fresh(NEW, [1])
+            self._old += pair.fresh(OLD, seeds, programs)
+        [self._new] = pair.fresh(NEW, [1], programs)
 
-    def claims(self, candidates: Sequence[Candidate]) -> list[Claim | None]:
-        """Return the claim of each candidate, or `None` for one that differs only by noise."""
+    def claims(self, candidates: Sequence[Candidate]) -> list[Claim | Aside]:
+        """Return the claim of each candidate, or the reason why it has none."""
         trials = [
             [*map(trial_of, candidate.earlier), trial_of(candidate.call)]
             for candidate in candidates
@@ -45,9 +47,9 @@ class Witnesses:
         each = math.ceil(_RUNS / len(self._old))
         for at, probe in enumerate(self._old):
             seeds = range(at * each, (at + 1) * each)
-            batches = [(batch, 3 * USUAL_SECONDS, seed) for seed in seeds for batch in trials]
+            batches = [(batch, AMPLE_SECONDS, seed) for seed in seeds for batch in trials]
             probe.request("play", batches=batches)
-        self._new.request("play", batches=[(batch, 3 * USUAL_SECONDS, 0) for batch in trials])
+        self._new.request("play", batches=[(batch, AMPLE_SECONDS, 0) for batch in trials])
         olds = [batch for probe in self._old for batch in outcomes_in(probe.answer(60))]
         news = outcomes_in(self._new.answer(60))
         return [
@@ -78,15 +80,15 @@ def _may_follow_hashes(candidate: Candidate) -> bool:
 
 def _claim(
     candidate: Candidate, olds: Sequence[Sequence[Outcome | None]], new: Outcome | None
-) -> Claim | None:
+) -> Claim | Aside:
     """Return a candidate's claim, without what varied among the old side's runs of its calls."""
     runs: list[list[Seen]] = []
     for outcomes in olds:
-        seen = [outcome.seen for outcome in outcomes if outcome and LOST not in outcome.seen]
+        seen = [outcome.seen for outcome in outcomes if outcome and "result" in outcome.seen]
         if len(seen) == len(outcomes):  # or the machine was too busy
             runs.append(seen)
-    if new is None or len(runs) < _RUNS / 2:
-        return None
+    if new is None or UNMADE in new.seen or len(runs) < _RUNS / 2:
+        return Aside.UNCONFIRMED
     found = deviations(candidate.call, [run[-1] for run in runs], new.seen)
     found.sort(key=lambda deviation: deviation.label != candidate.deviation.label)
     for deviation in found:
@@ -95,4 +97,4 @@ def _claim(
         )
         if isinstance(deviation.kind, Kind) and is_examined:
             return claim_of(replace(candidate, deviation=deviation), runs[0], new.seen)
-    return None
+    return Aside.NOISE

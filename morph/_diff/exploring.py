@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from morph._code.recipes import Call, text_of
+from morph._diff.boundaries import Boundaries
 from morph._diff.kinds import is_accident
 from morph._diff.playing import Player
 from morph._diff.trials import LOST, UNMADE, Seen, Trial, packed, trial_of
@@ -57,6 +58,8 @@ class DiffState(State):
     # The calls whose every neighbour has been planned, and the neighbours that are still to come.
     reshaped: set[str] = field(default_factory=set)
     neighbours: list[Call] = field(default_factory=list)
+    at_boundaries: list[Call] = field(default_factory=list)  # still to come
+    solved: int = 0  # calls from which boundaries were sought
 
 
 class DiffExplorer(Explorer[DiffState]):
@@ -105,6 +108,8 @@ class DiffExplorer(Explorer[DiffState]):
             mutations = Mutations(self.calls, self.guesser, unaimed)
             aimed = [call for start in dict.fromkeys(starts) for call in mutations.aimed(start)]
             state.corners = random.sample(state.corners + aimed, len(state.corners + aimed))
+        if random.random() < 0.5 and (at_boundary := self._next_at_boundary()):
+            return at_boundary
         if random.random() < 0.3 and (neighbour := self._next_neighbour()):
             return neighbour
         luck = random.random()
@@ -118,6 +123,20 @@ class DiffExplorer(Explorer[DiffState]):
             else:
                 call = self.calls.varied(call)
         return call
+
+    def _next_at_boundary(self) -> Call | None:
+        """Return a call that meets a comparison in changed code at its boundary, now and then."""
+        state = self.state
+        if not state.at_boundaries and self.random.random() < max(0.5**state.solved, 0.03):
+            state.solved += 1
+            parents = [*state.near.values(), *state.corpus[-5:], *state.examples[:1]]
+            boundaries = Boundaries(
+                self._player.comparisons,
+                lambda call: self._player.run(trial_of(call, False), state.patience),
+                self.random,
+            )
+            state.at_boundaries = list(boundaries.near(self.random.choice(parents)))
+        return state.at_boundaries.pop() if state.at_boundaries else None
 
     def _next_neighbour(self) -> Call | None:
         """Go through all neighbours of the best calls, since chance seldom hits each one."""
@@ -149,8 +168,8 @@ class DiffExplorer(Explorer[DiffState]):
             return result
         state, (trial, seen) = self.state, self._last
         reached = self._player.changes_in(result.reached)
+        text = json.dumps(seen)
         if self._is_worth_playing(call, seen, reached):
-            text = json.dumps(seen)
             self._recorded_size += len(text)
             oddness, subject = self._oddness(call), subject or self.subject.name
             state.records.append(Record(trial, text, reached, packed(call), oddness, subject))
@@ -161,7 +180,8 @@ class DiffExplorer(Explorer[DiffState]):
                 state.variety.setdefault(types_of(call), call)
         # A new kind of result counts as a branch. In compiled code there are no others.
         outcome = seen.get("result", {})
-        result.reached.add((outcome.get("type", ""), _size_class(result.value), 0))
+        has_nan = "float('nan')" in text
+        result.reached.add((outcome.get("type", ""), _size_class(result.value), has_nan))
         return result
 
     def _is_worth_playing(self, call: Call, seen: Seen, reached: list[int]) -> bool:
@@ -189,7 +209,7 @@ class DiffExplorer(Explorer[DiffState]):
         oddness = 0.1 if self.domain.admits(call) else 0.25
         if not is_guess(call):
             return oddness
-        has_only_guesses = bool(state.examples) and is_guess(state.examples[0])
+        has_only_guesses = not state.examples or is_guess(state.examples[0])
         return oddness + 0.3 if has_only_guesses else 1.0
 
     def is_step(self, call: Call, result: Result) -> bool:

@@ -13,7 +13,7 @@ from morph._diff.claims import Claim
 from morph._diff.confirming import Witnesses
 from morph._diff.evidence import Candidate
 from morph._diff.kinds import Aside, Kind
-from morph._diff.names import NameClaim, change_defining, name_claims
+from morph._diff.names import NameClaim, broken_module, change_defining, name_claims
 from morph._diff.pair import NEW, OLD, Pair
 from morph._diff.search import Comparison
 from morph._diff.shrinking import Shrinker
@@ -65,8 +65,8 @@ class Judge:
         conditions_deadline = time.monotonic() + _SECONDS_FOR_CONDITIONS
         for at, claim in enumerate(claims):
             candidate, also = examined[at]
-            if claim is None:
-                self._set_aside(Aside.NOISE, candidate)
+            if isinstance(claim, Aside):
+                self._set_aside(claim, candidate)
                 continue
             blamed, cause = self._evidence.blame(candidate), self._evidence.cause_of(candidate)
             cause = f"{cause} {candidate.trigger}".strip()
@@ -84,8 +84,9 @@ class Judge:
         confirmed = witnesses.confirmed([finding.code for finding in findings])
         kept = [finding for finding, holds in zip(findings, confirmed, strict=True) if holds]
         causes = {finding.cause for finding in kept}
-        if lost := sorted({finding.key for finding in findings if finding.cause not in causes}):
-            self.remarks.append(f"Seen to differ, but not confirmed by code: {listed(lost)}")
+        for finding in findings:
+            if finding.cause not in causes:
+                self._evidence.asides[Aside.UNCONFIRMED][finding.subject] = finding.relation
         self.differing |= {name for finding in kept for name in (finding.subject, *finding.also)}
         return kept
 
@@ -123,6 +124,9 @@ class Judge:
                 continue
             if new is None:
                 gone.append(".".join(filter(None, name)) + ".")
+                if problem := self._comparison.listings[NEW]["left_out"].get(name[0]):
+                    claims.append(broken_module(name[0], problem))
+                    continue
             elif "value" in old and (number := change_defining(name, self._changes)) is not None:
                 self._evidence.reached.add(number)
             elif "identity" in old and "identity" in new:
@@ -161,6 +165,8 @@ class Judge:
                 self._set_aside(Aside.ROUNDING, candidate)
             elif shrunk := self._shrinker.examined(candidate, time.monotonic() + seconds):
                 return shrunk
+            elif not self._shrinker.can_be_played(candidate):
+                self._set_aside(Aside.UNCONFIRMED, candidate)
             elif candidate.kind is not Kind.HANG:
                 self._set_aside(Aside.NOISE, candidate)
         return None

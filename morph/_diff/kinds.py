@@ -58,6 +58,7 @@ class Aside(enum.Enum):
     NEW_NAME = "A name is new"
     MENDED = "A call crashed by accident before"
     NOISE = "A result varies from run to run"
+    UNCONFIRMED = "A call differed once, and could not be confirmed"
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,12 @@ def name_claims(
                 )
 
 
+def broken_module(module: str, problem: str) -> NameClaim:
+    """Return the claim that a module, which is still there, can be imported."""
+    claim = Claim("import", f"is broken: {problem}", program([f"import {module}"], [], []))
+    return NameClaim(module, claim, Kind.CRASH.weight, None, f"gone {module}")
+
+
 def _first(old: Observation, new: Observation) -> Difference | None:
     """Return the first difference between two plain values that is more than rounding."""
     for difference in differences(old, new):

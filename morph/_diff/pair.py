@@ -18,6 +18,7 @@ from morph._probe.search import Limits
 
 OLD, NEW = "old", "new"
 USUAL_SECONDS = 0.2  # for one call that is played
+AMPLE_SECONDS = 2.0  # for one that is being confirmed. A call that needs more hangs.
 
 Batch = tuple[Sequence[Trial], float, int]  # trials for one fork, seconds a call, and a seed
 
@@ -69,11 +70,11 @@ class Pair(contextlib.ExitStack):
         own = self.tests.replace(str(self.sides[NEW].project), str(self.sides[name].project), 1)
         return own if Path(own.partition("::")[0]).exists() else self.tests
 
-    def fresh(self, name: str, hash_seeds: Sequence[int]) -> list[Probe]:
-        """Start a probe of one side for each hash seed, and have it import its package."""
+    def fresh(self, name: str, hash_seeds: Sequence[int], programs: Sequence[str]) -> list[Probe]:
+        """Start a probe of one side for each hash seed, with the imports of some programs made."""
         probes = [self._probe(name, hash_seed) for hash_seed in hash_seeds]
         for probe in probes:
-            probe.request("load", **self._loading(name))
+            probe.request("load_for", programs=programs, **self._loading(name))
         for probe in probes:
             self._answer(name, probe)
         return probes

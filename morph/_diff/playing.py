@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
+from morph._diff.boundaries import ByLine
 from morph._diff.clocks import Clocks
 from morph._diff.trials import LOST, STOPPED, Seen, Trial, run_trial
 from morph._engine.coverage import Branch, Tracer
@@ -16,7 +17,7 @@ from morph._probe.observing import Observer
 from morph._process.forks import Guard, TimeIsUp, attempt, in_fork
 
 _MOST_LOST = 2  # calls in one batch, after which the rest is not played
-_BATCH_SECONDS = 0.8  # of CPU time, after which the same goes
+_BATCH_CALLS = 4  # the same goes once a batch has taken the whole time of so many calls
 _CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
 
 Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached
@@ -33,6 +34,8 @@ class Player:
         self.incidental: Sequence[str] = ()
         # The changes that each line shows to be reached, by the path of its file.
         self.changes: Mapping[str, Mapping[int, Sequence[int]]] = {}
+        # The comparisons in the functions that have such lines, by the path of the file.
+        self.comparisons: Mapping[str, ByLine] = {}
 
     def run(
         self, trial: Trial, seconds: float, seed: int = 0
@@ -73,7 +76,7 @@ class Player:
 
     def _played(self, trials: Sequence[Trial], seconds: float, seed: int) -> list[Played]:
         tracer, played, lost = Tracer(*self.changes), [], 0
-        deadline = time.process_time() + _BATCH_SECONDS
+        deadline = time.process_time() + _BATCH_CALLS * seconds
         for trial in trials:
             with tracer.tracing() as reached:
                 seen, _, _ = self.run(trial, seconds, seed)

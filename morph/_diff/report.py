@@ -24,6 +24,7 @@ class Diff(Scan):
     # Whether the two sides are the same code in the same environment, and so were not run.
     is_identical: bool = False
     same: Sequence[str] = ()  # the subjects that were tried, and showed no difference
+    unconcerned: Sequence[str] = ()  # not tried, and no change is known to concern them
     calls: int = 0  # that both sides made
     # The changed lines that no compared call ran.
     unreached: Sequence[Line] = ()
@@ -59,7 +60,8 @@ class Diff(Scan):
             yield f"The same cause shows in {listed(finding.also)}."
 
     def lists(self) -> Mapping[str, Sequence[str]]:
-        return {f"{kind} ({len(entries):,})": entries for kind, entries in self.asides.items()}
+        lists = {**self.asides, "An untried subject is far from every change": self.unconcerned}
+        return {f"{kind} ({len(names):,})": names for kind, names in lists.items() if names}
 
     def notes(self, most: int = MOST_NAMES) -> Iterator[str]:
         if self.is_identical:

@@ -218,6 +218,8 @@ class Comparison:
             return
         found = []
         if old.seen != new.seen:
+            if made.record.oddness == 1 and _is_refused_for_its_type(old, new):
+                return
             found = self._findings_in(made, [outcome.seen for outcome in olds], new)
         endings = [outcome.seen.get("result", {}).get("raised") for outcome in (old, new)]
         if all(raised and is_accident(raised) for raised in endings) and not found:
@@ -246,8 +248,6 @@ class Comparison:
                     self.evidence.asides[aside][made.entry.title] = shortened(
                         text_of(made.call), 100
                     )
-        elif "raised" in olds[0]["result"]:
-            return []  # how a subject refuses a type that it was never meant for is no behaviour
         return [deviation for deviation in every if isinstance(deviation.kind, Kind)]
 
     def _changes_in_definition(self, entry: Entry) -> frozenset[int]:
@@ -276,6 +276,15 @@ def _least_distances(changes: Sequence[Change]) -> dict[str, int]:
         for name, steps in change.distances.items():
             least[name] = min(steps, least.get(name, steps))
     return least
+
+
+def _is_refused_for_its_type(old: Outcome, new: Outcome) -> bool:
+    """Return whether the old side refused a call of odd types, in a way that is no behaviour."""
+    before, after = (outcome.seen.get("result", {}).get("raised") for outcome in (old, new))
+    if before is None:
+        return False
+    are_both_meant = after is not None and before["is_meant"] and after["is_meant"]
+    return not are_both_meant or "TypeError" in before["classes"]
 
 
 def _batches(calls: Sequence[Sequence[Made]], seed: int = 0) -> list[Batch]:

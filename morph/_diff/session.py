@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import importlib.util
 import os
+import re
 import sys
 import time
 from collections import defaultdict
@@ -12,6 +14,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from morph._code.recipes import Call, Code, named, public_name
+from morph._diff.boundaries import comparisons_in
 from morph._diff.exploring import DiffExplorer, DiffState
 from morph._diff.interface import Description, Name, description_of, public_names
 from morph._diff.playing import Played, Player
@@ -104,6 +107,14 @@ class DiffSession(Session):
         self._player.packages, self._player.changes = packages, dict(changes)
         self._player.incidental = incidental
 
+    def load_for(self, programs: list[str], **loading: Any) -> None:
+        """Load, and import what some programs will, so that no call's time goes on that."""
+        self.load(**loading)
+        for line in {line for program in programs for line in program.splitlines()}:
+            if re.fullmatch(r"(from [\w.]+ )?import [\w.]+( as \w+)?", line):
+                with contextlib.suppress(Exception):  # which the program will then meet itself
+                    exec(line, {})
+
     def search(self, limits: dict[str, Any], first: list[str], **loading: Any) -> dict[str, object]:
         """Load, list the subjects and read their examples, beginning with the names `first`."""
         self.load(**loading)
@@ -113,6 +124,8 @@ class DiffSession(Session):
         self._search = DiffSearch(package, aimed, Limits(**limits), self.report_progress)
         self._search.player = self._player
         self._search.chosen_names = {subject.name for subject in chosen}
+        changed = self._player.changes
+        self._player.comparisons = {file: comparisons_in(file, changed[file]) for file in changed}
         self._search.read_examples()
         self._search.offer_ready_objects()
         module, name = self.target.module, self.target.name

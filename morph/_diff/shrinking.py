@@ -9,20 +9,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
-from morph._code.recipes import CONTAINERS, Call, Recipe, text_of
+from morph._code.recipes import CONTAINERS, Call, Recipe, Slot, text_of
 from morph._diff.evidence import Candidate
 from morph._diff.kinds import Deviation, Kind, deviations
-from morph._diff.pair import NEW, OLD, USUAL_SECONDS, Outcome, Pair
+from morph._diff.pair import AMPLE_SECONDS, NEW, OLD, USUAL_SECONDS, Outcome, Pair
 from morph._diff.search import Comparison
-from morph._diff.trials import packed, trial_of
+from morph._diff.trials import LOST, packed, trial_of
 from morph._engine.conditions import find_condition
 from morph._probe.comparing import differences, number_of
 from morph._probe.recipes import CallVariations, walk
 from morph._values.varying_text import without_stretches
 
 _AT_ONCE = 50  # simpler calls in one fork
+_PLAINER = 0.12  # promise that a call may lack, and still stand for one that it is part of
 _NEARBY = 150  # calls, for a condition
-HANG_SECONDS = 2.0
 
 Runs = tuple[list[Outcome], Outcome]  # two runs of the old side, and one of the new
 
@@ -34,14 +34,14 @@ class Shrinker:
         self._pair, self._comparison, self._random = pair, comparison, Random(seed)
 
     def _play(
-        self, batches: Sequence[Sequence[Call]], new_seconds: float = USUAL_SECONDS
+        self, batches: Sequence[Sequence[Call]], seconds: float = USUAL_SECONDS
     ) -> list[list[Runs | None]]:
         """Play each batch of calls twice on the old side, and once on the new."""
         trials = [list(map(trial_of, batch)) for batch in batches]
         played = self._pair.play(
             {
-                OLD: [(batch, USUAL_SECONDS, seed) for seed in (0, 1) for batch in trials],
-                NEW: [(batch, new_seconds, 0) for batch in trials],
+                OLD: [(batch, seconds, seed) for seed in (0, 1) for batch in trials],
+                NEW: [(batch, seconds, 0) for batch in trials],
             }
         )
         sides = played[OLD][: len(trials)], played[OLD][len(trials) :], played[NEW]
@@ -66,8 +66,7 @@ class Shrinker:
 
     def _alone(self, candidate: Candidate, earlier: Sequence[Call]) -> Candidate | None:
         """Return the candidate if it differs in a new process, after just these calls."""
-        seconds = HANG_SECONDS if candidate.kind is Kind.HANG else USUAL_SECONDS
-        [runs] = self._play([[*earlier, candidate.call]], seconds)
+        [runs] = self._play([[*earlier, candidate.call]], AMPLE_SECONDS)
         found = self._again(candidate, candidate.call, runs[-1])
         return found and replace(found, earlier=earlier)
 
@@ -81,24 +80,40 @@ class Shrinker:
         shrunk = self._shrunk(alone, self._comparison.evidence.blame(alone), deadline)
         return self._alone(shrunk, []) or alone
 
+    def can_be_played(self, candidate: Candidate) -> bool:
+        """Return whether the old side gets through a candidate's call in its time."""
+        [[runs]] = self._play([[candidate.call]], AMPLE_SECONDS)
+        return runs is not None and all(LOST not in old.seen for old in runs[0])
+
     def _at_its_making(self, candidate: Candidate) -> Candidate:
         """If an argument differs as soon as it is made, return the call that makes it instead."""
-        root, path = candidate.deviation.root, candidate.deviation.difference.path
         for slot, made in candidate.call.arguments.items():
             entry = type(made) is Call and self._comparison.entry_of(made, candidate.entry)
-            if not entry or not (
-                runs := self._play([[call := replace(made, is_step=False)]])[0][0]
-            ):
+            if not entry:
+                continue
+            call = replace(made, is_step=False)
+            if (runs := self._play([[call]])[0][0]) is None:
                 continue
             olds, new = runs
+            reached = olds[0].reached | new.reached
             for deviation in deviations(call, [old.seen for old in olds], new.seen):
-                is_the_same = str(slot) == root and deviation.difference.path == path
-                is_another_class = deviation.kind is Kind.TYPE and not deviation.difference.path
-                if is_another_class or (is_the_same and deviation.kind is candidate.kind):
-                    reached = olds[0].reached | new.reached
-                    inner = replace(candidate, entry=entry, call=call, deviation=deviation)
-                    return self._at_its_making(replace(inner, reached=reached))
+                inner = replace(candidate, entry=entry, call=call, deviation=deviation)
+                inner = replace(inner, reached=reached)
+                if isinstance(deviation.kind, Kind) and self._is_cause(inner, candidate, slot):
+                    return self._at_its_making(inner)
         return candidate
+
+    def _is_cause(self, inner: Candidate, outer: Candidate, slot: Slot) -> bool:
+        """Return whether the call that makes the argument in a slot is the better witness."""
+        path = inner.deviation.difference.path
+        if inner.kind is Kind.TYPE and not path:
+            return True
+        if (str(slot), path) == (outer.deviation.root, outer.deviation.difference.path):
+            return inner.kind is outer.kind
+        if inner.kind in (Kind.SMALL, Kind.HANG):  # each needs an examination of its own
+            return False
+        blamed = self._comparison.evidence.blame(outer)
+        return blamed in inner.reached and inner.promise > outer.promise - _PLAINER
 
     def _with_earlier_calls(self, candidate: Candidate) -> Candidate | None:
         """Return a candidate with the fewest earlier calls of its batch that it depends on."""

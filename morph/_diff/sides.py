@@ -112,19 +112,26 @@ def _revision(
     if folder is None:
         raise UsageError(f"commit {commit[:10]} has no {new.package}, so there is no old side.")
     package = new.folder / new.package
-    compiled = {
-        file.name.partition(".")[0] for file in package.rglob("*") if file.suffix in _COMPILED
-    }
-    if compiled:
+    binaries = [file for file in package.rglob("*") if file.suffix in _COMPILED]
+    if binaries:
+        compiled = {file.name.partition(".")[0] for file in binaries}
         changed = repository.changed_files(commit)
-        is_stale = any(
-            _BUILD_INPUT.fullmatch(name) or Path(name).stem in compiled for name in changed
-        )
+        inputs = [name for name in changed if _BUILD_INPUT.fullmatch(name)]
+        _check_is_built([repository.root / name for name in inputs], binaries)
+        is_stale = inputs or any(Path(name).stem in compiled for name in changed)
         if is_stale or not is_in_checkout or python != new.python:
             return built_revision(commit, project, python)
     if is_in_checkout:
         repository.copy_generated(package, folder / new.package)
     return folder
+
+
+def _check_is_built(inputs: list[Path], binaries: list[Path]) -> None:
+    """Refuse compiled code that is older than a changed source, since it would hide the change."""
+    built = max(file.stat().st_mtime for file in binaries)
+    for file in inputs:
+        if file.exists() and file.stat().st_mtime > built:
+            raise UsageError(f"{file} has changed since the package was built. Build it again.")
 
 
 def _layouts(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from morph._probe.observing import HOLE, WILDCARD, Observation, code_of
 
 _NUMBERS = {"bool", "int", "float", "complex", "Decimal"}
-_FRACTION = re.compile(r"(\d+\.\d+(?:e[+-]?\d+)?)")
+_FRACTION = re.compile(r"(-?\d+\.\d+(?:e[+-]?\d+)?)")
 _WORDS = re.compile(r"[\w.:+-]+|.", re.S)  # a time, a number or a token is one word
 
 
@@ -65,7 +65,7 @@ def differences(
         for step in first["parts"] | second["parts"]:
             mine, theirs = first["parts"].get(step), second["parts"].get(step)
             if mine is None or theirs is None:
-                if " for key in " not in step:  # a mapping is read in one of two ways
+                if " for key" not in step:  # how a mapping is read depends on its keys
                     yield Difference((*path, step), mine, theirs, (first["type"], step))
             else:
                 yield from differences(mine, theirs, (*path, step), (first["type"], step))

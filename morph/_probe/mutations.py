@@ -7,11 +7,13 @@ import datetime as dt
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from functools import cached_property
 
 from morph._code.recipes import Call, Code, Recipe, Slot
 from morph._probe.calls import Calls
 from morph._probe.guessing import Guesser
+from morph._probe.paths import Path, parts_of, put, with_part
 from morph._probe.recipes import walk
 from morph._probe.stock import ANYTHING
 from morph._values.patterns import matching_text
@@ -19,11 +21,9 @@ from morph._values.varying_text import tokens_of
 
 _SEPARATORS = ("", "", " ", " ", " ", "a", "a ", " a ", "1", ".", ", ", "/", ":", "; ", "\n")
 _OPEN_HINT = re.compile(r"^$|\b(Any|object|Hashable|_?[A-Z]{1,2}\d?)\b")
+_DECIMAL = re.compile(r"-?\d{1,15}\.\d{1,15}")  # as a `Decimal` is written
 _MOST_ITEMS = 300
 _SIZED = (list, dict, set, frozenset, tuple)
-
-# The steps to a part of a recipe: a slot, an index, or a dictionary's (index, 0 or 1).
-Path = tuple[object, ...]
 
 
 class Mutations:
@@ -34,20 +34,24 @@ class Mutations:
         self._subject, self._random = calls.subject, calls.random
         self._numbers = [value for value in constants if isinstance(value, int | float)]
         self._texts = [value for value in constants if isinstance(value, str)]
+        self._numbers += [float(text) for text in self._texts if _DECIMAL.fullmatch(text)]
         self._quoted = guesser.quoted()
 
     def aimed(self, call: Call) -> Iterator[Call]:
         """Yield a call with each constant in turn in each of its first places of that type."""
-        places = list(_parts_of(call))
+        places = list(parts_of(call))
         numbers = [(path, part) for path, part in places if type(part) in (int, float)][-4:]
-        texts = [path for path, part in places if type(part) is str][-3:]
+        texts = [(path, part) for path, part in places if type(part) is str][-3:]
         for number in self._numbers[:8]:
             for path, part in numbers:
                 with contextlib.suppress(OverflowError, ValueError):
                     for step in (0, 1, -1):
-                        yield _put(call, path, type(part)(number + step))
+                        yield put(call, path, type(part)(number + step))
         for text in self._texts[:12]:
-            yield from (_put(call, path, text) for path in texts)
+            yield from (put(call, path, text) for path, _ in texts)
+        for word in filter(str.isalpha, self._texts[:6]):
+            for path, old in texts[-2:]:
+                yield from (put(call, path, text) for text in _with_word(old, word))
 
     def reshaped(self, call: Call) -> Iterator[Call]:
         """Yield a call with each part in turn in each neighbouring type, letter case and size."""
@@ -56,13 +60,13 @@ class Mutations:
                 for new in _neighbours(old) + self._in_own_containers(old, path):
                     with contextlib.suppress(TypeError):  # it cannot be hashed
                         yield _retyped(call, slot, path, new)
-        for path, old in _parts_of(call):
+        for path, old in parts_of(call):
             if type(old) is str:
                 cases = {old.upper(), old.lower()} - {old}
-                yield from (_put(call, path, text) for text in sorted(cases))
+                yield from (put(call, path, text) for text in sorted(cases))
             elif type(old) in _SIZED:
                 with contextlib.suppress(TypeError):
-                    yield from (_put(call, path, self._of_size(old, size)) for size in (14, 40))
+                    yield from (put(call, path, self._of_size(old, size)) for size in (14, 40))
 
     def mutated(self, call: Call) -> Call:
         """Return the call with one change, or as it is if none applies."""
@@ -71,7 +75,7 @@ class Mutations:
             *[self._resized, self._with_other_type, self._with_other_type, self._with_own_part],
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
-        ways += [self._with_zone] * 2
+        ways += [self._with_zone, self._with_zone, self._with_tie]
         if self._subject.is_method:
             ways += [self._with_history, self._with_history, self._with_history, self._repeated]
         for _ in range(8):
@@ -83,16 +87,23 @@ class Mutations:
 
     def _pick(self, call: Call, *kinds: type) -> tuple[Path, Recipe]:
         """Return a part of one of these types with its path, or raise `IndexError`."""
-        return self._random.choice([found for found in _parts_of(call) if type(found[1]) in kinds])
+        return self._random.choice([found for found in parts_of(call) if type(found[1]) in kinds])
 
     def _with_number(self, call: Call) -> Call:
-        path, old = self._pick(call, int, float)
+        path, old = self._pick(call, int, float, Decimal)
         choose = self._random.choice
         number = choose(self._numbers or [old])
-        if type(old) is float:
-            return _put(call, path, float(number + choose((0, 0, 0.5, -0.5, 1e-3, -1e-3))))
+        if type(old) is not int:
+            near = float(number) + choose((0, 0, 0.5, -0.5, 1e-3, -1e-3))
+            return put(call, path, type(old)(repr(near)))
         factor = choose((1, 1, 1, -1, 2, 10, choose(self._numbers or [3]), number))
-        return _put(call, path, int(number * factor) + choose((0, 0, 1, -1)))
+        return put(call, path, int(number * factor) + choose((0, 0, 1, -1)))
+
+    def _with_tie(self, call: Call) -> Call:
+        """Give a number a last digit of 5, where the ways of rounding part."""
+        path, old = self._pick(call, float, Decimal)
+        halves = Decimal(5 * self._random.randrange(-49, 400, 2))
+        return put(call, path, type(old)(halves.scaleb(-self._random.choice((1, 2, 3, 3, 5)))))
 
     def _piece(self) -> str:
         """Return a constant text, a match of it if it is a pattern, or one of its words."""
@@ -116,14 +127,14 @@ class Mutations:
         start = choose((0, len(tokens), self._random.randint(0, len(tokens))))
         end = choose((start, start, start + 1, len(tokens)))
         text = "".join([*tokens[:start], phrase, *tokens[end:]])
-        return _put(call, path, text if type(old) is str else text.encode("latin-1", "replace"))
+        return put(call, path, text if type(old) is str else text.encode("latin-1", "replace"))
 
     def _with_zone(self, call: Call) -> Call:
         """Give a time another offset from UTC, or none."""
         path, old = self._pick(call, dt.datetime, dt.time)
         minutes = self._random.choice((None, 0, 60, -480, 330, -210, 765))
         zone = None if minutes is None else dt.timezone(dt.timedelta(minutes=minutes))
-        return _put(call, path, old.replace(tzinfo=zone))
+        return put(call, path, old.replace(tzinfo=zone))
 
     def _resized(self, call: Call) -> Call:
         """Give a container or a text a length that the code names, or one at which it may grow."""
@@ -131,7 +142,7 @@ class Mutations:
         named = [size for size in self._numbers if type(size) is int and 1 < size < _MOST_ITEMS]
         size = self._random.choice([*named, *named, 4, 8, 16, 32, self._random.randint(5, 70)])
         size += self._random.choice((0, 1, 1, -1))
-        return _put(call, path, self._of_size(old, size))
+        return put(call, path, self._of_size(old, size))
 
     def _of_size(self, like: Recipe, size: int) -> Recipe:
         if type(like) is str:
@@ -170,7 +181,7 @@ class Mutations:
 
     def _open_parts(self, slot: Slot, whole: Recipe) -> list[tuple[Path, Recipe]]:
         """Return an argument and all in it, unless a declared type binds them."""
-        return [((), whole), *_parts_of(whole, into_calls=False)] if self._is_open(slot) else []
+        return [((), whole), *parts_of(whole, into_calls=False)] if self._is_open(slot) else []
 
     def _in_own_containers(self, old: Recipe, path: Path) -> list[Recipe]:
         """Return a whole argument's items in a few of the package's own containers."""
@@ -195,8 +206,8 @@ class Mutations:
         if type(old) is str and old and self._random.random() < 0.6:
             tokens = tokens_of(old)
             tokens[self._random.randrange(len(tokens))] = str(other)
-            return _put(call, path, "".join(tokens))
-        return _put(call, path, type(old)(other))
+            return put(call, path, "".join(tokens))
+        return put(call, path, type(old)(other))
 
     @cached_property
     def _keywords(self) -> list[str]:
@@ -268,11 +279,19 @@ class Mutations:
         return call.with_option(last + 1, call.arguments[last], last in call.guessed)
 
 
+def _with_word(text: str, word: str) -> Iterator[str]:
+    """Yield a text with a word at its end, and in the place of each of its first words."""
+    yield text + word
+    tokens = tokens_of(text)
+    for at in [at for at, token in enumerate(tokens) if token.isalpha()][:3]:
+        yield "".join([*tokens[:at], word, *tokens[at + 1 :]])
+
+
 def _retyped(call: Call, slot: Slot, path: Path, new: Recipe) -> Call:
     """Return a call with a part of one argument in another type."""
     # Data of one shape may well hold other numbers, texts and containers.
     is_guess = not path or new is None or type(new) in (bytes, Call)
-    return call.with_option(slot, _with_part(call.arguments[slot], path, new), is_guess)
+    return call.with_option(slot, with_part(call.arguments[slot], path, new), is_guess)
 
 
 def _neighbours(recipe: Recipe) -> list[Recipe]:
@@ -290,41 +309,3 @@ def _neighbours(recipe: Recipe) -> list[Recipe]:
         other = tuple(recipe) if kind is list else list(recipe)
         return [other, dict(enumerate(recipe)), Call(Code("iter"), {0: recipe})]
     return [None]
-
-
-def _parts_of(recipe: Recipe, into_calls: bool = True) -> Iterator[tuple[Path, Recipe]]:
-    """Yield everything inside a recipe, each with its path."""
-    steps: list[tuple[object, Recipe]] = []
-    if type(recipe) is Call and into_calls:
-        steps = [(slot, part) for slot, part in recipe.arguments.items() if slot != "dtype"]
-    elif type(recipe) is dict:
-        pairs = enumerate(recipe.items())
-        steps = [((at, half), pair[half]) for at, pair in pairs for half in (0, 1)]
-    elif type(recipe) in (list, tuple, set, frozenset):
-        steps = list(enumerate(recipe))
-    for step, part in steps:
-        yield (step,), part
-        for path, inner in _parts_of(part, into_calls):
-            yield (step, *path), inner
-
-
-def _put(call: Call, path: Path, new: Recipe) -> Call:
-    """Return a call with another part at a path."""
-    changed: Call = _with_part(call, path, new)
-    return changed
-
-
-def _with_part(recipe: Recipe, path: Path, new: Recipe) -> Recipe:
-    if not path:
-        return new
-    step: Recipe = path[0]
-    if type(recipe) is Call:
-        return recipe.but(step, _with_part(recipe.arguments[step], path[1:], new))
-    if type(recipe) is dict:
-        pairs = list(map(list, recipe.items()))
-        at, half = step
-        pairs[at][half] = _with_part(pairs[at][half], path[1:], new)
-        return {key: item for key, item in pairs}  # noqa: C416
-    items = list(recipe)
-    items[step] = _with_part(items[step], path[1:], new)
-    return type(recipe)(items)

@@ -302,6 +302,9 @@ def _contents(value: Any) -> Iterator[Reading]:
     if isinstance(value, Mapping):
         if isinstance(value, dict) and _has_plain_keys(value):
             yield f"{{key: {HOLE}[key] for key in list({HOLE})}}", lambda: dict(_looked_up(value))
+        elif isinstance(value, dict) and _has_keys_of_one_enum(value):
+            named = f"{{key.name: item for key, item in {HOLE}.items()}}"
+            yield named, lambda: {key.name: item for key, item in value.items()}
         else:
             pairs = f"[(key, {HOLE}[key]) for key in sorted({HOLE}, key=repr)]"
             yield pairs, lambda: _looked_up(value)
@@ -319,6 +322,11 @@ def _has_plain_keys(mapping: Mapping[Any, Any]) -> bool:
         return all(map(_is_plain_key, mapping))
     except Exception:  # which reading it will show
         return True
+
+
+def _has_keys_of_one_enum(mapping: dict[Any, Any]) -> bool:
+    kinds = set(map(type, dict.keys(mapping)))
+    return len(kinds) == 1 and issubclass(kinds.pop(), enum.Enum)
 
 
 def _looked_up(mapping: Mapping[Any, Any]) -> list[tuple[Any, Any]]:

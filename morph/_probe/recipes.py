@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import enum
+import keyword
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
@@ -78,7 +79,9 @@ def recipe_of(value: Any, inner: Callable[[Any], Recipe] | None = None) -> Recip
             arguments["dtype"] = str(value.dtype)
         return Call(named("numpy", "array"), arguments)
     if isinstance(value, enum.Enum) and (owner := public_name(kind)):
-        return Code(f"{owner.text}[{value.name!r}]", owner.setup)
+        is_plain = str(value.name).isidentifier() and not keyword.iskeyword(value.name)
+        member = f".{value.name}" if is_plain else f"[{value.name!r}]"
+        return Code(owner.text + member, owner.setup)
     if value is dt.UTC:
         return named("datetime", "timezone.utc")
     if code := public_name(value):

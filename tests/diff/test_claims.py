@@ -74,7 +74,12 @@ def seen():
         ("refuse(Refused)", "refuse(type('Refused', (KeyError,), {}))", Kind.EXCEPTION, "ValueE"),
         ("random.randbytes(8).hex()", "random.randbytes(9).hex()", Kind.VALUE, "== 16"),
         ("refuse(ValueError)", "1 / 0", Kind.ACCIDENT, "except ValueError:"),
-        ("f'{random.random()} of 5'", "f'{random.random()} of 6'", Kind.VALUE, "re.fullmatch"),
+        (
+            "f'{random.random():.9f} of 5'",
+            "f'{random.random():.9f} of 6'",
+            Kind.VALUE,
+            "re.fullmatch",
+        ),
         ("[random.random(), 1]", "[random.random(), 2]", Kind.VALUE, "[1] == 1"),
     ],
 )

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from morph._cli import main
 
 # Each choice is `{before|after}`.
 SOURCE = """
-import datetime, hashlib, random, time
+import datetime, decimal, hashlib, random, time
 from typing import Literal
 
 _LIMIT = 2400
@@ -53,6 +54,12 @@ def mean(numbers: list[float]) -> float:
 def noted(count: int) -> int:
     open(KEPT, "a").write("{a|b}")
     return count
+
+def rounded(price: decimal.Decimal):
+    return price.quantize(decimal.Decimal("0.01"), decimal.{ROUND_HALF_UP|ROUND_HALF_EVEN})
+
+def is_due(placed: datetime.date, today: datetime.date):
+    return (today - placed).days {>|>=} 140
 
 class Pattern:
     def accepts(self, text: str) -> bool:
@@ -99,7 +106,7 @@ def run(tmp_path_factory, make_project):
 
 def test_changes_are_found_and_rewrites_are_not(run):
     found = {finding["subject"].split(".")[1] for finding in run[2]["findings"]}
-    assert found == {"fee", "shout", "stamped", "label", "Pattern", "Stock"}
+    assert found == {"fee", "shout", "stamped", "label", "rounded", "is_due", "Pattern", "Stock"}
     assert run[2]["dismissed"] == ["shop.meant:result"]
 
 
@@ -133,6 +140,51 @@ def test_the_kept_tests_fail_now_and_pass_before(run):
         f"{count} passed in"
         in subprocess.run(command, capture_output=True, text=True, **options).stdout
     )
+
+
+def test_a_slow_import_hides_no_difference(project, capsys):
+    source = """
+    import time
+    while time.process_time() < 2.2: pass
+    def points(spent: int): return spent * {2|3}
+    """
+    project.write("shop/__init__.py", "")
+    project.commit("shop/rules.py", version(source, 1))
+    project.write("shop/rules.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=1"]) == 1
+
+
+def test_a_difference_that_cannot_be_confirmed_does_not_pass(project, capsys):
+    source = """
+    import os
+    def points(spent: int):
+        if os.environ["PYTHONHASHSEED"] != "0": os._exit(1)  # in each process that confirms
+        return spent * {2|3}
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=1", "--write=test_kept.py"]) == 2
+    printed = capsys.readouterr()
+    assert "a difference in shop.points could not be confirmed" in printed.err
+    assert "0 subjects the same" in printed.out and not Path("test_kept.py").exists()
+
+
+def test_a_module_that_no_longer_imports_is_a_finding(project, capsys):
+    project.write("shop/__init__.py", "")
+    project.commit("shop/rules.py", "def points(): return 1\n")
+    project.write("shop/rules.py", "def points() return 1\n")
+    assert main(["diff", "shop", "--fail", "--seconds=1"]) == 1
+    assert "shop.rules is broken: importing it raised SyntaxError" in capsys.readouterr().out
+
+
+def test_compiled_code_that_is_older_than_its_source_is_refused(project, capsys):
+    project.write("shop/__init__.py", "")
+    project.commit("shop/fast.c", "int limit = 100;")
+    project.write("shop/fast.so", "")
+    os.utime("shop/fast.so", (0, 0))
+    project.write("shop/fast.c", "int limit = 99;")
+    assert main(["diff", "shop"]) == 2
+    assert "fast.c has changed since the package was built" in capsys.readouterr().err
 
 
 def test_the_same_code_ends_at_once(project, capsys):

@@ -69,7 +69,7 @@ NOON = datetime.datetime(2020, 1, 1, 12)
         (
             {Level.LOW: 1},
             {Level.LOW: 2},
-            ["[(key, x[key]) for key in sorted(x, key=repr)][0][1]", "repr(x)"],
+            ["{key.name: item for key, item in x.items()}['LOW']", "repr(x)"],
         ),
         (10**5000, 10**5000 + 1, ["x"]),
     ],
