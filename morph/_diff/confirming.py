@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 import math
 import time
@@ -53,7 +54,7 @@ class Witnesses:
         olds = [batch for probe in self._old for batch in outcomes_in(probe.answer(60))]
         news = outcomes_in(self._new.answer(60))
         return [
-            _claim(candidate, olds[at :: len(candidates)], news[at][-1])
+            _lasting_claim(candidate, olds[at :: len(candidates)], news[at][-1])
             for at, candidate in enumerate(candidates)
         ]
 
@@ -78,6 +79,18 @@ def _may_follow_hashes(candidate: Candidate) -> bool:
     return not has_only_numbers or '"text"' in json.dumps(candidate.deviation.steady)
 
 
+def _lasting_claim(
+    candidate: Candidate, olds: Sequence[Sequence[Outcome | None]], new: Outcome | None
+) -> Claim | Aside:
+    """Return a claim that holds on any day, or else one that holds today. `olds` are by seed."""
+    if (claim := _claim(candidate, olds, new)) is not Aside.NOISE:
+        return claim
+    if isinstance(claim := _claim(candidate, olds[1::2], new), Aside):
+        return Aside.NOISE
+    note = f"# The result follows the date, and this was true on {dt.date.today()}.\n"
+    return replace(claim, code=claim.code + note)
+
+
 def _claim(
     candidate: Candidate, olds: Sequence[Sequence[Outcome | None]], new: Outcome | None
 ) -> Claim | Aside:
@@ -87,7 +100,7 @@ def _claim(
         seen = [outcome.seen for outcome in outcomes if outcome and "result" in outcome.seen]
         if len(seen) == len(outcomes):  # or the machine was too busy
             runs.append(seen)
-    if new is None or UNMADE in new.seen or len(runs) < _RUNS / 2:
+    if new is None or UNMADE in new.seen or len(runs) < len(olds) / 2:
         return Aside.UNCONFIRMED
     found = deviations(candidate.call, [run[-1] for run in runs], new.seen)
     found.sort(key=lambda deviation: deviation.label != candidate.deviation.label)

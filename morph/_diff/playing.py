@@ -18,7 +18,8 @@ from morph._process.forks import Guard, TimeIsUp, attempt, in_fork
 
 _MOST_LOST = 2  # calls in one batch, after which the rest is not played
 _BATCH_CALLS = 4  # the same goes once a batch has taken the whole time of so many calls
-_CLOCK_STEP = 1_234_567.89  # seconds by which each seed moves the clock on
+# Seconds by which each seed moves the clock on. An odd seed nearly always keeps the date.
+_CLOCK_STEPS = (1_234_567.89, 211.37)
 
 Played = tuple[str, list[int]]  # what was seen, as JSON, and the numbers of the changes reached
 
@@ -46,7 +47,7 @@ class Player:
             numpy_random.seed(seed)
         Guard.attempt = None
         observer = Observer(self.packages, self.incidental)
-        with self._clocks.moved_on(seed * _CLOCK_STEP):
+        with self._clocks.moved_on(seed * _CLOCK_STEPS[seed % 2]):
             outcome, error = attempt(functools.partial(run_trial, trial, observer), seconds)
         if Guard.attempt is not None:
             return {STOPPED: {"type": "str", "text": Guard.attempt}}, None, PermissionError()

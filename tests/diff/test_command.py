@@ -31,8 +31,8 @@ def shout(text: str) -> str:
     return _seen.setdefault({text|text[:1]}, text.upper())
 
 def stamped(count: int) -> dict:
-    day = datetime.datetime.now().day + {0|1}
-    return dict(at=time.time(), day=day, luck=random.random(), twice={2|3} * count)
+    now = datetime.datetime.now()
+    return dict(at=time.time(), minute=now.minute + {0|1}, luck=random.random(), n={2|3} * count)
 
 def label(word: str, {joint|glue}: str = "/") -> str:
     return word
@@ -60,6 +60,9 @@ def rounded(price: decimal.Decimal):
 
 def is_due(placed: datetime.date, today: datetime.date):
     return (today - placed).days {>|>=} 140
+
+def age(year: int):
+    return datetime.date.today().year - year + {0|1}
 
 class Pattern:
     def accepts(self, text: str) -> bool:
@@ -106,7 +109,17 @@ def run(tmp_path_factory, make_project):
 
 def test_changes_are_found_and_rewrites_are_not(run):
     found = {finding["subject"].split(".")[1] for finding in run[2]["findings"]}
-    assert found == {"fee", "shout", "stamped", "label", "rounded", "is_due", "Pattern", "Stock"}
+    assert found == {
+        "fee",
+        "shout",
+        "stamped",
+        "label",
+        "rounded",
+        "is_due",
+        "age",
+        "Pattern",
+        "Stock",
+    }
     assert run[2]["dismissed"] == ["shop.meant:result"]
 
 
@@ -118,7 +131,12 @@ def test_a_finding_names_its_line_and_its_condition(run):
 
 def test_what_follows_the_clock_or_chance_is_not_asserted(run):
     [code] = [found["code"] for found in run[2]["findings"] if found["subject"] == "shop.stamped"]
-    assert code.endswith("['twice'] == 2\n")
+    assert code.endswith("['n'] == 2\n")
+
+
+def test_a_change_of_what_follows_the_date_is_found_and_dated(run):
+    [code] = [found["code"] for found in run[2]["findings"] if found["subject"] == "shop.age"]
+    assert "# The result follows the date, and this was true on 20" in code
 
 
 def test_what_was_not_compared_is_named(run):
