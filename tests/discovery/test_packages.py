@@ -426,3 +426,50 @@ def test_a_class_that_loads_something_on_first_use_is_tried(write):
         "    def __init__(self, n: int): _load()\n",
     )
     assert searched("units").tried == ["units.Length"]
+
+
+PARSERS = """
+import re
+class BadSize(Exception): ...
+def size(text):
+    '>>> size("12x3")'
+    if not re.fullmatch(r"\\w+x\\w+", text):
+        raise BadSize(text)
+    return int(text.partition("x")[0])
+def is_name(text: str): return bool(re.match("^[a-z]+$", text))
+def is_word(text: str): return bool(re.fullmatch("[a-z]+", text))
+def is_padded(text: str): return bool(re.match(r"[a-z]+\\s*$", text))
+class _Codes:
+    def name(self, code: int): return "one" if code else nmae
+codes = _Codes()
+"""
+
+
+def test_a_parser_owes_its_own_errors_and_a_strict_end(write):
+    write("parsers.py", PARSERS)
+    found = {finding.key: finding.code for finding in searched("parsers").findings}
+    assert set(found) == {
+        "parsers.size:crash(ValueError)",
+        "parsers.is_name:line_break(text)",
+        "parsers.codes.name:crash(NameError)",
+    }
+    assert "suppress(parsers.BadSize)" in found["parsers.size:crash(ValueError)"]
+
+
+HOLDERS = """
+class Token(tuple):
+    def __new__(cls, kind: str, at: int): return super().__new__(cls, (kind, at))
+class Rule:
+    def __init__(self, kind: str): self.token = Token(kind, 0)
+class Shape:
+    sign = None
+    def __str__(self): return self.sign.upper()
+class Circle(Shape):
+    sign = "o"
+"""
+
+
+def test_one_fault_is_one_finding_and_a_base_class_may_be_incomplete(write):
+    write("holders.py", HOLDERS)
+    (finding,) = searched("holders").findings
+    assert {finding.subject, *finding.also} == {"holders.Token", "holders.Rule"}

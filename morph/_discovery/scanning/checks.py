@@ -141,7 +141,7 @@ class Check:
             last = (
                 f"{lines.pop().removeprefix('actual = ')}  # raises {comment(outcome.error, 100)}"
             )
-            if "expected" not in last:
+            if not re.search(r"\bexpected\b", last.partition("  # raises ")[0]):
                 lines = [line for line in lines if not line.startswith("expected =")]
             if self.law.may_refuse:
                 kinds = [k for k in refusals if not isinstance(outcome.error, evaluated(k))]

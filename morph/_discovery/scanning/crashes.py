@@ -7,7 +7,7 @@ import re
 import traceback
 from dataclasses import dataclass
 
-from morph._code.recipes import CONTAINERS, Call, Code
+from morph._code.recipes import CONTAINERS, Call, Code, Slot
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.state import LawState
 from morph._probe.domain import Domain, prose
@@ -49,6 +49,10 @@ def _is_gone(value: object, name: str | None) -> bool:
     return isinstance(value, dict) and name in methods.split()
 
 
+def _slots_of_data(call: Call) -> list[Slot]:
+    return [slot for slot, part in call.arguments.items() if type(part) is not bool]
+
+
 @dataclass(frozen=True)
 class Crashes:
     """Judges the exceptions of one subject."""
@@ -75,6 +79,8 @@ class Crashes:
             weight = 0.85
         elif not self._is_data_only(call):
             return None
+        elif isinstance(error, TypeError) and len(_slots_of_data(call)) > 1:
+            return None  # the types of two arguments may not go together
         elif type(error) in _SLIPS:
             weight = 0.45 if isinstance(error, KeyError | ZeroDivisionError) else 0.6
         elif isinstance(error, ValueError) and self._promises_own_errors():
@@ -116,7 +122,7 @@ class Crashes:
             return False
         if any(type(part) in (*CONTAINERS, Code) for part in walk(call)):
             return False
-        slots = [slot for slot, part in call.arguments.items() if type(part) is not bool]
+        slots = _slots_of_data(call)
         data = 0
         if self.subject.is_method and type(call.arguments.get(1)) in (str, bytes):
             data = 1

@@ -17,6 +17,7 @@ from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
 from morph._engine.conditions import Condition
+from morph._probe.domain import prose
 from morph._probe.observing import is_hashed
 from morph._probe.recipes import evaluated, is_guess, numbers_in, walk
 from morph._probe.subjects import Subject
@@ -42,7 +43,7 @@ def doubt_about(
     calls = [one for one in (check.call, check.other) if one]
     is_contract = law.name in _CONTRACTS
     if is_guess(calls) and not _is_text_for_a_parser(explorer, check):
-        if is_contract or _fails_whatever_the_types(explorer, owner, law, outcome):
+        if is_contract or _fails_whatever_the_types(explorer, owner, check, outcome):
             doubt += 0.1
         else:
             doubt += 2 * _STRONG if owner.is_class else _STRONG
@@ -50,7 +51,7 @@ def doubt_about(
         doubt += 0.2
     is_raised = owner.is_class and issubclass(owner.thing, BaseException)  # so users do meet it
     if not (owner.is_exported or explorer.state.given or is_raised):
-        doubt += 0.12
+        doubt += 0.08 if prose(owner).strip() else 0.12
     if is_raised and law.name != "pickle" and not is_misspelt(outcome.error, explorer.package.home):
         doubt += _STRONG  # it need only work with what the package gives it
     if _needs_a_subclass(owner, outcome.error):
@@ -66,8 +67,10 @@ def doubt_about(
         doubt += 2 * _STRONG
     if law.name != "eq" and _has_wrong_type(calls, outcome.error):
         doubt += 2 * _STRONG
-    if law.name == "idempotent" and law.is_conjecture and _has_one_length(outcome):
+    if law.name == "idempotent" and law.is_conjecture and not _is_shortened(outcome):
         doubt += _STRONG  # nothing was left to take out, so it converts and does not clean
+    if law.name.startswith("iterator") and law.usual and _wants_a_list(explorer, check):
+        doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
         doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
     return doubt
@@ -82,22 +85,31 @@ def _is_text_for_a_parser(explorer: LawExplorer, check: Check) -> bool:
 
 
 def _fails_whatever_the_types(
-    explorer: LawExplorer, owner: Subject, law: Law, outcome: Outcome
+    explorer: LawExplorer, owner: Subject, check: Check, outcome: Outcome
 ) -> bool:
     """Return whether a failure stands even if the types of the arguments were guessed wrongly."""
+    law = check.law
     if is_misspelt(outcome.error, explorer.package.home):
         return True
+    if any(map(_has_guessed_option, calls_in(check.call))):
+        return False  # or shrinking would have dropped it
     if law.name.startswith("round_trip") and not owner.is_class:
         return True  # that it usually holds bears out the guess
+    if law.family.startswith("copy") and outcome.error and _is_half_built(owner, outcome.error):
+        return True
     is_example_guessed = is_guess(explorer.state.examples[:1])
     if is_example_guessed and not all(map(is_guess, explorer.pool.objects(owner.short_name))):
         return False  # the package makes its objects in other ways
     if law.family.startswith("copy"):
-        is_exception = law.family == "copy in exceptions"
-        return is_exception or not outcome.error or _is_half_built(owner, outcome.error)
+        return law.family == "copy in exceptions" or not outcome.error
     if law.name in _PROTOCOLS:
         return issubclass(owner.thing, Mapping | Sequence)
     return law.name == "eq"
+
+
+def _has_guessed_option(call: Call) -> bool:
+    """Return whether a call has, beside its data, a keyword of a guessed type."""
+    return any(isinstance(slot, str) and slot in call.guessed for slot in [*call.arguments][1:])
 
 
 def _is_half_built(owner: Subject, error: BaseException) -> bool:
@@ -107,18 +119,25 @@ def _is_half_built(owner: Subject, error: BaseException) -> bool:
     return isinstance(error, RecursionError) or bool(re.search(r"__(new|init)__\(\)", str(error)))
 
 
-def _has_one_length(outcome: Outcome) -> bool:
-    sides = outcome.expected, outcome.actual
-    return all(isinstance(side, Sized) for side in sides) and len({*map(len, sides)}) == 1
+def _wants_a_list(explorer: LawExplorer, check: Check) -> bool:
+    """Return whether a tuple fails as the iterator did, so that laziness is not the trouble."""
+    law = replace(check.law, name="tuple", template=check.law.template.replace("iter(", "tuple("))
+    return explorer.outcome(replace(check, law=law)).holds is False
+
+
+def _is_shortened(outcome: Outcome) -> bool:
+    are_sized = isinstance(outcome.actual, Sized) and isinstance(outcome.expected, Sized)
+    return are_sized and len(outcome.actual) < len(outcome.expected)
 
 
 def _rests_on_callbacks(law: Law, calls: list[Call], outcome: Outcome) -> bool:
     """Return whether functions that were given to the objects may account for the failure."""
-    given = [frozenset(one.text for one in walk(call) if type(one) is Code) for call in calls]
+    given = [frozenset(part for part in walk(call) if type(part) is Code) for call in calls]
     if len(set(given)) > 1:
         return True  # objects with rules of their own, such as a key function, need not agree
-    has_lambda = any("lambda" in text for text in given[0])
-    return has_lambda and (law.name.startswith("as_") or bool(law.only_slips and outcome.error))
+    texts = [text for code in given[0] for text in (code.text, *code.setup)]
+    has_callback = any(text.startswith(("lambda", "def ")) for text in texts)
+    return has_callback and (law.name.startswith("as_") or bool(law.only_slips and outcome.error))
 
 
 def _is_order_of_hashes(check: Check, outcome: Outcome) -> bool:
@@ -151,13 +170,16 @@ def _reads_its_keys(explorer: LawExplorer, owner: Subject, check: Check) -> bool
 
 
 def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
-    """Return whether a class is incomplete, by its name or by what its subclasses add."""
-    if owner.is_class and isinstance(error, AttributeError) and type(error.obj) is owner.thing:
-        subclasses = type.__subclasses__(owner.thing)
-        if subclasses and all(hasattr(one, error.name or "") for one in subclasses):
-            return True
-    names = "Mixin|Abstract|Interface|^Base|Base$" if error else "Mixin"
-    return bool(re.search(names, owner.short_name))
+    """Return whether a class is incomplete, by its name, its docstring or what it lacks."""
+    if not owner.is_class or issubclass(owner.thing, BaseException):
+        return False
+    if re.search("Mixin|Abstract|Interface|^Base|Base$" if error else "Mixin", owner.short_name):
+        return True
+    if not type.__subclasses__(owner.thing):
+        return False
+    if isinstance(error, AttributeError) and (error.obj is None or type(error.obj) is owner.thing):
+        return True
+    return bool(re.match(r"\s*(an? |the )?(abstract|base class)", prose(owner)))
 
 
 def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:
@@ -208,6 +230,6 @@ def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
     results = [outcome.expected, outcome.actual]
     if rounds and numbers_in(results):
         return True
-    return float in map(type, walk(results)) and are_alike(
-        outcome.expected, outcome.actual, 0.01, 0.01
-    )
+    if all(isinstance(result, float) for result in results):  # also of the package's own class
+        results = list(map(float, results))
+    return float in map(type, walk(results)) and are_alike(results[0], results[1], 0.01, 0.01)

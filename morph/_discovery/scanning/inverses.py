@@ -97,6 +97,8 @@ def round_trips(
     given = call.arguments
     if data not in given or not set(given) <= set(slots) or output == given[data]:
         return
+    if output == "" and type(given[data]) is str:  # which is how some writers refuse a text
+        return
     if not domain.is_as_in_examples(call, [s for s in options if _is_text(given.get(s))]):
         return
     function = reader.function

@@ -83,6 +83,8 @@ class Judge:
                 lines = [(file, line), *lines]
                 if not (is_meant or law.family == "copy in exceptions"):
                     cause = cause_of(outcome.error, explorer.package.home)  # whichever law met it
+            elif law.family.startswith("copy") and law.family != "copy in exceptions":
+                cause = f"copy: {outcome.error}"  # whatever holds the part that cannot be copied
         owner = explorer.package.subjects[self._owner]
         doubt = doubt_about(explorer, owner, check, outcome, condition)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`

@@ -146,7 +146,7 @@ class ObjectLaws:
                 name,
                 f"A copy cannot be {made}: that fails by accident.",
                 f"{before}expected = actual = None\n{twin}",
-                0.6,
+                0.7,
                 must_return=True,
                 only_slips=True,
                 family=family,
@@ -258,8 +258,11 @@ class ObjectLaws:
                     "not (a == b and (a < b or a > b))",
                 ),
                 ("`a < b` and `b > a` disagree.", "(a < b) == (b > a)"),
-                ("`<=` disagrees with `<` and `==`.", "(a <= b) == (a < b or a == b)"),
-                ("`>=` disagrees with `>` and `==`.", "(a >= b) == (a > b or a == b)"),
+                # Not the converse, since unequal objects may have one rank.
+                ("`<=` disagrees with `<` and `==`.", "a <= b or not (a < b or a == b)"),
+                ("`>=` disagrees with `>` and `==`.", "a >= b or not (a > b or a == b)"),
+                ("`a <= b` and `a > b` are both true.", "not (a <= b and a > b)"),
+                ("`a >= b` and `a < b` are both true.", "not (a >= b and a < b)"),
             ]
         for sentence, claim in claims:
             yield Law("order", sentence, f"{_PAIR}assert {claim}", 0.7, usual=0.5, family=family)
@@ -328,17 +331,19 @@ class ObjectLaws:
                     is_conjecture=True,
                 )
             yield law(
+                f"unchanged({sign})",
+                f"`a {sign} b` changes an operand.",
+                f"{_PAIR}expected = [<call>, <other>]\na {sign} b\nactual = [a, b]",
+                0.75,
+            )
+            if not self._has(f"__i{name}__"):
+                continue
+            yield law(
                 f"in_place({sign}=)",
                 f"`a {sign}= b` disagrees with `a {sign} b`.",
                 f"expected = <call> {sign} <other>\nactual = <call>\nactual {sign}= <other>",
                 0.75,
                 usual=0.5,
-            )
-            yield law(
-                f"unchanged({sign})",
-                f"`a {sign} b` changes an operand.",
-                f"{_PAIR}expected = [<call>, <other>]\na {sign} b\nactual = [a, b]",
-                0.75,
             )
             yield law(
                 f"itself({sign}=)",

@@ -10,7 +10,6 @@ import statistics
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from types import CodeType
 
 from morph._code.recipes import Call
 from morph._discovery.scanning.checks import Law
@@ -259,9 +258,9 @@ def _is_slow_once(call: Call) -> bool:
 def _lines_of(subject: Subject) -> set[tuple[str, int]]:
     """Return the lines in the body of a function, or of a class's constructor."""
     function = subject.thing.__init__ if subject.is_class else subject.thing
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if not isinstance(code, CodeType):
+    if not inspect.isfunction(function := inspect.unwrap(function)):  # compiled code is not traced
         return set()
+    code = function.__code__
     lines = {line for _, _, line in code.co_lines() if line}
     return {(code.co_filename, line) for line in lines - {code.co_firstlineno} or lines}
 
