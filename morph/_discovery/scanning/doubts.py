@@ -69,7 +69,7 @@ def doubt_about(
         doubt += 2 * _STRONG
     if law.name == "idempotent" and law.is_conjecture and not _is_shortened(outcome):
         doubt += _STRONG  # nothing was left to take out, so it converts and does not clean
-    if law.name.startswith("iterator") and law.usual and _wants_a_list(explorer, check):
+    if law.name.startswith("iterator") and law.usual and _asks_for_lists(owner):
         doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
         doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
@@ -119,10 +119,10 @@ def _is_half_built(owner: Subject, error: BaseException) -> bool:
     return isinstance(error, RecursionError) or bool(re.search(r"__(new|init)__\(\)", str(error)))
 
 
-def _wants_a_list(explorer: LawExplorer, check: Check) -> bool:
-    """Return whether a tuple fails as the iterator did, so that laziness is not the trouble."""
-    law = replace(check.law, name="tuple", template=check.law.template.replace("iter(", "tuple("))
-    return explorer.outcome(replace(check, law=law)).holds is False
+def _asks_for_lists(subject: Subject) -> bool:
+    """Return whether a subject's docstring and signature speak of lists, and of nothing wider."""
+    text = f"{prose(subject)} {subject.signature}".lower()
+    return bool(re.search(r"\blists?\b", text)) and not re.search("seq|iter|generator", text)
 
 
 def _is_shortened(outcome: Outcome) -> bool:
