@@ -115,6 +115,8 @@ def written(trial: Trial, variables: Mapping[str, Any]) -> tuple[str, bool]:
         call = call_text(subject, *callee.arguments({name: name for name in names}))
         body = module.pinned("pinned", holds_text(engine, relation, names), cases, call)
         body += "\npinned()"
+    if any(policy.tolerant for policy in examiner.relation.policies):
+        body = f"# The relation tolerates some failures, but this one case must hold.\n{body}"
     title = re.sub(r"[^a-z0-9]+", "_", trial.relation.lower())[:50].strip("_") or "relation"
     test = module.test(f"test_{title}_regression", body)
     return f"{module.preamble()}\n\n\n{test}", bool(module.gaps)

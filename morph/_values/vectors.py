@@ -67,6 +67,11 @@ def compare_directions(first: object, second: object, least: float) -> Compariso
     """Return whether each pair of vectors has a cosine of at least `least`."""
 
     def judge(left: _Labelled, right: Numbers) -> Comparison:
+        if right.shape[-1] == 1:
+            raise TypeError(
+                f"cosine() takes vectors along the last axis, but in the shape {right.shape} each "
+                "has one number, so only signs would be compared."
+            )
         distances = cosine_distance(left.numbers, right)
         row = tuple(map(int, np.unravel_index(np.argmax(distances), distances.shape)))
         worst = float(distances[row])
@@ -75,7 +80,8 @@ def compare_directions(first: object, second: object, least: float) -> Compariso
             return Comparison(False, text, residual=np.inf)
         residual = worst / max(1 - least, _LEAST_DISTANCE)
         if residual <= 1 + _LEAST_DISTANCE:
-            return Comparison(True, residual=min(residual, 1.0))
+            remarks = [] if right.any() else ["cosine() got only zeros, which have no direction."]
+            return Comparison(True, residual=min(residual, 1.0), remarks=remarks)
         text = f"the cosine is {1 - worst:.12g}{left.where(row)}, below {least!r}"
         return Comparison(False, text, residual=residual)
 

@@ -18,6 +18,7 @@ from morph.relations._services import View, listed_items
 
 _MOST_PAGES = 2000  # in one reading
 _PAGES_TO_DOUBLE = 16  # after so many small pages' worth of items, their size doubles
+_SINGLES = 1024  # the same for pages of one item, which alone end at every item
 
 
 def paging(
@@ -47,6 +48,7 @@ def paging(
     def follow(source: Run, length: int) -> Generator[Case, Run, None]:
         scheme.check(source)
         large, small = scheme.readings(source, length)
+        small.add((yield small.next_case()))  # even if the source's page has a problem already
         agreed = 0
         while not (large.is_over and small.is_over) and not (large.problem or small.problem):
             unfinished = [reading for reading in (small, large) if not reading.is_over]
@@ -65,6 +67,8 @@ def paging(
             reading.add(run)
         if problem := large.problem or small.problem:
             raise WrongShape(problem)
+        if not large.items and not small.items:
+            raise Skip("there was no item to page through")
         if large.is_over and small.is_over:
             return large.items, small.items
         shared = min(len(large.items), len(small.items))
@@ -113,7 +117,10 @@ class _Scheme:
         large.add(source)
         if length == source[self.size]:
             length += 1
-        return large, _Reading(self, source, length, grows_below=len(large.items))
+        grows_after = _SINGLES if length == 1 else _PAGES_TO_DOUBLE
+        return large, _Reading(
+            self, source, length, grows_below=len(large.items), grows_after=grows_after
+        )
 
 
 @attrs.define
@@ -125,6 +132,7 @@ class _Reading:
     length: Any
     # A small page grows so that a long list takes few calls, but stays below this size.
     grows_below: int | None = None
+    grows_after: int = _PAGES_TO_DOUBLE
     items: list[Any] = attrs.field(factory=list)
     is_over: bool = False
     problem: str | None = None
@@ -160,7 +168,7 @@ class _Reading:
         if self._pages >= _MOST_PAGES and not self.is_over:
             self.problem = f"the pages did not end after {_MOST_PAGES:,} of them"
         may_grow = self.grows_below is not None and 2 * self.length < self.grows_below
-        if may_grow and len(self.items) == _PAGES_TO_DOUBLE * self.length:
+        if may_grow and len(self.items) == self.grows_after * self.length:
             self.length *= 2
             self._pages //= 2
 

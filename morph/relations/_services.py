@@ -23,13 +23,15 @@ View = Callable[[Any], Any]
 
 def listed_items(factory: str, output: object, view: View | None) -> list[Any]:
     """Return the items of a service's answer, which `view` takes out of an envelope."""
-    found = output if view is None else view(output)
+    found: Any = output if view is None else view(output)
     if isinstance(found, Mapping | str | None):
         source = "the subject" if view is None else "the view"
         raise UsageError(
             f"{factory}() needs a list of items, but {source} returned {describe(found, 80)}. "
             "Pick the list out, as in view=lambda page: page['items']."
         )
+    if hasattr(found, "notna"):  # pandas writes a null as NaN or as None, by its column's dtype
+        found = found.astype(object).where(found.notna(), None)
     return items(found)
 
 
@@ -60,8 +62,11 @@ def partition(
 
     def expect(_: Run, *runs: Run) -> Comparison:
         seen = [run.output if view is None else view(run.output) for run in runs]
-        if all(isinstance(result, Number) for result in seen):
-            result = as_comparison((by or CLOSE)(seen[0], sum(seen[1:])), "the comparator")
+        if {isinstance(result, Number) for result in seen if result is not None} == {True}:
+            total, *shares = (result or 0 for result in seen)  # SQL's sum of no rows is NULL
+            if not total and not any(shares):
+                raise Skip("there was nothing to divide")
+            result = as_comparison((by or CLOSE)(total, sum(shares)), "the comparator")
             claim = "the whole should be the sum of the parts"
         else:
             everything, *parts = (listed_items("partition", run.output, view) for run in runs)

@@ -152,3 +152,41 @@ def test_a_condition_its_negation_and_its_nulls_divide_a_table(columns, asks_for
 def test_parts_of_nothing_check_nothing():
     relation = relations.partition("kind", ["a", "b"])
     assert verdict(lambda n, kind=None: [], relation).status == "vacuous"
+
+
+def status_of(subject, relation, **sources):
+    [verdict] = morph.Engine(seed=0, shrink_calls=1).check(subject, relation, **sources).values()
+    return verdict.status
+
+
+@pytest.mark.parametrize(("tie", "status"), [(None, "held"), (67, "violated"), (271, "violated")])
+def test_a_row_that_is_lost_at_one_tie_is_found_anywhere(tie, status):
+    rows = [(number - (number == tie), number) for number in range(300)]
+
+    def page(after=-1, limit=50):
+        return [row for row in rows if row[0] > after][:limit]
+
+    paging = relations.paging("after", "limit", cursor=lambda p: p[-1][0] if p else None)
+    assert status_of(page, paging, limit=50) == status
+
+
+def test_a_page_that_is_too_long_is_violated_and_no_page_is_vacuous():
+    paging, rows = relations.paging("offset", "limit"), list(range(40))
+    assert status_of(lambda offset=0, limit=0: rows[offset:], paging, limit=10) == "violated"
+    assert status_of(lambda offset=0, limit=0: [], paging, limit=10) == "vacuous"
+
+
+@pytest.mark.parametrize("selected", ["*", "sum(x)"])
+@pytest.mark.parametrize(("rest", "status"), [("x is null", "held"), ("x < 2", "violated")])
+def test_nulls_from_sql_are_divided_as_any_value(selected, rest, status):
+    import pandas as pd
+
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.executescript("create table t(x); insert into t values (1), (null), (5)")
+
+        def query(where):
+            frame = pd.read_sql(f"select {selected} from t where {where}", database)
+            return frame if selected == "*" else frame.iloc[0, 0]
+
+        parts = relations.partition("where", ["x > 2", "x <= 2", rest], whole="1")
+        assert status_of(query, parts, where="1") == status

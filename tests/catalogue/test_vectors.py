@@ -88,3 +88,8 @@ def test_bad_bounds_are_refused():
     for make, bound in (comparators.cosine, 99), (comparators.cosine, -1), (comparators.top, 0):
         with pytest.raises(morph.UsageError, match="must be"):
             make(bound)
+
+
+def test_a_column_is_refused_since_its_rows_have_no_direction():
+    with pytest.raises(TypeError, match="only signs would be compared"):
+        comparators.cosine(0.9)([[1.0], [2.0]], [[5.0], [0.1]])
