@@ -25,9 +25,9 @@ from morph._probe.host import check_can_search
 from morph._probe.interruption import Interruption
 from morph._probe.search import Limits
 from morph._probe.settings import Settings
-from morph._probe.target import Target
+from morph._probe.target import CannotImport, Target
 from morph._process.confinement import UNCONFINED
-from morph._report.findings import listed, merged
+from morph._report.findings import Finding, listed, merged
 from morph._report.progress import Progress
 
 _SEARCH_SHARE = 0.7  # of the time; the rest goes to shrinking and confirming
@@ -81,7 +81,10 @@ def compare(request: Request) -> Diff:
             {OLD: old, NEW: new}, changes, tests, request.unconfined, lambda _: bar.advance()
         ) as pair:
             comparison = Comparison(pair, changes, limits)
-            comparison.start()
+            try:
+                comparison.start()
+            except CannotImport as error:
+                return replace(empty, findings=[_broken(label, str(error))])
             _search(comparison, began, request.seconds, has_tests=tests is not None)
             judge = Judge(pair, comparison, changes.statements, lambda at: _place(at, new), seed)
             is_interrupted = Interruption.signal_number is not None
@@ -99,6 +102,14 @@ def compare(request: Request) -> Diff:
         remarks=list(dict.fromkeys(remarks)),
     )
     return _with_what_was_tried(report, comparison, changes, new, judge.differing)
+
+
+def _broken(module: str, problem: str) -> Finding:
+    """Return the finding that a module, which the old side has just imported, raises now."""
+    sentence, code = f"{module} is broken: {problem}", f"import {module}\n"
+    return Finding(
+        subject=module, relation="import", sentence=sentence, code=code, confidence=1, cause=""
+    )
 
 
 def _tests_for(request: Request, new: Side) -> str | None:

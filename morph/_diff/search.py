@@ -11,6 +11,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any
 
+from morph._base.errors import UsageError
 from morph._code.recipes import Call, text_of
 from morph._diff.changes import Change, Changes
 from morph._diff.evidence import Candidate, Evidence, Made
@@ -23,6 +24,7 @@ from morph._diff.trials import STOPPED, UNMADE, Seen, packed, trial_of
 from morph._probe.interruption import Interruption
 from morph._probe.recipes import walk
 from morph._probe.search import Limits
+from morph._probe.target import CannotImport
 from morph._values.describe import shortened
 
 _ROUND = 0.55  # seconds in which each side explores
@@ -60,9 +62,16 @@ class Comparison:
         self._defined_by = functools.cache(self._changes_in_definition)
 
     def start(self) -> None:
-        """Have both sides list their subjects and read their examples."""
+        """Have both sides list their subjects and read their examples.
+
+        Raise `CannotImport` if only the new side cannot be imported.
+        """
         nearest = [name for name, steps in _least_distances(self._changes).items() if steps < 3]
         self.listings = self._pair.start(self._limits, sorted(nearest))
+        if problem := self.listings[OLD].get("import_error"):
+            raise UsageError(f"in {self._pair.sides[OLD].label}: {problem}")
+        if problem := self.listings[NEW].get("import_error"):
+            raise CannotImport(problem)
         old, new = (
             [Entry(**entry) for entry in self.listings[side]["subjects"]] for side in (OLD, NEW)
         )

@@ -26,8 +26,9 @@ from morph._probe.recipes import evaluated, is_guess
 from morph._probe.search import GRACE, Limits, Search, Slice
 from morph._probe.session import Session
 from morph._probe.subjects import Subject
+from morph._probe.target import CannotImport
 from morph._process.channel import Channel
-from morph._process.forks import attempt, in_fork
+from morph._process.forks import Guard, attempt, in_fork
 from morph._values.features import Features, features_of
 
 _MOST_READY = 3  # objects of one class
@@ -117,7 +118,12 @@ class DiffSession(Session):
 
     def search(self, limits: dict[str, Any], first: list[str], **loading: Any) -> dict[str, object]:
         """Load, list the subjects and read their examples, beginning with the names `first`."""
-        self.load(**loading)
+        try:
+            self.load(**loading)
+        except CannotImport as error:
+            if Guard.attempt or Guard.refused_by_kernel(error.__context__):
+                raise  # which is no difference
+            return {"import_error": str(error)}
         package, chosen = self.walk(is_thorough=True)
         self.target.check_own_copy()
         aimed = [subject for subject in chosen if subject.short_name in first]

@@ -15,13 +15,14 @@ from morph._probe.calls import Calls
 from morph._probe.guessing import Guesser
 from morph._probe.paths import Path, parts_of, put, with_part
 from morph._probe.recipes import walk
-from morph._probe.stock import ANYTHING
+from morph._probe.stock import ANYTHING, FUNCTIONS
 from morph._values.patterns import matching_text
 from morph._values.varying_text import tokens_of
 
 _SEPARATORS = ("", "", " ", " ", " ", "a", "a ", " a ", "1", ".", ", ", "/", ":", "; ", "\n")
 _OPEN_HINT = re.compile(r"^$|\b(Any|object|Hashable|_?[A-Z]{1,2}\d?)\b")
 _DECIMAL = re.compile(r"-?\d{1,15}\.\d{1,15}")  # as a `Decimal` is written
+_BUILT_IN = list(map(Code, ("len", "max", "int", "map", "dict", "str.upper")))
 _MOST_ITEMS = 300
 _SIZED = (list, dict, set, frozenset, tuple)
 
@@ -75,7 +76,7 @@ class Mutations:
             *[self._resized, self._with_other_type, self._with_other_type, self._with_own_part],
             *[self._with_keyword, self._with_keyword, self._crossed, self._with_other_count],
         ]
-        ways += [self._with_zone, self._with_zone, self._with_tie]
+        ways += [self._with_zone, self._with_zone, self._with_tie, self._with_function]
         if self._subject.is_method:
             ways += [self._with_history, self._with_history, self._with_history, self._repeated]
         for _ in range(8):
@@ -128,6 +129,13 @@ class Mutations:
         end = choose((start, start, start + 1, len(tokens)))
         text = "".join([*tokens[:start], phrase, *tokens[end:]])
         return put(call, path, text if type(old) is str else text.encode("latin-1", "replace"))
+
+    def _with_function(self, call: Call) -> Call | None:
+        """Put another function in the place of one. A built-in one may have no signature."""
+        path, old = self._pick(call, Code)
+        if not old.text.startswith("lambda") and not old.text.isidentifier():
+            return None
+        return put(call, path, self._random.choice([*FUNCTIONS, *_BUILT_IN, *_BUILT_IN]))
 
     def _with_zone(self, call: Call) -> Call:
         """Give a time another offset from UTC, or none."""

@@ -15,6 +15,10 @@ from typing import Any
 from morph._base.errors import UsageError
 
 
+class CannotImport(UsageError):
+    """Importing the target raised."""
+
+
 @dataclass(frozen=True)
 class Target:
     """What to search: a module with all under it, or one name in it."""
@@ -91,7 +95,7 @@ class Target:
         try:
             loaded = importlib.import_module(module)
         except (Exception, SystemExit) as error:
-            raise UsageError(f"cannot import {module}: {type(error).__name__}: {error}") from None
+            raise CannotImport(f"cannot import {module}: {type(error).__name__}: {error}") from None
         found = getattr(loaded, "__file__", None)
         if self.file and not (found and Path(found).samefile(self.file)):
             raise UsageError(

@@ -187,12 +187,20 @@ def test_a_difference_that_cannot_be_confirmed_does_not_pass(project, capsys):
     assert "0 subjects the same" in printed.out and not Path("test_kept.py").exists()
 
 
-def test_a_module_that_no_longer_imports_is_a_finding(project, capsys):
+@pytest.mark.parametrize("target", ["shop", "shop.rules"])
+def test_a_module_that_no_longer_imports_is_a_finding(target, project, capsys):
     project.write("shop/__init__.py", "")
     project.commit("shop/rules.py", "def points(): return 1\n")
     project.write("shop/rules.py", "def points() return 1\n")
-    assert main(["diff", "shop", "--fail", "--seconds=1"]) == 1
-    assert "shop.rules is broken: importing it raised SyntaxError" in capsys.readouterr().out
+    assert main(["diff", target, "--fail", "--seconds=1"]) == 1
+    assert re.search("shop.rules is broken: .* SyntaxError", capsys.readouterr().out)
+
+
+def test_an_import_that_the_guard_stops_is_no_finding(project, capsys):
+    project.commit("shop.py", "")
+    project.write("shop.py", "open(__file__ + '.log', 'w')\n")
+    assert main(["diff", "shop", "--fail"]) == 2
+    assert "cannot import shop" in capsys.readouterr().err and not Path("shop.py.log").exists()
 
 
 def test_compiled_code_that_is_older_than_its_source_is_refused(project, capsys):
