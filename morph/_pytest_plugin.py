@@ -155,10 +155,14 @@ class _Recorder:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self) -> Generator[None, Any, None]:
         # A test may run pytest in its own process, and then the inner checks are not its own.
-        outer = [one for one in listeners if isinstance(getattr(one, "__self__", None), _Recorder)]
-        listeners[:] = [*(one for one in listeners if one not in outer), self._hear]
+        outer = [
+            listener
+            for listener in listeners
+            if isinstance(getattr(listener, "__self__", None), _Recorder)
+        ]
+        listeners[:] = [*(listener for listener in listeners if listener not in outer), self._hear]
         yield
-        listeners[:] = [*(one for one in listeners if one != self._hear), *outer]
+        listeners[:] = [*(listener for listener in listeners if listener != self._hear), *outer]
 
     def _hear(self, report: Report) -> None:
         if self._files or self._extent != "none":

@@ -202,8 +202,8 @@ def _within(name: str, rel: Any, abs: Any, *, sign: int) -> NamedComparator:
 def _paired(name: str, by: Comparator | None, *, larger: int | None) -> NamedComparator:
     inner = checked_comparator(name, by) or equal()
 
-    def alike(one: Any, other: Any) -> bool:
-        return as_comparison(inner(one, other), name_of(inner)).holds
+    def alike(left: Any, right: Any) -> bool:
+        return as_comparison(inner(left, right), name_of(inner)).holds
 
     def judge(first: Any, second: Any) -> Comparison:
         if _recorded.get() is not None:

@@ -48,10 +48,14 @@ class Same:
 
 
 def _same_error(first: Run, second: Run) -> Comparison:
-    one, other = (f"raised {run.error.kind}" if run.error else "did not" for run in (first, second))
+    before, after = (
+        f"raised {run.error.kind}" if run.error else "did not" for run in (first, second)
+    )
     if first.error is None:
-        one, other = other, one
-    return HOLDS if one == other else Comparison(False, f"one run {one}, and the other {other}")
+        before, after = after, before
+    return (
+        HOLDS if before == after else Comparison(False, f"one run {before}, and the other {after}")
+    )
 
 
 def same(by: Comparator | None = None) -> Callable[..., Comparison]:

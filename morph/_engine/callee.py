@@ -70,7 +70,9 @@ class Callee:
             return
         free = [name for name in self.missing(names) if name in self._leading]
         renamed = dict(zip(free, self.unknown(names), strict=False))
-        self.parameters = {renamed.get(name, name): one for name, one in self.parameters.items()}
+        self.parameters = {
+            renamed.get(name, name): parameter for name, parameter in self.parameters.items()
+        }
         self._leading = [renamed.get(name, name) for name in self._leading]
 
     def unknown(self, names: Iterable[str]) -> list[str]:

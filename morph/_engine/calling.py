@@ -121,7 +121,11 @@ class Caller:
             self.open()
         if self.batch is not None and type(cases[0]) is not Reset:
             starts = range(0, len(cases), self.batch)
-            return [one for at in starts for one in self._call_batch(cases[at : at + self.batch])]
+            return [
+                outcome
+                for at in starts
+                for outcome in self._call_batch(cases[at : at + self.batch])
+            ]
         if Guard.is_kept_by_kernel:
             return self._call_watched(cases)
         return self._call_each(cases)

@@ -125,7 +125,7 @@ def _terms(
         for feature, value in trial.items():
             values[feature].append(value)
     common = {
-        name: sorted(one) for name, one in values.items() if len(one) >= recall * len(failing)
+        name: sorted(seen) for name, seen in values.items() if len(seen) >= recall * len(failing)
     }
     for feature, found in common.items():
         if found[0] is True:

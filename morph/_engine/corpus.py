@@ -59,7 +59,7 @@ class Corpus:
         new = [feature for feature in features if feature not in self._hits]
         self._hits.update(features)
         if new and len(self.entries) < _MOST_ENTRIES:
-            constants = literals_on(one for one in new if one in branches)
+            constants = literals_on(branch for branch in new if branch in branches)
             self.entries.append(attrs.evolve(entry, features=new, constants=constants))
             self._waiting += [self.entries[-1]] * 3
 

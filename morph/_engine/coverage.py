@@ -44,7 +44,7 @@ def tracer_for(function: Any) -> Tracer:
     for cell in getattr(inner, "__closure__", None) or ():
         with suppress(ValueError):  # a cell that is still empty
             named.append(cell.cell_contents)
-    things = [function, *(one for one in named if callable(one) or inspect.ismodule(one))]
+    things = [function, *(thing for thing in named if callable(thing) or inspect.ismodule(thing))]
     homes = {home for home in map(home_of, things) if home and not home.startswith(_OWN)}
     return Tracer(*homes, local=True)
 
@@ -154,7 +154,7 @@ def suspects(
     to, and then of the line that chose it.
     """
     failed, passed = (
-        Counter(one for trial in some for one in trial) for some in (failing, passing)
+        Counter(branch for trial in some for branch in trial) for some in (failing, passing)
     )
     lines = {(file, to) for file, _, to in failed}
     scores = {
@@ -162,6 +162,8 @@ def suspects(
         for branch, count in failed.items()
         if not passing or count * len(passing) > passed[branch] * len(failing)
     }
-    ranked = sorted(scores, key=lambda one: (-scores[one], not is_local(one[0]), one[0], one[2]))
+    ranked = sorted(
+        scores, key=lambda branch: (-scores[branch], not is_local(branch[0]), branch[0], branch[2])
+    )
     ends = ((file, line) for file, origin, to in ranked for line in (to, origin))
     return [line for line in dict.fromkeys(ends) if line in lines]

@@ -139,7 +139,9 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
                 raise Violation(repr(trial))
 
         data = inspect.Parameter("morph_data", inspect.Parameter.KEYWORD_ONLY)
-        parameters = sorted([*signature.parameters.values(), data], key=lambda one: one.kind)
+        parameters = sorted(
+            [*signature.parameters.values(), data], key=lambda parameter: parameter.kind
+        )
         test.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return plain_test(test)  # type: ignore[no-any-return]
 
@@ -184,7 +186,9 @@ def _traceback_at(function: Any) -> TracebackType | None:
 def _without(function: Callable[..., Any], sources: Mapping[str, Any]) -> inspect.Signature:
     """The signature that is left for the test runner to fill."""
     parameters = signature_of(function).parameters
-    return inspect.Signature([one for name, one in parameters.items() if name not in sources])
+    return inspect.Signature(
+        [parameter for name, parameter in parameters.items() if name not in sources]
+    )
 
 
 def _bound(signature: inspect.Signature, args: Any, kwargs: Any) -> dict[str, Any]:
@@ -201,7 +205,7 @@ def _builds_subject(test: Callee, relations: list[Relation], sources: Mapping[st
         return False
     if not sources or "script" in sources or not test.parameters.keys() - {"self"}:
         return True
-    return any(policy.needs_subject for one in relations for policy in one.policies)
+    return any(policy.needs_subject for relation in relations for policy in relation.policies)
 
 
 def _built_by(test: Callee) -> Callee:

@@ -75,7 +75,9 @@ class Dispatcher:
             self._entropy = self._entropies.getrandbits(32)
             reseed(self._entropy)
             open_ones = [ledger for ledger in self.ledgers if ledger.is_open]
-            self.submit([self.job(one, *drawn, at) for one in open_ones for at in self.grids[one]])
+            self.submit(
+                [self.job(ledger, *drawn, at) for ledger in open_ones for at in self.grids[ledger]]
+            )
             self.progress.advance()
 
     def repeat(

@@ -63,8 +63,8 @@ def replay(plan: Plan, ledger: Ledger, memo: Memo) -> bool:
 
 def _has_same_outputs(first: Trial, second: Trial) -> bool:
     return len(first.runs) == len(second.runs) and all(
-        fingerprint(one.output) == fingerprint(other.output) or close()(one.output, other.output)
-        for one, other in zip(first.runs, second.runs, strict=True)
+        fingerprint(left.output) == fingerprint(right.output) or close()(left.output, right.output)
+        for left, right in zip(first.runs, second.runs, strict=True)
     )
 
 
@@ -90,7 +90,7 @@ def explain(plan: Plan, ledger: Ledger, memo: Memo, calls: float) -> None:
         if not is_plain and not any(sample.own for sample in sampler.samples):
             return
         condition = None
-        if not all(one.fails for one in sampler.sample(_ROUND // 4)) and is_plain:
+        if not all(sample.fails for sample in sampler.sample(_ROUND // 4)) and is_plain:
             sampler.sample(_ROUND)
             condition = _confirmed_condition(sampler, features_of(_named_inputs(ledger.failure[1])))
     lines = _suspects(ledger.failure[1], sampler.samples)
@@ -124,13 +124,15 @@ def _confirmed_condition(sampler: _Sampler, witness: Features) -> Condition | No
 
 def _is_confirmed(condition: Condition, trials: Sequence[_Sample]) -> bool:
     def is_right_on(some: Sequence[_Sample], share: float) -> bool:
-        return sum(condition.holds(one.features) == one.fails for one in some) >= share * len(some)
+        return sum(
+            condition.holds(sample.features) == sample.fails for sample in some
+        ) >= share * len(some)
 
-    failing = [one for one in trials if one.fails]
+    failing = [sample for sample in trials if sample.fails]
     return (
         len(failing) >= 5
         and len(trials) >= _ROUND // 2
-        and is_right_on([one for one in trials if one.is_fair], _ACCURACY)
+        and is_right_on([sample for sample in trials if sample.is_fair], _ACCURACY)
         and is_right_on(failing, _ACCURACY)
         # Trials near the witness are full of ties, under which a fault can hide.
         and is_right_on(trials, 0.85)
@@ -138,13 +140,15 @@ def _is_confirmed(condition: Condition, trials: Sequence[_Sample]) -> bool:
 
 
 def _suspects(witness: Trial, samples: Sequence[_Sample]) -> list[Line]:
-    failing = [one for one in samples if one.fails]
-    passing = [one for one in samples if not one.fails]
-    reached = {(file, line) for one in failing for file, _, line in one.own | one.others}
+    failing = [sample for sample in samples if sample.fails]
+    passing = [sample for sample in samples if not sample.fails]
+    reached = {(file, line) for sample in failing for file, _, line in sample.own | sample.others}
     frames = _FRAME.findall(witness.error.traceback) if witness.error else []
     lines = [line for file, at in frames if (line := (file, int(at))) in reached][-1:]
     for part in ("own", "parted", "others") if passing else ("parted",):
-        lines += suspects(*([getattr(one, part) for one in some] for some in (failing, passing)))
+        lines += suspects(
+            *([getattr(sample, part) for sample in some] for some in (failing, passing))
+        )
     return list(dict.fromkeys(lines))[:_MOST_SUSPECTS]
 
 
@@ -181,7 +185,7 @@ class _Sampler:
                 break
             (near, features), (donor, _) = random.choices(self._failing, k=2)
             is_fresh = random.random() < 0.4 or not any(near.pieces)
-            pins, prefixes = [random.choice(self._items or [one]) for one in near.pins], []
+            pins, prefixes = [random.choice(self._items or [pin]) for pin in near.pins], []
             probe = None
             if bounds and not is_fresh and random.random() < 0.6:
                 term = random.choice(bounds)

@@ -121,7 +121,7 @@ def restored_generators() -> Iterator[None]:
     """For `reseed` outside `explore`, where Hypothesis does not put the global state back."""
     numpy_random = sys.modules.get("numpy.random")
     numpy_state = numpy_random and numpy_random.get_state()
-    states = [(one, one.getstate()) for one in internals.registered_generators()]
+    states = [(generator, generator.getstate()) for generator in internals.registered_generators()]
     torch_generator = _torch_generator()
     torch_state = torch_generator and torch_generator.get_state()
     try:

@@ -80,7 +80,7 @@ class Generation:
                 raise Enough
 
         settings = dispatcher.plan.settings
-        phases = [one for one in (Phase.generate, Phase.target) if one in settings.phases]
+        phases = [phase for phase in (Phase.generate, Phase.target) if phase in settings.phases]
         explore(self._draw, body, settings, seed=seed, examples=wanted, phases=phases)
         with restored_generators():
             dispatcher.try_all(waiting)
@@ -96,7 +96,7 @@ class Generation:
         self._is_reporting = self._is_reporting or self._is_observed or tape.has_reports()
         if self._is_observed:
             self._dispatcher.flush()
-            failed = [one.relation.name for one in were_open if one.closed]
+            failed = [ledger.relation.name for ledger in were_open if ledger.closed]
             tape.record(dict(inputs), Violation(", ".join(failed)) if failed else None)
             if failed:
                 raise Enough

@@ -114,7 +114,11 @@ class Tape:
     def has_reports(self) -> bool:
         """Return whether the test case has called `event` or `target`."""
         # Hypothesis's own events are about retries and filters.
-        own = (one for one in self._data.events if not str(one).startswith(("Retried", "invalid")))
+        own = (
+            event
+            for event in self._data.events
+            if not str(event).startswith(("Retried", "invalid"))
+        )
         return bool(self._data.target_observations) or any(own)
 
     def is_observed(self) -> bool:
@@ -327,9 +331,13 @@ def registered_generators() -> list[Any]:
     own = getattr(core, "threadlocal", core)._hypothesis_global_random  # it only picks seeds
     found = []
     for reference in entropy.RANDOMS_TO_MANAGE.valuerefs():  # several times quicker than `values`
-        one = reference()
-        if one is not None and one is not own and type(one) is not entropy.NumpyRandomWrapper:
-            found.append(one)
+        generator = reference()
+        if (
+            generator is not None
+            and generator is not own
+            and type(generator) is not entropy.NumpyRandomWrapper
+        ):
+            found.append(generator)
     return found
 
 

@@ -69,7 +69,9 @@ class Job:
         return (*own, *self.drawn_choices)
 
     def run(self, runner: Runs) -> Trial:
-        return self.ledger.examiner.run(runner, [one.case for one in self.sources], self.drawn)
+        return self.ledger.examiner.run(
+            runner, [source.case for source in self.sources], self.drawn
+        )
 
 
 class Ledger:
@@ -345,7 +347,9 @@ def _joined(conclusions: list[Comparison]) -> Comparison | None:
             return conclusion
     if not conclusions:
         return None
-    texts = [one.explanation for one in reversed(conclusions) if one.explanation]
+    texts = [
+        conclusion.explanation for conclusion in reversed(conclusions) if conclusion.explanation
+    ]
     return attrs.evolve(conclusions[-1], explanation="\n".join(texts))
 
 

@@ -62,12 +62,12 @@ class ListedSources:
             if draws:
                 dispatcher.repeat(window, repeats, place)
             else:
-                open_ones = [one for one in dispatcher.ledgers if one.is_open]
-                dispatcher.submit([dispatcher.job(one, window, None) for one in open_ones])
+                open_ones = [ledger for ledger in dispatcher.ledgers if ledger.is_open]
+                dispatcher.submit([dispatcher.job(ledger, window, None) for ledger in open_ones])
             dispatcher.progress.advance()
             if dispatcher.is_over():
                 if place + 1 != plan.sources.count():
-                    for ledger in (one for one in dispatcher.ledgers if one.is_open):
+                    for ledger in (ledger for ledger in dispatcher.ledgers if ledger.is_open):
                         ledger.remark([f"The time was up after item {place + 1:,} of the data."])
                 break
         dispatcher.flush()

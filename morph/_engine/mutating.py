@@ -90,7 +90,9 @@ def _changed(
     if roll > 0.9 or not places:
         places = list(range(len(values)))
     for at in random.choices(places, k=random.choice((1, 1, 1, 2, 4))):
-        before = [one for one in values[max(at - 2, 0) : at] if type(one) is type(values[at])]
+        before = [
+            earlier for earlier in values[max(at - 2, 0) : at] if type(earlier) is type(values[at])
+        ]
         pool = random.choice((constants, constants, constants, known, before))
         value = _near(values[at], pool, random)
         is_new = value != values[at] and internals.permits(piece[at], value)
@@ -102,7 +104,9 @@ def _rearranged(values: list[Any], donor: list[Any], random: Random) -> list[Any
     """Drop, repeat or borrow items. A collection draws a flag before each item, and at its end."""
 
     def cut(choices: list[Any]) -> int:
-        return random.choice([at for at, one in enumerate(choices) if type(one) is bool] or [0])
+        return random.choice(
+            [at for at, choice in enumerate(choices) if type(choice) is bool] or [0]
+        )
 
     start, stop = sorted((cut(values), cut(values)))
     match random.randrange(6):
@@ -124,8 +128,8 @@ def _near(value: Any, pool: Sequence[Any], random: Random) -> Any:
     if kind is bool:
         return not value
     if kind in (str, bytes):
-        return _edited(value, [one for one in pool if type(one) is kind], random)
-    numbers = [one for one in pool if type(one) in (int, float) and abs(one) < 1e300]
+        return _edited(value, [known for known in pool if type(known) is kind], random)
+    numbers = [known for known in pool if type(known) in (int, float) and abs(known) < 1e300]
     if not abs(value) < 1e300 or random.random() < 0.15:
         return value
     if numbers and random.random() < 0.55:

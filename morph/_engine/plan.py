@@ -70,7 +70,9 @@ _UNASKED_DEADLINE = settings.get_profile("default").deadline
 def checked_relations(relations: Sequence[Any]) -> list[Relation]:
     """The relations, with lists of them opened."""
     flat = [
-        one for item in relations for one in (item if isinstance(item, list | tuple) else [item])
+        relation
+        for item in relations
+        for relation in (item if isinstance(item, list | tuple) else [item])
     ]
     if not flat:
         raise UsageError("there is no relation to check. Give at least one morph.Relation.")
@@ -118,7 +120,7 @@ def make_plan(
         )
     key = f"{identity(subject.function)} {key}"
     chosen = [options.seed if seed is None else seed, internals.command_line_seed()]
-    seed = next((one for one in chosen if one is not None), None)
+    seed = next((given for given in chosen if given is not None), None)
     is_seeded = seed is not None
     if seed is None:
         seed = subject.name if base.derandomize else int.from_bytes(os.urandom(4))
@@ -130,7 +132,9 @@ def make_plan(
         data_sets=list(sources.data_sets),
         relations=declared,
         seed=seed,
-        try_trial=lambda one, runs, drawn: Examiner(one, subject, options).steps(runs, drawn),
+        try_trial=lambda relation, runs, drawn: Examiner(relation, subject, options).steps(
+            runs, drawn
+        ),
     )
     return Plan(
         subject=subject,

@@ -28,7 +28,7 @@ class Saved:
     def load(self) -> list[tuple[int, Choices]]:
         """Each failure as its place in the data set, and its choices."""
         found = (internals.from_bytes(blob) for blob in self._blobs())
-        return [(one[0], one[1:]) for one in found if one and type(one[0]) is int]
+        return [(entry[0], entry[1:]) for entry in found if entry and type(entry[0]) is int]
 
     def save(self, place: int, choices: Choices) -> None:
         if self._database is not None:
@@ -68,7 +68,7 @@ class Saved:
     def save_sources(self, sources: Iterable[Sequence[Sequence[Any]]]) -> None:
         """Keep these sources, and as many earlier ones as there is room for."""
         if self._database is not None:
-            flat = (tuple(x for one in source for x in (len(one), *one)) for source in sources)
+            flat = (tuple(x for part in source for x in (len(part), *part)) for source in sources)
             new, old = set(map(internals.to_bytes, flat)), set(self._blobs())
             for blob in new - old:
                 self._database.save(self._key, blob)

@@ -28,7 +28,7 @@ _MOST_SECONDS = 120  # per relation, however few calls were made
 
 
 def draw_sources(plan: Plan, pins: list[Pins], tape: Tape) -> list[Source]:
-    return [Source(plan.sources.case(one, tape), one, tape.cut()) for one in pins]
+    return [Source(plan.sources.case(pinned, tape), pinned, tape.cut()) for pinned in pins]
 
 
 def redraw(plan: Plan, ledger: Ledger, pins: list[Pins], tape: Tape) -> Job:
@@ -116,7 +116,7 @@ def _simpler(plan: Plan, job: Job) -> Iterator[Job]:
     for at, source in enumerate(job.sources):
         for case in plan.sources.simpler(source.case):
             sources = [*job.sources[:at], attrs.evolve(source, case=case), *job.sources[at + 1 :]]
-            cases = [one.case for one in sources]
+            cases = [source.case for source in sources]
             draw = functools.partial(draw_parameters, relation, plan.subject, cases)
             # Parameters may depend on the source, as a permutation does on its length.
             for choices in (job.drawn_choices, random, random)[: 3 if relation.draw else 1]:

@@ -93,7 +93,8 @@ def grid(relation: Relation) -> list[dict[str, int]]:
     """Return every combination of places in the `each` of a relation's `draw`."""
     sizes = {n: len(_listed(s)) for n, s in (relation.draw or {}).items() if isinstance(s, Each)}
     return [
-        dict(zip(sizes, one, strict=True)) for one in itertools.product(*map(range, sizes.values()))
+        dict(zip(sizes, places, strict=True))
+        for places in itertools.product(*map(range, sizes.values()))
     ]
 
 
@@ -231,7 +232,7 @@ class Sources:
             for items in [_from_the_start(names[0], given)]
         )
         rest = list(itertools.product(*later))
-        parts = {name: one.of for name, one in self.data_sets.items() if isinstance(one, _Part)}
+        parts = {name: data.of for name, data in self.data_sets.items() if isinstance(data, _Part)}
         readers = [
             (name, at, parts.get(name)) for at, (_, names) in enumerate(groups) for name in names
         ]
@@ -252,10 +253,12 @@ class Sources:
 
     def examples(self) -> Iterator[Pins]:
         """Yield each example of the `around` sources once, those of several sources in step."""
-        for index in range(max((len(one.examples) for one in self.around.values()), default=0)):
+        for index in range(
+            max((len(source.examples) for source in self.around.values()), default=0)
+        ):
             yield {
-                name: copied(one.examples[index % len(one.examples)])
-                for name, one in self.around.items()
+                name: copied(source.examples[index % len(source.examples)])
+                for name, source in self.around.items()
             }
 
     def simpler(self, case: Case) -> Iterator[Case]:
@@ -267,7 +270,7 @@ class Sources:
 
     def some_items(self) -> list[Pins]:
         """Return the first items of the data sets, if they can be read again."""
-        if self.data_sets and all(isinstance(one, Collection) for one in self.data_sets.values()):
+        if self.data_sets and all(isinstance(data, Collection) for data in self.data_sets.values()):
             return list(itertools.islice(self.items(), _MOST_KEPT_ITEMS))
         return []
 

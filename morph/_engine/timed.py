@@ -74,7 +74,7 @@ class _TimedSources:
             repeats += 1
             if sources is None:
                 continue
-            key = hash((*map(id, filter(None, pins)), repr([one.choices for one in sources])))
+            key = hash((*map(id, filter(None, pins)), repr([source.choices for source in sources])))
             # Other parameters make a known source worth another trial, now and then.
             if key not in seen or (self._draws and self._random.random() < 0.2):
                 repeats = 0

@@ -281,7 +281,7 @@ class Examiner:
         for _, error in errors:
             if not isinstance(error, Rejected | Invalid) and not self._is_judged(error):
                 return self._trial(Status.crashed, runs, drawn, error=error)
-        at, error = next(one for one in errors if not self._is_judged(one[1]))
+        at, error = next(pair for pair in errors if not self._is_judged(pair[1]))
         if isinstance(error, Rejected):
             return self._trial(Status.vacuous, runs, drawn, Comparison(False, error.message))
         if at < self.relation.sources:

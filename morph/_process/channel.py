@@ -100,7 +100,7 @@ def readable(numbers: list[int], seconds: float) -> list[int]:
 
 def unpickled(data: bytes, known: Iterable[Any]) -> Any:
     """Read a pickle that may call only these classes and functions, as from a confined child."""
-    names = {(one.__module__, one.__qualname__): one for one in known}
+    names = {(kind.__module__, kind.__qualname__): kind for kind in known}
 
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:

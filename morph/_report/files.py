@@ -25,7 +25,7 @@ def save(report: Report, path: Any) -> None:
     reports = [report] if report._run is None else report._parts
     if file.suffix.lower() == ".json":
         check_outputs(json=file)
-        write(file, as_json([records.of_report(one) for one in reports], report._run))
+        write(file, as_json([records.of_report(kept) for kept in reports], report._run))
     elif file.suffix.lower() in (".html", ".htm"):
         check_outputs(html=file)
         write(file, html.as_page(reports, report._run))
@@ -70,7 +70,7 @@ def load(path: Any) -> Report:
             f"versions up to {VERSION}. Upgrade morph-testing."
         )
     try:
-        reports = [records.to_report(one) for one in records._list(document, "checks", dict)]
+        reports = [records.to_report(record) for record in records._list(document, "checks", dict)]
         run = records.to_pytest_run(document, reports)
     except (ValueError, OverflowError) as error:
         raise UsageError(f"{name} is damaged: {error}. Write it again.") from None

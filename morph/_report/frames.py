@@ -49,11 +49,13 @@ def excerpt(value: Any, other: Any) -> Table:
         if row > before + 1:
             lines.append([f"({plural(row - before - 1, 'row')})", *["..."] * (len(columns) - 1)])
         if row < length:
-            marked += [(len(lines), to) for to, one in enumerate(columns) if distances[row, one]]
+            marked += [
+                (len(lines), to) for to, column in enumerate(columns) if distances[row, column]
+            ]
             lines.append([_cell(part[to][1][at], other_cells[to], row) for to in columns])
     title = f"{type(value).__name__} of shape {shape(value)}"
     title += "" if len(columns) == len(mine) else ", with some of its columns"
-    names = ["" if part[one][0][1] is None else str(part[one][0][1]) for one in columns]
+    names = ["" if part[column][0][1] is None else str(part[column][0][1]) for column in columns]
     return Table(title, names, lines, marked=marked)
 
 
@@ -91,7 +93,7 @@ def _distances(cells: Any, others: Any) -> Any:
     cells, others = cells[: len(others)], others[: len(cells)]
     if not {cells.dtype.kind, others.dtype.kind} <= set("iuf"):
         pairs = zip(cells.tolist(), others.tolist(), strict=True)
-        return np.array([one is not other and repr(one) != repr(other) for one, other in pairs])
+        return np.array([left is not right and repr(left) != repr(right) for left, right in pairs])
     first, second = (np.ma.filled(side.astype(float), np.nan) for side in (cells, others))
     is_same = np.ma.filled(cells == others, False) | (np.isnan(first) & np.isnan(second))
     with np.errstate(all="ignore"):
@@ -122,5 +124,5 @@ def _odd_rows(pairs: list[tuple[Any, Any]]) -> list[int]:
                 if (known := change[np.isfinite(change)]).size:
                     is_usual = np.isclose(change, np.median(known), rtol=1e-4, atol=0)
                     groups.append(np.flatnonzero(~is_usual & ~np.isnan(change)).tolist())
-    few = sorted((one for one in groups if 0 < len(one) < count / 4), key=len)
+    few = sorted((group for group in groups if 0 < len(group) < count / 4), key=len)
     return sorted(set(few[0])) if few else []

@@ -196,7 +196,7 @@ def _summary(verdicts: Sequence[Verdict]) -> Html:
             if not any(why in remark for remark in verdict.remarks)
         ]
         effort = tag("span", f"  {wording.effort(verdict)}", style=DIM)
-        words = [_name(verdict.relation), effort, *(tag("div", one) for one in remarks)]
+        words = [_name(verdict.relation), effort, *(tag("div", remark) for remark in remarks)]
         return [
             tag("td", _badge(verdict.status, verdict), style=f"{CELL}padding-left:0;"),
             tag("td", *words, style=CELL + WRAP),
@@ -245,7 +245,7 @@ def _trial(trial: Trial) -> Html:
         parts += map(markup.exhibit, _exhibits(value))
     runs = joined(_runs(trial))
     exhibits = () if trial.comparison is None else trial.comparison.exhibits
-    if len(trial.runs) > 2 and any(isinstance(one, Picture) for one in exhibits):
+    if len(trial.runs) > 2 and any(isinstance(exhibit, Picture) for exhibit in exhibits):
         runs = markup.details(plural(len(trial.runs), "run"), runs)  # the pictures said it
     return tag("div", *parts, runs, style="margin-bottom:12px;")
 

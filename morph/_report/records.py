@@ -42,7 +42,7 @@ def of_report(report: Report, *, examples: bool = True) -> Record:
 
 def to_report(record: Record) -> Report:
     """Raises `ValueError`, which names the field, if this is not a report's record."""
-    verdicts = [_to_verdict(one) for one in _list(record, "verdicts", dict)]
+    verdicts = [_to_verdict(entry) for entry in _list(record, "verdicts", dict)]
     if not verdicts:  # it would pass
         raise ValueError("a check has no 'verdicts'")
     by_name = {verdict.relation: verdict for verdict in verdicts}
@@ -181,8 +181,10 @@ def _to_verdict(record: Record) -> Verdict:
         survey=_part(record, "survey", _to_survey),
         remarks=tuple(_list(record, "remarks", str)),
         condition=_get(record, "condition", str | None),
-        suspects=tuple((_get(one, "file", str), _get(one, "line", int)) for one in suspects),
-        _suspect_code=tuple(_get(one, "code", str) for one in suspects),
+        suspects=tuple(
+            (_get(suspect, "file", str), _get(suspect, "line", int)) for suspect in suspects
+        ),
+        _suspect_code=tuple(_get(suspect, "code", str) for suspect in suspects),
     )
 
 
@@ -250,7 +252,10 @@ def _to_run(record: Record, source: Record) -> Run:
 
 def _of_value(value: Any) -> Record:
     if isinstance(value, Still):
-        return {"text": value.text, "exhibits": [_of_exhibit(one) for one in value.exhibits]}
+        return {
+            "text": value.text,
+            "exhibits": [_of_exhibit(exhibit) for exhibit in value.exhibits],
+        }
     return {"value": value}
 
 
@@ -274,7 +279,7 @@ def _of_comparison(comparison: Comparison) -> Record:
         "holds": comparison.holds,
         "explanation": comparison.explanation,
         "residual": _of_number(comparison.residual),
-        "exhibits": [_of_exhibit(one) for one in comparison.exhibits],
+        "exhibits": [_of_exhibit(exhibit) for exhibit in comparison.exhibits],
     }
 
 
@@ -312,7 +317,7 @@ def _of_exhibit(exhibit: exhibits.Exhibit) -> Record:
 
 
 def _to_exhibits(record: Record) -> list[exhibits.Exhibit]:
-    return [_to_exhibit(one) for one in _list(record, "exhibits", dict)]
+    return [_to_exhibit(exhibit) for exhibit in _list(record, "exhibits", dict)]
 
 
 def _to_exhibit(record: Record) -> exhibits.Exhibit:

@@ -55,7 +55,9 @@ def summary(
     rows = {test: _merged(reports) for test, reports in tests.items()}
 
     def urgency(test: str) -> tuple[bool, bool]:
-        return test not in failed, not any(one.known_failure or one.remarks for one in rows[test])
+        return test not in failed, not any(
+            verdict.known_failure or verdict.remarks for verdict in rows[test]
+        )
 
     left_out = listed = 0
     for test in sorted(rows, key=urgency):

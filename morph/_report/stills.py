@@ -77,8 +77,10 @@ def of_trial(trial: Trial) -> Trial:
         runs[index] = Run(Case(inputs, subject=subject), output, _of_failure(run.error))
     comparison = None if trial.comparison is None else of_comparison(trial.comparison)
     if comparison is not None and len(runs) == 2:  # the outputs are side by side already
-        seen = {_media(one) for run in runs for one in getattr(run.output, "exhibits", ())} - {None}
-        others = [one for one in comparison.exhibits if _media(one) not in seen]
+        seen = {
+            _media(exhibit) for run in runs for exhibit in getattr(run.output, "exhibits", ())
+        } - {None}
+        others = [exhibit for exhibit in comparison.exhibits if _media(exhibit) not in seen]
         comparison = attrs.evolve(comparison, exhibits=others)
     return Trial(
         trial.relation,
@@ -102,7 +104,9 @@ def of_comparison(comparison: Comparison) -> Comparison:
         shortened(str(comparison.explanation), 3000),
         residual=residual_of(comparison),
         exhibits=[
-            one for item in itertools.islice(comparison.exhibits, 24) for one in views.shown(item)
+            exhibit
+            for item in itertools.islice(comparison.exhibits, 24)
+            for exhibit in views.shown(item)
         ],
     )
 
@@ -127,9 +131,11 @@ def _of_failure(failure: Failure | None) -> Failure | None:
 def _of_value(value: Any, other: Any = None, *, with_difference: bool = False) -> Any:
     """Return what is kept of a value, which is chosen to show where it differs from `other`."""
     exhibits = views.shown(value, other if with_difference else None)
-    if not with_difference and any(isinstance(one, Table) for one in exhibits):
-        tables = (one for one in views.shown(value, other) if isinstance(one, Table))
-        exhibits = [next(tables, one) if isinstance(one, Table) else one for one in exhibits]
+    if not with_difference and any(isinstance(exhibit, Table) for exhibit in exhibits):
+        tables = (exhibit for exhibit in views.shown(value, other) if isinstance(exhibit, Table))
+        exhibits = [
+            next(tables, exhibit) if isinstance(exhibit, Table) else exhibit for exhibit in exhibits
+        ]
     if not exhibits and _is_plain(value, [400]):
         return value
     return Still(contrast.contrasted(value, other), exhibits)

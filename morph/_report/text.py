@@ -257,7 +257,7 @@ def _table(table: exhibits.Table, indent: int) -> Iterator[Line]:
     # Long lines are better than columns that are squeezed to nothing.
     console = Console(width=max(WIDTH - indent, 8 * len(table.columns)))
     for line in console.render_lines(grid, pad=False):
-        yield [(" " * indent, ""), *((one.text, str(one.style or "")) for one in line)]
+        yield [(" " * indent, ""), *((segment.text, str(segment.style or "")) for segment in line)]
     yield from _left_out(len(table.rows), "rows", indent)
 
 

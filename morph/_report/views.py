@@ -27,7 +27,7 @@ _NOTHING = object()
 def shown(value: Any, source: Any = _NOTHING) -> list[Exhibit]:
     """Bounded exhibits of a value, and of its difference from `source`. It never raises."""
     try:
-        return [bounded(one) for one in _view(value, source, depth=2)[:_MOST_EXHIBITS]]
+        return [bounded(exhibit) for exhibit in _view(value, source, depth=2)[:_MOST_EXHIBITS]]
     except Exception as error:  # a faulty view must not hide the violation
         return [Code(f"this {type(value).__name__} could not be shown", describe(error))]
 
@@ -39,7 +39,7 @@ def _view(value: Any, source: Any, depth: int) -> list[Exhibit]:
         before = registered_view(source) if type(source) is type(value) else _NOTHING
         if isinstance(own, str):
             return [Code("", own), *_text_difference(before, own)]
-        if isinstance(own, list | tuple) and all(isinstance(one, Exhibit) for one in own):
+        if isinstance(own, list | tuple) and all(isinstance(exhibit, Exhibit) for exhibit in own):
             earlier = before if isinstance(before, list | tuple) else ()
             return list(map(_marked, own, itertools.chain(earlier, itertools.repeat(None))))
         return _built_in(own, before, depth, always=True)
@@ -99,7 +99,7 @@ def _text_difference(source: Any, text: str) -> list[Exhibit]:
     old, new = source.splitlines(), text.splitlines()
     # difflib is quadratic at worst, so it gets a window from the first line that differs.
     pairs = enumerate(itertools.zip_longest(old, new))
-    start = max(next((at for at, (one, other) in pairs if one != other), 0) - 2, 0)
+    start = max(next((at for at, (left, right) in pairs if left != right), 0) - 2, 0)
     lines = difflib.unified_diff(old[start : start + 500], new[start : start + 500], n=2)
     changes = [line for line in list(lines)[2:] if not line.startswith("@@")]
     title = f"difference from the source, from line {start + 1:,}"

@@ -113,7 +113,7 @@ def _versus(first: Any, second: Any) -> str:
     """Show both values. Of long texts, show the place where they part."""
     if isinstance(first, str | bytes) and type(first) is type(second):
         pairs = enumerate(itertools.zip_longest(first, second))
-        shared = next((at for at, (one, other) in pairs if one != other), 0)
+        shared = next((at for at, (left, right) in pairs if left != right), 0)
         if shared > 50:
             rest = (describe(side[shared - 30 :], 90) for side in (first, second))
             return f"from character {shared - 30:,}: {' vs '.join(rest)}"

@@ -61,8 +61,8 @@ def cells(found: Differences, left: Any, right: Any, place: Callable[[int], Path
     if np.ma.isMA(left) or np.ma.isMA(right):
         nulls = np.ma.getmaskarray(left), np.ma.getmaskarray(right)
         if (odd := np.flatnonzero(nulls[0] != nulls[1])).size:
-            (one,), (other,) = listed(left[odd[:1]]), listed(right[odd[:1]])
-            found.require(False, one, other, place(odd[0]))
+            (mine,), (theirs,) = listed(left[odd[:1]]), listed(right[odd[:1]])
+            found.require(False, mine, theirs, place(odd[0]))
             found.differing += odd.size - 1
         shown = np.flatnonzero(~(nulls[0] | nulls[1]))
         found.count += len(left) - shown.size - bool(odd.size)
@@ -84,7 +84,7 @@ def elements(
             odd = np.flatnonzero(~are_same & ((left == left) | (right == right)))
             found.count += left.size - odd.size
         pairs = zip(listed(left[odd]), listed(right[odd]), odd, strict=True)
-        return ((one, other, place(at)) for one, other, at in pairs)
+        return ((mine, theirs, place(at)) for mine, theirs, at in pairs)
     found.count += left.size
     bounds = found.tolerance.bounds_at(left, right, place_of(place(0), 1) if left.size else None)
     if (share := found.tolerance._share_used(left, right, bounds)) is not None:

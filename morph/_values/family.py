@@ -51,7 +51,9 @@ class Family:
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
         """Return a value that has the items of all these, one after another."""
-        return self._from_items(values[0], [item for one in values for item in self._items(one)])
+        return self._from_items(
+            values[0], [item for value in values for item in self._items(value)]
+        )
 
     def layouts(self, value: Any, random: Random) -> list[Any]:
         """Return equal values that are stored otherwise, or that have another history."""
@@ -112,7 +114,9 @@ class Block(Family):
     def join(self, values: Sequence[Any], axis: int) -> Any:
         import numpy as np
 
-        arrays = [self.array(one) if type(one) is type(values[0]) else one for one in values]
+        arrays = [
+            self.array(value) if type(value) is type(values[0]) else value for value in values
+        ]
         concatenate = np.ma.concatenate if any(map(np.ma.isMA, arrays)) else np.concatenate
         return self.from_array(values[0], concatenate(arrays, axis))
 
@@ -258,5 +262,5 @@ def categories_for(categories: list[Any], old: list[Any], new: list[Any]) -> lis
     known = {None, *categories}
     pairs = zip(old, new, strict=True) if len(old) == len(new) else ()
     renamed = {before: after for before, after in pairs if after not in known}
-    ranked = [renamed.get(one, one) for one in categories] + new
-    return [one for one in dict.fromkeys(ranked) if one is not None]
+    ranked = [renamed.get(category, category) for category in categories] + new
+    return [category for category in dict.fromkeys(ranked) if category is not None]

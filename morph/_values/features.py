@@ -82,7 +82,7 @@ def _fields(name: str, value: Any) -> dict[str, Any] | None:
     if isinstance(value, Mapping):
         return {f"{name}[{describe(key, 30)}]": item for key, item in value.items()}
     if is_table(value) and len(shape(value)) == 2:
-        return {f"{name}[{describe(key, 30)}]": one for key, one in (parts(value) or {}).items()}
+        return {f"{name}[{describe(key, 30)}]": part for key, part in (parts(value) or {}).items()}
     fields = value._asdict() if hasattr(value, "_asdict") else declared_fields(value)
     if fields is None and family_of(value) is None and not isinstance(value, enum.Enum):
         fields = {key: item for key, item in state(value).items() if not key.startswith("_")}

@@ -38,7 +38,7 @@ def unmatched(
     from the side that is not the `larger` one, 0 or 1, which may have items to spare.
     """
     if larger == 0:
-        return unmatched(second, first, lambda one, other: alike(other, one), tolerance)[::-1]
+        return unmatched(second, first, lambda left, right: alike(right, left), tolerance)[::-1]
     partner = _likely_partners(first, second, alike, tolerance)  # index in second -> index in first
     budget = MAX_COMPARISONS
     left: list[int] = []

@@ -134,27 +134,29 @@ def mapped(value: Any, change: Callable[[Any], Any], *, keep: Collection[Any] = 
     return _mapped(value, change, keep, set())
 
 
-def _mapped(one: Any, change: Callable[[Any], Any], keep: Collection[Any], inside: set[int]) -> Any:
+def _mapped(
+    value: Any, change: Callable[[Any], Any], keep: Collection[Any], inside: set[int]
+) -> Any:
     # A closure that calls itself would keep the leaves alive until the next garbage collection.
-    kind = type(one)
+    kind = type(value)
     if kind in ATOMS and kind is not range:
-        return change(one)
-    if id(one) in inside:  # it holds itself
-        return one
-    family = family_of(one)
-    if family is None or (found := family.parts(one)) is None:
-        return change(one)
-    inside.add(id(one))
+        return change(value)
+    if id(value) in inside:  # it holds itself
+        return value
+    family = family_of(value)
+    if family is None or (found := family.parts(value)) is None:
+        return change(value)
+    inside.add(id(value))
     labels = list(found) if family._is_ordered else sorted(found, key=repr)
-    if keep and _has_names(one, family):
+    if keep and _has_names(value, family):
         labels = [label for label in labels if label not in keep]
     changes = {
         label: new
         for label in labels
         if (new := _mapped(old := found[label], change, keep, inside)) is not old
     }
-    inside.remove(id(one))
-    return family.replace(one, changes) if changes else one
+    inside.remove(id(value))
+    return family.replace(value, changes) if changes else value
 
 
 def _has_names(value: Any, family: Family) -> bool:

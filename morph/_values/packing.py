@@ -101,7 +101,9 @@ class Packer:
         prefixes = tuple(f"{name}." for name in by_value)
         self._file.seek(self._file.truncate(0))
         with contextlib.ExitStack() as stack:
-            for module in {one for name, one in loaded.items() if f"{name}.".startswith(prefixes)}:
+            for module in {
+                held for name, held in loaded.items() if f"{name}.".startswith(prefixes)
+            }:
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
             self._pickler.dump(value)

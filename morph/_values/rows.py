@@ -58,9 +58,9 @@ class Tables:
         if not self.found.require(is_alike or not is_ordered, kinds[0], kinds[1], path, "type "):
             return False
         if not self.is_frame:
-            if not self._share_names([list(one) for one in self.columns], path, "name"):
+            if not self._share_names([list(side) for side in self.columns], path, "name"):
                 return False
-            self.columns = [{_LONE: next(iter(one.values()))} for one in self.columns]
+            self.columns = [{_LONE: next(iter(side.values()))} for side in self.columns]
         if self._index_counts(is_ordered):
             names = [[name for name, _ in index] for index in self.indexes]
             if self.is_one_library and not self._share_names(names, path, "index.names"):
@@ -78,7 +78,7 @@ class Tables:
         where = path, ".{}", "columns"
         if not self.found.compare(names[0], names[1], EXACT):
             left, right = (
-                [n for n in one if n not in other] for one, other in (names, names[::-1])
+                [n for n in side if n not in other] for side, other in (names, names[::-1])
             )
             self.found.leftovers(left, right, where)
             if (
@@ -95,7 +95,7 @@ class Tables:
         taken = [self.columns[0], self.columns[1]]
         return [
             ("index" if len(names) == 1 else f"index {at}")
-            if name is None or all(name in one for one in taken)
+            if name is None or all(name in side for side in taken)
             else name
             for at, name in enumerate(names)
         ]
@@ -104,25 +104,27 @@ class Tables:
         """Return whether no name contradicts the other side's. To have none contradicts none."""
         pairs = zip(*names, strict=False)
         is_alike = len(names[0]) == len(names[1]) and all(
-            one is None or other is None or self.found.compare(one, other, EXACT)
-            for one, other in pairs
+            left is None or right is None or self.found.compare(left, right, EXACT)
+            for left, right in pairs
         )
-        shown = [one[0] if len(one) == 1 else one for one in names]
+        shown = [side[0] if len(side) == 1 else side for side in names]
         return self.found.require(is_alike, shown[0], shown[1], (path, ".{}", what))
 
     def _share_zone(self, name: Any, path: Path) -> bool:
-        zones = [f.has_zone(one[name]) for f, one in zip(self.families, self.columns, strict=True)]
+        zones = [
+            f.has_zone(side[name]) for f, side in zip(self.families, self.columns, strict=True)
+        ]
         if zones[0] == zones[1]:
             return True
-        shown = ["times with a zone" if one else "no zone" for one in zones]
+        shown = ["times with a zone" if has_zone else "no zone" for has_zone in zones]
         self.found.differ((path, "[{}]", name), lambda: " vs ".join(shown))
         return False
 
     def _share_ranks(self, name: Any, path: Path) -> bool:
         """Return whether the ordered categories that both sides have are in one order."""
-        ranks = [f.ranks(one[name]) for f, one in zip(self.families, self.columns, strict=True)]
+        ranks = [f.ranks(side[name]) for f, side in zip(self.families, self.columns, strict=True)]
         shared = set(ranks[0]) & set(ranks[1])
-        left, right = ([one for one in side if one in shared] for side in ranks)
+        left, right = ([category for category in side if category in shared] for side in ranks)
         return self.found.require(left == right, left, right, (path, "[{}]", name), "categories ")
 
     def _index_counts(self, is_ordered: bool) -> bool:
@@ -138,9 +140,9 @@ class Tables:
         return self._cells[name]
 
     def _read(self, name: Any) -> tuple[Any, Any]:
-        sides = [(f, one[name]) for f, one in zip(self.families, self.columns, strict=True)]
+        sides = [(f, side[name]) for f, side in zip(self.families, self.columns, strict=True)]
         finer = [family.finer(column) for family, column in sides]
-        if self.is_one_library and all(one is not None for one in finer):
+        if self.is_one_library and all(kind is not None for kind in finer):
             sides = list(zip(self.families, finer, strict=True))
         left, right = (family.cells(column) for family, column in sides)
         is_mixed = np.ma.isMA(left) or np.ma.isMA(right)
@@ -176,7 +178,7 @@ class Tables:
 
     def _in_order(self, found: Differences, path: Path) -> Iterable[Pair]:
         for name in self.columns[0]:
-            columns = [one[name] for one in self.columns]
+            columns = [side[name] for side in self.columns]
             if self.is_one_library and self.families[0].are_same(*columns):
                 found.count += 0 if name in self.keys else self.lengths[0]
             elif name in self.keys:
@@ -199,10 +201,10 @@ class Tables:
         exact = [name for name in self.columns[0] if self._is_exact(name, tolerance)]
         loose = [name for name in self.columns[0] if name not in exact]
         groups = self._groups(exact)
-        counts = [np.bincount(one, minlength=sum(self.lengths)) for one in groups]
+        counts = [np.bincount(group, minlength=sum(self.lengths)) for group in groups]
         is_over = (counts[0] == 0) | (counts[1] == 0)
         is_open = ~is_over
-        if all({one.dtype.kind for one in self.cells(name)} <= set("biuf") for name in loose):
+        if all({cells.dtype.kind for cells in self.cells(name)} <= set("biuf") for name in loose):
             differs = self._differ_when_sorted(groups, counts[0] != counts[1], loose)
             is_over |= differs & (counts[0] == 1) & (counts[1] == 1)
             is_open = differs & ~is_over
@@ -215,24 +217,24 @@ class Tables:
             for place, *row in zip(at.tolist(), *self._listed(side, at, loose), strict=True):
                 waiting[groups[side][place]][side][place] = tuple(row)
 
-        def alike(one: Any, other: Any) -> bool:
-            return self.found.compare(one, other, tolerance).holds
+        def alike(mine: Any, theirs: Any) -> bool:
+            return self.found.compare(mine, theirs, tolerance).holds
 
         for rows in waiting.values():
             found = unmatched([*rows[0].values()], [*rows[1].values()], alike, tolerance, larger)
             for side in range(2):
                 over[side] += map(list(rows[side]).__getitem__, found[side])
-        return [sorted(one) for one in over]
+        return [sorted(side) for side in over]
 
     def _differ_when_sorted(self, groups: list[Any], is_uneven: Any, names: list[Any]) -> Any:
         """Return which groups do not pair off at once, with their rows sorted by these numbers."""
         differs, orders = is_uneven.copy(), []
         for side, group in enumerate(groups):
             numbers = [_nan_as_null(self.cells(name)[side]) for name in names[::-1]]
-            order = np.lexsort([*(np.ma.filled(one, 0) for one in numbers), group])
+            order = np.lexsort([*(np.ma.filled(column, 0) for column in numbers), group])
             orders.append(order[~is_uneven[group[order]]])
         for name in names:
-            left, right = (one[at] for one, at in zip(self.cells(name), orders, strict=True))
+            left, right = (cells[at] for cells, at in zip(self.cells(name), orders, strict=True))
             filled = np.ma.filled(left, 0), np.ma.filled(right, 0)
             bounds = self.found.tolerance.bounds_at(*filled, name)
             distance, allowed = self.found.tolerance._gaps(*filled, bounds)
@@ -274,7 +276,7 @@ class Tables:
             else:
                 seen: dict[Any, int] = {}
                 cells = listed(left) + listed(right)
-                codes = np.array([seen.setdefault(one, len(seen)) for one in cells], int)
+                codes = np.array([seen.setdefault(cell, len(seen)) for cell in cells], int)
             groups = np.unique(groups * (len(groups) + 1) + codes, return_inverse=True)[1]
         return np.split(groups, self.lengths[:1])
 
@@ -289,7 +291,7 @@ class Tables:
             and self._is_exact(name, EXACT)
             and not any(map(np.ma.isMA, self.cells(name)))
         ]
-        while not key or any(len(np.unique(one)) < len(one) for one in self._groups(key)):
+        while not key or any(len(np.unique(group)) < len(group) for group in self._groups(key)):
             if not others:
                 return []
             key.append(others.pop(0))

@@ -33,7 +33,7 @@ def compare_unordered(
     first, second = as_frames(first, second)
     family, other = family_of(first), family_of(second)
     is_frame = [
-        f.is_frame(one) for f, one in [(family, first), (other, second)] if isinstance(f, Table)
+        f.is_frame(side) for f, side in [(family, first), (other, second)] if isinstance(f, Table)
     ]
     if is_frame in ([True, True], [False, False]):
         return _tables(first, second, alike, tolerance, larger)
@@ -95,10 +95,10 @@ def _tables(
         return walk.result()
     if tolerance is None:
 
-        def rows_alike(one: dict[Any, Any], other: dict[Any, Any]) -> bool:
-            if not all(are_equal(one.get(key), other.get(key)) for key in tables.keys):
+        def rows_alike(left: dict[Any, Any], right: dict[Any, Any]) -> bool:
+            if not all(are_equal(left.get(key), right.get(key)) for key in tables.keys):
                 return False
-            return alike(one, other) if tables.is_frame else alike(one["value"], other["value"])
+            return alike(left, right) if tables.is_frame else alike(left["value"], right["value"])
 
         return _items(tables.labelled_items(), rows_alike, None, larger)
     if not tables.share_columns(None, is_ordered=False):

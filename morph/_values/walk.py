@@ -199,7 +199,9 @@ class Walk(Differences):
             alike = not is_bare and (are_missing or _is_true(same_times(first, second)))
         else:
             families = filter(None, map(family_of, (first, second)))
-            is_many = any(one._is_elementwise or isinstance(one, Block) for one in families)
+            is_many = any(
+                family._is_elementwise or isinstance(family, Block) for family in families
+            )
             alike = first is second or (not is_many and _is_true(first == second))
             sign = 0 if is_many else sign
         if sign and not alike:
@@ -214,10 +216,10 @@ class Walk(Differences):
             return True
         unsigned = attrs.evolve(self.tolerance, sign=0)
         for name in {**labels[0], **labels[1]}:
-            one, other = (side.get(name) for side in labels)
-            is_unnamed = name == "name" and (one is None or other is None)
+            mine, theirs = (side.get(name) for side in labels)
+            is_unnamed = name == "name" and (mine is None or theirs is None)
             if not is_unnamed and not self.require_labels(
-                one, other, (path, ".{}", name), unsigned
+                mine, theirs, (path, ".{}", name), unsigned
             ):
                 return False
         return True
@@ -248,7 +250,9 @@ class Walk(Differences):
                 self.require(is_alike, first, second, path)
                 return None
         if _holds_arrays(first) or _holds_arrays(second):
-            rows = [side if (one := as_array(side)) is None else one for side in (first, second)]
+            rows = [
+                side if (array := as_array(side)) is None else array for side in (first, second)
+            ]
             if self.require(all(map(shape, rows)), first, second, path):
                 return self.sequences(items(rows[0]), items(rows[1]), path)
             return None
@@ -446,7 +450,7 @@ def _holds_arrays(value: Any) -> bool:
     """Return whether a list holds, at any depth, arrays, whose masks and gradients need care."""
     if not isinstance(family_of(value), containers.Sequences):
         return False
-    return any(isinstance(family_of(one), Block) or _holds_arrays(one) for one in value)
+    return any(isinstance(family_of(item), Block) or _holds_arrays(item) for item in value)
 
 
 def _is_number(value: Any) -> bool:

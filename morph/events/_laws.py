@@ -42,7 +42,7 @@ def spliced(
                 raise Skip("`when` was false")
         parts = [_one_by_one(read(part)) for part in law.parts(drawn)]
         # Later stimuli can bring out a hidden difference, which a view is meant to leave out.
-        rest = [one for one in script[at:] if law.view is None and not isinstance(one, Pause)]
+        rest = [step for step in script[at:] if law.view is None and not isinstance(step, Pause)]
         return [
             source.but(script=[*script[:at], checkpoint(), *way, checkpoint(), *_one_by_one(rest)])
             for way in law.ways(parts, between=drawn.get(_GAP, ()))
@@ -64,7 +64,7 @@ def _one_by_one(steps: list[Step]) -> list[Step]:
     """Put a checkpoint between each two stimuli, unless the steps have pauses of their own."""
     if any(isinstance(step, Pause) for step in steps):
         return steps
-    return [one for step in steps for one in (checkpoint(), step)][1:]
+    return [paced for step in steps for paced in (checkpoint(), step)][1:]
 
 
 @attrs.frozen

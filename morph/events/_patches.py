@@ -122,7 +122,7 @@ def _start(real: Any) -> Any:
 
 
 def _live(thread: threading.Thread, actor: Actor) -> Actor | None:
-    return next((one for one in actor.world.actors if one.thread is thread), None)
+    return next((member for member in actor.world.actors if member.thread is thread), None)
 
 
 def _join(real: Any) -> Any:

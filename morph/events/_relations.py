@@ -54,14 +54,14 @@ def commute(
     def follow(source: Run, pick: int) -> Case:
         script = list(source["script"])
         pairs = [
-            (one, other)
-            for one, other in itertools.pairwise(_places(script, ()))
-            if {one, other} <= set(_places(script, names))
-            and not comparators.equal()(script[one], script[other])
-            and (independent is None or independent(script[one], script[other]))
+            (earlier, later)
+            for earlier, later in itertools.pairwise(_places(script, ()))
+            if {earlier, later} <= set(_places(script, names))
+            and not comparators.equal()(script[earlier], script[later])
+            and (independent is None or independent(script[earlier], script[later]))
         ]
-        one, other = _picked(pairs, pick, "the script has no two stimuli to swap")
-        script[one], script[other] = script[other], script[one]
+        left, right = _picked(pairs, pick, "the script has no two stimuli to swap")
+        script[left], script[right] = script[right], script[left]
         return source.but(script=script)
 
     return Relation(

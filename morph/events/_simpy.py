@@ -48,7 +48,7 @@ class SimpyDriver:
         system = entered(not_async(factory()), self._stack)
         if not self.env_was_given:
             parts = [system, *state(system).values()]
-            self.env = next((one for one in parts if isinstance(one, simpy.Environment)), None)
+            self.env = next((part for part in parts if isinstance(part, simpy.Environment)), None)
         if self.env is None:
             raise UsageError(
                 "cannot find the model's simpy.Environment. Give the factory a parameter `env`, "
@@ -109,7 +109,7 @@ class SimpyDriver:
 
     def _timers(self) -> list[Timer]:
         timers = [timer for due, *_, event in self.env._queue for timer in _waiting(due, event)]
-        return self._watch.near((one for one in timers if one.due < math.inf), self.now)
+        return self._watch.near((timer for timer in timers if timer.due < math.inf), self.now)
 
 
 def _waiting(due: float, event: Any) -> Iterator[Timer]:

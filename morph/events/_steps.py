@@ -35,7 +35,7 @@ def checkpoint() -> Step:
     return Pause("checkpoint")
 
 
-register_spelling(Pause, lambda one: (wait if one.name == "wait" else checkpoint, one.args))
+register_spelling(Pause, lambda pause: (wait if pause.name == "wait" else checkpoint, pause.args))
 
 
 def stimulus(name: str, arguments: Sequence[Any]) -> st.SearchStrategy[Step]:
@@ -48,11 +48,13 @@ def scripts(
     """Stimuli that arrive together, in the middle of the work on another, or after it."""
     if not stimuli:
         return st.just([])
-    one = st.one_of([stimulus(name, arguments) for name, arguments in stimuli.items()])
+    any_stimulus = st.one_of([stimulus(name, arguments) for name, arguments in stimuli.items()])
     pauses: list[list[Step]] = [[], [checkpoint()], [wait()]] if overlap else [[]]
-    paced = st.lists(st.tuples(st.sampled_from(pauses), one), min_size=1, max_size=max_steps)
+    paced = st.lists(
+        st.tuples(st.sampled_from(pauses), any_stimulus), min_size=1, max_size=max_steps
+    )
     return paced.map(_joined)
 
 
 def _joined(paced: list[tuple[list[Step], Step]]) -> list[Step]:
-    return [paced[0][1], *(step for pause, one in paced[1:] for step in (*pause, one))]
+    return [paced[0][1], *(step for pause, event in paced[1:] for step in (*pause, event))]

@@ -114,9 +114,9 @@ class System(Scripted):
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = ["script", "seed", *(["env"] if runtime == "simpy" else [])]
         context = [
-            one.replace(kind=keyword, annotation=one.empty)
-            for name, one in self._takes.items()
-            if name not in own and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+            taken.replace(kind=keyword, annotation=taken.empty)
+            for name, taken in self._takes.items()
+            if name not in own and taken.kind not in (taken.VAR_KEYWORD, taken.VAR_POSITIONAL)
         ]
         first = [inspect.Parameter(name, keyword) for name in ("script", "seed")]
         self.__signature__ = inspect.Signature([*context, *first])
@@ -200,7 +200,7 @@ class System(Scripted):
                     f"scripts.step(name, ...) with a name from {list(self.stimuli)}, "
                     "events.wait() or events.checkpoint()."
                 )
-            if any(isinstance(one, Result) for one in (*step.args, *step.named.values())):
+            if any(isinstance(argument, Result) for argument in (*step.args, *step.named.values())):
                 raise UsageError(f"{step!r} takes the result of a stimulus, which has none.")
         return steps
 
@@ -283,7 +283,10 @@ class System(Scripted):
         return outcome
 
     def _by_name(self, functions: Any) -> dict[str, Any]:
-        named = {one if isinstance(one, str) else name_of(one): one for one in functions}
+        named = {
+            function if isinstance(function, str) else name_of(function): function
+            for function in functions
+        }
         if len(named) < len(functions) or "<lambda>" in named:
             raise self._misuse(f"functions without distinct names in {describe(list(functions))}")
         return named
@@ -300,8 +303,8 @@ class System(Scripted):
             elif name == "operations":
                 wanted = "a list of strategies for each method, as in {'put': [st.integers()]}"
                 fits = isinstance(value, Mapping) and all(
-                    _is_function(key) and _is_list(one, lambda s: isinstance(s, st.SearchStrategy))
-                    for key, one in value.items()
+                    _is_function(key) and _is_list(item, lambda s: isinstance(s, st.SearchStrategy))
+                    for key, item in value.items()
                 )
             elif name == "overlap":
                 fits, wanted = isinstance(value, bool), "True or False"

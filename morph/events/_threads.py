@@ -83,5 +83,5 @@ class ThreadDriver:
 
     def _stuck(self) -> list[str]:
         with outside():
-            blocked = [one for one in self.world.actors if one.wants_lock and not one.timer]
+            blocked = [actor for actor in self.world.actors if actor.wants_lock and not actor.timer]
             return [f"a thread that waits for a lock in {actor}" for actor in blocked]

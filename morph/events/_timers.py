@@ -54,7 +54,7 @@ class Timer:
 
     def is_in(self, names: Iterable[str]) -> bool:
         own = [f".{code.co_qualname}" for code, _ in self.site]
-        return any(one.endswith(f".{name}") for name in names for one in own)
+        return any(own_name.endswith(f".{name}") for name in names for own_name in own)
 
 
 def site_of(frames: Iterable[FrameType]) -> tuple[tuple[CodeType, int], ...]:

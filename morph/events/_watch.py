@@ -102,7 +102,7 @@ class Watch:
         lines = list(dict.fromkeys([*active, *waiting]))
         if len(lines) > 8:
             lines[8:] = [plural(len(lines) - 8, "other")]
-        text = f"no checkpoint {limit}. Still active:\n" + "\n".join(f"- {one}" for one in lines)
+        text = f"no checkpoint {limit}. Still active:\n" + "\n".join(f"- {line}" for line in lines)
         names = [timer.site[0][0].co_name for timer in timers if timer.site]
         if names := [name for name in names if name not in self.background]:
             text += f"\nIf that is meant to run for ever, say so: background=[{names[0]!r}]."

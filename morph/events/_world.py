@@ -238,7 +238,7 @@ class World:
                 pool._work_queue.put(None)
         waiting = [actor for actor in waiting if actor.stops < _MOST_STOPS]
         if waiting:
-            actor = min(waiting, key=lambda one: (not one.ready(), one.wants_lock))
+            actor = min(waiting, key=lambda waiter: (not waiter.ready(), waiter.wants_lock))
             actor.stops += not actor.ready()
             actor.must_stop = not actor.ready()
             self._wake(actor)
@@ -299,7 +299,9 @@ class World:
             if asleep < 2 and moment - since < _PATIENCE:
                 continue
             with self._mutex:
-                if turn == self._turns and not any(one.is_scheduling for one in self._running):
+                if turn == self._turns and not any(
+                    running.is_scheduling for running in self._running
+                ):
                     self._adrift |= self._running
                     if (due := self.next_due()) - self.now <= moment - since:
                         self.advance(due)  # it would have fired on a real clock too

@@ -188,9 +188,9 @@ class App(Immutable, Scripted):
         if start.error is not None:
             return [start.inputs]
         commands = {e.action: e for e in start.output.offered[0] if e.kind in ("click", "menu")}
-        scripts = deque([one] for one in list(commands.values())[: self._max_steps])
+        scripts = deque([command] for command in list(commands.values())[: self._max_steps])
         known = {start.output.state._addresses.get("main")}
-        known |= {start.output.state._destination(one.widget) for (one,) in scripts}
+        known |= {start.output.state._destination(command.widget) for (command,) in scripts}
         links = _new_links(start.output, known)
         for _ in range(len(scripts) + _MOST_PAGES):
             if not (waiting := scripts or links):

@@ -102,7 +102,7 @@ class Baseline:
         """The recorded run of the same events."""
         script = tuple(actual.script)
         written = list(map(_written, script))
-        for trace in sorted(self._traces, key=lambda one: len(one.events) != len(script)):
+        for trace in sorted(self._traces, key=lambda stored: len(stored.events) != len(script)):
             if len(trace.events) >= len(script) and all(
                 _written(event) == wanted
                 for event, wanted in zip(trace.events, written, strict=False)
@@ -166,9 +166,13 @@ def _entries(traces: Iterable[Trace]) -> Iterator[tuple[str, Any]]:
                 yield "event", _written(event)
             if state.active != before.active:
                 yield "  active", state.active
-            for one in differences(before, state):
-                key = [one.widget, one.property]
-                yield ("  -", key) if one.actual is ABSENT else ("  +", [*key, one.actual])
+            for difference in differences(before, state):
+                key = [difference.widget, difference.property]
+                yield (
+                    ("  -", key)
+                    if difference.actual is ABSENT
+                    else ("  +", [*key, difference.actual])
+                )
             before = state
 
 

@@ -89,7 +89,7 @@ class Briefed:
 def asks_for_password(state: State) -> bool:
     """Return whether the active window shows a password field."""
     widgets = state.windows.get(state.active or "", {}).values()
-    return any(is_masked(one) and one.get("visible") for one in widgets)
+    return any(is_masked(widget) and widget.get("visible") for widget in widgets)
 
 
 def noting_password(

@@ -36,7 +36,9 @@ def effect(
     def verdicts(trace: Trace) -> Iterator[tuple[int, Comparison]]:
         for at, performed in enumerate(trace.events):
             before, after = trace.states[at : at + 2]
-            if any(fits(one, performed) for one in wanted) and (when is None or when(before)):
+            if any(fits(pattern, performed) for pattern in wanted) and (
+                when is None or when(before)
+            ):
                 yield at + 1, _judged(expect(before, after, performed), after)
 
     def judge(source: Run, choice: int) -> Generator[Any, Any, Comparison]:
@@ -75,7 +77,9 @@ def effect(
                     *pictures({"the state after": trace}, at),
                 ]
                 return Comparison(False, f"{text}. {result.explanation}", exhibits=exhibits)
-        return Counted(True, comparisons=sum(getattr(one, "comparisons", 0) for _, one in found))
+        return Counted(
+            True, comparisons=sum(getattr(result, "comparisons", 0) for _, result in found)
+        )
 
     name = f"effect of {named(wanted)}"
     return Relation(name, follow=None, expect=judge, draw=CHOICE, policies=policies())

@@ -266,11 +266,11 @@ def checked_events(given: Any, owner: str) -> list[Event]:
     """Return the events of a script in any of its forms."""
     is_script = callable(given) or (isinstance(given, Iterable) and not isinstance(given, str))
     steps: list[Any] = steps_of(given) if is_script else [None]
-    if not all(isinstance(one, Event | Step) and one is not MARK for one in steps):
+    if not all(isinstance(step, Event | Step) and step is not MARK for step in steps):
         raise UsageError(
             f'{owner} takes a list of events, such as [gui.click("OK")], not {describe(given)}.'
         )
-    return [one if isinstance(one, Event) else _event_of(one) for one in steps]
+    return [step if isinstance(step, Event) else _event_of(step) for step in steps]
 
 
 def _event_of(step: Step) -> Event:

@@ -70,8 +70,8 @@ class Coverage:
         if isinstance(trial.comparison, Counted):
             self._comparisons += trial.comparison.comparisons
             self._unstable |= trial.comparison.unstable
-            for one in trial.comparison.outside:
-                self._outside.setdefault((one.widget, one.property), one)
+            for difference in trial.comparison.outside:
+                self._outside.setdefault((difference.widget, difference.property), difference)
 
     def conclude(self) -> Comparison:
         legal, missed = self._offered | self._performed, self._offered - self._performed
@@ -80,7 +80,7 @@ class Coverage:
             text += f"; {plural(self._comparisons, 'widget comparison')}"
         lines = [text]
         if 0 < len(missed) <= _MOST_NAMED:
-            lines.append(f"never performed: {_some(repr(Event(*one)) for one in missed)}")
+            lines.append(f"never performed: {_some(repr(Event(*fields)) for fields in missed)}")
         remarks = list(self._remarks)
         if self._stopped:
             lines.append(f"cut off: {_some(self._stopped.values())}")
@@ -93,8 +93,8 @@ class Coverage:
             remarks.append(f"What varied from run to run was not compared: {pairs}.")
         if self._outside:
             found = _some(
-                f"{widget} {name} ({' or '.join(_contrasted(one.expected, one.actual))})"
-                for (widget, name), one in self._outside.items()
+                f"{widget} {name} ({' or '.join(_contrasted(difference.expected, difference.actual))})"
+                for (widget, name), difference in self._outside.items()
             )
             remarks.append(f'These differed outside the default view (see view="all"): {found}.')
         return Comparison(True, "\n".join(lines), remarks=remarks)
@@ -139,18 +139,18 @@ def marked_events(title: str, events: Sequence[Event], position: int) -> list[Ex
 def table(found: Sequence[Difference], sides: Sequence[str]) -> Table:
     """The differing triples. A window or widget that only one side has takes one row."""
     whole = {
-        one.widget: one
-        for one in found
-        if one.property == "visible" and ABSENT in (one.expected, one.actual)
+        difference.widget: difference
+        for difference in found
+        if difference.property == "visible" and ABSENT in (difference.expected, difference.actual)
     }
     rows = []
-    for one in found:
-        window = one.widget.partition("/")[0]
-        if whole.get(window, whole.get(one.widget)) is one:
-            exists = ["(absent)" if v is ABSENT else "exists" for v in (one.expected, one.actual)]
-            rows.append([one.widget, "", *exists])
-        elif window not in whole and one.widget not in whole:
-            rows.append([one.widget, one.property, *_contrasted(one.expected, one.actual)])
+    for item in found:
+        window = item.widget.partition("/")[0]
+        if whole.get(window, whole.get(item.widget)) is item:
+            exists = ["(absent)" if v is ABSENT else "exists" for v in (item.expected, item.actual)]
+            rows.append([item.widget, "", *exists])
+        elif window not in whole and item.widget not in whole:
+            rows.append([item.widget, item.property, *_contrasted(item.expected, item.actual)])
     columns = ["widget", "property", *sides]
     return Table("differences", columns, rows, marked=[(row, 3) for row in range(len(rows))])
 

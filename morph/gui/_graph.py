@@ -127,5 +127,5 @@ def rip(app: App, *, max_runs: int = 200, seed: int = 0) -> EventFlowGraph:
         untried = [action for action in graph._paths if not tried[action]]
         if not untried:
             break
-        graph._visit(min(untried, key=lambda one: len(graph._paths[one])), _STEPS, tried, random)
+        graph._visit(min(untried, key=lambda node: len(graph._paths[node])), _STEPS, tried, random)
     return graph

@@ -60,7 +60,7 @@ def completed(law: Law, relation: Relation) -> Relation:
             is_ready,
             when=lambda state: law.applies(state, drawn),
         )
-        picked = {key: site.pick(one) for key, one in names.items()}
+        picked = {key: site.pick(pattern) for key, pattern in names.items()}
         return (yield from ways.compare(site, *law.ways(parts(picked))))
 
     draw = {**({_LAW_CHOICE: CHOICE["choice"]} if names else {}), **(relation.draw or {})}
@@ -219,7 +219,11 @@ class TwoWays:
             return [] if same else [Difference("view", "value", *views)]
         found = differences(*views, {"*": self._by} if self._by else {})
         if self._given is None:  # a flash message is meant to go away
-            return [one for one in found if not (is_message(one.widget) and one.actual is ABSENT)]
+            return [
+                difference
+                for difference in found
+                if not (is_message(difference.widget) and difference.actual is ABSENT)
+            ]
         return list(found)
 
     def broken(self, first: Trace, second: Trace) -> list[Difference]:
@@ -233,11 +237,15 @@ class TwoWays:
         return set(_places(self.differences(first, again)))
 
     def compare(
-        self, site: Site, one: Sequence[Event], other: Sequence[Event], must_be_legal: bool = False
+        self,
+        site: Site,
+        route: Sequence[Event],
+        other_route: Sequence[Event],
+        must_be_legal: bool = False,
     ) -> Stages:
         """Play two ways from a site. A difference counts if it comes back, and is not noise."""
-        second = yield from site.play(other)
-        first = yield from site.play(one)
+        second = yield from site.play(other_route)
+        first = yield from site.play(route)
         for trace in (first, second):
             if trace.stopped or (trace.blocked and not must_be_legal):
                 raise Skip(f"{trace.blocked or trace.stopped[0]!r} was not legal")  # type: ignore[index]
@@ -249,11 +257,11 @@ class TwoWays:
         self, source: Run, first: Trace, second: Trace, found: list[Difference]
     ) -> Stages:
         cases = [playing(source, way.script, [len(way.events)]) for way in (first, second)]
-        one, other = (run.output for run in (yield cases))
-        if one.blocked or bool(other.blocked) != bool(second.blocked):
+        left, right = (run.output for run in (yield cases))
+        if left.blocked or bool(right.blocked) != bool(second.blocked):
             raise Skip("an event was legal in one run and not in the next")
         # The first way is the reference: what varies in the second alone is its own fault.
-        looks = [one, other, second, source.output]
+        looks = [left, right, second, source.output]
         if first.state._visit[1] != second.state._visit[1]:  # a new page has a new time and seed
             shifted = Walk(0, 0, start=first.events, is_shifted=True)
             looks.append((yield extra(playing(source, shifted))).output)
@@ -261,7 +269,7 @@ class TwoWays:
         for look in looks:
             if look.events[: len(first.events)] == first.events:
                 noise |= self.noise(first.state, look.states[len(first.events)])
-        repeated = self.broken(one, other)
+        repeated = self.broken(left, right)
         lasting = {
             place[:2]
             for place in _overlap(set(_places(found)), set(_places(repeated)))
@@ -271,11 +279,15 @@ class TwoWays:
             unstable = frozenset((it.widget, it.property) for it in (*found, *repeated))
             return self._held(first, second, unstable)
         rows = [it for it in repeated if (it.widget, it.property) in lasting]
-        return self._violation(one, other, rows)
+        return self._violation(left, right, rows)
 
     def _held(self, first: Trace, second: Trace, unstable: frozenset[tuple[str, str]]) -> Counted:
         found = differences(shown(first.state), shown(second.state)) if self._given is None else ()
-        outside = [one for one in found if (one.widget, one.property) not in unstable]
+        outside = [
+            difference
+            for difference in found
+            if (difference.widget, difference.property) not in unstable
+        ]
         return Counted(True, unstable=unstable, outside=outside)
 
     def _violation(self, first: Trace, second: Trace, found: list[Difference]) -> Comparison:
@@ -293,7 +305,7 @@ class TwoWays:
     def _why_empty(self, *states: State) -> str:
         names = Names(selectors_of(self._given))
         names.see(Trace((), states))
-        sentences = [names.sentence("view", one) for one in names.unmatched_view()]
+        sentences = [names.sentence("view", selector) for selector in names.unmatched_view()]
         return ": ".join(filter(None, ["the view was empty", " ".join(sentences)]))
 
 
@@ -301,7 +313,7 @@ def _places(found: Sequence[Difference]) -> Iterator[Place]:
     """Yield each item or cell that differs, so that a column of times hides no other column."""
 
     def within(place: Place, first: Any, second: Any) -> Iterator[Place]:
-        are_rows = all(isinstance(one, tuple | list) for one in (first, second))
+        are_rows = all(isinstance(side, tuple | list) for side in (first, second))
         if not are_rows or len(first) != len(second):
             yield place
             return
@@ -309,9 +321,9 @@ def _places(found: Sequence[Difference]) -> Iterator[Place]:
             if not comparators.equal()(*pair):
                 yield from within((*place, at), *pair)
 
-    for one in found:
-        whole = one.widget, one.property
-        yield from list(within(whole, one.expected, one.actual)) or [whole]
+    for difference in found:
+        whole = difference.widget, difference.property
+        yield from list(within(whole, difference.expected, difference.actual)) or [whole]
 
 
 def _overlap(ones: set[Place], others: set[Place]) -> Iterator[Place]:

@@ -89,8 +89,8 @@ class _Matcher(Policy):
         judgement = self.oracle.judge(*first)
         if judgement.position is None:
             # The recording left these out, although the application does not ignore them.
-            varied = {one for one in expected.ignored if one not in actual.ignored}
-            return _held(judgement, frozenset(one for one in varied if isinstance(one, tuple)))
+            varied = {key for key in expected.ignored if key not in actual.ignored}
+            return _held(judgement, frozenset(key for key in varied if isinstance(key, tuple)))
         again = yield playing(source, script, _around(judgement.position))
         return _confirmed(self.oracle, first, self.viewed(again.output, expected), frozenset())
 
@@ -99,8 +99,8 @@ class _Matcher(Policy):
         if self.view is None:
             return actual, expected
         actual, expected = (
-            attrs.evolve(one, states=tuple(_as_state(self.view(state)) for state in one.states))
-            for one in (actual, expected)
+            attrs.evolve(trace, states=tuple(_as_state(self.view(state)) for state in trace.states))
+            for trace in (actual, expected)
         )
         if not any(state.windows for state in (*actual.states, *expected.states)):
             raise Skip("the view was empty")
@@ -135,16 +135,16 @@ def _confirmed(
 ) -> Comparison:
     """Judge two pairs of runs. What varies in the reference, or differs only once, is noise."""
     while True:
-        one, other = (oracle._judge(*pair, unstable) for pair in (first, second))
-        if one.holds and other.holds:
-            return _held(one, unstable)
-        earlier = min((one, other), key=lambda it: (it.holds, it.position))
+        left, right = (oracle._judge(*pair, unstable) for pair in (first, second))
+        if left.holds and right.holds:
+            return _held(left, unstable)
+        earlier = min((left, right), key=lambda it: (it.holds, it.position))
         keys = [
             {(d.widget, d.property) for d in it.differences if it.position == earlier.position}
-            for it in (one, other)
+            for it in (left, right)
         ]
         if keys[0] & keys[1]:
-            return _violation(other, *second, unstable)
+            return _violation(right, *second, unstable)
         if (keys[0] | keys[1]) <= unstable:
             raise Skip("an event was legal in one run and not in the next")
         unstable |= keys[0] | keys[1]

@@ -168,18 +168,23 @@ class Oracle:
             self._check_stored(wanted, expected, at)
             count += _size(wanted)
             found = tuple(
-                one
-                for one in differences(wanted, self._part(actual, at, self.scope), self.by)
-                if (one.widget, one.property) not in unstable
-                and not any(selects(selector, one.widget, one.property) for selector in ignored)
-                and not _is_same_page(one, expected, actual)
+                difference
+                for difference in differences(wanted, self._part(actual, at, self.scope), self.by)
+                if (difference.widget, difference.property) not in unstable
+                and not any(
+                    selects(selector, difference.widget, difference.property)
+                    for selector in ignored
+                )
+                and not _is_same_page(difference, expected, actual)
             )
             if found:
                 return Judgement(at, count, found)
         return Judgement(None, count)
 
     def _check_stored(self, wanted: State, trace: Trace, at: int) -> None:
-        if self.stored is self.scope or all(type(one) is str for one in (self.stored, self.scope)):
+        if self.stored is self.scope or all(
+            type(scope) is str for scope in (self.stored, self.scope)
+        ):
             return
         kept = {triple[:2] for triple in self.information(trace)[at]}
         for widget, name, _ in wanted:
@@ -212,8 +217,8 @@ def _is_same_page(found: Difference, expected: Trace, actual: Trace) -> bool:
     if (found.widget, found.property) != ("main", "path") or ABSENT in paths:
         return False
     starts = [
-        one.states[0].windows.get("main", {}).get("", {}).get("path", "")
-        for one in (expected, actual)
+        state.states[0].windows.get("main", {}).get("", {}).get("path", "")
+        for state in (expected, actual)
     ]
     ends = zip(*map(reversed, starts), strict=False)
     shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], ends)))
@@ -235,18 +240,18 @@ def differences(
             first, second = wanted.get(name, {}), found.get(name, {})
             widget = f"{window}/{name}" if name else window
             for key in {**first, **second} if by or first != second else ():
-                one, other = first.get(key, ABSENT), second.get(key, ABSENT)
+                left, right = first.get(key, ABSENT), second.get(key, ABSENT)
                 comparator = next((by[s] for s in by if selects(s, widget, key)), None)
-                if not _match(one, other, comparator):
-                    yield Difference(widget, key, one, other)
+                if not _match(left, right, comparator):
+                    yield Difference(widget, key, left, right)
 
 
 def unstable_between(first: Trace, second: Trace) -> frozenset[tuple[str, str]]:
     """The (widget, property) pairs that differ between two runs of one application."""
     return frozenset(
-        (one.widget, one.property)
+        (difference.widget, difference.property)
         for pair in zip(first.states, second.states, strict=False)
-        for one in differences(*pair)
+        for difference in differences(*pair)
     )
 
 

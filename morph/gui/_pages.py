@@ -34,7 +34,7 @@ class _Revisit(TwoWays):
             for event in first.events
             if event.kind in _EDITS and not (event.kind != "key" and fitting(self._saves, [event]))
         }
-        return [one for one in found if one.widget not in unsaved]
+        return [difference for difference in found if difference.widget not in unsaved]
 
 
 def reload_keeps(
@@ -87,7 +87,7 @@ def filter_narrows(
     law = _Subset(of, when)
 
     def is_filter(event: Event) -> bool:
-        return any(fits(one, event) for one in filters)
+        return any(fits(pattern, event) for pattern in filters)
 
     def judge(source: Run, choice: int) -> Stages:
         trace = source_trace(source)

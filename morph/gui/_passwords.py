@@ -100,7 +100,7 @@ def is_masked(properties: Mapping[str, Any]) -> bool:
 def scrubbed(value: Any, passwords: Collection[str]) -> Any:
     """Return a value without the passwords, wherever the application repeats one."""
     if isinstance(value, tuple):
-        return tuple(scrubbed(one, passwords) for one in value)
+        return tuple(scrubbed(item, passwords) for item in value)
     for text in sorted(passwords, key=len, reverse=True):
         if isinstance(value, str) and text:
             value = _spellings(text).sub("•••", value)

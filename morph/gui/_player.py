@@ -198,7 +198,11 @@ class Player:
     def _kept(self, state: State, widget: str, properties: Properties) -> Properties:
         kept = {}
         for name, value in properties.items():
-            found = [one for one in self._rules.ignore if state._selects(one, widget, name)]
+            found = [
+                selector
+                for selector in self._rules.ignore
+                if state._selects(selector, widget, name)
+            ]
             if found:
                 self._unused = [(o, p) for o, p in self._unused if o != "ignore" or p not in found]
             if not found or ("/" not in widget and name == "visible"):

@@ -42,7 +42,7 @@ class _Undo(TwoWays):
         found = super().broken(first, second)
         if not found or second.blocked or second.events[-2].kind not in ("type", "key"):
             return found
-        return found if all(self.differences(one, second.state) for one in first.states) else []
+        return found if all(self.differences(state, second.state) for state in first.states) else []
 
 
 def cut_then_paste(

@@ -86,12 +86,12 @@ class State(Immutable):
             if isinstance(text := properties.get("text"), str)
             and names(name, f"{widget.partition('/')[0]}/{plain(text)}")
         ]
-        return [one for one in found if self.is_visible(one.partition("/")[0])] or found
+        return [path for path in found if self.is_visible(path.partition("/")[0])] or found
 
     def _selects(self, selector: Selector, widget: str, name: str) -> bool:
         """Return whether a selector picks a property, under any of the widget's names."""
         others = self._aliases.get(widget, ()) if isinstance(selector, tuple) else ()
-        return any(selects(selector, one, name) for one in (widget, *others))
+        return any(selects(selector, alias, name) for alias in (widget, *others))
 
     def _destination(self, widget: str) -> str | None:
         """Return the page that a link leads to, unless it only sorts or filters this one."""
@@ -153,7 +153,7 @@ class Trace(Immutable, scripts.Trace):
 
     @property
     def steps(self) -> list[scripts.Step]:
-        return [scripts.step(one.kind, *one._arguments) for one in self.events]
+        return [scripts.step(event.kind, *event._arguments) for event in self.events]
 
     @property
     def state(self) -> State:
@@ -206,18 +206,18 @@ def selects(selector: Selector, widget: str, name: str) -> bool:
 
 def selectors(given: Any, option: str) -> tuple[Selector, ...]:
     """A list of selectors, checked. A bare pair could be read in two ways, so it is refused."""
-    if isinstance(given, tuple) and len(given) == 2 and all(type(one) is str for one in given):
+    if isinstance(given, tuple) and len(given) == 2 and all(type(part) is str for part in given):
         raise UsageError(
             f"{option}={given!r} is ambiguous. Write [{given!r}] for one property of one widget, "
             f"or {list(given)!r} for two properties."
         )
     is_many = isinstance(given, Iterable) and not isinstance(given, str)
     found = tuple(given) if is_many else (given,)
-    for one in found:
-        is_pair = isinstance(one, tuple) and [type(part) for part in one] == [str, str]
-        if not (isinstance(one, str) or is_pair or callable(one)):
+    for selector in found:
+        is_pair = isinstance(selector, tuple) and [type(part) for part in selector] == [str, str]
+        if not (isinstance(selector, str) or is_pair or callable(selector)):
             raise UsageError(
                 f"{option} takes names of properties, (widget, property) pairs or functions of "
-                f"those two, not {describe(one)}."
+                f"those two, not {describe(selector)}."
             )
     return found

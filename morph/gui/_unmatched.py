@@ -27,7 +27,7 @@ class Names:
     """A tally of the widgets and properties that were seen, and of the names that fit none."""
 
     def __init__(self, view: Sequence[Selector]) -> None:
-        self._view = [one for one in view if not callable(one)]
+        self._view = [selector for selector in view if not callable(selector)]
         self._properties: dict[str, set[str]] = {}  # by a widget's name or label
         self._unused: set[tuple[str, Any]] | None = None
 
@@ -46,7 +46,7 @@ class Names:
             self._unused = unused if self._unused is None else self._unused & unused
 
     def conclude(self) -> Comparison:
-        unmatched = [("view", one) for one in self.unmatched_view()]
+        unmatched = [("view", selector) for selector in self.unmatched_view()]
         for option, pattern in sorted(self._unused or (), key=repr):
             # What is excluded may be there, and never have been enabled.
             if option == "ignore" or not self._widgets(getattr(pattern, "widget", pattern)):
@@ -54,11 +54,15 @@ class Names:
         for option, pattern in unmatched:
             if option == "view" and self._nearest(option, pattern):
                 raise Skip(self.sentence(option, pattern))  # a slip, which leaves data unchecked
-        return Comparison(True, remarks=[self.sentence(*one) for one in unmatched])
+        return Comparison(True, remarks=[self.sentence(*pair) for pair in unmatched])
 
     def unmatched_view(self) -> list[Selector]:
         pairs = [(widget, name) for widget, known in self._properties.items() for name in known]
-        return [one for one in self._view if not any(selects(one, *pair) for pair in pairs)]
+        return [
+            selector
+            for selector in self._view
+            if not any(selects(selector, *pair) for pair in pairs)
+        ]
 
     def sentence(self, option: str, pattern: Any) -> str:
         nearest = self._nearest(option, pattern)
@@ -74,7 +78,7 @@ class Names:
         widget, name = pattern if isinstance(pattern, tuple) else ("*", pattern)
         if not (found := self._widgets(widget)):
             return (near := self._nearest_widget(widget)) and (near, name)
-        near = _closest(name, {one for widget in found for one in self._properties[widget]})
+        near = _closest(name, {known for widget in found for known in self._properties[widget]})
         if isinstance(pattern, tuple):
             return near and (widget, near)
         return near or ((name, "*") if self._widgets(name) else None)
@@ -90,5 +94,5 @@ def _closest(name: str, known: Iterable[str]) -> str | None:
     def stem(text: str) -> str:
         return re.sub(r"[\d#\s]", "", text)
 
-    others = sorted({one for one in known if stem(one) != stem(name)})
+    others = sorted({candidate for candidate in known if stem(candidate) != stem(name)})
     return next(iter(difflib.get_close_matches(name, others, 1, 0.8)), None)

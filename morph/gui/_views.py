@@ -60,7 +60,9 @@ def view_function(view: View | None) -> Callable[[State], Any]:
     if view == "all":
         return shown
     kept = selectors_of(view)
-    return lambda state: state.where(lambda *key: any(state._selects(one, *key) for one in kept))
+    return lambda state: state.where(
+        lambda *key: any(state._selects(selector, *key) for selector in kept)
+    )
 
 
 def takes(function: Any, option: str, *arguments: str) -> None:

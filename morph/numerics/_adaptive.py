@@ -39,7 +39,9 @@ def converges_adaptive(
     arguments: the tolerances, such as "rtol" and "atol". Each level divides them by `factor`.
     The other options are those of `converges`.
     """
-    ladder = Ladder("converges_adaptive", arguments, levels, factor, lambda one: one / factor, view)
+    ladder = Ladder(
+        "converges_adaptive", arguments, levels, factor, lambda tolerance: tolerance / factor, view
+    )
     slack = Slack("converges_adaptive", rel, abs)
     strict = attrs.evolve(slack, is_strict=True)
 

@@ -33,7 +33,9 @@ class _Field:
                 f"a manufactured function takes one argument for each of {', '.join(self._names)}"
                 f", but got {len(coordinates)}."
             )
-        arrays = np.broadcast_arrays(*(np.asarray(one, dtype=float) for one in coordinates))
+        arrays = np.broadcast_arrays(
+            *(np.asarray(coordinate, dtype=float) for coordinate in coordinates)
+        )
         return self._function(*arrays) + np.zeros(arrays[0].shape)  # a constant has no shape
 
     def __deepcopy__(self, memo: Any) -> _Field:

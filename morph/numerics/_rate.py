@@ -54,7 +54,7 @@ class Slack:
             rel, abs_ = Tolerance(is_strict=self.is_strict).bounds_at(first, last)
         else:
             rel, abs_ = Tolerance().bounds(first, last)
-        size = min(float(np.abs(one).max()) for one in values)
+        size = min(float(np.abs(level).max()) for level in values)
         rel = rel if self.rel is None else self.rel
         return float(max(abs_ if self.abs is None else self.abs, rel * size))
 

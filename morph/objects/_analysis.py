@@ -66,7 +66,7 @@ class Analysis:
 
     def __repr__(self) -> str:
         return "\n".join(
-            f"{one.name} {getattr(self, one.name)!r}" for one in attrs.fields(Analysis)
+            f"{field.name} {getattr(self, field.name)!r}" for field in attrs.fields(Analysis)
         )
 
 
@@ -122,7 +122,7 @@ class Analyst:
             if terminates and self.joins(sides, conditions):
                 continue
             for binding in self.bindings(peak, _INSTANCES):
-                if all(self.holds(substituted(one, binding)) for one in conditions):
+                if all(self.holds(substituted(condition, binding)) for condition in conditions):
                     first, second = (self.value(substituted(side, binding)) for side in sides)
                     is_open = isinstance(first, Undefined) or isinstance(second, Undefined)
                     if not is_open and not same_value(first, second):
@@ -139,7 +139,7 @@ class Analyst:
     def overlaps(self) -> Iterator[tuple[Axiom, Axiom, Term, tuple[Term, Term], list[Term]]]:
         """Each most general term that two axioms can both rewrite, with what they make of it."""
         for outer, inner in itertools.product(self.axioms, repeat=2):
-            above, below = ([link.name for link in chain(one.left)] for one in (outer, inner))
+            above, below = ([link.name for link in chain(axiom.left)] for axiom in (outer, inner))
             for depth in range(outer.number >= inner.number, len(above)):
                 if any(a != b for a, b in zip(above[depth:], below, strict=False)):
                     continue
@@ -160,9 +160,9 @@ class Analyst:
         for at in range(2, len(terms)):
             equation = terms[at]
             if isinstance(equation, Computed) and equation.sign == "==":
-                one, other = sorted(equation.args, key=lambda side: not isinstance(side, Variable))
-                if isinstance(one, Variable) and isinstance(other, Variable | Constant):
-                    terms = [substituted(term, {one: other}) for term in terms]
+                left, right = sorted(equation.args, key=lambda side: not isinstance(side, Variable))
+                if isinstance(left, Variable) and isinstance(right, Variable | Constant):
+                    terms = [substituted(term, {left: right}) for term in terms]
         first, second, *rest = (
             simplified(t, self.axioms, self.signature, terms[2:]) for t in terms
         )
@@ -193,7 +193,7 @@ class Analyst:
         """A shape that starts with these applications and that no axiom is sure to rewrite."""
         links = chain(generic(names, self.signature))
         found = [instance(axiom, link) for link in links for axiom in self.axioms]
-        if not is_possible([negated(all_of(one[1])) for one in found if one]):
+        if not is_possible([negated(all_of(match[1])) for match in found if match]):
             return None
         depth = max((len(chain(a.left)) for a in self.axioms if a.left.name == names[0]), default=0)
         if names[-1] == NEW or len(names) >= depth:
@@ -203,9 +203,11 @@ class Analyst:
 
     def bindings(self, term: Term, count: int) -> Iterator[dict[Variable, Term]]:
         """Ground values for a term's variables, small ones first."""
-        variables = list(dict.fromkeys(one for one in subterms(term) if isinstance(one, Variable)))
+        variables = list(
+            dict.fromkeys(part for part in subterms(term) if isinstance(part, Variable))
+        )
         for turn in range(count if variables else 1):
-            yield {one: self.sample(one.domain, turn) for one in variables}
+            yield {variable: self.sample(variable.domain, turn) for variable in variables}
 
     def sample(self, domain: Any, turn: int) -> Term:
         if domain is not None:
@@ -215,7 +217,7 @@ class Analyst:
         length = self.random.randint(0, min(turn // 8, _LONGEST_SAMPLE)) if operations else 0
         term: Term | None = None
         for name in [NEW, *self.random.choices(operations, k=length)]:
-            args = tuple(self.sample(one, turn) for one in self.signature.domains(name))
+            args = tuple(self.sample(domain, turn) for domain in self.signature.domains(name))
             term = Applied(name, term, args)
         assert term is not None
         return term
@@ -225,7 +227,7 @@ class Analyst:
         """The integers that the axioms mention, with their neighbours."""
         sides = (side for a in self.axioms for side in (a.left, a.when) if side is not None)
         values = (
-            one.value for side in sides for one in subterms(side) if isinstance(one, Constant)
+            part.value for side in sides for part in subterms(side) if isinstance(part, Constant)
         )
         return sorted(
             {value + step for value in values if type(value) is int for step in (-1, 0, 1)}

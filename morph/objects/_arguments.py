@@ -48,10 +48,10 @@ class Domain:
 
     def simpler_than(self, value: Any, taken: Container[str] = ()) -> list[Any]:
         """A few values to try in its place. One is not `taken`, in case it must stay distinct."""
-        unused = (one for one in self.samples if describe(one) not in taken)
+        unused = (sample for sample in self.samples if describe(sample) not in taken)
         near: list[Any] = []
         if type(value) is int and self.range:
-            near = [one for one in range(100) if str(one) not in taken][:1]
+            near = [number for number in range(100) if str(number) not in taken][:1]
             near += [abs(value), *(value - (value >> shift) for shift in (1, 3, 6))]
             near += [value - 1 if value > 0 else value + 1]
         elif type(value) is float and math.isfinite(value):
@@ -59,8 +59,11 @@ class Domain:
         elif type(value) is str:
             near = [value[: len(value) // 2], value[len(value) // 2 :], value[1:], value[:-1]]
         found = [*self.samples[:3], *itertools.islice(unused, 1), *filter(self.admits, near)]
-        by_text, own = {describe(one): one for one in found}, simplicity(describe(value))
-        return [one for text, one in by_text.items() if simplicity(text) < own]
+        by_text, own = (
+            {describe(candidate): candidate for candidate in found},
+            simplicity(describe(value)),
+        )
+        return [candidate for text, candidate in by_text.items() if simplicity(text) < own]
 
     @functools.cached_property
     def samples(self) -> list[Any]:

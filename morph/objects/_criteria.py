@@ -34,7 +34,7 @@ def satisfies(specification: Specification) -> list[Relation]:
 
     def relation(name: str, complete: Callable[[_Criteria, Relation], Relation]) -> Relation:
         return on_interface(
-            name, lambda interface, one: complete(_Criteria(specification, interface), one)
+            name, lambda interface, script: complete(_Criteria(specification, interface), script)
         )
 
     return [
@@ -102,7 +102,7 @@ class _Criteria:
 
         def follow(source: Run) -> list[Case]:
             script, pairs = self.plain(source), []
-            for moment in (one for one in self.moments(script) if one.step == MARK):
+            for moment in (moment for moment in self.moments(script) if moment.step == MARK):
                 start, *steps = moment.before.steps()
                 history = quietly(calls_only(script.steps[: moment.at]))
                 normal = [Call(step.name, step.args, quiet=True) for step in steps]
@@ -115,7 +115,7 @@ class _Criteria:
                     )
             if not pairs:
                 raise Skip("the history was in normal form")
-            return [source.but(script=one) for pair in pairs[-_MOST_PAIRS:] for one in pair]
+            return [source.but(script=variant) for pair in pairs[-_MOST_PAIRS:] for variant in pair]
 
         def expect(source: Run, *runs: Run) -> Asking[Comparison]:
             advice = "The specification makes the two equivalent."
@@ -165,10 +165,10 @@ class _Criteria:
         first, second = (self.observations(script, probes) for script in pair)
         return [
             probe
-            for probe, one, other in zip(probes, first, second, strict=False)
-            if not isinstance(one, Undefined) and not isinstance(other, Undefined)
-            if not self.traces.comparer.alike(probe, _as_outcome(one), _as_outcome(other))
-            if not (isinstance(one, Raises) and isinstance(other, Raises))
+            for probe, left, right in zip(probes, first, second, strict=False)
+            if not isinstance(left, Undefined) and not isinstance(right, Undefined)
+            if not self.traces.comparer.alike(probe, _as_outcome(left), _as_outcome(right))
+            if not (isinstance(left, Raises) and isinstance(right, Raises))
         ]
 
     def observations(self, script: Script, probes: Sequence[Call]) -> list[Any]:
@@ -178,13 +178,13 @@ class _Criteria:
     def indistinct(self, first: Trace, second: Trace) -> Comparison:
         views = [(trace, trace.seen()[0][0]) for trace in (first, second)]
         _, probe, found = first.seen()[0]
-        one, other = (
+        left, right = (
             _as_outcome(self.observations(t.script.with_steps(t.script.steps[:at]), [probe])[0])
             for t, at in views
         )
         text = (
-            f"in the specification, {probe!r} {in_words(one)} after the first history and "
-            f"{in_words(other)} after the second. "
+            f"in the specification, {probe!r} {in_words(left)} after the first history and "
+            f"{in_words(right)} after the second. "
             f"On {first.player.name} it {in_words(found)} after both."
         )
         return Comparison(False, text, exhibits=[paste(*views)])
@@ -214,9 +214,9 @@ class _Criteria:
             return HOLDS
 
         findings = [
-            f"{name} is {one.status}"
-            + (f" ({one.reason.rstrip('.')})" if one.status == "refuted" else "")
-            for name, one in attrs.asdict(self.analysis, recurse=False).items()
+            f"{name} is {finding.status}"
+            + (f" ({finding.reason.rstrip('.')})" if finding.status == "refuted" else "")
+            for name, finding in attrs.asdict(self.analysis, recurse=False).items()
         ]
         self.traces.remark = f"In the specification, {', '.join(findings)}."
         return self.traces.completed(relation, follow=None, expect=expect)

@@ -98,11 +98,13 @@ class Interface(scripts.Scripted):
         table = by if isinstance(by, Mapping) else dict.fromkeys(targets if by else (), by)
         for unknown in table.keys() - targets.keys():
             raise UsageError(f"`by` names {unknown!r}, but {name} has only {list(targets)}.")
-        plain = tuple(one.name for one in vocabulary.observers if not one.domains)
-        table = {key: options.comparator("Interface", one) for key, one in table.items()}
+        plain = tuple(observer.name for observer in vocabulary.observers if not observer.domains)
+        table = {key: options.comparator("Interface", given) for key, given in table.items()}
         self.__name__ = name
         self._player = Player(name, factory, targets, plain)
-        comparer = OutcomeComparer({key: one for key, one in table.items() if one}, targets)
+        comparer = OutcomeComparer(
+            {key: comparator for key, comparator in table.items() if comparator}, targets
+        )
         self._model = Model(self._player, vocabulary, comparer, remark)
 
     def __call__(self, script: Script) -> Trace:
@@ -182,11 +184,14 @@ class Interface(scripts.Scripted):
 
     def simpler(self, run: Run) -> Iterator[Case]:
         ran = run.output.script if run.error is None else None
-        return (run.but(script=one) for one in simpler(run["script"], ran, self._model.vocabulary))
+        return (
+            run.but(script=script) for script in simpler(run["script"], ran, self._model.vocabulary)
+        )
 
     def spell(self, value: Any, write: Callable[[Any], str], name: str) -> str:
         start = (
-            write(replica(one.value) if isinstance(one, Given) else one) for one in value.start
+            write(replica(argument.value) if isinstance(argument, Given) else argument)
+            for argument in value.start
         )
         sequence = steps_code(value.steps, write)
         return f"{name}.script({', '.join([sequence, *start])})"
@@ -233,21 +238,29 @@ def _starting(start: Any) -> tuple[Callable[..., Any], tuple[Domain, ...]]:
         return start, ()
     try:
         owner = start if isinstance(start, type) else None
-        by_place = [one.replace(kind=one.POSITIONAL_OR_KEYWORD) for one in parameters]
+        by_place = [
+            parameter.replace(kind=parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters
+        ]
         strategies = strategies_for(start, by_place, owner)
     except LookupError as error:
         raise UsageError(
             f"{name_of(start)} needs the argument {error}, which has no usable type hint. "
             f"Write Interface(lambda: {name_of(start)}(...)) or Interface(st.builds(...))."
         ) from None
-    keywords = tuple(one.name for one in parameters if one.kind is one.KEYWORD_ONLY)
-    return Guessed(start, keywords), tuple(Domain(one, name_of(start)) for one in strategies)
+    keywords = tuple(
+        parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY
+    )
+    return Guessed(start, keywords), tuple(
+        Domain(strategy, name_of(start)) for strategy in strategies
+    )
 
 
 def _sample(factory: Callable[..., Any], domains: Sequence[Domain]) -> Any:
     for turn in range(40):
         try:
-            args = [one.samples[turn % len(one.samples)] for one in domains if one.samples]
+            args = [
+                domain.samples[turn % len(domain.samples)] for domain in domains if domain.samples
+            ]
             if len(args) == len(domains):
                 return Player("", factory, {}, ()).build(Script(args, ()))
         except Skip:
@@ -266,7 +279,7 @@ def _members(given: Any, role: str, targets: dict[str, Target]) -> tuple[Member,
         )
     members = []
     pairs: Iterable[tuple[Any, Any]]
-    pairs = given.items() if isinstance(given, Mapping) else ((one, []) for one in given)
+    pairs = given.items() if isinstance(given, Mapping) else ((name, []) for name in given)
     for target, strategies in pairs:
         if not isinstance(target, str) and not callable(target):
             raise UsageError(f"{role} has {describe(target, 80)}. Give a name or a function.")
@@ -278,7 +291,7 @@ def _members(given: Any, role: str, targets: dict[str, Target]) -> tuple[Member,
                 f"{role}[{name!r}] is {describe(strategies, 80)}. Give a list with one strategy "
                 "per argument, or [] for none."
             )
-        domains = tuple(Domain(one, repr(name)) for one in strategies)
+        domains = tuple(Domain(strategy, repr(name)) for strategy in strategies)
         members.append(Member(name, domains, observes=role == "observers"))
     return tuple(members)
 

@@ -37,13 +37,13 @@ class Difference:
     outcomes: tuple[Outcome, Outcome]
 
     def explained(self, first: str, second: str, advice: str = "") -> Comparison:
-        one, other = self.outcomes
-        text = f"{self.call!r} {in_words(one)} {first}, but {in_words(other)} {second}."
-        if all(isinstance(side.value, list) for side in (one, other)):
-            text += " Only the order differs." if same_items(one.value, other.value) else ""
-        if "..." in text and type(one.value) is type(other.value) in (list, Items, tuple, dict):
+        left, right = self.outcomes
+        text = f"{self.call!r} {in_words(left)} {first}, but {in_words(right)} {second}."
+        if all(isinstance(side.value, list) for side in (left, right)):
+            text += " Only the order differs." if same_items(left.value, right.value) else ""
+        if "..." in text and type(left.value) is type(right.value) in (list, Items, tuple, dict):
             with contextlib.suppress(TypeError):  # the values are cut short, so say where
-                text += f" In detail: {_CLOSE(one.value, other.value).explanation}."
+                text += f" In detail: {_CLOSE(left.value, right.value).explanation}."
         return Comparison(False, f"{text} {advice}".strip(), exhibits=[paste(*self.views)])
 
 
@@ -74,18 +74,18 @@ class OutcomeComparer:
         left, right = first.seen(), second.seen()
         count = min(len(left), len(right))
         pairs = zip(left[len(left) - count :], right[len(right) - count :], strict=True)
-        for (at, call, one), (other_at, _, other) in pairs:
-            if not self.alike(call, one, other):
-                if call.name in ("pop", "popitem") and is_arbitrary(one, other):
+        for (at, call, mine), (other_at, _, theirs) in pairs:
+            if not self.alike(call, mine, theirs):
+                if call.name in ("pop", "popitem") and is_arbitrary(mine, theirs):
                     return None  # each gave up an item of its choice, so they part ways here
-                return Difference(call, ((first, at), (second, other_at)), (one, other))
+                return Difference(call, ((first, at), (second, other_at)), (mine, theirs))
         return None
 
 
-def _are_equal(one: Any, other: Any) -> bool:
+def _are_equal(left: Any, right: Any) -> bool:
     """A short cut: nearly all outcomes are equal, and a comparator walks them slowly."""
     try:
-        return type(one) is type(other) and type(one) in _PLAIN and bool(one == other)
+        return type(left) is type(right) and type(left) in _PLAIN and bool(left == right)
     except Exception:  # there is an array inside
         return False
 
@@ -139,11 +139,11 @@ class TraceCheck(Policy):
             trace = run.output
             if (found := self.comparer.difference(trace, again.output)) is not None:
                 steps = trace.script.steps[: found.views[0][1] + 1]
-                one, other = found.outcomes
+                left, right = found.outcomes
                 text = (
                     f"{trace.player.name} is nondeterministic: in two runs of the script "
                     f"{trace.script.with_steps(calls_only(steps))!r}, the last call "
-                    f"{in_words(one)} and then {in_words(other)}. Fix its clock or seed in the "
+                    f"{in_words(left)} and then {in_words(right)}. Fix its clock or seed in the "
                     f"factory, see whether instances share state, or leave {found.call.name} out."
                 )
                 self.unsteady = min(self.unsteady or (len(steps), text), (len(steps), text))

@@ -84,7 +84,9 @@ class Pair:
         """About `most` calls of each member."""
         for member in members:
             each = max(round(most ** (1 / len(member.domains))), 2) if member.domains else 0
-            choices = [[*self.values(one)[: each - 1], *one.samples[:2]] for one in member.domains]
+            choices = [
+                [*self.values(domain)[: each - 1], *domain.samples[:2]] for domain in member.domains
+            ]
             for args in {describe(args): args for args in itertools.product(*choices)}.values():
                 yield Call(member.name, args, observes=member.observes)
 
@@ -112,7 +114,9 @@ class Pair:
                 return found
         random, longest = Random(0), 0
         for _ in range(_LONG_SEQUENCES):
-            steps = Writer(vocabulary, random, lambda one: random.choice(self.values(one))).write()
+            steps = Writer(
+                vocabulary, random, lambda domain: random.choice(self.values(domain))
+            ).write()
             (draft,) = yield [self.case(0, calls_only(steps), is_draft=True)]
             sequence = draft.output.script.steps[len(self.scripts[0].steps) :]
             longest = max(longest, len(sequence))

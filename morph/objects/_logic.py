@@ -103,7 +103,7 @@ def generic(names: Sequence[str], signature: Signature) -> Applied:
 def instance(axiom: Axiom, term: Term) -> tuple[Term, list[Term]] | None:
     """What an axiom makes of a term, and on which conditions; `None` if it cannot fit."""
     patterns, links = chain(axiom.left), chain(term)
-    if [one.name for one in patterns] != [one.name for one in links[: len(patterns)]]:
+    if [link.name for link in patterns] != [link.name for link in links[: len(patterns)]]:
         return None
     base, rest = patterns[-1].owner, links[len(patterns) - 1].owner
     binding = {base: rest} if isinstance(base, Variable) and rest is not None else {}
@@ -127,9 +127,11 @@ def simplified(
 
     def simplify(part: Term) -> Term:
         part = rebuilt(part, simplify)
-        if isinstance(part, Computed) and all(isinstance(one, Constant) for one in part.args):
+        if isinstance(part, Computed) and all(
+            isinstance(argument, Constant) for argument in part.args
+        ):
             try:
-                return Constant(part.function(*(one.value for one in part.args)))  # type: ignore[union-attr]
+                return Constant(part.function(*(argument.value for argument in part.args)))  # type: ignore[union-attr]
             except Exception:
                 return part
         for axiom in axioms:
@@ -185,7 +187,7 @@ def orders_all(pairs: Sequence[tuple[Term, Term]], known: Precedence) -> Iterato
     for at, pair in enumerate(pairs):
         options = set(orders(*pair, known))
         if known not in options:
-            least = [one for one in options if not any(other < one for other in options)]
+            least = [option for option in options if not any(other < option for other in options)]
             for option in sorted(least, key=sorted):
                 yield from orders_all(pairs[at + 1 :], option)
             return
@@ -194,6 +196,6 @@ def orders_all(pairs: Sequence[tuple[Term, Term]], known: Precedence) -> Iterato
 
 def _raised(high: str, low: str, known: Precedence) -> Iterator[Precedence]:
     if (low, high) not in known:
-        above = {high, *(one for one, other in known if other == high)}
-        below = {low, *(other for one, other in known if one == low)}
+        above = {high, *(lower for lower, upper in known if upper == high)}
+        below = {low, *(upper for lower, upper in known if lower == low)}
         yield known | set(itertools.product(above, below))

@@ -41,7 +41,9 @@ def matching(
             f"matches() cannot call {name_of(other)}, which needs the argument "
             f"{required(other)[count].name!r}. Write matches(lambda: {name_of(other)}(...))."
         )
-    keywords = tuple(one.name for one in required(other) if one.kind is one.KEYWORD_ONLY)
+    keywords = tuple(
+        parameter.name for parameter in required(other) if parameter.kind is parameter.KEYWORD_ONLY
+    )
     factory = Guessed(other, keywords) if keywords else other
     reference = attrs.evolve(player, name=label(other), factory=factory)
     advice = ""
@@ -81,10 +83,10 @@ def _viewed(script: Script) -> Script:
 def _differ_in_style(first: Trace, second: Trace) -> bool:
     """Whether one changes in place where the other makes a new object, and so has no past."""
     pairs = [
-        (one.value, other.value)
-        for one, other in zip(first.outcomes, second.outcomes, strict=True)
-        if one is not None and other is not None
+        (left.value, right.value)
+        for left, right in zip(first.outcomes, second.outcomes, strict=True)
+        if left is not None and right is not None
     ]
-    if any({id(one), id(other)} == {id(NEW), id(None)} for one, other in pairs):
+    if any({id(left), id(right)} == {id(NEW), id(None)} for left, right in pairs):
         return True
-    return any(one is NEW for one, _ in pairs) != any(other is NEW for _, other in pairs)
+    return any(left is NEW for left, _ in pairs) != any(other is NEW for _, other in pairs)

@@ -117,7 +117,8 @@ class _Session:
     def __init__(self, player: Player, script: Script) -> None:
         self.player = player
         start = [
-            one.fresh() if isinstance(one, Given) else copy_for_call(one) for one in script.start
+            argument.fresh() if isinstance(argument, Given) else copy_for_call(argument)
+            for argument in script.start
         ]
         self.current = player.factory(*start)
         if self.current is None:

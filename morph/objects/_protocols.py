@@ -20,7 +20,10 @@ _UNARY = (len, iter, next, reversed, bool, repr, str, hash, abs, int, float)
 # By name and number of arguments: the function that Python itself would use, fallbacks
 # included, and how one writes it.
 PROTOCOLS: dict[tuple[str, int], tuple[Callable[..., Any], str]] = {
-    **{(f"__{one.__name__}__", 0): (one, f"{one.__name__}({{0}})") for one in _UNARY},
+    **{
+        (f"__{function.__name__}__", 0): (function, f"{function.__name__}({{0}})")
+        for function in _UNARY
+    },
     **{
         (f"__{name}__", 1): (getattr(operator, f"__{name}__"), f"({{0}} {sign} {{1}})")
         for name, sign in _BINARY.items()

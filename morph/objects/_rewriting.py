@@ -96,7 +96,7 @@ def same_value(first: Any, second: Any) -> bool:
     if isinstance(first, Node) and isinstance(second, Node):
         if first is second or first.size != second.size:
             return first is second
-        first, second = ([(s.name, s.args) for s in one.steps()] for one in (first, second))
+        first, second = ([(s.name, s.args) for s in node.steps()] for node in (first, second))
     return are_equal(first, second)
 
 

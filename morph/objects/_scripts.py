@@ -47,7 +47,7 @@ class Vocabulary:
 
     def domains_of(self, call: Call) -> tuple[Domain, ...]:
         members = self.observers if call.observes else self.operations
-        return next((one.domains for one in members if one.name == call.name), ())
+        return next((member.domains for member in members if member.name == call.name), ())
 
 
 def generated(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
@@ -58,7 +58,9 @@ def generated(vocabulary: Vocabulary) -> st.SearchStrategy[Script]:
         # A variant of an earlier start gets a history of its own.
         random = Random(ascii(choices) if vocabulary.operations else seed)
         values = Random(random.getrandbits(64))
-        return Script(start, Writer(vocabulary, random, lambda one: one.draw(values)).write(), True)
+        return Script(
+            start, Writer(vocabulary, random, lambda domain: domain.draw(values)).write(), True
+        )
 
     return recording([*(domain.strategy for domain in vocabulary.start), seeds], build)
 
@@ -136,19 +138,19 @@ class Writer:
     def phase(self, *, grows: bool) -> Sequence[Member]:
         """Pick the operations of the next stretch, and how often their arguments are new."""
         random, operations = self.random, self.vocabulary.operations
-        givers = [one for one in operations if not TAKES_AWAY.search(one.name)]
-        fed = [one for one in givers if one.domains]
+        givers = [member for member in operations if not TAKES_AWAY.search(member.name)]
+        fed = [member for member in givers if member.domains]
         if givers and random.random() < (0.7 if grows else 0.15):
             self.novelty = random.choice((1, 1, 1, 0.7, 0.3))
             return self.some(fed if fed and random.random() < 0.8 else givers)
         self.novelty = random.choice((0.05, 0.2, 0.5, 0.9))
         if random.random() < 0.5:
             return self.some(operations)
-        return [one for one in operations for _ in range(random.choice((1, 2, 6)))]
+        return [member for member in operations for _ in range(random.choice((1, 2, 6)))]
 
     def finish(self, length: int) -> None:
         """Take the object apart, as a fault deep inside may show only then."""
-        takers = [one for one in self.vocabulary.operations if TAKES_AWAY.search(one.name)]
+        takers = [member for member in self.vocabulary.operations if TAKES_AWAY.search(member.name)]
         member = self.random.choice(takers or self.vocabulary.operations)
         self.novelty = 0.1 if takers else 1
         for _ in range(min(length + 1, 40, self.vocabulary.max_steps - length)):

@@ -136,23 +136,23 @@ class Specification:
 
     def normally_equivalent(self, first: Any, second: Any) -> Comparison:
         """Whether two objects have one normal form."""
-        one, other = self._object(first), self._object(second)
-        if same_value(one, other):
-            return Comparison(True, f"both come to {one!r}")
-        return Comparison(False, f"their normal forms are {one!r} and {other!r}")
+        left, right = self._object(first), self._object(second)
+        if same_value(left, right):
+            return Comparison(True, f"both come to {left!r}")
+        return Comparison(False, f"their normal forms are {left!r} and {right!r}")
 
     def attribute_equivalent(self, first: Any, second: Any) -> Comparison:
         """Whether every observer has one value on two objects, over a sample of its arguments."""
         nodes, count = (self._object(first), self._object(second)), 0
         for name, domains in self._signature.observers.items():
             each = max(round(_OBSERVATIONS ** (1 / len(domains))), 2) if domains else 0
-            choices = [[*self._met(nodes, one), *one.samples[:each]] for one in domains]
+            choices = [[*self._met(nodes, domain), *domain.samples[:each]] for domain in domains]
             for args in itertools.islice(itertools.product(*choices), 100 * _OBSERVATIONS):
-                one, other = (self._rewriter.apply(name, node, args) for node in nodes)
+                left, right = (self._rewriter.apply(name, node, args) for node in nodes)
                 count += 1
-                one, other = (_UNDEFINED if type(v) is Undefined else v for v in (one, other))
-                if not same_value(one, other):
-                    shown = f"{describe(one)} vs {describe(other)}"
+                left, right = (_UNDEFINED if type(v) is Undefined else v for v in (left, right))
+                if not same_value(left, right):
+                    shown = f"{describe(left)} vs {describe(right)}"
                     return Comparison(False, f"{Step(name, args)!r}: {shown}")
         return Comparison(True, f"no difference in {plural(count, 'observation')}")
 
@@ -209,7 +209,7 @@ class Specification:
             )
         changing = tuple(Member(n, d, False) for n, d in signature.operations.items() if n != NEW)
         watching = tuple(Member(n, d, True) for n, d in signature.observers.items())
-        targets: dict[str, Target] = {one.name: one.name for one in (*changing, *watching)}
+        targets: dict[str, Target] = {member.name: member.name for member in (*changing, *watching)}
         for name, target in (methods or {}).items():
             if name not in targets or not (isinstance(target, str) or callable(target)):
                 raise UsageError(
@@ -234,6 +234,6 @@ def _declared(given: Any, role: str) -> dict[str, tuple[Domain, ...]]:
             'as in {"push": [item], "pop": []}.'
         )
     return {
-        name: tuple(one if isinstance(one, Sort) else Domain(one, repr(name)) for one in sorts)
+        name: tuple(sort if isinstance(sort, Sort) else Domain(sort, repr(name)) for sort in sorts)
         for name, sorts in given.items()
     }

@@ -71,22 +71,24 @@ class Splicer:
 
     def completed(self, relation: Relation, follow: Any, expect: Any) -> Relation:
         draw = {key: self.step_of(name) for key, name in self.law.operations.items()}
-        for key, one in (relation.draw or {}).items():
-            is_strategy = isinstance(one, st.SearchStrategy)
-            draw[key] = self.reusing(Domain(one, relation.name)) if is_strategy else one
+        for key, source_of in (relation.draw or {}).items():
+            is_strategy = isinstance(source_of, st.SearchStrategy)
+            draw[key] = self.reusing(Domain(source_of, relation.name)) if is_strategy else source_of
         return self.traces.completed(relation, rounds=5, follow=follow, expect=expect, draw=draw)
 
     def step_of(self, name: str) -> Callable[[Case], st.SearchStrategy[Any]]:
         """Return a draw of one call of an operation or an observer."""
         vocabulary = self.model.vocabulary
-        members = {one.name: one for one in (*vocabulary.observers, *vocabulary.operations)}
+        members = {
+            member.name: member for member in (*vocabulary.observers, *vocabulary.operations)
+        }
         if name not in members:
             raise UsageError(
                 f"a law names {name!r}, but {self.model.player.name} has only {list(members)}."
             )
         arguments = [self.reusing(domain) for domain in members[name].domains]
         return lambda source: st.builds(
-            Step, st.just(name), st.tuples(*(one(source) for one in arguments))
+            Step, st.just(name), st.tuples(*(argument(source) for argument in arguments))
         )
 
     def reusing(self, domain: Domain) -> Callable[[Case], st.SearchStrategy[Any]]:
@@ -147,7 +149,7 @@ class Splicer:
                 if self.law.view is None:
                     return [source.but(script=script.with_steps([*before, *way])) for way in ways]
                 viewed = [script.with_steps([*before, MARK, *way, VIEW]) for way in ways]
-                return [Case({"script": one}, subject=self.model.player) for one in viewed]
+                return [Case({"script": variant}, subject=self.model.player) for variant in viewed]
         raise Skip("`when` was false")
 
 

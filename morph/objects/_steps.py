@@ -128,7 +128,7 @@ class Script:
         return self  # each call gets its own copy of its arguments
 
     def __repr__(self) -> str:
-        start = ", ".join(describe(one, 120) for one in self.start)
+        start = ", ".join(describe(argument, 120) for argument in self.start)
         parts = [f"from {start}"] if start else []
         return f"<{abridged([*parts, *map(repr, self.steps)])}>"
 

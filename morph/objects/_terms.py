@@ -69,7 +69,10 @@ class Computed:
     def __repr__(self) -> str:
         if self.sign[-1].isalnum() or self.sign.endswith(("]", "_")):
             return f"{self.sign}({', '.join(map(repr, self.args))})"
-        parts = [f"({one!r})" if isinstance(one, Computed) else repr(one) for one in self.args]
+        parts = [
+            f"({argument!r})" if isinstance(argument, Computed) else repr(argument)
+            for argument in self.args
+        ]
         return f" {self.sign} ".join(parts) if len(parts) > 1 else self.sign + parts[0]
 
 

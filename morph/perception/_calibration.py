@@ -63,8 +63,8 @@ def from_distances(oracle: Oracle, good: Distances, bad: Distances) -> Calibrati
             "no precision does better than chance: the bad samples are as near to their "
             "baselines as the good. Check that they are not swapped, or use other extractors."
         )
-    alarms = [one > threshold(np.delete(good, at), bad) for at, one in enumerate(good)]
-    misses = [one <= threshold(good, np.delete(bad, at)) for at, one in enumerate(bad)]
+    alarms = [distance > threshold(np.delete(good, at), bad) for at, distance in enumerate(good)]
+    misses = [distance <= threshold(good, np.delete(bad, at)) for at, distance in enumerate(bad)]
     return Calibration(
         Oracle(*oracle.features, similarity=oracle.similarity, precision=precision),
         tuple(good.tolist()),
@@ -84,7 +84,7 @@ def threshold(good: Distances, bad: Distances) -> float:
     at = np.lexsort((-np.diff(values), alarms * len(bad) + misses * len(good)))[0]
     middle, gap = (values[at] + values[at + 1]) / 2, values[at + 1] - values[at]
     short = (float(f"{middle:.{digits}g}") for digits in range(2, 18))
-    return next(one for one in short if abs(one - middle) <= gap / 20)
+    return next(rounded for rounded in short if abs(rounded - middle) <= gap / 20)
 
 
 def _distances(oracle: Oracle, pairs: Iterable[Any], kind: str) -> Distances:

@@ -101,8 +101,8 @@ class Classifier:
             if stored["version"] != _VERSION:
                 version = describe(stored["version"], 20)
                 raise UsageError(f"{name}: version {version} needs a newer morph.")
-            names, trees = tuple(stored["errors"]), [Tree(**one) for one in stored["trees"]]
-            if not trees or not all(one.is_sound(len(names)) for one in trees):
+            names, trees = tuple(stored["errors"]), [Tree(**tree) for tree in stored["trees"]]
+            if not trees or not all(tree.is_sound(len(names)) for tree in trees):
                 raise ValueError("a tree is broken")
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -112,7 +112,7 @@ class Classifier:
     def save(self, path: FilePath) -> None:
         check_output(path, "saved classifier", rb'\{\s*"format":\s*"%b"' % _FORMAT.encode())
         stored = {"format": _FORMAT, "version": _VERSION, "errors": self.names}
-        trees = [attrs.asdict(one) for one in self._trees]
+        trees = [attrs.asdict(tree) for tree in self._trees]
         write_file(path, json.dumps({**stored, "trees": trees}, separators=(",", ":")).encode())
 
     def judge(self, output: Any, /, **inputs: Any) -> Comparison:
@@ -135,7 +135,9 @@ class Classifier:
             policies=[_Stage("outputs", false_alarms)],
         )
         flat = [
-            one for given in relations for one in (given if isinstance(given, list) else [given])
+            relation
+            for given in relations
+            for relation in (given if isinstance(given, list) else [given])
         ]
         return [first, *map(self._behind, flat)]
 
@@ -151,7 +153,7 @@ class Classifier:
         usual, found = self.errors(reference), self.errors(run)
         ratios = _ratios(self.names, usual, found)
         row = np.log(ratios).tolist()
-        vote = sum(one.vote(row) for one in self._trees) / len(self._trees)
+        vote = sum(tree.vote(row) for tree in self._trees) / len(self._trees)
         worst = int(ratios.argmax())
         if vote <= 0.5:
             return Comparison(True, residual=2 * vote)
@@ -175,7 +177,9 @@ class _OnAccepted(Policy):
         classifier = self.classifier
 
         def accepted(*sources: Run, **drawn: Any) -> Asking[Any]:
-            references = yield [Case(one.inputs, subject=classifier.reference) for one in sources]
+            references = yield [
+                Case(source.inputs, subject=classifier.reference) for source in sources
+            ]
             if not all(map(classifier._compare, sources, references)):
                 raise Skip("the classifier had rejected the output")
             answer = relation.when is None or call(relation, "when", sources, drawn)
@@ -250,7 +254,7 @@ def _ratios(names: Sequence[str], usual: Mapping[str, float], found: Mapping[str
     for errors in (usual, found):
         if set(_names(errors)) != set(names):
             raise UsageError(f"errors= gave {list(errors)}, but training saw {list(names)}.")
-    below, above = (np.array([one[name] for name in names], float) for one in (usual, found))
+    below, above = (np.array([errors[name] for name in names], float) for errors in (usual, found))
     if not np.isfinite(below).all() or (below < 0).any() or (above < 0).any():
         raise UsageError(
             f"errors must be at least 0, and finite for the reference: {describe(usual)} "

@@ -79,7 +79,9 @@ def parse(text: str, name: str) -> Description:
 def write(features: Sequence[Feature], similarity: Callable[..., Any], precision: float) -> str:
     lines = [f"version = {VERSION}", f"similarity {_registered(similarity)}"]
     for feature in features:
-        settings = " ".join(f"{key} = {_written(one)}" for key, one in feature._settings.items())
+        settings = " ".join(
+            f"{key} = {_written(setting)}" for key, setting in feature._settings.items()
+        )
         lines.append(f"extractor {_registered(feature.extractor)} {{{settings}}}")
     return "\n".join([*lines, f"precision = {_written(precision)}", ""])
 
@@ -100,7 +102,9 @@ def _written(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)
     if is_finite(value):
         return repr(int(value) if isinstance(value, Integral) else float(value))
-    if isinstance(value, list | tuple) and not any(isinstance(one, list | tuple) for one in value):
+    if isinstance(value, list | tuple) and not any(
+        isinstance(item, list | tuple) for item in value
+    ):
         return f"[{' '.join(map(_written, value))}]"
     raise UsageError(
         f"a description cannot hold {describe(value, 80)}: only numbers, text, true, false "
@@ -170,7 +174,7 @@ class _Parser:
         if earlier and earlier[0]._medium != plugin.kind:
             problem = f"{plugin.name} reads {plugin.kind}s, but {earlier[0].name} does not."
             raise self.error(line, problem)
-        spelling = {"scale": "sc", **{one.name.lower(): one.name for one in own}}
+        spelling = {"scale": "sc", **{plugin.name.lower(): plugin.name for plugin in own}}
         settings: dict[str, Any] = {}
         is_open = self.skip("{")
         while is_open and not self.skip("}"):

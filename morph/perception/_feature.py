@@ -89,16 +89,16 @@ class Feature:
         if self._medium == "similarity":
             raise UsageError(f"{self.name} is a similarity function, not an extractor.")
         own = _plugins.parameters(self.extractor)
-        if own is None or any(one.kind is one.VAR_KEYWORD for one in own):
+        if own is None or any(parameter.kind is parameter.VAR_KEYWORD for parameter in own):
             return
-        own = [one for one in own if one.kind is not one.VAR_POSITIONAL]
+        own = [parameter for parameter in own if parameter.kind is not parameter.VAR_POSITIONAL]
         known = ["interval" if self._medium == "sound" else "rectangle", "sc"]
-        known += [one.name for one in own]
+        known += [parameter.name for parameter in own]
         for key in sorted(self.parameters.keys() - known):
             raise UsageError(f"{self.name} has no parameter {key!r}. It has {', '.join(known)}.")
-        for one in own:
-            if one.default is one.empty and one.name not in self.parameters:
-                raise UsageError(f"{self.name} needs the parameter {one.name!r}.")
+        for wanted in own:
+            if wanted.default is wanted.empty and wanted.name not in self.parameters:
+                raise UsageError(f"{self.name} needs the parameter {wanted.name!r}.")
 
     def _extract(self, sample: Any, name: str) -> Found:
         try:
@@ -126,8 +126,8 @@ class Found:
         if self.vector is None:
             return describe(self.value, 60)
         if isinstance(self.value, Mapping):
-            shown = [f"{key}: {_numbers(np.ravel(one))}" for key, one in self.value.items()]
-            return "; ".join(one for one in shown if not one.endswith(": ")) or "none"
+            shown = [f"{key}: {_numbers(np.ravel(part))}" for key, part in self.value.items()]
+            return "; ".join(text for text in shown if not text.endswith(": ")) or "none"
         return _numbers(self.vector)
 
 
@@ -136,7 +136,11 @@ def is_finite(value: Any) -> bool:
 
 
 def _numbers(values: NDArray[Any]) -> str:
-    return " ".join(f"{one:.4g}" for one in values) if len(values) <= 6 else f"{len(values)} values"
+    return (
+        " ".join(f"{number:.4g}" for number in values)
+        if len(values) <= 6
+        else f"{len(values)} values"
+    )
 
 
 def _vector(value: Any) -> NDArray[np.float64]:
@@ -157,7 +161,7 @@ def _finite_numbers(given: Any, count: int) -> bool:
 def _rectangle(given: Any) -> tuple[int, ...] | None:
     if given is None:
         return None
-    is_whole = _finite_numbers(given, 4) and all(one == int(one) for one in given)
+    is_whole = _finite_numbers(given, 4) and all(number == int(number) for number in given)
     if not is_whole or min(given[:2]) < 0 or min(given[2:]) < 1:
         raise UsageError(
             "rectangle must be [x y width height] in whole pixels, with x and y at least 0 "

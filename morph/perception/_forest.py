@@ -34,12 +34,14 @@ class Tree:
     def is_sound(self, features: int) -> bool:
         """Whether every walk from the root ends at a leaf, as it may not in a damaged file."""
         columns = attrs.astuple(self, recurse=False)
-        if not all(isinstance(one, list) and 0 < len(one) == len(self.below) for one in columns):
+        if not all(
+            isinstance(column, list) and 0 < len(column) == len(self.below) for column in columns
+        ):
             return False
         for node, (feature, threshold, below, above, faulty) in enumerate(
             zip(*columns, strict=True)
         ):
-            if not all(type(one) is int for one in (feature, below, above)):
+            if not all(type(index) is int for index in (feature, below, above)):
                 return False
             if not (abs(threshold) < np.inf and 0 <= faulty <= 1):
                 return False
@@ -55,7 +57,7 @@ def grow(rows: NDArray[np.float64], is_faulty: NDArray[np.bool_], seed: int) -> 
     forest = ensemble.ExtraTreesClassifier(
         _TREES, min_samples_leaf=2, max_features=0.7, class_weight="balanced", random_state=seed
     )
-    return [_exported(one.tree_) for one in forest.fit(rows, is_faulty).estimators_]
+    return [_exported(estimator.tree_) for estimator in forest.fit(rows, is_faulty).estimators_]
 
 
 def _exported(tree: Any) -> Tree:

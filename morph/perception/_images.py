@@ -56,7 +56,7 @@ def as_exhibit(title: str, pixels: Pixels) -> Picture:
 def _decode(data: bytes, name: str) -> Pixels:
     pillow = require("PIL.Image", extra="perception")
     pillow.init()
-    formats = [one for one in _FORMATS if one in pillow.OPEN]
+    formats = [known for known in _FORMATS if known in pillow.OPEN]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of sizes, and of metadata that changes no pixel

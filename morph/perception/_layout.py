@@ -144,8 +144,8 @@ def _lines(pieces: Boxes) -> list[list[tuple[int, ...]]]:
     return lines
 
 
-def _union(one: tuple[int, ...], other: tuple[int, ...]) -> tuple[int, ...]:
-    return *map(min, one[:2], other[:2]), *map(max, one[2:], other[2:])
+def _union(first: tuple[int, ...], second: tuple[int, ...]) -> tuple[int, ...]:
+    return *map(min, first[:2], second[:2]), *map(max, first[2:], second[2:])
 
 
 def _empty_boxes(edges: Mask, covered: Mask) -> Boxes:

@@ -75,8 +75,10 @@ class Oracle:
             similarity = _plugins.named(similarity, similarity=True).load()
         if not callable(similarity):
             raise UsageError(f"similarity is a function or its name, not {describe(similarity)}.")
-        made = tuple(one if isinstance(one, Feature) else Feature(one) for one in features)
-        if {"image", "sound"} <= {one._medium for one in made}:
+        made = tuple(
+            feature if isinstance(feature, Feature) else Feature(feature) for feature in features
+        )
+        if {"image", "sound"} <= {feature._medium for feature in made}:
             raise UsageError("one oracle cannot have extractors for both images and sounds.")
         self.__attrs_init__(made, similarity, float(precision))
 
@@ -121,7 +123,7 @@ class Oracle:
 
     @property
     def _medium(self) -> str | None:
-        return next((one._medium for one in self.features if one._medium), None)
+        return next((feature._medium for feature in self.features if feature._medium), None)
 
     def _baselines(self, given: Any) -> list[Sample]:
         is_many = isinstance(given, list | tuple) and not _sounds.is_audio(given)
@@ -129,15 +131,20 @@ class Oracle:
             is_many = bool(given) and all(map(_is_media, given))
         if is_many and not given:
             raise UsageError("the list of baselines is empty.")
-        return [self._sample(one) for one in (given if is_many else [given])]
+        return [self._sample(item) for item in (given if is_many else [given])]
 
     def _sample(self, source: Any) -> Sample:
         medium, content = read(source, self._medium)
         name = label(source)
-        return Sample(name, medium, content, [one._extract(content, name) for one in self.features])
+        return Sample(
+            name, medium, content, [feature._extract(content, name) for feature in self.features]
+        )
 
     def _nearest(self, baselines: Sequence[Sample], output: Sample) -> Measurement:
-        return min((self._measure(one, output) for one in baselines), key=lambda one: one.distance)
+        return min(
+            (self._measure(baseline, output) for baseline in baselines),
+            key=lambda measured: measured.distance,
+        )
 
     def _measure(self, baseline: Sample, output: Sample) -> Measurement:
         vectors = []

@@ -43,9 +43,9 @@ def parts(image: Any) -> Parts:
         )
     cuts = [cut(pixels, *settings) for settings in _CUTS]
     sure = cuts[0].marks[[_is_clear(pixels, box) for box in cuts[0].marks]]
-    others = [boxes for one in cuts for boxes in (one.marks, one.fragments)]
+    others = [boxes for cut in cuts for boxes in (cut.marks, cut.fragments)]
     marks = np.vstack([sure, np.unique(np.vstack(others), axis=0)])
-    empty = np.vstack([one.empty for one in cuts])
+    empty = np.vstack([cut.empty for cut in cuts])
     return Parts(pixels, marks, _looks(pixels, marks), len(sure), empty, len(cuts[0].empty))
 
 

@@ -94,26 +94,28 @@ def named(name: str, *, similarity: bool = False) -> Plugin:
     role = "similarity function" if similarity else "extractor"
 
     def of_role(plugins: Any) -> list[Plugin]:
-        return [one for one in plugins if (one.kind == "similarity") == similarity]
+        return [plugin for plugin in plugins if (plugin.kind == "similarity") == similarity]
 
     def matching(plugins: list[Plugin]) -> list[Plugin]:
-        return [one for one in plugins if _key(name) in map(_key, (one.name, *one.aliases))]
+        return [
+            plugin for plugin in plugins if _key(name) in map(_key, (plugin.name, *plugin.aliases))
+        ]
 
     found = matching(of_role(_OWN)) or matching(of_role(installed()))
     if len(found) > 1:
-        packages = " and ".join(one.package for one in found)
+        packages = " and ".join(plugin.package for plugin in found)
         raise UsageError(f"the {role} {name!r} comes from both {packages}. Uninstall one.")
     if found:
         return found[0]
-    names = {_key(one.name): one.name for one in of_role(installed())}
+    names = {_key(plugin.name): plugin.name for plugin in of_role(installed())}
     near = difflib.get_close_matches(_key(name)[:60], names, 1)
     hint = f"Did you mean {names[near[0]]!r}?" if near else f"Known: {', '.join(names.values())}."
     raise UsageError(f"unknown {role} {name[:60]!r}. {hint}")
 
 
 def providing(function: Callable[..., Any]) -> Plugin | None:
-    own = next((one for one in _OWN if one.provides(function)), None)
-    return own or next((one for one in installed() if one.provides(function)), None)
+    own = next((plugin for plugin in _OWN if plugin.provides(function)), None)
+    return own or next((plugin for plugin in installed() if plugin.provides(function)), None)
 
 
 def parameters(function: Callable[..., Any], *, after: int = 1) -> list[inspect.Parameter] | None:

@@ -57,7 +57,7 @@ def utterance(sound: Any) -> Utterance:
         )
     frames = spectrogram(audio)
     throats = [frames, *(spectrogram(audio, warp=warp) for warp in (0.93, 1.07))]
-    heard = np.mean([likelihoods(one) for one in throats], axis=0)
+    heard = np.mean([likelihoods(throat) for throat in throats], axis=0)
     loudness = frames.max(axis=1)
     hiss = np.percentile(loudness, 10)  # the level of the pauses
     spoken = np.flatnonzero(loudness > np.clip(hiss + 0.15, 0.15, 0.6))

@@ -46,7 +46,9 @@ def selected(run: Run, names: Sequence[str], columns: Sequence[Any] | None) -> d
     given = {name: run[name] for name in names}
     if columns is None:
         return given
-    known = dict.fromkeys(label for one in given.values() for label in _column_names(one, columns))
+    known = dict.fromkeys(
+        label for value in given.values() for label in _column_names(value, columns)
+    )
     if not any(column in known for column in columns) and _has_empty_part(given):
         raise Skip(
             f"there is no row with {' or '.join(map(repr, columns))} in {' or '.join(names)}"

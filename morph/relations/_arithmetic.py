@@ -153,7 +153,9 @@ def negate(
     picked = checked_columns("negate", columns)
 
     def negated(value: Any, keep: Collection[Any] = ()) -> Any:
-        return _in_range(lambda: mapped(value, lambda leaf: exactly(leaf, lambda one: -one), keep))
+        return _in_range(
+            lambda: mapped(value, lambda leaf: exactly(leaf, lambda number: -number), keep)
+        )
 
     def follow(source: Run) -> Case:
         return changed(source, negated(_numbers.numeric(source, names, picked)))
@@ -221,7 +223,7 @@ def monotone(
             # Each column has a range of its own.
             is_paired = is_table(first[name]) and len(own) == len(other)
             groups = zip(own, other, strict=True) if is_paired else [(own, other)]
-            raised = [_raised(one, _numbers.flat([one, more]), random) for one, more in groups]
+            raised = [_raised(part, _numbers.flat([part, more]), random) for part, more in groups]
             changes[name] = _with_leaves(first[name], raised if is_paired else raised[0], keep)
         return changed(first, changes)
 
@@ -255,7 +257,7 @@ def _require_one_unit(factory: str, value: Any) -> None:
 
 def _raised(value: Any, pool: list[Any], random: Random) -> Any:
     own = _numbers.flat(value)
-    pool = [one for one in pool if isinstance(one, Real) and one == one]
+    pool = [known for known in pool if isinstance(known, Real) and known == known]
     top = max(pool, default=0)
     low = [at for at, number in enumerate(own) if isinstance(number, Real) and number < top]
     chosen = set(random.sample(low, random.choice([1, random.randint(1, len(low))])) if low else ())
@@ -264,7 +266,7 @@ def _raised(value: Any, pool: list[Any], random: Random) -> Any:
     def lift(number: Any) -> Any:
         if next(places) not in chosen:
             return number
-        above = [one for one in pool if type(one) is type(number) and one > number]
+        above = [known for known in pool if type(known) is type(number) and known > number]
         bound = random.choice(above or [number])
         if random.random() < 0.5 or not above or not -math.inf < number < bound < math.inf:
             return bound
@@ -307,7 +309,7 @@ def _plus(value: Any, offset: Fraction, keep: Collection[Any] = ()) -> Any:
     def add(leaf: Any) -> Any:
         if offset.denominator > 1:
             leaf = _numbers.as_float(leaf)
-        return exactly(leaf, lambda one: one + like(leaf, offset))
+        return exactly(leaf, lambda number: number + like(leaf, offset))
 
     return mapped(value, add, keep)
 
@@ -323,7 +325,7 @@ def _sum(first: Any, second: Any, what: str, keep: Collection[Any] = ()) -> Any:
             leaf = _numbers.as_float(leaf)
         elif _numbers.is_numpy(term) and _numbers.is_integer(leaf):
             term = term.astype(object)
-        total = exactly(leaf, lambda one: one + term)
+        total = exactly(leaf, lambda number: number + term)
         if len(_finite(total)) < min(len(_finite(leaf)), len(_finite(term))):
             raise OverflowError
         return total
@@ -332,7 +334,9 @@ def _sum(first: Any, second: Any, what: str, keep: Collection[Any] = ()) -> Any:
 
 
 def _finite(value: Any) -> list[Any]:
-    return [one for one in _numbers.flat(value) if one == one and abs(one) < math.inf]
+    return [
+        number for number in _numbers.flat(value) if number == number and abs(number) < math.inf
+    ]
 
 
 def _in_range(compute: Callable[[], Any]) -> Any:

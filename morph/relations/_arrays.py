@@ -50,8 +50,8 @@ def arrays(
         or `None` for 1 to 12.
     extremes: with False, floats keep to moderate sizes. They are always finite.
     """
-    names = [str(one) for one in _dtypes(dtype)]
-    kinds = [_Kind(one, min_value, max_value, extremes) for one in _dtypes(dtype)]
+    names = [str(kind) for kind in _dtypes(dtype)]
+    kinds = [_Kind(kind, min_value, max_value, extremes) for kind in _dtypes(dtype)]
     shapes = _shapes(shape)
 
     # Named and called like this function, so that the strategy's repr is the call that made it.
@@ -81,7 +81,7 @@ class _Kind:
             self.low = self._inward(min(-top, (high or 0) * 2) if low is None else low, +1)
             self.high = self._inward(max(top, (low or 0) * 2) if high is None else high, -1)
             tiny = [info.smallest_subnormal, info.tiny, info.eps] if extremes else []
-            small = [sign * float(one) for one in tiny for sign in (1, -1)]
+            small = [sign * float(size) for size in tiny for sign in (1, -1)]
         else:
             ends = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
             self.low = ends[0] if low is None else max(math.ceil(low), ends[0])
@@ -180,10 +180,10 @@ def _dtypes(given: Any) -> list[Any]:
     import numpy as np
 
     try:
-        found = [np.dtype(one) for one in (given if isinstance(given, list | tuple) else [given])]
+        found = [np.dtype(name) for name in (given if isinstance(given, list | tuple) else [given])]
     except TypeError:
         found = []
-    if not found or any(one.kind not in "biuf" or one.itemsize > 8 for one in found):
+    if not found or any(kind.kind not in "biuf" or kind.itemsize > 8 for kind in found):
         raise UsageError(
             f'arrays() takes a boolean, integer or float dtype such as "int8", or a list of '
             f"them, not {describe(given, 80)}."

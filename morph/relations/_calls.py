@@ -142,12 +142,12 @@ class _Match(Expectation):
         judge = attrs.evolve(self, by=self.by if self.by and tolerance_of(self.by) else None)
         for name, left in {**own.changed, **other.changed}.items():
             if name not in own.changed or name not in other.changed:
-                one, idle = "subject", "reference"
+                active, idle = "subject", "reference"
                 if name in other.changed:
-                    one, idle = idle, one
+                    active, idle = idle, active
                 text = (
-                    f"the {one} changed {name} to {describe(left, 120)}, and the {idle} did not. "
-                    f"If that is no part of the result, let the {one} work on a copy"
+                    f"the {active} changed {name} to {describe(left, 120)}, and the {idle} did not. "
+                    f"If that is no part of the result, let the {active} work on a copy"
                 )
                 return Comparison(False, text)
             if not (result := judge.compared(runs, own.changed[name], left, is_strict=False)):
@@ -334,5 +334,9 @@ def _first_parameter(decode: Callable[..., Any]) -> str:
         parameters: Mapping[str, inspect.Parameter] = signature_of(decode).parameters
     except (TypeError, ValueError):
         parameters = {}
-    named = (name for name, one in parameters.items() if one.kind <= one.POSITIONAL_OR_KEYWORD)
+    named = (
+        name
+        for name, parameter in parameters.items()
+        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
+    )
     return next(named, "encoded")

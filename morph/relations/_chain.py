@@ -25,7 +25,7 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
     Each relation must expect an unchanged output. A failing chain shrinks to the steps it needs.
     """
     whole_number("chain", "max_steps", max_steps, least=1)
-    links = {one.name: one for one in map(_checked, relations)}
+    links = {link.name: link for link in map(_checked, relations)}
     if not relations or len(links) < len(relations):
         raise UsageError("chain() takes one or more relations, each with a name of its own.")
     step = st.one_of(
@@ -60,7 +60,7 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
     names = tuple(dict.fromkeys(name for part in own for name in part.names))
     if by is None:
         asked = [p.by for p in parts if p.by not in (None, CLOSE)]  # type: ignore[attr-defined]
-        if any(one != asked[0] for one in asked):
+        if any(reply != asked[0] for reply in asked):
             raise UsageError("chain() got relations with different comparators. Give it one: by=.")
         by = asked[0] if asked else None
 
@@ -92,7 +92,9 @@ def _checked(link: Any) -> Relation:
         problem = "does not expect an unchanged output"
     elif link.sources > 1:
         problem = "takes several sources"
-    elif not all(isinstance(one, st.SearchStrategy) for one in (link.draw or {}).values()):
+    elif not all(
+        isinstance(strategy, st.SearchStrategy) for strategy in (link.draw or {}).values()
+    ):
         problem = "draws from its source, which earlier steps would change"
     else:
         return link

@@ -65,7 +65,7 @@ def axis_of(output: Any, given: Any, axis: int) -> int:
 
     That is the axis of the same name, or else its only one, or else the one of the same number.
     """
-    if all(is_a(one, "xarray", "DataArray", "Dataset") for one in (output, given)):
+    if all(is_a(value, "xarray", "DataArray", "Dataset") for value in (output, given)):
         name = list(given.sizes)[axis]
         if name in output.sizes:
             return list(output.sizes).index(name)

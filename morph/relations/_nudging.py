@@ -49,7 +49,7 @@ def is_as_written(values: Sequence[Any]) -> bool:
     """Return whether each value has one float at most, and all the same short one, such as 4.99."""
     floats = [numbers[are_floats] for numbers, are_floats in map(as_vector, values)]
     found = sizes(floats)
-    is_lone = found.size == 1 and all(one.size <= 1 for one in floats)
+    is_lone = found.size == 1 and all(numbers.size <= 1 for numbers in floats)
     return bool(is_lone and float(f"{found[0]:.{_WRITTEN_DIGITS}g}") == found[0])
 
 

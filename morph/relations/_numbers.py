@@ -127,9 +127,9 @@ def has_floats(value: Any) -> bool:
 def width(value: Any) -> int:
     """The bytes in the coarsest float inside a value, or 8 if there is none."""
     dtypes = [leaf.dtype for leaf in leaves(value) if is_numpy(leaf) and is_float(leaf)]
-    if any((one.metadata or {}).get("bfloat16") for one in dtypes):
+    if any((dtype.metadata or {}).get("bfloat16") for dtype in dtypes):
         return 2
-    return int(min([8, *(one.itemsize // (2 if one.kind == "c" else 1) for one in dtypes)]))
+    return int(min([8, *(dtype.itemsize // (2 if dtype.kind == "c" else 1) for dtype in dtypes)]))
 
 
 def as_float(leaf: Any) -> Any:

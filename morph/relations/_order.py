@@ -52,7 +52,9 @@ def swap(
     Of several names, each gets the value of the next, and the last that of the first.
     Several such cycles can turn at once: `swap(("top", "left"), ("bottom", "right"))`.
     """
-    is_grouped = bool(arguments) and all(isinstance(one, tuple | list) for one in arguments)
+    is_grouped = bool(arguments) and all(
+        isinstance(argument, tuple | list) for argument in arguments
+    )
     groups: Sequence[Any] = arguments if is_grouped else [arguments]
     cycles = [argument_names("swap", group, least=2) for group in groups]
     names = argument_names("swap", [name for cycle in cycles for name in cycle])
@@ -78,9 +80,9 @@ def changed(source: Run, changes: Mapping[str, Any]) -> Case:
 def is_same(first: Any, second: Any) -> bool:
     if isinstance(first, Mapping) and isinstance(second, Mapping):
         first, second = list(first.items()), list(second.items())
-    elif all(is_a(one, "networkx", "Graph") for one in (first, second)):
+    elif all(is_a(graph, "networkx", "Graph") for graph in (first, second)):
         first, second = (
-            [one, list(one), [*map(list, one.adj.values())]] for one in (first, second)
+            [graph, list(graph), [*map(list, graph.adj.values())]] for graph in (first, second)
         )
     try:
         return are_equal(first, second)
@@ -142,8 +144,10 @@ def _column_length(value: Any) -> int | None:
     if not isinstance(value, Mapping) or is_a(value, "xarray", "Dataset"):
         return None
     lengths = {
-        _items.size(one) if isinstance(one, list) or _items.is_shaped(one) else _column_length(one)
-        for one in value.values()
+        _items.size(column)
+        if isinstance(column, list) or _items.is_shaped(column)
+        else _column_length(column)
+        for column in value.values()
     }
     return lengths.pop() if len(lengths) == 1 else None
 

@@ -21,13 +21,13 @@ def expected(build: Callable[..., Any], actual: Any, *outputs: Any) -> Any:
 
     A tuple or a mapping may hold either items or fields, so it is first read as items.
     """
-    fields = [_fields(one) for one in (actual, *outputs)]
-    if not fields[0] or any(one.keys() != fields[0].keys() for one in fields):
+    fields = [_fields(output) for output in (actual, *outputs)]
+    if not fields[0] or any(named.keys() != fields[0].keys() for named in fields):
         return build(actual, *outputs)
     with suppress(WrongShape, Skip):
         if CLOSE(as_items := build(actual, *outputs), actual):
             return as_items
-    built = {label: expected(build, *(one[label] for one in fields)) for label in fields[0]}
+    built = {label: expected(build, *(named[label] for named in fields)) for label in fields[0]}
     return values.replaced(outputs[0], built)
 
 
@@ -46,7 +46,9 @@ def _fields(output: Any) -> dict[Any, Any]:
         _items.is_collection(output) and not isinstance(output, tuple | Mapping)
     ):
         return {}
-    parts = {label: one for label, one in (values.parts(output) or {}).items() if one is not None}
+    parts = {
+        label: part for label, part in (values.parts(output) or {}).items() if part is not None
+    }
     return parts if all(map(_has_rows, parts.values())) else {}
 
 

@@ -150,12 +150,12 @@ def batch(*arguments: str, axis: int = 0, by: Comparator | None = None) -> Relat
             return _items.renumbered(_items.take(output, [at], along), alone)
 
         alone = {
-            at: _items.renumbered(one, whole)
-            for at, one in zip(chosen(runs[0], drawn["choice"]), singles, strict=True)
+            at: _items.renumbered(single, whole)
+            for at, single in zip(chosen(runs[0], drawn["choice"]), singles, strict=True)
         }
         among = {
-            at: _outputs.expected(functools.partial(item, at), one, whole)
-            for at, one in alone.items()
+            at: _outputs.expected(functools.partial(item, at), output, whole)
+            for at, output in alone.items()
         }
         return among, alone
 
@@ -204,7 +204,7 @@ def weights(argument: str, /, *data: str, by: Comparator | None = None) -> Relat
         count = _items.common_size(source, names, 0)
         given = _numbers.flat(source[argument])
         if len(given) != count or not all(
-            0 <= one <= _MOST_REPEATED and one % 1 == 0 for one in given
+            0 <= number <= _MOST_REPEATED and number % 1 == 0 for number in given
         ):
             raise Skip("the weights are not whole numbers of at least 0")
         if not 0 < sum(given) <= _MOST_REPEATED:
@@ -237,7 +237,7 @@ def _together(given: Any, axis: int, whole: Any, first: Any, second: Any) -> Any
     """Return the outputs for two parts of the given argument, added up or joined."""
     try:
         if is_a(first, "collections", "Counter") or not _items.is_collection(first):
-            return operator.add(*(_unbounded(one) for one in (first, second)))
+            return operator.add(*(_unbounded(term) for term in (first, second)))
         both = _items.joined([first, second], _items.axis_of(first, given, axis))
     except Exception as error:
         if type(whole) is type(first) is type(second) and not _items.is_collection(first):

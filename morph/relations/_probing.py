@@ -137,7 +137,7 @@ class Probed:
         if _nudging.is_as_written(given) or _nudging.is_whole(given, self.width):
             return True
         is_small = _nudging.is_small(given[: self.relation.sources], self.width)
-        return is_small and all(_nudging.is_exact(one, self.width) for one in given)
+        return is_small and all(_nudging.is_exact(inputs, self.width) for inputs in given)
 
     def is_within_slope(self) -> Asking[bool | None]:
         """Return whether each element that differs is that sensitive to its inputs.
@@ -156,7 +156,7 @@ class Probed:
         if (found := self._elements()) is None:
             return False
         pairs = [self._pairs(moved, self.expect.rounded), self._pairs(moved, everywhere)]
-        slope, noise = (found.moves(self._pair(still), one) for one in pairs)
+        slope, noise = (found.moves(self._pair(still), nudged) for nudged in pairs)
         # Each run's own noise counts only while it is slight, or no unstable formula would fail.
         largest = _nudging.sizes([self._given(run) for run in self.runs]).max(initial=0)
         share = max(_SLIGHT[self.width], margin * self._lost_share())
@@ -173,7 +173,7 @@ class Probed:
         still, *moved = yield from self._nudge(1, self.expect.rounded, keeps_ties=True)
         before, pairs = self._pair(still), self._pairs(moved, self.expect.rounded)
         # For an output such as a label, the only evidence is a nudge that mends the trial.
-        if not self.expect.default(*before) and any(self.expect.default(*one) for one in pairs):
+        if not self.expect.default(*before) and any(self.expect.default(*pair) for pair in pairs):
             return True
         if (found := self._elements()) is None:
             return False
@@ -190,7 +190,7 @@ class Probed:
             return False
         # Sums in threads, or over other addresses, may round otherwise each time.
         pairs = zip(self.runs, again, strict=True)
-        return all(CLOSE(one.output, other.output) for one, other in pairs)
+        return all(CLOSE(run.output, rerun.output) for run, rerun in pairs)
 
     def _given(self, run: Run) -> dict[str, Any]:
         return run.inputs if run.case.subject is not None else self.expect.arguments(run)
@@ -213,25 +213,25 @@ class Probed:
         """Return outputs by run: first on the inputs as floats, then for each nudge that ran."""
         step, floor = lever * _numbers.EPSILON[self.width], self._floor()
         originals = {at % len(self.runs): self._given(self.runs[at]) for at in places}
-        given = {at: _nudging.with_floats(one) for at, one in originals.items()}
-        rounds = [{at: one for at, one in given.items() if one is not originals[at]}]
+        given = {at: _nudging.with_floats(inputs) for at, inputs in originals.items()}
+        rounds = [{at: inputs for at, inputs in given.items() if inputs is not originals[at]}]
         for number in range(_NUDGES):
             seed, signed = number // 2, step * (-1) ** number
             rounds.append(
                 {
-                    at: _nudging.nudged(one, signed, seed, floor=floor, keeps_ties=keeps_ties)
-                    for at, one in given.items()
+                    at: _nudging.nudged(inputs, signed, seed, floor=floor, keeps_ties=keeps_ties)
+                    for at, inputs in given.items()
                 }
             )
-        cases = [self._changed(self.runs[at], one[at]) for one in rounds for at in one]
+        cases = [self._changed(self.runs[at], changes[at]) for changes in rounds for at in changes]
         answers = iter((yield cases))
-        runs = [{at: next(answers) for at in one} for one in rounds]
+        runs = [{at: next(answers) for at in changes} for changes in rounds]
         if any(run.error for run in runs[0].values()):  # the subject takes no floats
             return [{}]
         return [
-            {at: run.output for at, run in one.items()}
-            for one in runs
-            if not any(run.error for run in one.values())
+            {at: run.output for at, run in by_place.items()}
+            for by_place in runs
+            if not any(run.error for run in by_place.values())
         ]
 
     def _pair(self, outputs: Mapping[int, Any]) -> Pair:
@@ -320,9 +320,9 @@ class _Elements:
         found = []
         for pair in pairs:
             vectors = [_nudging.as_vector(side)[0] for side in pair]
-            fits = all(one.shape == self.places.shape for one in vectors)
+            fits = all(vector.shape == self.places.shape for vector in vectors)
             if fits and all(are_equal(self.form, _numbers.form(side)) for side in pair):
-                found.append([one[self.places] for one in vectors])
+                found.append([vector[self.places] for vector in vectors])
         return found
 
 

@@ -50,7 +50,9 @@ def scale(
         most = max(int(most / max(abs(degree) / 4, 1)), 1)
         power = folded(power, most)
         # A lone integer may be a count, and a loop on a fractional one may never end.
-        tries_fractions = power < 0 and not any(isinstance(one, int) for one in given.values())
+        tries_fractions = power < 0 and not any(
+            isinstance(number, int) for number in given.values()
+        )
         is_real = tries_fractions or _numbers.has_floats([given, source.output])
         return source.but(**_scaled(given, power, degree, is_real=is_real))
 
@@ -150,9 +152,9 @@ def _times(leaf: Any, factor: Fraction) -> Any:
         if leaf == leaf and leaf * float(factor) / float(factor) != leaf:
             raise OverflowError
         return leaf * float(factor)
-    product = exactly(leaf, lambda one: one * like(leaf, factor))
+    product = exactly(leaf, lambda number: number * like(leaf, factor))
     if _numbers.is_float(leaf):
-        back = exactly(product, lambda one: one / float(factor))
+        back = exactly(product, lambda number: number / float(factor))
         if not are_equal(back, leaf):
             raise OverflowError
     return product
@@ -160,9 +162,9 @@ def _times(leaf: Any, factor: Fraction) -> Any:
 
 def _divided(leaf: Any, factor: Fraction) -> Any:
     if not _numbers.is_integer(leaf):
-        return exactly(leaf, lambda one: one / like(leaf, factor))
+        return exactly(leaf, lambda number: number / like(leaf, factor))
     quotients = [number / factor for number in _numbers.flat(leaf)]
-    if any(one.denominator > 1 for one in quotients):
+    if any(quotient.denominator > 1 for quotient in quotients):
         with suppress(OverflowError):
             return _numbers.as_float(leaf) / float(factor)
     whole = leaf.astype(object) if _numbers.is_numpy(leaf) else leaf
@@ -175,5 +177,7 @@ def _check_output_holds(runs: Sequence[Run], factor: Fraction, keep: Collection[
     for old, new in zip(before, after, strict=False):
         if _numbers.is_numpy(new) and _numbers.is_integer(new) and _numbers.is_integer(old):
             limits = sys.modules["numpy"].iinfo(new.dtype)
-            if any(not limits.min <= one * factor <= limits.max for one in _numbers.flat(old)):
+            if any(
+                not limits.min <= number * factor <= limits.max for number in _numbers.flat(old)
+            ):
                 raise Skip(f"the expected output does not fit {new.dtype}")

@@ -37,10 +37,10 @@ def dtype(
     names = argument_names("dtype", arguments)
     picked = checked_columns("dtype", columns)
     try:
-        wanted = [np.dtype(one) for one in (to if isinstance(to, list | tuple) else [to])]
+        wanted = [np.dtype(target) for target in (to if isinstance(to, list | tuple) else [to])]
     except TypeError:
         wanted = []
-    if to is not None and (not wanted or any(one.kind not in _WIDER for one in wanted)):
+    if to is not None and (not wanted or any(target.kind not in _WIDER for target in wanted)):
         raise UsageError(f'dtype(to=...) takes numeric dtypes, such as "int8", not {describe(to)}.')
 
     def follow(source: Run, choice: int) -> Case:
@@ -50,7 +50,7 @@ def dtype(
             if not _numbers.is_numpy(leaf):
                 return leaf
             targets = _WIDER[leaf.dtype.kind] if to is None else wanted
-            twins = [twin for one in targets if (twin := _exact_cast(leaf, one)) is not None]
+            twins = [twin for target in targets if (twin := _exact_cast(leaf, target)) is not None]
             casts.append(bool(twins))
             return twins[choice % len(twins)] if twins else leaf
 
@@ -61,7 +61,8 @@ def dtype(
             changes = _numbers.mapped(changes, _numbers.as_float)
         # A library may lack the wider type, as JAX does, and so change nothing or round.
         dtypes = [
-            [getattr(n, "dtype", type(n)) for n in _numbers.leaves(one)] for one in (given, changes)
+            [getattr(n, "dtype", type(n)) for n in _numbers.leaves(inputs)]
+            for inputs in (given, changes)
         ]
         if not any(casts) or dtypes[0] == dtypes[1] or not are_equal(given, changes):
             hint = ", so name narrower ones with to=" if to is None else ""
@@ -129,7 +130,9 @@ def _exact_cast(leaf: Any, target: Any) -> Any:
 
 
 def _holds_shaped(value: Any) -> bool:
-    return any(_items.is_shaped(one) or _holds_shaped(one) for one in (parts(value) or {}).values())
+    return any(
+        _items.is_shaped(part) or _holds_shaped(part) for part in (parts(value) or {}).values()
+    )
 
 
 def _laid_out(value: Any, random: Random) -> Any:

@@ -149,7 +149,7 @@ class _Column:
             return cls(None, spec)
         is_union = typing.get_origin(spec) in (typing.Union, types.UnionType)
         members = typing.get_args(spec) if is_union else [spec]
-        plain = [one for one in members if one is not type(None)]
+        plain = [member for member in members if member is not type(None)]
         if len(plain) != 1 or not isinstance(plain[0], type) or plain[0] not in _TYPES:
             wanted = "int, float, str, bool, date or datetime, a strategy, or a list of values"
             raise UsageError(f"the column {name!r} of tables() must be {wanted}, not {spec!r}.")

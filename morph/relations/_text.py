@@ -30,9 +30,9 @@ def recase(argument: str, /, *, columns: Columns = None, by: Comparator | None =
     def variants(text: str, random: Random) -> list[str]:
         return [
             "".join(map(_other_case, text)),
-            "".join(_other_case(one) if one.islower() else one for one in text),
-            "".join(_other_case(one) if one.isupper() else one for one in text),
-            "".join(_other_case(one) if random.random() < 0.5 else one for one in text),
+            "".join(_other_case(letter) if letter.islower() else letter for letter in text),
+            "".join(_other_case(letter) if letter.isupper() else letter for letter in text),
+            "".join(_other_case(letter) if random.random() < 0.5 else letter for letter in text),
         ]
 
     return _rewriting("recase", argument, variants, columns, by)
@@ -81,7 +81,7 @@ def typo(argument: str, /, *, columns: Columns = None, by: Comparator | None = N
         word = random.choice(words)
         at = random.randrange(word.start() + 1, word.end() - 1)
         before, letter, after = text[:at], text[at], text[at + 1 :]
-        slips = [before + one + after for one in ("", letter * 2, _key_beside(letter, random))]
+        slips = [before + typed + after for typed in ("", letter * 2, _key_beside(letter, random))]
         return [*slips, before + after[0] + letter + after[1:]] if at < word.end() - 2 else slips
 
     return _rewriting("typo", argument, variants, columns, by)
@@ -133,7 +133,7 @@ def _rewriting(
 
     def rewritten(leaf: Any, choice: int) -> Any:
         if isinstance(leaf, str):
-            others = [one for one in variants(leaf, Random(choice)) if one != leaf]
+            others = [variant for variant in variants(leaf, Random(choice)) if variant != leaf]
             return others[choice % len(others)] if others else leaf
         if not is_array(leaf) or leaf.dtype.kind not in "OUT":
             return leaf

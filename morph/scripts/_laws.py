@@ -99,7 +99,7 @@ class Law(Policy):
     def relation(self, name: str | None, draw: Draw | None) -> Relation:
         """Return the relation that states this law, once its parts are checked."""
         if name is None:
-            name = f"{self.kind}({', '.join(shortened(_text(one), 60) for one in self.sequences)})"
+            name = f"{self.kind}({', '.join(shortened(_text(sequence), 60) for sequence in self.sequences)})"
         checked_comparator(self.kind, self.by)
         for part in (*self.sequences, *([] if self.when is None else [self.when])):
             if callable(part):
@@ -135,7 +135,7 @@ class Law(Policy):
     def operations(self) -> dict[str, str]:
         """The operations that are given by name, each under the parameter to draw its step as."""
         numbered = enumerate(self.sequences, start=1)
-        return {f"step {number}": one for number, one in numbered if isinstance(one, str)}
+        return {f"step {number}": given for number, given in numbered if isinstance(given, str)}
 
     @property
     def labels(self) -> tuple[str, str]:
@@ -152,7 +152,7 @@ class Law(Policy):
             if isinstance(sequence, str):
                 sequence = drawn[f"step {number}"]
             parts.append(steps_of(sequence, **_named_by(sequence, drawn)))
-            if any(one is MARK for one in parts[-1]):
+            if any(step is MARK for step in parts[-1]):
                 raise UsageError(
                     f"the sequence {_text(sequence)} has a |, which only Interface.script() takes. "
                     "Chain the calls, as in lambda stack: stack.push(1).pop()."
@@ -201,19 +201,23 @@ def _parameters(function: Any) -> list[inspect.Parameter]:
 
 
 def _require_drawn(name: str, function: Callable[..., Any], draw: Any) -> None:
-    for one in _parameters(function):
-        is_starred = one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
-        is_drawn = isinstance(draw, Mapping) and one.name in draw
-        if one.default is one.empty and not is_starred and not is_drawn:
+    for parameter in _parameters(function):
+        is_starred = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        is_drawn = isinstance(draw, Mapping) and parameter.name in draw
+        if parameter.default is parameter.empty and not is_starred and not is_drawn:
             raise UsageError(
-                f"in the law {name!r}, {label(function)} takes {one.name!r}, which is "
-                f"not drawn. Add draw={{{one.name!r}: strategy}}."
+                f"in the law {name!r}, {label(function)} takes {parameter.name!r}, which is "
+                f"not drawn. Add draw={{{parameter.name!r}: strategy}}."
             )
 
 
 def _named_by(function: Any, drawn: Mapping[str, Any]) -> dict[str, Any]:
     """Return copies of the drawn parameters that a function takes."""
     parameters = _parameters(function)
-    takes_all = any(one.kind is one.VAR_KEYWORD for one in parameters)
-    names = drawn if takes_all else [one.name for one in parameters if one.name in drawn]
+    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+    names = (
+        drawn
+        if takes_all
+        else [parameter.name for parameter in parameters if parameter.name in drawn]
+    )
     return {name: copied(drawn[name]) for name in names}

@@ -115,7 +115,8 @@ def step(name: str, /, *args: Any) -> Step:
 
 
 register_spelling(
-    Step, lambda one: (step, [one.name, *one.args]) if type(one) is Step and not one.named else None
+    Step,
+    lambda made: (step, [made.name, *made.args]) if type(made) is Step and not made.named else None,
 )
 
 

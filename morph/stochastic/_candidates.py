@@ -112,7 +112,7 @@ def likeliest(
         ]
         if not tolerance.sign:
             candidates += _label_candidates(first, second, tolerance, random)
-    best = max(candidates, key=lambda one: one.score, default=None)
+    best = max(candidates, key=lambda candidate: candidate.score, default=None)
     return best if best and best.score**2 > 5 + 2 * math.log(len(candidates)) else None
 
 
@@ -167,10 +167,10 @@ def _measures(
         yield Measure(tuple(elements)), max(slacks.values())
     spreads = {path: _spread(first.column(path)) for path in chosen if path in elements}
     varied = [path for path, spread in spreads.items() if spread > slacks[path]]
-    for one, other in () if tolerance.sign else itertools.combinations(varied[:_MOST_PAIRED], 2):
+    for left, right in () if tolerance.sign else itertools.combinations(varied[:_MOST_PAIRED], 2):
         for sign in (1, -1):  # a change of correlation changes the spread of these
-            weight = sign * spreads[one] / spreads[other]
-            yield Measure((one, other), (1, weight)), slacks[one] + abs(weight) * slacks[other]
+            weight = sign * spreads[left] / spreads[right]
+            yield Measure((left, right), (1, weight)), slacks[left] + abs(weight) * slacks[right]
 
 
 def _spread(column: Any) -> float:
@@ -227,8 +227,12 @@ def _label_candidates(
         ]
         for direction in (1, -1):
             more, less = counts[::direction]
-            lead = {one: (n - less[one]) / math.sqrt(n + less[one]) for one, n in more.items()}
-            ranked = sorted((one for one in lead if lead[one] > 0), key=lambda one: -lead[one])
+            lead = {
+                label: (n - less[label]) / math.sqrt(n + less[label]) for label, n in more.items()
+            }
+            ranked = sorted(
+                (label for label in lead if lead[label] > 0), key=lambda label: -lead[label]
+            )
             for size in {1, len(ranked)} if ranked else ():
                 candidate = Candidate(Among(group, tuple(ranked[:size])), direction, 0)
                 score = float(_scores(candidate.excess(first, second)))
@@ -239,4 +243,4 @@ def _label_candidates(
 
 def _has_floats(draws: Draws, path: Path) -> bool:
     labels = draws.labels.get(path, ())
-    return bool((~np.isnan(draws.column(path))).sum() > sum(type(one) is int for one in labels))
+    return bool((~np.isnan(draws.column(path))).sum() > sum(type(label) is int for label in labels))

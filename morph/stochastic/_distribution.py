@@ -87,10 +87,12 @@ class Design(Policy):
     def bind(self, relation: Relation, check: Check) -> Relation:
         stats()
         designs = [p for other in check.relations for p in other.policies if isinstance(p, Design)]
-        budget = min(one.budget for one in [self, *designs])
+        budget = min(design.budget for design in [self, *designs])
         sampler = _Sampler(self, relation, check, budget, max(len(designs), 1))
         # Any other tally or review would meet runs that it does not expect.
-        earlier = [one for one in relation.policies if one.tolerant or isinstance(one, Cost)]
+        earlier = [
+            policy for policy in relation.policies if policy.tolerant or isinstance(policy, Cost)
+        ]
         policies = [*earlier, self, sampler, Cost(weight=_WEIGHT, copies=False)]
         return relation.but(
             follow=None, expect=sampler.expect, when=None, repeats=True, policies=policies
@@ -153,7 +155,7 @@ class _Sampler(Policy):
         for trial in trials:
             if trial.status is Status.violated and trial.comparison is not None:
                 raise _Plain(trial.comparison)
-        compared = [one for one in map(compared_in, trials) if one is not None]
+        compared = [sides for sides in map(compared_in, trials) if sides is not None]
         if 2 * len(compared) < len(trials):
             reasons = [t.comparison for t in trials if t.status is Status.vacuous]
             raise Skip(reasons[0].explanation if reasons[0] is not None else "skipped")

@@ -47,9 +47,9 @@ class Samples:
         self.calls = _FIRST_CALLS if self.are_whole else draws
         compared = yield from self.take(self.calls)
         if self.are_whole:
-            size = sum(min(len(members(side)) for side in one[0][:2]) for one in compared) / len(
-                compared
-            )
+            size = sum(
+                min(len(members(side)) for side in replicates[0][:2]) for replicates in compared
+            ) / len(compared)
             if not size:
                 raise Skip("the samples were empty")
             if (lacking := math.ceil(draws / max(size, 1)) - self.calls) > 0:
@@ -60,15 +60,15 @@ class Samples:
             pairs, tolerance = self.pairs(compared, place), compared[0][place][2]
             if candidate := likeliest(pairs.first, pairs.second, tolerance, self.random):
                 found.append((place, candidate))
-        return sorted(found, key=lambda one: -one[1].score)
+        return sorted(found, key=lambda pair: -pair[1].score)
 
     def pairs(self, compared: list[Compared], place: int) -> Pairs:
         sides: tuple[list[Any], list[Any]] = [], []
         calls = []
-        for call, one in enumerate(compared):
-            if place >= len(one):
+        for call, replicates in enumerate(compared):
+            if place >= len(replicates):
                 continue
-            both = [members(side) if self.are_whole else [side] for side in one[place][:2]]
+            both = [members(side) if self.are_whole else [side] for side in replicates[place][:2]]
             size = min(*map(len, both), _MOST_FROM_ONE_CALL)
             # A sample may be sorted, so a part of it is picked at random.
             picks = {
@@ -86,7 +86,7 @@ class Samples:
         if self.view is None:
             return draws
         seen = [self.view(draw) for draw in draws]
-        if seen and all(one is None for one in seen):
+        if seen and all(output is None for output in seen):
             raise UsageError(f"the view {name_of(self.view)} returned None for every draw.")
         return seen
 

@@ -104,11 +104,12 @@ class _Count:
             raise Skip(f"{text}. That is too few trials to show a lower rate")
         holds = (low if bound == "lower" else rate) <= allowed
         shown = [
-            ", ".join(f"{k}={describe(v, 80)}" for k, v in one.items()) for one in self.failing
+            ", ".join(f"{k}={describe(v, 80)}" for k, v in inputs.items())
+            for inputs in self.failing
         ]
         rows = list(map(list, zip(shown, self.reasons, strict=True)))
         tables = [Table(f"{plural(len(rows), 'source')} failed", ["source", "why"], rows)]
-        text += "".join(f"\nfailed: {one}" for one in shown[:_MOST_SHOWN])
+        text += "".join(f"\nfailed: {line}" for line in shown[:_MOST_SHOWN])
         if more := shown[_MOST_SHOWN:]:
             text += f"\nand {len(more):,} more, all in verdict.summary.failing"
         parts: dict[str, Any] = {"failing": self.failing, "exhibits": tables if rows else ()}

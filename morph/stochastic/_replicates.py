@@ -37,7 +37,7 @@ class Replicator:
     def __init__(self, relation: Relation, check: Check, seed: str | None) -> None:
         self._relation = relation
         self._check = check
-        copying = [one for one in relation.policies if isinstance(one, Cost)]
+        copying = [policy for policy in relation.policies if isinstance(policy, Cost)]
         self._precondition = relation.but(follow=None, expect=lambda *_: True, policies=copying)
         # `when` is asked only once. To ask it of each replicate would bias the sample.
         self._replicate = relation.but(expect=self._record, when=None, policies=copying)

@@ -13,7 +13,7 @@ from morph.extend.text import describe
 def with_policy(owner: str, relation: Any, policy: Policy) -> Any:
     """Return the relation, or each in a list, with one more policy."""
     if isinstance(relation, list | tuple):
-        return [with_policy(owner, one, policy) for one in relation]
+        return [with_policy(owner, member, policy) for member in relation]
     if not isinstance(relation, Relation):
         raise UsageError(f"{owner}() takes a relation, but got {describe(relation, 80)}.")
     if type(policy) in map(type, relation.policies):

@@ -57,7 +57,10 @@ def _contents(value: Any) -> list[Any]:
         return [value.__name__]
     if isinstance(value, type):
         members = vars(value).values()
-        return [value.__qualname__, *(one.__code__ for one in members if type(one) is FunctionType)]
+        return [
+            value.__qualname__,
+            *(member.__code__ for member in members if type(member) is FunctionType),
+        ]
     if isinstance(value, SearchStrategy):  # what it gave is part of each test
         return []
     if isinstance(value, Scripted):  # it may hold live resources

@@ -33,10 +33,10 @@ class GuiOracles:
             return None
         trace = Trace(trace.events, trace.states, ignored=trace.ignored)
         levels = dict(
-            zip(self.names, (_level(one, trace, twin) for one in self.oracles), strict=True)
+            zip(self.names, (_level(oracle, trace, twin) for oracle in self.oracles), strict=True)
         )
         return Reference(
-            trace, len(trace.events), [one.cost(trace) for one in self.oracles], levels
+            trace, len(trace.events), [oracle.cost(trace) for oracle in self.oracles], levels
         )
 
     def row(self, app: App, expected: Trace) -> list[Cell]:
@@ -67,10 +67,10 @@ def oracles_and_tests(
 ) -> tuple[GuiOracles, list[Any]]:
     named = [
         pair
-        for one in given
-        for pair in (one.items() if isinstance(one, Mapping) else [(_name(one), one)])
+        for oracle in given
+        for pair in (oracle.items() if isinstance(oracle, Mapping) else [(_name(oracle), oracle)])
     ]
-    if not isinstance(app, App) or not all(isinstance(one, Oracle) for _, one in named):
+    if not isinstance(app, App) or not all(isinstance(oracle, Oracle) for _, oracle in named):
         raise UsageError(
             "GUI oracles need an application as the subject, and cannot be mixed with relations: "
             "write study.run(gui.qt(Editor), gui.XIE_MEMON)."

@@ -35,18 +35,18 @@ class LiveCode:
         self._filename = filename
         gc.unfreeze()  # frozen objects are not listed
         self._originals = {
-            one: one.__code__
-            for one in gc.get_objects()
-            if type(one) is FunctionType and one.__code__.co_filename == filename
+            thing: thing.__code__
+            for thing in gc.get_objects()
+            if type(thing) is FunctionType and thing.__code__.co_filename == filename
         }
-        scopes = {id(one.__globals__): one.__globals__ for one in self._originals}
+        scopes = {id(function.__globals__): function.__globals__ for function in self._originals}
         values = [value for scope in scopes.values() for value in _members(scope)]
         self._caches = [value for value in values if type(value).__name__ == "_lru_cache_wrapper"]
         foreign = set(map(id, vars(sys).values()))
         self._contents: list[tuple[Any, Any]] = [
-            (one, copy.copy(one))
-            for one in [*scopes.values(), *values]
-            if type(one) in (dict, list, set) and id(one) not in foreign
+            (holder, copy.copy(holder))
+            for holder in [*scopes.values(), *values]
+            if type(holder) in (dict, list, set) and id(holder) not in foreign
         ]
         # Shared memory, since a GUI runs in a fork of this process.
         self._reached = mmap.mmap(-1, line_count + 1)
@@ -106,4 +106,4 @@ def _members(scope: Mapping[str, Any]) -> Iterator[Any]:
         if not name.startswith("__"):
             yield value
             if isinstance(value, type) and value.__module__ == scope.get("__name__"):
-                yield from (one for key, one in vars(value).items() if not key.endswith("_"))
+                yield from (member for key, member in vars(value).items() if not key.endswith("_"))

@@ -42,20 +42,22 @@ class Result:
     def __init__(self, store: Store) -> None:
         plan: Any = store.plan
         self.oracles: list[str] = [str(name) for name in plan["oracles"]]
-        self.faults = [Fault(str(one["name"]), str(one["diff"])) for one in plan["faults"]]
+        self.faults = [Fault(str(entry["name"]), str(entry["diff"])) for entry in plan["faults"]]
         self._subject = str(plan["subject"])
         self._notes = [str(note) for note in plan["notes"]]
         self._has_positions = bool(plan["has_positions"])
         # By oracle, per test: seconds to extract its information, to compare, and bytes stored.
         self._levels = {name: list(map(float, row)) for name, row in plan["levels"].items()}
-        self._tests = [Test(length=one["length"], cost=list(one["cost"])) for one in plan["tests"]]
+        self._tests = [
+            Test(length=entry["length"], cost=list(entry["cost"])) for entry in plan["tests"]
+        ]
         # Only the rows in which some oracle saw something.
         self._rows: dict[Pair, list[Cell]] = {}
         self._runs = missing = 0
         stopped: dict[str, str] = {}  # by fault, an attempt
-        for fault, one in enumerate(plan["faults"]):
-            rows = store.rows.get(one["id"], {})
-            for test in one["tests"]:
+        for fault, planned in enumerate(plan["faults"]):
+            rows = store.rows.get(planned["id"], {})
+            for test in planned["tests"]:
                 row = rows.get(plan["tests"][test]["id"])
                 missing += row is None
                 self._runs += row is not None

@@ -117,14 +117,14 @@ def shuffled(sites: list[Site], seed: int) -> list[Site]:
 def _own_codes(target: Any) -> list[CodeType]:
     members = list(vars(target).values()) if isinstance(target, type) else [target]
     members += [
-        getattr(one, part, None) for one in members for part in ("__func__", "fget", "func")
+        getattr(member, part, None) for member in members for part in ("__func__", "fget", "func")
     ]
     functions = [
-        inspect.unwrap(one)
-        for one in members
-        if inspect.isroutine(one) or hasattr(one, "__wrapped__")
+        inspect.unwrap(member)
+        for member in members
+        if inspect.isroutine(member) or hasattr(member, "__wrapped__")
     ]
-    return [one.__code__ for one in functions if hasattr(one, "__code__")]
+    return [function.__code__ for function in functions if hasattr(function, "__code__")]
 
 
 def filename_of(target: Any) -> str:

@@ -108,10 +108,10 @@ class Study:
             "notes": notes,
             "levels": _mean_levels(list(references.values())),
             "tests": [
-                {"id": id_, "length": one.length, "cost": one.cost}
-                for id_, one in zip(test_ids, references.values(), strict=True)
+                {"id": id_, "length": reference.length, "cost": reference.cost}
+                for id_, reference in zip(test_ids, references.values(), strict=True)
             ],
-            "faults": [self._entry(one, list(references.values())) for one in faulty],
+            "faults": [self._entry(fault, list(references.values())) for fault in faulty],
         }
         store.begin(plan)
         self._fill(store, versioned, faulty, list(references.values()))
@@ -164,7 +164,10 @@ class Study:
 
     def _supplied(self) -> list[_Faulty]:
         assert isinstance(self.faults, Mapping)
-        return [_Faulty(Version(str(name), subject=one), "") for name, one in self.faults.items()]
+        return [
+            _Faulty(Version(str(name), subject=subject), "")
+            for name, subject in self.faults.items()
+        ]
 
     def _seeded(
         self,
@@ -174,7 +177,7 @@ class Study:
         seed: int,
         notes: list[str],
     ) -> list[_Faulty]:
-        reached = frozenset[int]().union(*(one.lines for one in references.values()))
+        reached = frozenset[int]().union(*(reference.lines for reference in references.values()))
         sites = [site for target in targets for site in file.sites(target)]
         usable = [site for site in sites if not reached.isdisjoint(site.lines)]
         faulty: dict[str, _Faulty] = {}
@@ -196,7 +199,7 @@ class Study:
                 f"Faults were seeded only where the tests reach: {len(usable):,} of "
                 f"{len(sites):,} possible ones."
             )
-        return sorted(faulty.values(), key=lambda one: one.lines.start if one.lines else 0)
+        return sorted(faulty.values(), key=lambda fault: fault.lines.start if fault.lines else 0)
 
     def _entry(self, faulty: _Faulty, tests: list[Reference]) -> dict[str, Any]:
         return {
@@ -223,18 +226,18 @@ class Study:
         timeout = self.engine.timeout or max(_LEAST_TIMEOUT, 10 * max(t.seconds for t in tests))
         progress = Progress("running faulty versions", sum(len(f["tests"]) for f in plan["faults"]))
         with self._runner(versioned, timeout) as runner, progress:
-            for one, entry in zip(faulty, plan["faults"], strict=True):
+            for fault, entry in zip(faulty, plan["faults"], strict=True):
                 known = store.rows.get(entry["id"], {})
                 hangs = 0
                 for places in _chunks(entry["tests"], runner.lanes):
-                    is_hopeless = {at for at in places if one.is_reached_by(tests[at])}
+                    is_hopeless = {at for at in places if fault.is_reached_by(tests[at])}
                     to_run = [
                         at
                         for at in places
                         if ids[at] not in known and (hangs < _MOST_HANGS or at not in is_hopeless)
                     ]
                     cases = [
-                        Case({"version": one.version, "test": tests[at].test}) for at in to_run
+                        Case({"version": fault.version, "test": tests[at].test}) for at in to_run
                     ]
                     runs = dict(zip(to_run, runner.run(cases), strict=True))
                     rows: dict[str, list[Cell]] = {}
@@ -269,8 +272,12 @@ def _one_file(targets: Sequence[Any]) -> SourceFile:
 def _oracles_and_tests(
     subject: Any, oracles: Sequence[Any], sources: Mapping[str, Any], options: Options
 ) -> tuple[Oracles, Sequence[Any]]:
-    flat = [one for item in oracles for one in (item if isinstance(item, list | tuple) else [item])]
-    if any(isinstance(one, Mapping) or is_a(one, "morph.gui", "Oracle") for one in flat):
+    flat = [
+        oracle
+        for item in oracles
+        for oracle in (item if isinstance(item, list | tuple) else [item])
+    ]
+    if any(isinstance(oracle, Mapping) or is_a(oracle, "morph.gui", "Oracle") for oracle in flat):
         from morph.study._gui import oracles_and_tests
 
         return oracles_and_tests(subject, flat, sources, options)
@@ -287,6 +294,9 @@ def _chunks(places: Sequence[int], lanes: int) -> Iterator[Sequence[int]]:
 
 def _mean_levels(references: list[Reference]) -> dict[str, list[float]]:
     return {
-        name: [statistics.fmean(one.levels[name][at] for one in references) for at in range(3)]
+        name: [
+            statistics.fmean(reference.levels[name][at] for reference in references)
+            for at in range(3)
+        ]
         for name in references[0].levels
     }

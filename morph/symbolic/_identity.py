@@ -258,7 +258,7 @@ def _calls(equation: Any) -> list[Any]:
 def _skip_poles_and_overflow(calls: Sequence[_Call], outputs: Sequence[Any]) -> None:
     """Set aside the outputs that a correct function may give as NaN or infinite."""
     is_extreme = any(
-        not 1 / _EXTREME < abs(one) < _EXTREME for one in filter(cmath.isfinite, outputs)
+        not 1 / _EXTREME < abs(output) < _EXTREME for output in filter(cmath.isfinite, outputs)
     )
     for call, output in zip(calls, outputs, strict=True):
         if cmath.isinf(output) and is_extreme:
@@ -303,7 +303,7 @@ def _spread(run: Run, name: str, value: float, error: float, epsilon: float) -> 
     if not all(map(math.isfinite, moved)):
         return math.inf
     like = 0.0 if isinstance(run[name], Integral) else run[name]
-    probes = yield [run.but(**{name: _numbers.like(like, Ball(one))[0]}) for one in moved]
+    probes = yield [run.but(**{name: _numbers.like(like, Ball(number))[0]}) for number in moved]
     changes = [abs(output_of(probe) - output_of(run)) for probe in probes]
     if not all(map(math.isfinite, changes)):
         return math.inf

@@ -75,7 +75,7 @@ def monotonicity(expression: Any, x: Any, samples: Samples) -> Monotonicity | No
         proved = [(low, high, direction)]
     directions = {direction for _, _, direction in proved} - {0}
     stretches = [Stretch(float(start), float(end), way or 1) for start, end, way in proved]
-    if not directions or not all(_is_borne_out(one, x.name, samples) for one in stretches):
+    if not directions or not all(_is_borne_out(stretch, x.name, samples) for stretch in stretches):
         return None
     if len(proved) == 1:
         name = f"{'increasing' if 1 in directions else 'decreasing'} in {x.name}"

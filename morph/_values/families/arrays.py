@@ -50,7 +50,9 @@ class Numpy(Block):
                 twin[np.unravel_index(at, twin.shape)] = part
             return twin
         fields = {name: changes.get(name, value[name]) for name in value.dtype.names}
-        twin = value.astype([(n, one.dtype, one.shape[value.ndim :]) for n, one in fields.items()])
+        twin = value.astype(
+            [(n, field.dtype, field.shape[value.ndim :]) for n, field in fields.items()]
+        )
         for name in changes:
             twin[name] = fields[name]
         return twin
@@ -59,7 +61,7 @@ class Numpy(Block):
         if np.ma.isMA(value):
             others = self.layouts(value.data, random)
             return [
-                np.ma.array(one, mask=value.mask, fill_value=value.fill_value) for one in others
+                np.ma.array(data, mask=value.mask, fill_value=value.fill_value) for data in others
             ]
         if value.size < 2 or type(value) is not np.ndarray or value.dtype.hasobject:
             return []
@@ -166,8 +168,10 @@ class Sparse(Block):
         entries = list(zip(cells.row.tolist(), cells.col.tolist(), cells.data, strict=True))
         spot = random.randrange(value.shape[0]), random.randrange(value.shape[1])
         zero = [] if any(entry[:2] == spot for entry in entries) else [(*spot, 0)]
-        shuffled = [random.sample(one, len(one)) for one in (entries, entries + zero) if one]
-        return [self._stored(value, one) for one in shuffled]
+        shuffled = [
+            random.sample(stored, len(stored)) for stored in (entries, entries + zero) if stored
+        ]
+        return [self._stored(value, stored) for stored in shuffled]
 
     def _stored(self, like: Any, entries: list[Any]) -> Any:
         rows, columns, data = map(np.array, zip(*entries, strict=True))
@@ -229,7 +233,7 @@ class Torch(Block):
         if plain.ndim > 1:
             others.append(plain.mT.contiguous().clone().mT)
             others.append(plain.movedim(1, -1).contiguous().clone().movedim(-1, 1))  # channels last
-        return [self._tracked(value, one) for one in others]
+        return [self._tracked(value, tensor) for tensor in others]
 
     def _details(self, value: Any) -> Any:
         return str(value.dtype), str(value.device), str(value.layout), value.requires_grad
@@ -300,7 +304,9 @@ class _Xarray(Family):
     _is_elementwise = True
 
     def labels(self, value: Any) -> dict[str, Any]:
-        coords = {name: (one.dims, one.values, one.attrs) for name, one in value.coords.items()}
+        coords = {
+            name: (coord.dims, coord.values, coord.attrs) for name, coord in value.coords.items()
+        }
         return {"coords": coords, "attrs": value.attrs}
 
     def shape(self, value: Any) -> tuple[int, ...]:
@@ -316,9 +322,12 @@ class _Xarray(Family):
 
     def _code(self, value: Any, writer: Any) -> str | None:
         writer.module("xarray", "xr")
-        options = {name: one for name, one in _Xarray.labels(self, value).items() if one}
+        options = {name: label for name, label in _Xarray.labels(self, value).items() if label}
         if isinstance(value, Mapping):
-            data = {name: (one.dims, one.values, one.attrs) for name, one in value.items()}
+            data = {
+                name: (variable.dims, variable.values, variable.attrs)
+                for name, variable in value.items()
+            }
             return str(writer.call("xr.Dataset", data, **options))
         options |= {"dims": value.dims, "name": value.name}
         return str(writer.call("xr.DataArray", value.values, **options))
@@ -338,7 +347,7 @@ class DataArrays(_Xarray, Block):
         return like.drop_vars(lost).isel(odd).copy(data=array)
 
     def layouts(self, value: Any, random: Random) -> list[Any]:
-        return [value.copy(data=one) for one in Numpy().layouts(value.values, random)]
+        return [value.copy(data=data) for data in Numpy().layouts(value.values, random)]
 
     def _storage(self, value: Any) -> Any:
         return value.values.strides
@@ -364,7 +373,9 @@ class Datasets(_Xarray):
         return self.join(items, 0)
 
     def _copy(self, value: Any, clone: Callable[[Any], Any]) -> Any:
-        return value.copy(deep=True).assign({name: clone(one) for name, one in value.items()})
+        return value.copy(deep=True).assign(
+            {name: clone(variable) for name, variable in value.items()}
+        )
 
 
 class Quantities(Family):

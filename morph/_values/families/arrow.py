@@ -69,7 +69,7 @@ class Arrow(Table):
         if data.dtype.kind != "O":
             column = pa.array(data.copy(), mask=np.ma.getmaskarray(cells))
             return column.cast(like.type) if data.dtype.kind in "mM" else column
-        items = [one.tolist() if hasattr(one, "tolist") else one for one in cells.tolist()]
+        items = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells.tolist()]
         with suppress(pa.ArrowException, OverflowError):
             typed = pa.array(items, like.type)
             if any(word in str(like.type) for word in ("float", "double")):
@@ -83,7 +83,7 @@ class Arrow(Table):
             return pa.chunked_array(_chunks(columns[0]), columns[0].type)
         if not self.is_frame(like):
             return _whole(columns[0])
-        fields = [f.with_type(one.type) for f, one in zip(like.schema, columns, strict=True)]
+        fields = [f.with_type(column.type) for f, column in zip(like.schema, columns, strict=True)]
         columns = columns if isinstance(like, pa.Table) else list(map(_whole, columns))
         return type(like).from_arrays(columns, schema=pa.schema(fields, like.schema.metadata))
 
@@ -100,15 +100,15 @@ class Arrow(Table):
     def take(self, value: Any, places: Sequence[int], axis: int) -> Any:
         if axis:
             return value.select(list(places))
-        return self.assemble(value, [_taken(one, places) for _, one in self.columns(value)])
+        return self.assemble(value, [_taken(column, places) for _, column in self.columns(value)])
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
         if axis:
             names, columns = zip(
-                *(pair for one in values for pair in self.columns(one)), strict=True
+                *(pair for table in values for pair in self.columns(table)), strict=True
             )
             return type(values[0]).from_arrays(list(columns), names=list(names))
-        tables = [pa.table(one if self.is_frame(one) else {"": one}) for one in values]
+        tables = [pa.table(part if self.is_frame(part) else {"": part}) for part in values]
         whole = pa.concat_tables(tables, promote_options="permissive")
         return self.assemble(values[0], list(map(_whole, whole.columns)))
 
@@ -119,18 +119,20 @@ class Arrow(Table):
         sliced = self.take(value, [count - 1] * lead + [*range(count)], 0).slice(lead)
         others = [sliced, self.take(value, range(count), 0)]
         if isinstance(value, pa.Table | pa.ChunkedArray):
-            cuts = [(_whole(one), random.randint(0, count)) for _, one in self.columns(value)]
-            chunked = [pa.chunked_array([one[:cut], one[cut:]]) for one, cut in cuts]
+            cuts = [(_whole(column), random.randint(0, count)) for _, column in self.columns(value)]
+            chunked = [pa.chunked_array([column[:cut], column[cut:]]) for column, cut in cuts]
             others.append(self.assemble(value, chunked))
         return others
 
     def _details(self, value: Any) -> Any:
         if self.is_frame(value):
-            return [(str(one.type), one.nullable) for one in value.schema], value.schema.metadata
+            return [
+                (str(field.type), field.nullable) for field in value.schema
+            ], value.schema.metadata
         return str(value.type)
 
     def _storage(self, value: Any) -> Any:
-        return [[(c.offset, len(c)) for c in _chunks(one)] for _, one in self.columns(value)]
+        return [[(c.offset, len(c)) for c in _chunks(column)] for _, column in self.columns(value)]
 
     def _code(self, value: Any, writer: Any) -> str | None:
         writer.module("pyarrow", "pa")
@@ -143,7 +145,9 @@ class Arrow(Table):
             cells = (value.cast(pa.int64()) if is_fine else value).to_pylist()
             return str(writer.call("pa.array", cells, value.type))
         maker = "pa.table" if isinstance(value, pa.Table) else "pa.record_batch"
-        columns = [one if len(_chunks(one)) > 1 else _whole(one) for one in value.columns]
+        columns = [
+            column if len(_chunks(column)) > 1 else _whole(column) for column in value.columns
+        ]
         schema = value.schema
         if not schema.metadata and all(field.nullable for field in schema):
             return str(writer.call(maker, columns, names=schema.names))
@@ -181,7 +185,9 @@ class Types(Family):
         if name == "struct":
             return str(writer.call("pa.struct", list(value)))
         maker, attributes = _TYPES.get(name, (name, []))
-        return str(writer.call(f"pa.{maker}", *(getattr(value, one) for one in attributes)))
+        return str(
+            writer.call(f"pa.{maker}", *(getattr(value, attribute) for attribute in attributes))
+        )
 
 
 _TYPES = {

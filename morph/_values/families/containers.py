@@ -203,14 +203,14 @@ class Records(Family):
     def _code(self, value: Any, writer: Any) -> str | None:
         kind = type(value)
         if dataclasses.is_dataclass(kind):
-            names = {one.name: one.name for one in dataclasses.fields(kind) if one.init}
+            names = {field.name: field.name for field in dataclasses.fields(kind) if field.init}
         elif hasattr(kind, "__attrs_attrs__"):
-            given = [one for one in kind.__attrs_attrs__ if one.init]
+            given = [field for field in kind.__attrs_attrs__ if field.init]
             names = {f.name: f.alias for f in given if getattr(value, f.name) is not f.default}
         elif is_a(value, "pydantic", "BaseModel"):
-            aliases = {name: one.alias for name, one in kind.model_fields.items()}
+            aliases = {name: field.alias for name, field in kind.model_fields.items()}
             given = [name for name in self.parts(value) if name in value.model_fields_set]
-            unset = [n for n, one in kind.model_fields.items() if one.default_factory]
+            unset = [n for n, field in kind.model_fields.items() if field.default_factory]
             names = {name: aliases.get(name) or name for name in [*given, *unset]}
         else:
             names = {name: name for name in self.parts(value)}

@@ -30,7 +30,7 @@ class Graphs(Family):
         return len(value), value.number_of_edges()
 
     def take(self, value: Any, places: Sequence[int], axis: int) -> Any:
-        nodes, edges = (list(one.items()) for one in self.parts(value).values())
+        nodes, edges = (list(part.items()) for part in self.parts(value).values())
         if axis:
             return _built(value, nodes, [edges[at] for at in places])
         kept = dict(nodes[at] for at in places)
@@ -39,13 +39,13 @@ class Graphs(Family):
         )
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
-        parts = [self.parts(one) for one in values]
-        nodes, edges = ([item for one in parts for item in one[key].items()] for key in parts[0])
+        parts = [self.parts(graph) for graph in values]
+        nodes, edges = ([item for part in parts for item in part[key].items()] for key in parts[0])
         return _built(values[0], nodes, edges)
 
     def layouts(self, value: Any, random: Random) -> list[Any]:
-        nodes, edges = (list(one.items()) for one in self.parts(value).values())
-        shuffled = [random.sample(one, len(one)) for one in (nodes, edges)]
+        nodes, edges = (list(part.items()) for part in self.parts(value).values())
+        shuffled = [random.sample(members, len(members)) for members in (nodes, edges)]
         return [_built(value, *shuffled), _built(value, nodes[::-1], edges[::-1])]
 
     def _from_items(self, like: Any, items: list[Any]) -> Any:

@@ -128,7 +128,7 @@ class Pandas(Table):
             pd.concat([value.iloc[: count // 2], value.iloc[count // 2 :]]),
         ]
         if value.ndim == 2:
-            others.append(pd.concat([one.copy() for _, one in value.items()], axis=1))
+            others.append(pd.concat([column.copy() for _, column in value.items()], axis=1))
             if len(set(value.dtypes)) == 1 and isinstance(value.dtypes.iloc[0], np.dtype):
                 rows = np.ascontiguousarray(value.to_numpy())
                 others.append(value._constructor(rows, dtype=rows.dtype, copy=False))
@@ -157,7 +157,9 @@ class Pandas(Table):
         found: list[Any] = [type(getattr(value, "index", None)).__name__]
         for array in (_backing(column) for _, column in self.columns(value)):
             if isinstance(array, pd.arrays.ArrowExtensionArray):
-                found.append([(one.offset, len(one)) for one in array.__arrow_array__().chunks])
+                found.append(
+                    [(chunk.offset, len(chunk)) for chunk in array.__arrow_array__().chunks]
+                )
             else:
                 found.append(array.strides if isinstance(array, np.ndarray) else None)
         return found
@@ -170,10 +172,10 @@ class Pandas(Table):
         if not any(_needs_care(_backing(column)) for column in columns):
             return None
         twins = [
-            pd.Series(clone(_backing(one)), dtype=one.dtype, copy=False)
-            if isinstance(one.dtype, np.dtype)
-            else one.reset_index(drop=True).copy()
-            for one in columns
+            pd.Series(clone(_backing(column)), dtype=column.dtype, copy=False)
+            if isinstance(column.dtype, np.dtype)
+            else column.reset_index(drop=True).copy()
+            for column in columns
         ]
         if value.ndim == 1:
             twin = value._constructor(twins[0], name=value.name, copy=False)
@@ -213,7 +215,9 @@ class Pandas(Table):
         """Return a call of the maker. With none, a plain list does if pandas infers its dtype."""
         dtype, cells = column.dtype, column.tolist()
         if isinstance(dtype, pd.CategoricalDtype):
-            cells = [None if null else one for one, null in zip(cells, column.isna(), strict=True)]
+            cells = [
+                None if null else cell for cell, null in zip(cells, column.isna(), strict=True)
+            ]
             code = writer.call("pd.Categorical", cells, dtype.categories, ordered=dtype.ordered)
             return str(writer.call(maker, writer.raw(code), **options) if maker else code)
         if not maker and cells and str(dtype) in ("int64", "float64", "bool"):

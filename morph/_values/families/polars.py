@@ -63,14 +63,15 @@ def reduced(value: Any) -> Any:
     if isinstance(value, pl.DataFrame):
         return (type(value), (value.get_columns(),)) if value.width else NotImplemented
     chunks = [
-        (pickle.dumps(one), _offset(one) % 64 if len(one) else 0) for one in value.get_chunks()
+        (pickle.dumps(chunk), _offset(chunk) % 64 if len(chunk) else 0)
+        for chunk in value.get_chunks()
     ]
     return (_restored, (chunks, value.flags)) if chunks else NotImplemented
 
 
 def _restored(chunks: list[tuple[bytes, int]], flags: dict[str, bool]) -> Any:
     whole = [(pickle.loads(data), offset) for data, offset in chunks]
-    sliced = [_at_offset(one, offset) if offset else one for one, offset in whole]
+    sliced = [_at_offset(chunk, offset) if offset else chunk for chunk, offset in whole]
     return _flagged(pl.concat(sliced, rechunk=False), flags)
 
 
@@ -103,7 +104,7 @@ class Polars(Table):
             column = pl.Series(like.name, data.copy())
             column = column.scatter(np.flatnonzero(np.ma.getmaskarray(cells)), None)
             return column.cast(dtype) if dtype.is_temporal() else column
-        items = [one.tolist() if hasattr(one, "tolist") else one for one in cells.tolist()]
+        items = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells.tolist()]
         if dtype == pl.Enum:
             dtype = pl.Enum(categories_for(dtype.categories.to_list(), like.to_list(), items))
         with suppress(TypeError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
@@ -136,7 +137,7 @@ class Polars(Table):
         return self.assemble(value, [column.gather(np.array(places, int)) for column in columns])
 
     def join(self, values: Sequence[Any], axis: int) -> Any:
-        frames = [_eager(one) if self.is_frame(one) else one.to_frame("") for one in values]
+        frames = [_eager(part) if self.is_frame(part) else part.to_frame("") for part in values]
         whole = pl.concat(frames, how="horizontal" if axis else "vertical_relaxed", rechunk=True)
         first = values[0]
         return _as(first, whole) if self.is_frame(first) else whole.to_series().alias(first.name)
@@ -152,7 +153,7 @@ class Polars(Table):
                 return column
             orders = itertools.product(random.sample([False, True], 2), [False, True])
             ways = [column.sort(descending=d, nulls_last=n) for d, n in orders]
-            return next((one for one in ways if one.equals(column)), column)
+            return next((rebuilt for rebuilt in ways if rebuilt.equals(column)), column)
 
         changes: list[Callable[[Any], Any]] = [
             as_sorted,
@@ -169,7 +170,8 @@ class Polars(Table):
         columns = [column for _, column in self.columns(value)]
         # Nulls and truth values are bits, which start at an offset that polars does not tell.
         if any(
-            one.null_count() or one.dtype == pl.Boolean or one.dtype.is_nested() for one in columns
+            column.null_count() or column.dtype == pl.Boolean or column.dtype.is_nested()
+            for column in columns
         ):
             return None
         return [

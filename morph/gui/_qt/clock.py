@@ -42,7 +42,9 @@ class Clock(QtCore.QObject):
             timer for owner in (self, *windows) for timer in owner.findChildren(QtCore.QTimer)
         ]
         # Only the collector knows of timers without a parent. It lists just this run's objects.
-        timers += [one for one in gc.get_objects() if type(one) is QtCore.QTimer and is_alive(one)]
+        timers += [
+            thing for thing in gc.get_objects() if type(thing) is QtCore.QTimer and is_alive(thing)
+        ]
         return {
             timer.timerId(): timer
             for timer in timers

@@ -28,10 +28,10 @@ def line(widget: W.QLineEdit, found: Found) -> None:
 
 
 def _typing(found: Found, keys: tuple[str, ...]) -> None:
-    found.offers += [("type", None, ""), *(("key", one, "") for one in keys)]
+    found.offers += [("type", None, ""), *(("key", key, "") for key in keys)]
     if "Enter" not in keys:
         buttons = found.window.findChildren(W.QPushButton)
-        labels = [plain(one.text()) for one in buttons if one.isDefault()]
+        labels = [plain(button.text()) for button in buttons if button.isDefault()]
         found.offers.append(("key", "Enter", " ".join(labels)))
 
 
@@ -47,7 +47,7 @@ def text(widget: Any, found: Found) -> None:
     if isinstance(widget, W.QTextEdit):
         found.properties["html"] = widget.toHtml().partition("<body")[2].partition("\n")[2]
     if marks := widget.extraSelections():
-        spans = [(one.cursor.selectionStart(), one.cursor.selectionEnd()) for one in marks]
+        spans = [(mark.cursor.selectionStart(), mark.cursor.selectionEnd()) for mark in marks]
         found.properties["highlights"] = tuple(spans)
     if not widget.isReadOnly():
         _typing(found, _TEXT_KEYS)

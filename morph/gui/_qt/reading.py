@@ -54,7 +54,7 @@ class Reader:
         if widget.testAttribute(_SET_FONT):
             properties["font"] = font_in_words(W.QWidget.font(thing).toString())
         if widget.testAttribute(_SET_PALETTE):
-            properties["colours"] = tuple(widget.palette().color(one).name() for one in _PAINTED)
+            properties["colours"] = tuple(widget.palette().color(role).name() for role in _PAINTED)
         read = _reader_for(kind)
         try:
             read(self, widget, found)

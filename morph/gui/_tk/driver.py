@@ -164,7 +164,7 @@ class TkDriver(Briefed):
                 if not self._visible():
                     built.deiconify()
                 self._main = window if window.is_viewable else None
-                self._stack = [one for one in self._visible() if one.path == "."]
+                self._stack = [window for window in self._visible() if window.path == "."]
         elif isinstance(built, tkinter.Widget) and not built.winfo_manager():
             if built.master.grid_slaves():
                 built.grid()
@@ -178,7 +178,9 @@ class TkDriver(Briefed):
         return [window for window in self._windows() if window.is_viewable]
 
     def _named_windows(self) -> dict[str, Widget]:
-        found = sorted(self._windows(), key=lambda one: (one != self._main, not one.is_viewable))
+        found = sorted(
+            self._windows(), key=lambda window: (window != self._main, not window.is_viewable)
+        )
         titles = [" ".join(window.wm("title").replace("/", " ").split()) for window in found]
         names = ["main", _POPUP]  # kept for those two
         names += [
@@ -280,7 +282,7 @@ class TkDriver(Briefed):
 
 
 def _properties(contents: dict[str, Control]) -> dict[str, dict[str, Any]]:
-    return {name: {"class": one.role, **one.properties} for name, one in contents.items()}
+    return {name: {"class": item.role, **item.properties} for name, item in contents.items()}
 
 
 def _key_labels(contents: Iterable[Control]) -> dict[str, str]:

@@ -121,8 +121,12 @@ class Loop:
             time.sleep(0.002)
             self.flush()
             frames = sys._current_frames()
-            places = {one: frames[one.ident].f_code for one in others if one.ident in frames}
-            busy = {one for one, code in places.items() if code.co_name not in ("wait", "_worker")}
+            places = {
+                thread: frames[thread.ident].f_code for thread in others if thread.ident in frames
+            }
+            busy = {
+                thread for thread, code in places.items() if code.co_name not in ("wait", "_worker")
+            }
             if not busy:
                 return
             if time.monotonic() > deadline:

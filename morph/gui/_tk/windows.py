@@ -30,9 +30,9 @@ def contents(window: Widget) -> dict[str, Control]:
     shown = window.is_viewable
     found = list(_walk(window, shown))
     if window.kind in FILE_DIALOGS:  # the rest shows the machine, not the application
-        found = [one for one in found if one.widget.path.endswith(".cancel")]
+        found = [control for control in found if control.widget.path.endswith(".cancel")]
     elif window.kind == "TkColorDialog":
-        found = [one for one in found if one.role != "canvas"]
+        found = [control for control in found if control.role != "canvas"]
     for entry in menus.entries(window.at(window["menu"])):
         entry.properties["visible"] = shown
         found.append(entry)
@@ -47,7 +47,7 @@ def captions(contents: dict[str, Control]) -> Iterator[tuple[str, str]]:
 
 
 def named(found: list[Control]) -> dict[str, Control]:
-    names = [_name(one, before) for one, before in zip(found, [None, *found], strict=False)]
+    names = [_name(control, before) for control, before in zip(found, [None, *found], strict=False)]
     # Hidden widgets are numbered last, so that hiding one and destroying it shift the same names.
     order = sorted(range(len(found)), key=lambda at: not found[at].properties["visible"])
     return dict(zip(numbered(names[at] for at in order), (found[at] for at in order), strict=True))
@@ -67,14 +67,16 @@ def _name(control: Control, before: Control | None) -> str:
 
 
 def _walk(parent: Widget, shown: bool) -> Iterator[Control]:
-    children = [one for one in parent.children if one.window != one and one.kind != "Menu"]
+    children = [
+        child for child in parent.children if child.window != child and child.kind != "Menu"
+    ]
     hidden = _out_of_sight(children) if shown else set(children)
     for child in sorted(children, key=_place):
         if control := controls.read(child):
             is_menu = control.role == "menu button"
-            for one in menus.opened_by(control) if is_menu else [control]:
-                one.properties["visible"] = child not in hidden
-                yield one
+            for member in menus.opened_by(control) if is_menu else [control]:
+                member.properties["visible"] = child not in hidden
+                yield member
         yield from _walk(child, child not in hidden)
 
 

@@ -181,7 +181,9 @@ class WebDriver(Briefed):
     def _widgets(self, window: str, widgets: list[dict[str, Any]]) -> dict[str, Any]:
         found, drags, zones = {}, [], []
         names = numbered(name_from(widget["name"])[:80] for widget in widgets)
-        formers = numbered(name_from(one.get("former", one["name"]))[:80] for one in widgets)
+        formers = numbered(
+            name_from(widget.get("former", widget["name"]))[:80] for widget in widgets
+        )
         for name, former, widget in zip(names, formers, widgets, strict=True):
             found[name] = {key: self._plain(value) for key, value in widget["properties"].items()}
             whole = f"{window}/{name}"

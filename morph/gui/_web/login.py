@@ -32,8 +32,8 @@ class _Session:
     def fits(self, state: State, actions: set[Action]) -> bool:
         if not self.passwords:  # those events may have done anything, so all must look the same
             first, second = (
-                shown(one).where(lambda widget, _: not is_message(widget))
-                for one in (self.state, state)
+                shown(stored).where(lambda widget, _: not is_message(widget))
+                for stored in (self.state, state)
             )
             return first == second and actions == self.actions
         is_served = state["main"].get("status") == self.state["main"].get("status")

@@ -48,16 +48,18 @@ class Site:
         others = _listed(origins)
         own = [] if address.startswith("file:") else [address]
         allowed = [
-            one if isinstance(one, int) and 500 <= one < 600 else _expression(one, "allow_errors")
-            for one in _listed(allow_errors)
+            pattern
+            if isinstance(pattern, int) and 500 <= pattern < 600
+            else _expression(pattern, "allow_errors")
+            for pattern in _listed(allow_errors)
         ]
-        polls = [_expression(one, "long_polls") for one in _listed(long_polls)]
+        polls = [_expression(pattern, "long_polls") for pattern in _listed(long_polls)]
         return cls(address, tuple(map(_origin, own + others)), within, tuple(allowed), tuple(polls))
 
     def allows(self, status: int | None, path: str) -> bool:
         """Return whether the user has allowed this 5xx answer, or the lack of any."""
-        paths = [one for one in self.allowed if isinstance(one, str)]
-        return status in self.allowed or any(re.fullmatch(one, path) for one in paths)
+        paths = [allowed for allowed in self.allowed if isinstance(allowed, str)]
+        return status in self.allowed or any(re.fullmatch(pattern, path) for pattern in paths)
 
     @property
     def is_file(self) -> bool:
@@ -66,7 +68,9 @@ class Site:
     @property
     def hosts(self) -> list[str]:
         parts = map(urlsplit, self.origins)
-        return [one.netloc if one.port else f"{one.netloc}:{_PORTS[one.scheme]}" for one in parts]
+        return [
+            part.netloc if part.port else f"{part.netloc}:{_PORTS[part.scheme]}" for part in parts
+        ]
 
     @functools.cached_property
     def base(self) -> str:

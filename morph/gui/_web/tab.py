@@ -117,12 +117,12 @@ class Tab:
         stores = [*self._site.origins, *["file://"] * self._site.is_file]
         await asyncio.gather(
             self._tune(briefing),
-            *(self._session.send(f"Network.clearBrowser{one}") for one in caches),
+            *(self._session.send(f"Network.clearBrowser{cache}") for cache in caches),
             *(
                 self._session.send(
-                    "Storage.clearDataForOrigin", {"origin": one, "storageTypes": "all"}
+                    "Storage.clearDataForOrigin", {"origin": store, "storageTypes": "all"}
                 )
-                for one in stores
+                for store in stores
             ),
         )
 

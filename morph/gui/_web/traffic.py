@@ -71,7 +71,7 @@ class Traffic:
         status, path = response.status, _path(response.url)
         if response.request == self._document:
             self.status, self.path = 200 if status in (0, 304) else status, path
-            self._outdated = [one for one in self._open if one != self._document]
+            self._outdated = [request for request in self._open if request != self._document]
         if response.request.resource_type not in _ASSETS:
             self.has_cached_data |= status in (301, 308) or _may_be_cached(response.headers)
         if status >= 500 and not self._site.allows(status, path):
@@ -117,7 +117,7 @@ class Traffic:
         return list(filter(self._matters, [*(request.url for request in self._open), *sockets]))
 
     def _matters(self, url: str) -> bool:
-        return not any(re.fullmatch(one, _path(url)) for one in self.excepted)
+        return not any(re.fullmatch(pattern, _path(url)) for pattern in self.excepted)
 
     def _remark(self, problem: str) -> None:
         self._remarks.append(
