@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -74,6 +75,11 @@ class Probed:
         first = self._pair({})[0]
         scale = float(_numbers.largest(first)) if _is_one_array(first) else found.sizes
         return bool((found.distances <= _SLIGHT[self.width] * scale).all())
+
+    def differs_by_residues(self) -> bool:
+        """Return whether a small difference has the few digits that a cancellation leaves."""
+        # Outside the check's context, the sizes that other trials reached have no say.
+        return bool(contextvars.Context().run(self.expect.default, *self._pair({})))
 
     def is_within_own_arithmetic(self) -> bool:
         """Return whether the outputs' last bits cover the difference, as when `1 - p` is due."""

@@ -8,8 +8,9 @@ and each element of the output is judged by how far the nudges move that element
    is not exact, and only if the failure is gone on exact inputs beside them.
 
 A difference between small numbers needs the same evidence, or else evidence that a small term is
-lost beside a large one. Overflow and underflow excuse a trial only if they happened in it, and the
-failure is gone with moderate numbers.
+lost beside a large one. If no input can be nudged, its digits must be those of a cancellation.
+Overflow and underflow excuse a trial only if they happened in it, and a difference that is not
+small must be gone with moderate numbers.
 """
 
 from __future__ import annotations
@@ -104,7 +105,8 @@ def _look_at_numbers(
     failed = Probed(relation, expect, runs, trial.parameters, _width(expect, runs, given))
     if failed.holds(is_strict=False):
         return (yield from _look_at_small_difference(failed))
-    if not failed.has_error and _is_out_of_range(given, results, failed.width):
+    could_be_product = not failed.has_error and _is_out_of_range(given, results, failed.width)
+    if could_be_product and (yield from _product_left_range(failed, given)):
         raise Skip(_RANGE)
     if _is_extreme(given, failed.width) and (yield from _left_range(failed, given)):
         like = yield from failed.remade(lambda source: _moderated(source, failed.width))
@@ -136,8 +138,8 @@ def _look_at_small_difference(failed: Probed) -> Asking[Comparison | None]:
     if failed.is_within_own_arithmetic():
         return HOLDS
     is_within_slope = yield from failed.is_within_slope()
-    if is_within_slope is None:  # nothing can be nudged, so the scales of the whole check decide
-        return HOLDS
+    if is_within_slope is None:  # nothing can be nudged, so only the numbers' digits are evidence
+        return HOLDS if failed.differs_by_residues() else None
     if is_within_slope and (yield from failed.repeats_itself()):
         return HOLDS
     if (yield from failed.leaves_range()):
@@ -161,6 +163,22 @@ def _left_range(failed: Probed, given: object) -> Asking[bool]:
     return 0 in ends and exponent * 2 > _MOST_EXPONENT[8]
 
 
+def _product_left_range(failed: Probed, given: object) -> Asking[bool]:
+    """Return whether many factors together left the range, and the trial holds with them near 1."""
+    most, exponents = _MOST_EXPONENT[failed.width], _exponents(given)
+    power = most / 4 / sum(map(abs, exponents))
+    like = yield from failed.remade(lambda source: _moderated(source, failed.width, power))
+    if like is not None and not like.has_error and not like.holds(is_strict=False):
+        return False
+    if (yield from failed.leaves_range()):
+        return True
+    if like is None or like.has_error:
+        return False
+    # Work in other threads sets no flag here. There the output must grow as a product does.
+    reached = max(map(abs, _exponents(like.runs[0].output)), default=0)
+    return reached > most / 8 + math.log2(len(exponents))
+
+
 def _is_rounding(failed: Probed) -> Asking[bool]:
     if (yield from failed.is_within_slope()):
         return (yield from failed.repeats_itself())
@@ -178,9 +196,13 @@ def _is_extreme(value: Any, width: int) -> bool:
     return any(not 1 / limit <= size <= limit for size in _numbers.sizes(value))
 
 
+def _exponents(value: Any) -> list[float]:
+    return [math.log2(size) for size in _numbers.sizes(value) if isinstance(size, float | int)]
+
+
 def _is_out_of_range(given: Any, results: Any, width: int) -> bool:
     """Whether an output is zero or not finite, as a product of many moderate inputs may be."""
-    exponents = [math.log2(size) for size in _numbers.sizes(given) if isinstance(size, float | int)]
+    exponents = _exponents(given)
     floats = _numbers.flat([leaf for leaf in _numbers.leaves(results) if _numbers.is_float(leaf)])
     if len(floats) > len(results):
         return False
@@ -190,8 +212,8 @@ def _is_out_of_range(given: Any, results: Any, width: int) -> bool:
     return 0 in floats and sum(power for power in exponents if power < 0) < -most
 
 
-def _moderated(given: Any, width: int) -> Any:
-    """Extreme numbers move to moderate ones, in the same order and with the same signs."""
+def _moderated(given: Any, width: int, power: float = 1) -> Any:
+    """Raise each number's size to `power`, and make extreme ones moderate. Signs are kept."""
     limit = 2.0 ** MODERATE[width]
 
     def moderate(number: Any) -> Any:
@@ -199,7 +221,7 @@ def _moderated(given: Any, width: int) -> Any:
             return complex(moderate(number.real), moderate(number.imag))
         if not isinstance(number, float | int) or not 0 < abs(number) < math.inf:
             return number
-        size = abs(number)
+        size = abs(number) if power == 1 else 2 ** (math.log2(abs(number)) * power)
         if not 1 / limit <= size <= limit:
             exponent = math.log2(size)
             size = 2 ** (math.copysign(MODERATE[width] / 4, exponent) + exponent / 512)

@@ -9,6 +9,7 @@ import threading
 import time
 import uuid
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from decimal import Decimal
 from fractions import Fraction
@@ -44,6 +45,31 @@ MATCHES = {
     "small offset": (lambda x: x / 3, lambda x: x / 3 + 1e-18, [3.0, 5.0, 7e-25]),
     "small unit": (lambda x: x * CHARGE, lambda x: x * CHARGE * 1.0001, [3.3, 40.1]),
     "small unit of text": (lambda x: len(x) * CHARGE, lambda x: CHARGE, ["abc"]),
+    "small number in text": (
+        lambda x: float(x),
+        lambda x: max(float(x), 1e-15),
+        ["1.5", "2.5", "1.6e-19"],
+    ),
+    "small text lost": (
+        lambda x: float(x),
+        lambda x: round(float(x), 15),
+        ["1.5", "2.5", "1.6e-19"],
+    ),
+    "long sum is infinite": (
+        lambda x: sum(x),
+        lambda x: sum(x) if sum(x) < 1e14 else math.inf,
+        [[1.0, 2.0], [3.0, 4.5], [1e13] * 30],
+    ),
+    "long sum is zero": (
+        lambda x: sum(x),
+        lambda x: sum(x) if len(x) < 30 else 0.0,
+        [[1.0, 2.0], [3.0, 4.5], [1e-12] * 30],
+    ),
+    "long product is infinite": (
+        lambda x: math.prod(x),
+        lambda x: math.prod(x) if len(x) < 30 else math.inf,
+        [[1.0, 2.0], [3.0, 4.5], [1e13, 1e-13] * 30],
+    ),
     "id": (lambda x: x + 1, lambda x: float(x) + 1, [2**60]),
     "money": (lambda x: x * 2, lambda x: float(x) * 2 + 0.01, [Decimal("50000000.10")]),
     "half precision": (lambda x: x * 1.07, lambda x: np.float16(x * 1.075), [30.3]),
@@ -55,6 +81,23 @@ def test_neither_size_nor_type_excuses_a_difference(name):
     right, wrong, items = MATCHES[name]
     assert status(wrong, r.matches(right), list(items)) == "violated"
     assert status(lambda x: right(x), r.matches(right), list(items)) == "held"
+
+
+def test_a_cancellation_in_text_holds():
+    def total(x):
+        return sum(map(float, x.split()))
+
+    reference = r.matches(lambda x: math.fsum(map(float, x.split())))
+    assert status(total, reference, ["1 2", "0.1 0.2 -0.3"]) == "held"
+
+
+def test_a_product_that_overflows_in_another_thread_is_set_aside():
+    def product(x):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(math.prod, x).result() / 1e3
+
+    reference = r.matches(lambda x: math.prod([1e-3, *x]))
+    assert status(product, reference, [[2.0], [3.0], [2e10] * 30]) == "held"
 
 
 @pytest.mark.parametrize("options", [{}, {"timeout": 60}], ids=["here", "in a worker"])
