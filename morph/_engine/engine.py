@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Engine(Options):
     """Checks relations. Every option is optional.
 
-    max_examples: how many sources to draw. By default, what Hypothesis's settings say.
+    max_examples: how many source cases to draw. By default, what Hypothesis's settings say.
     max_calls: the most calls that one check makes, with shrinking and explaining.
     seed: makes a run repeat exactly. Saved failures are then neither read nor written.
     timeout: seconds that one call may take. Calls then run in a worker process.
@@ -34,11 +34,11 @@ class Engine(Options):
     batch: the subject takes a list per argument, of up to this many items, and returns
         one output per item.
     concurrency: how many calls of an async subject may be under way at once.
-    invalid: exceptions that mean invalid input. A source that raises one is skipped.
+    invalid: exceptions that mean invalid input. A source case that raises one is skipped.
     uncopied: arguments to pass as they are. All others are copied for each call.
     shrink_calls: how many calls shrinking one failure may make.
     survey: keep sampling after a violation, and fill `Verdict.survey`.
-    seconds: search for this long, guided by the branches that each source reaches.
+    seconds: search for this long, guided by the branches that each source case reaches.
     reset: the subject keeps state, and this function clears it. It runs before each trial.
     """
 

@@ -1,4 +1,4 @@
-"""Try the sources that Hypothesis draws."""
+"""Try the source cases that Hypothesis draws."""
 
 from __future__ import annotations
 

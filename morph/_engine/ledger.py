@@ -58,7 +58,7 @@ class Job:
     sources: list[Source]
     drawn: dict[str, Any] | Failure
     drawn_choices: Choices = ()
-    # Its place in the data set: -1 for a generated source, `None` for one never to be saved.
+    # Its place in the data set: -1 for a generated case, `None` for one never to be saved.
     place: int | None = -1
     # What the global random generators were seeded with.
     entropy: int = 0
@@ -320,14 +320,14 @@ class Ledger:
             return cause
         if not self._has_differed:
             return (
-                "no follow-up ever differed from its source. If this checks determinism, "
+                "no follow-up ever differed from its source case. If this checks determinism, "
                 "say so with Relation(..., repeats=True)."
             )
         return None
 
 
 def _is_source_crash(trial: Trial) -> bool:
-    """Return whether a source raised. A time-out is left out, since more of them cost too much."""
+    """Return whether a source case raised. A time-out is left out: more would cost too much."""
     errors = [run.error for run in trial.runs[: trial.sources]]
     is_raised = trial.status is Status.crashed and not isinstance(trial.error, Lost)
     return is_raised and any(error is trial.error for error in errors)
@@ -354,7 +354,7 @@ def _joined(conclusions: list[Comparison]) -> Comparison | None:
 
 
 def differs(source: Run, follow_up: Run) -> bool:
-    """Return whether a follow-up is another call than its source, as a subject could tell."""
+    """Return whether a subject could tell a follow-up from its source case."""
     if follow_up._case.subject is not None:
         return True
     before = {**source._case._fixed, **source.inputs}

@@ -1,4 +1,4 @@
-"""Try the sources that are known beforehand: examples, data sets and saved failures."""
+"""Try the source cases that are known beforehand: examples, data sets and saved failures."""
 
 from __future__ import annotations
 

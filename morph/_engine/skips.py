@@ -71,7 +71,7 @@ class Skips:
                 count = plural(self.counts[reason], "failed trial")
                 yield f"Set aside {count}, because {reason}. The largest: {text}"
         skipped = Counter({why: n for why, n in self.counts.items() if why not in self._largest})
-        # A few sources that a relation cannot change are part of any ordinary pass.
+        # A few source cases that a relation cannot change are part of any ordinary pass.
         if checked and (skipped.keys() - self._routine or skipped.total() > checked):
             drawn = plural(self.counts.total() + checked, "trial")
             yield f"Skipped {skipped.total():,} of {drawn}: {_listed(skipped)}."

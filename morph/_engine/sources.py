@@ -84,7 +84,7 @@ class _Part:
 def _listed(source: Each) -> Sequence[Any]:
     if not isinstance(source.items, Collection) or not len(source.items):
         raise UsageError(
-            "in draw=, each() takes a list of one or more values, read for every source."
+            "in draw=, each() takes a list of one or more values, read for every source case."
         )
     return source.items if isinstance(source.items, Sequence) else list(source.items)
 
@@ -102,7 +102,7 @@ def each(items: Iterable[Any]) -> Any:
     """A source that gives every item once, in place of a strategy. `items` may be lazy.
 
     With `rows = each(data)`, the sources `rows["text"]` and `rows["topic"]` go in step.
-    In a relation's `draw`, every item is tried on every source.
+    In a relation's `draw`, every item is tried on every source case.
     """
     if isinstance(items, st.SearchStrategy):
         raise UsageError(f"each() takes items, but got the strategy {items!r}. Pass that as it is.")

@@ -125,7 +125,7 @@ class _Sampler(Policy):
 
     def conclude(self) -> Comparison:
         if not self._has_differed:
-            raise Skip("no follow-up ever differed from its source, except by chance")
+            raise Skip("no follow-up ever differed from its source case, except by chance")
         return Comparison(True, f"in distribution; false-alarm budget {percent(self._budget)}")
 
     def _judge(self, sources: Sequence[Run], drawn: dict[str, Any], random: Random) -> Asking:
