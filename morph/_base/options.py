@@ -19,9 +19,13 @@ def refusal(owner: str, option: str, wanted: str, value: object) -> UsageError:
     return UsageError(f"{owner}({option}=...) must be {wanted}, not {_BRIEF.repr(value)}.")
 
 
-def whole_number(owner: str, option: str, value: Any, least: int | None = None) -> int:
-    """Accept an integer that is no bool and, if `least` is given, not below it."""
+def whole_number(
+    owner: str, option: str, value: Any, least: int | None = None, most: int | None = None
+) -> int:
+    """Accept an integer that is no bool: any, one from `least` on, or one up to `most` too."""
     is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if most is not None and not (is_whole and least <= value <= most):
+        raise refusal(owner, option, f"a whole number from {least} to {most}", value)
     if not is_whole or (least is not None and value < least):
         wanted = "a whole number" if least is None else f"a whole number of at least {least}"
         raise refusal(owner, option, wanted, value)

@@ -190,9 +190,7 @@ def _within(name: str, rel: Any, abs: Any, *, sign: int) -> NamedComparator:
     given = {key: value for key, value in (("rel", rel), ("abs", abs)) if value is not None}
     for key, value in given.items():
         if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-            raise UsageError(
-                f"{name}({key}=...) must be a finite number of at least 0, not {describe(value)}."
-            )
+            raise refusal(name, key, "a finite number of at least 0", value)
     bounds = {key: float(value) for key, value in given.items()}
     tolerance = Tolerance(bounds.get("rel"), bounds.get("abs"), sign)
     text = f"{name}({', '.join(f'{key}={value!r}' for key, value in given.items())})"

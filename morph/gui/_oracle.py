@@ -12,6 +12,7 @@ import attrs
 
 from morph import Comparison, UsageError, equal
 from morph.extend import HOLDS, Comparator, as_comparison, options, tolerance_of
+from morph.extend.options import refusal
 from morph.extend.text import describe
 from morph.gui._state import Selector, State, Trace, selectors, selects
 
@@ -63,10 +64,7 @@ def _frequency(when: Any) -> str | tuple[int, ...]:
         return when
     numbers = list(when) if isinstance(when, Iterable) and not isinstance(when, str) else [when]
     if not numbers or not all(type(number) is int and number >= 0 for number in numbers):
-        raise UsageError(
-            f'Oracle(when=...) takes "each", "last" or event numbers such as [1, 5], '
-            f"not {describe(when)}."
-        )
+        raise refusal("Oracle", "when", '"each", "last" or event numbers such as [1, 5]', when)
     return tuple(sorted(set(numbers)))
 
 
@@ -92,17 +90,13 @@ class Oracle:
     def __attrs_post_init__(self) -> None:
         for option, value in (("scope", self.scope), ("stored", self.stored)):
             if not callable(value) and value not in LEVELS:
-                raise UsageError(
-                    f"Oracle({option}=...) takes one of {LEVELS} or a function of a widget and "
-                    f"a property, not {describe(value)}."
-                )
+                wanted = f"one of {LEVELS} or a function of a widget and a property"
+                raise refusal("Oracle", option, wanted, value)
         if self.active not in ("after", "event"):
-            raise UsageError(f'Oracle(active=...) is "after" or "event", not {self.active!r}.')
+            raise refusal("Oracle", "active", '"after" or "event"', self.active)
         if not isinstance(self.by, Mapping):
-            raise UsageError(
-                'Oracle(by=...) takes comparators by property, such as {"value": '
-                f"morph.close(abs=0.1)}}, not {describe(self.by)}."
-            )
+            wanted = 'comparators by property, such as {"value": morph.close(abs=0.1)}'
+            raise refusal("Oracle", "by", wanted, self.by)
         selectors(list(self.by), "by")
         for comparator in self.by.values():
             options.comparator("Oracle", comparator)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from morph import Case, Comparison, Run, UsageError
 from morph.exhibits import Table
 from morph.extend import Skip
+from morph.extend.options import refusal, whole_number
 from morph.extend.text import describe
 from morph.extend.values import declared_fields
 
@@ -33,10 +34,7 @@ def at_least(owner: str, option: str, value: Any, least: float, *, strictly: boo
     number = float(value) if isinstance(value, Real) else math.nan
     if not least <= number < math.inf or (strictly and number == least):
         bound = "above" if strictly else "of at least"
-        raise UsageError(
-            f"{owner}({option}=...) must be a finite number {bound} {least:g}, "
-            f"not {describe(value)}."
-        )
+        raise refusal(owner, option, f"a finite number {bound} {least:g}", value)
     return number
 
 
@@ -57,17 +55,11 @@ class Ladder:
                 f'{self.owner}() takes the name of the mesh size, as in {self.owner}("n"), '
                 f"but got {describe(self.arguments)}. Options go by keyword."
             )
-        if not isinstance(self.levels, Integral) or not 3 <= self.levels <= MOST_LEVELS:
-            raise UsageError(
-                f"{self.owner}(levels=...) must be a count of meshes from 3 to {MOST_LEVELS}, "
-                f"not {describe(self.levels)}."
-            )
+        whole_number(self.owner, "levels", self.levels, 3, MOST_LEVELS)
         at_least(self.owner, "factor", self.factor, 1, strictly=True)
         for option in ("refine", "view"):
             if (value := getattr(self, option)) is not None and not callable(value):
-                raise UsageError(
-                    f"{self.owner}({option}=...) must be a function, not {describe(value)}."
-                )
+                raise refusal(self.owner, option, "a function", value)
 
     def follow(self, source: Run, /) -> list[Case]:
         sizes = {name: self._sizes(name, source[name]) for name in self.arguments}

@@ -85,11 +85,7 @@ class Interface(scripts.Scripted):
         by: Any,
         remark: str = "",
     ) -> None:
-        if type(vocabulary.max_steps) is not int or not 0 < vocabulary.max_steps <= _MOST_STEPS:
-            raise UsageError(
-                f"max_steps must be a whole number from 1 to {_MOST_STEPS:,}, "
-                f"not {describe(vocabulary.max_steps)}."
-            )
+        options.whole_number("Interface", "max_steps", vocabulary.max_steps, 1, _MOST_STEPS)
         if not vocabulary.observers:
             raise UsageError(
                 f"the interface of {name} has no observer, so it could see no difference. "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from morph import UsageError
+from morph.extend.options import whole_number
 from morph.extend.system import require
 from morph.perception._images import grey, read_image
 
@@ -41,8 +41,7 @@ def connected_components(image: Any) -> float:
 
 def thumbnail(image: Any, *, size: int = 16) -> NDArray[np.float64]:
     """Mean colours on a grid of size x size. Their Euclidean distance runs from 0 to 1."""
-    if type(size) is not int or not 1 <= size <= 1024:
-        raise UsageError(f"size must be a whole number from 1 to 1024, not {size!r}.")
+    whole_number("thumbnail", "size", size, 1, 1024)
     pillow = require("PIL.Image", extra="perception")
     small = pillow.fromarray(read_image(image)).resize((size, size), pillow.Resampling.BOX)
     return np.asarray(np.asarray(small).ravel() / (255 * size * 3**0.5), float)

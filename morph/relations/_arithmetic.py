@@ -17,8 +17,7 @@ from hypothesis import strategies as st
 
 from morph import Case, Comparison, Relation, Run, UsageError, comparators
 from morph.extend import Asking, Comparator, Skip, extra, values
-from morph.extend.options import comparator
-from morph.extend.text import describe
+from morph.extend.options import comparator, whole_number
 from morph.extend.values import are_equal, is_table
 from morph.relations import _numbers
 from morph.relations._arguments import Columns, checked_columns, kept, selected
@@ -40,8 +39,7 @@ _MOST_OFFSET = {2: 1, 4: 6}
 
 def signed_powers(factory: str, most: int) -> st.SearchStrategy[int]:
     """Evenly spread, where `st.integers` would favour the small ones."""
-    if type(most) is not int or not 1 <= most <= 1000:
-        raise UsageError(f"{factory}(max_power=...) must be from 1 to 1000, not {describe(most)}.")
+    whole_number(factory, "max_power", most, 1, 1000)
     return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
 
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from morph import Case, Relation, Run, UsageError
-from morph.extend import Comparator, Skip
+from morph import Case, Relation, Run
+from morph.extend import Comparator, Skip, options
 from morph.extend.options import comparator
-from morph.extend.text import describe
 from morph.extend.values import as_array, from_array, from_items, is_a, parts, shape
 from morph.relations import _numbers
 from morph.relations._arguments import Columns, checked_columns, refusal, selected
@@ -195,6 +194,4 @@ def _retouched(image: Any, change: Callable[[Any, float], Any]) -> Any:
 
 def _check_amount(factory: str, amount: Any) -> None:
     if not isinstance(amount, Real) or not 0 < float(amount) <= 1:
-        raise UsageError(
-            f"{factory}(amount=...) must be above 0 and at most 1, not {describe(amount)}."
-        )
+        raise options.refusal(factory, "amount", "above 0 and at most 1", amount)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import math
 import pickle
 import time
-from numbers import Real
 from typing import Any
 
 from morph import Relation, UsageError
+from morph.extend.options import seconds
 from morph.extend.system import Child, Died, TimedOut
 from morph.extend.text import describe, shortened
 from morph.symbolic._claims import Invariance
@@ -37,8 +36,7 @@ def derive(
     import sympy
 
     slack = Slack(rel, abs)
-    if not isinstance(timeout, Real) or not 0 < timeout < math.inf:
-        raise UsageError(f"derive(timeout=...) must be some seconds, not {describe(timeout)}.")
+    seconds("derive", "timeout", timeout)
     if isinstance(expression, sympy.Lambda):
         expression = expression.expr
     if not isinstance(expression, sympy.Expr) or expression.is_Matrix:

@@ -113,7 +113,7 @@ def test_inference_names_what_it_left_out():
         (lambda: Interface(list, {"append": numbers}, [len]), "one strategy per argument"),
         (lambda: Interface(list, {"append": [3]}, [len]), "not a strategy"),
         (lambda: Interface(list, ["pop"], []), "no observer"),
-        (lambda: Interface(list, [], [len], max_steps=10**9), "max_steps must be"),
+        (lambda: Interface(list, [], [len], max_steps=10**9), "a whole number from 1 to"),
         (lambda: Interface(list, [], [len], by={"size": morph.equal()}), "names 'size'"),
         (lambda: Interface(lambda size: []), "needs the argument size"),
         (lambda: QUICK.check(Interface(list, [], ["lenght"]), matches(list)), "'lenght'"),
