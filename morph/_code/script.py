@@ -15,6 +15,7 @@ from typing import Any
 
 from morph._code.calls import call_of
 from morph._code.imports import import_block, import_line, import_of, is_private
+from morph._code.recipes import container_code
 from morph._code.strategies import strategy_code
 from morph._code.syntax import call_text, free_names, inlined
 from morph._code.values import Literal, proven_literal
@@ -173,11 +174,8 @@ class Script:
     def _container(self, value: Any) -> str:
         if type(value) is dict:
             pairs = [f"{self.write(key)}: {self.write(item)}" for key, item in value.items()]
-            return "{" + ", ".join(pairs) + "}"
-        items = ", ".join(map(self.write, value))
-        if type(value) is list:
-            return f"[{items}]"
-        return f"({items},)" if len(value) == 1 else f"({items})"
+            return container_code(dict, pairs)
+        return container_code(type(value), list(map(self.write, value)))
 
     def _function(self, function: Any) -> str | None:
         """Return code for a callable that cannot be imported under its own name."""

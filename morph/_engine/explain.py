@@ -15,7 +15,7 @@ import attrs
 from morph._core.comparators import close
 from morph._core.results import Status, Trial
 from morph._engine import internals
-from morph._engine.calling import Lost, skips_the_test
+from morph._engine.calling import Lost
 from morph._engine.conditions import Condition, find_condition
 from morph._engine.corpus import Entry, literals_on
 from morph._engine.coverage import Branch, Line, suspects
@@ -24,7 +24,7 @@ from morph._engine.ledger import Job, Ledger
 from morph._engine.mutating import mutated, probed
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo
-from morph._engine.shrink import kind_of, redraw
+from morph._engine.shrink import kind_of, redraw, trial_of
 from morph._values.constants import constants_of
 from morph._values.copying import fingerprint
 from morph._values.features import Features, features_of
@@ -204,13 +204,8 @@ class _Sampler:
 
     def _try(self, job: Job, *, is_fair: bool) -> bool:
         """Run a trial, keep it if it held or failed as the witness did, and return which."""
-        reseed(job.entropy)
-        try:
-            trial = job.run(self._memo)
-        except BaseException as error:
-            if skips_the_test(error):
-                return False
-            raise
+        if (trial := trial_of(job, self._memo, job.entropy)) is None:
+            return False
         fails = kind_of(trial) == kind_of(self._witness)
         if fails or trial.status is Status.held:
             own = [run._reached for run in trial.runs if run._case.subject is None]

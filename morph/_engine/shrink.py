@@ -49,6 +49,17 @@ def kind_of(trial: Trial) -> tuple[object, str | None]:
     return trial.status, trial.error.kind if trial.error else None
 
 
+def trial_of(job: Job, memo: Memo, entropy: int) -> Trial | None:
+    """Run a job near a failure. Return `None` if it skips the test, which must still fail."""
+    reseed(entropy)
+    try:
+        return job.run(memo)
+    except BaseException as error:
+        if skips_the_test(error):
+            return None
+        raise
+
+
 def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
     """Replace the ledger's failure with the smallest of its kind that the budget allows."""
     assert ledger.failure is not None
@@ -68,16 +79,11 @@ def shrink(plan: Plan, ledger: Ledger, memo: Memo) -> None:
         seconds = time.monotonic() - began[1]
         if cost >= share * plan.options.shrink_calls or seconds > share * _MOST_SECONDS:
             raise Enough
-        reseed(first.entropy)
-        try:
-            trial = job.run(memo)
-        except BaseException as error:
-            if skips_the_test(error):  # for this simpler input, and not for the one that failed
-                return False
-            raise
-        if kind_of(trial) == kind_of(witness):
-            ledger.failure = attrs.evolve(job, place=first.place, entropy=first.entropy), trial
-        return kind_of(trial) == kind_of(witness)
+        trial = trial_of(job, memo, first.entropy)
+        if trial is None or kind_of(trial) != kind_of(witness):
+            return False
+        ledger.failure = attrs.evolve(job, place=first.place, entropy=first.entropy), trial
+        return True
 
     def body(job: Job) -> None:
         if still_fails(job):

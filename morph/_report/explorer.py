@@ -87,11 +87,10 @@ class _Field:
         return _evaluated(self.name, self.box.value, scope)
 
 
-def _text_box(widgets: Any, label: str, text: str, hint: str = "") -> Any:
+def _text_box(widgets: Any, label: str, text: str) -> Any:
     return widgets.Text(
         text,
         description=harmless(label),
-        placeholder=harmless(hint),
         continuous_update=False,
         layout={"width": "98%"},
         style={"description_width": "initial"},

@@ -10,7 +10,7 @@ from typing import Any
 
 import attrs
 
-from morph._core.steps import Step
+from morph._core.steps import Step, timeline
 from morph._report import frames
 from morph._report.limits import bounded
 from morph._values.describe import describe
@@ -57,8 +57,8 @@ def _built_in(value: Any, source: Any, depth: int, *, always: bool) -> list[Exhi
         is_png = value.startswith(b"\x89PNG\r\n")
         return [Picture("", value)] if is_png else [Sound("", value)] if is_wav else []
     if _is_script(value):
-        earlier = _timeline(source) if isinstance(source, list | tuple) else None
-        return [_marked(_timeline(value), earlier)]
+        earlier = timeline("", source) if isinstance(source, list | tuple) else None
+        return [_marked(timeline("", value), earlier)]
     if is_table(value):
         return [frames.excerpt(value, source)]
     if is_a(value, "matplotlib.figure", "Figure"):
@@ -75,10 +75,6 @@ def _is_script(value: Any) -> bool:
     if not isinstance(value, list | tuple):
         return False
     return bool(value) and all(isinstance(step, Step) for step in value)
-
-
-def _timeline(script: Any) -> Timeline:
-    return Timeline("", [describe(step) for step in script])
 
 
 def _marked(exhibit: Exhibit, source: Any) -> Exhibit:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -158,10 +158,7 @@ def table(found: Sequence[Difference], sides: Sequence[str]) -> Table:
 def _contrasted(first: Any, second: Any) -> list[str]:
     """Long values from just before where they part."""
     texts = [repr(first), repr(second)]
-    start = (
-        len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], zip(*texts, strict=False))))
-        - 20
-    )
+    start = len(os.path.commonprefix(texts)) - 20  # noqa: RUF071 (characters are meant)
     if start <= 0 or max(map(len, texts)) <= 100:
         return [text if len(text) <= 100 else f"{text[:100]}…" for text in texts]
     return [f"…{text[start : start + 100]}{'…' * (len(text) > start + 100)}" for text in texts]

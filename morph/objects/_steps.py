@@ -142,14 +142,14 @@ def abridged(parts: list[str]) -> str:
     return "; ".join(parts)
 
 
-def as_call(step: Any, *, quiet: bool = False, observes: bool = False) -> Call:
+def as_call(step: Any, *, quiet: bool = False) -> Call:
     """Return a step that a user wrote as a call of an object's member."""
     if not isinstance(step, Step):
         raise UsageError(
             f"an Interface runs scripts, not {describe(step, 80)}. Leave the source to the "
             "interface, or write one such as lambda it: it.push(1)."
         )
-    return Call(step.name, step.args, named=step.named, quiet=quiet, observes=observes)
+    return Call(step.name, step.args, named=step.named, quiet=quiet)
 
 
 def quietly(steps: Iterable[AnyStep]) -> list[Any]:
