@@ -121,11 +121,8 @@ class Caller:
             self.open()
         if self.batch is not None and type(cases[0]) is not Reset:
             starts = range(0, len(cases), self.batch)
-            return [
-                outcome
-                for at in starts
-                for outcome in self._call_batch(cases[at : at + self.batch])
-            ]
+            batches = [cases[at : at + self.batch] for at in starts]
+            return [outcome for batch in batches for outcome in self._call_batch(batch)]
         if Guard.is_kept_by_kernel:
             return self._call_watched(cases)
         return self._call_each(cases)

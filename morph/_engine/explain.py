@@ -124,9 +124,8 @@ def _confirmed_condition(sampler: _Sampler, witness: Features) -> Condition | No
 
 def _is_confirmed(condition: Condition, trials: Sequence[_Sample]) -> bool:
     def is_right_on(some: Sequence[_Sample], share: float) -> bool:
-        return sum(
-            condition.holds(sample.features) == sample.fails for sample in some
-        ) >= share * len(some)
+        right = sum(condition.holds(sample.features) == sample.fails for sample in some)
+        return right >= share * len(some)
 
     failing = [sample for sample in trials if sample.fails]
     return (

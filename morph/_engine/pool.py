@@ -208,9 +208,8 @@ class Pool:
             return self._news_of_silence(worker, task)
         except Died as death:
             if not task.started:
-                return "unloadable", death.output.rpartition("\n")[
-                    2
-                ] or f"it ended with {death.how}"
+                last_line = death.output.rpartition("\n")[2]
+                return "unloadable", last_line or f"it ended with {death.how}"
             text = f"the subject killed its process ({death.how})"
             return "lost", (None, Lost("ProcessDied", text), None)
         if kind == "stopped":

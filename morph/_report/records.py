@@ -252,10 +252,7 @@ def _to_run(record: Record, source: Record) -> Run:
 
 def _of_value(value: Any) -> Record:
     if isinstance(value, Still):
-        return {
-            "text": value.text,
-            "exhibits": [_of_exhibit(exhibit) for exhibit in value.exhibits],
-        }
+        return {"text": value.text, "exhibits": list(map(_of_exhibit, value.exhibits))}
     return {"value": value}
 
 

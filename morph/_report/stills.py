@@ -77,9 +77,8 @@ def of_trial(trial: Trial) -> Trial:
         runs[index] = Run(Case(inputs, subject=subject), output, _of_failure(run.error))
     comparison = None if trial.comparison is None else of_comparison(trial.comparison)
     if comparison is not None and len(runs) == 2:  # the outputs are side by side already
-        seen = {
-            _media(exhibit) for run in runs for exhibit in getattr(run.output, "exhibits", ())
-        } - {None}
+        shown = [exhibit for run in runs for exhibit in getattr(run.output, "exhibits", ())]
+        seen = set(map(_media, shown)) - {None}
         others = [exhibit for exhibit in comparison.exhibits if _media(exhibit) not in seen]
         comparison = attrs.evolve(comparison, exhibits=others)
     return Trial(

@@ -79,14 +79,10 @@ def _report(report: Report) -> Iterator[Line]:
         yield from _trial(witness)
         yield from _account(verdict)
         if pin := wording.pin(witness):
-            yield (
-                [("  pin its source: ", "dim"), (pin, "")]
-                if len(pin) < WIDTH - 18
-                else [
-                    ("  pin its source:\n    ", "dim"),
-                    (_folded_code(pin), ""),
-                ]
-            )
+            if len(pin) < WIDTH - 18:
+                yield [("  pin its source: ", "dim"), (pin, "")]
+            else:
+                yield [("  pin its source:\n    ", "dim"), (_folded_code(pin), "")]
     if witnesses:
         yield []
         call = f"report[{describe(witnesses[0].relation, 60)}].witness.replay(subject)"

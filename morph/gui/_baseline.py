@@ -168,11 +168,10 @@ def _entries(traces: Iterable[Trace]) -> Iterator[tuple[str, Any]]:
                 yield "  active", state.active
             for difference in differences(before, state):
                 key = [difference.widget, difference.property]
-                yield (
-                    ("  -", key)
-                    if difference.actual is ABSENT
-                    else ("  +", [*key, difference.actual])
-                )
+                if difference.actual is ABSENT:
+                    yield "  -", key
+                else:
+                    yield "  +", [*key, difference.actual]
             before = state
 
 

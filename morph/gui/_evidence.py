@@ -93,8 +93,8 @@ class Coverage:
             remarks.append(f"What varied from run to run was not compared: {pairs}.")
         if self._outside:
             found = _some(
-                f"{widget} {name} ({' or '.join(_contrasted(difference.expected, difference.actual))})"
-                for (widget, name), difference in self._outside.items()
+                f"{widget} {name} ({' or '.join(_contrasted(change.expected, change.actual))})"
+                for (widget, name), change in self._outside.items()
             )
             remarks.append(f'These differed outside the default view (see view="all"): {found}.')
         return Comparison(True, "\n".join(lines), remarks=remarks)

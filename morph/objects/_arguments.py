@@ -59,10 +59,8 @@ class Domain:
         elif type(value) is str:
             near = [value[: len(value) // 2], value[len(value) // 2 :], value[1:], value[:-1]]
         found = [*self.samples[:3], *itertools.islice(unused, 1), *filter(self.admits, near)]
-        by_text, own = (
-            {describe(candidate): candidate for candidate in found},
-            simplicity(describe(value)),
-        )
+        by_text = {describe(candidate): candidate for candidate in found}
+        own = simplicity(describe(value))
         return [candidate for text, candidate in by_text.items() if simplicity(text) < own]
 
     @functools.cached_property

@@ -246,9 +246,8 @@ def _starting(start: Any) -> tuple[Callable[..., Any], tuple[Domain, ...]]:
     keywords = tuple(
         parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY
     )
-    return Guessed(start, keywords), tuple(
-        Domain(strategy, name_of(start)) for strategy in strategies
-    )
+    domains = tuple(Domain(strategy, name_of(start)) for strategy in strategies)
+    return Guessed(start, keywords), domains
 
 
 def _sample(factory: Callable[..., Any], domains: Sequence[Domain]) -> Any:

@@ -136,11 +136,9 @@ def is_finite(value: Any) -> bool:
 
 
 def _numbers(values: NDArray[Any]) -> str:
-    return (
-        " ".join(f"{number:.4g}" for number in values)
-        if len(values) <= 6
-        else f"{len(values)} values"
-    )
+    if len(values) > 6:
+        return f"{len(values)} values"
+    return " ".join(f"{number:.4g}" for number in values)
 
 
 def _vector(value: Any) -> NDArray[np.float64]:

@@ -141,10 +141,8 @@ class Oracle:
         )
 
     def _nearest(self, baselines: Sequence[Sample], output: Sample) -> Measurement:
-        return min(
-            (self._measure(baseline, output) for baseline in baselines),
-            key=lambda measured: measured.distance,
-        )
+        measures = [self._measure(baseline, output) for baseline in baselines]
+        return min(measures, key=lambda measure: measure.distance)
 
     def _measure(self, baseline: Sample, output: Sample) -> Measurement:
         vectors = []

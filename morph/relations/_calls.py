@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -146,8 +146,8 @@ class _Match(Expectation):
                 if name in other.changed:
                     active, idle = idle, active
                 text = (
-                    f"the {active} changed {name} to {describe(left, 120)}, and the {idle} did not. "
-                    f"If that is no part of the result, let the {active} work on a copy"
+                    f"the {active} changed {name} to {describe(left, 120)}, and the {idle} did "
+                    f"not. If that is no part of the result, let the {active} work on a copy"
                 )
                 return Comparison(False, text)
             if not (result := judge.compared(runs, own.changed[name], left, is_strict=False)):
@@ -330,13 +330,8 @@ def _has_output(argument: str) -> Callable[[Run], bool]:
 
 
 def _first_parameter(decode: Callable[..., Any]) -> str:
-    try:
-        parameters: Mapping[str, inspect.Parameter] = signature_of(decode).parameters
-    except (TypeError, ValueError):
-        parameters = {}
-    named = (
-        name
-        for name, parameter in parameters.items()
-        if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD
-    )
-    return next(named, "encoded")
+    with suppress(TypeError, ValueError):  # some built-in functions have no signature
+        for name, parameter in signature_of(decode).parameters.items():
+            if parameter.kind <= parameter.POSITIONAL_OR_KEYWORD:
+                return name
+    return "encoded"

@@ -99,7 +99,8 @@ class Law(Policy):
     def relation(self, name: str | None, draw: Draw | None) -> Relation:
         """Return the relation that states this law, once its parts are checked."""
         if name is None:
-            name = f"{self.kind}({', '.join(shortened(_text(sequence), 60) for sequence in self.sequences)})"
+            texts = (shortened(_text(sequence), 60) for sequence in self.sequences)
+            name = f"{self.kind}({', '.join(texts)})"
         checked_comparator(self.kind, self.by)
         for part in (*self.sequences, *([] if self.when is None else [self.when])):
             if callable(part):
@@ -214,10 +215,7 @@ def _require_drawn(name: str, function: Callable[..., Any], draw: Any) -> None:
 def _named_by(function: Any, drawn: Mapping[str, Any]) -> dict[str, Any]:
     """Return copies of the drawn parameters that a function takes."""
     parameters = _parameters(function)
-    takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    names = (
-        drawn
-        if takes_all
-        else [parameter.name for parameter in parameters if parameter.name in drawn]
-    )
+    names = [parameter.name for parameter in parameters if parameter.name in drawn]
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        names = list(drawn)
     return {name: copied(drawn[name]) for name in names}

@@ -230,9 +230,8 @@ def _label_candidates(
             lead = {
                 label: (n - less[label]) / math.sqrt(n + less[label]) for label, n in more.items()
             }
-            ranked = sorted(
-                (label for label in lead if lead[label] > 0), key=lambda label: -lead[label]
-            )
+            ahead = [label for label in lead if lead[label] > 0]
+            ranked = sorted(ahead, key=lambda label: -lead[label])
             for size in {1, len(ranked)} if ranked else ():
                 candidate = Candidate(Among(group, tuple(ranked[:size])), direction, 0)
                 score = float(_scores(candidate.excess(first, second)))
