@@ -70,7 +70,7 @@ def test_tolerances_and_ranges(by, actual, holds):
     ("misuse", "message"),
     [
         (lambda: gui.Oracle(scope="all", stored="active"), "needs more information"),
-        (lambda: gui.Oracle(scope="window"), "takes one of"),
+        (lambda: gui.Oracle(scope="window"), "must be one of"),
         (lambda: gui.Oracle(when="always"), "event numbers"),
         (lambda: gui.Oracle(when=[]), "event numbers"),
         (lambda: gui.Oracle(by={"text": morph.close}), "Call it"),
