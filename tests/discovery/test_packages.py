@@ -473,3 +473,15 @@ def test_one_fault_is_one_finding_and_a_base_class_may_be_incomplete(write):
     write("holders.py", HOLDERS)
     (finding,) = searched("holders").findings
     assert {finding.subject, *finding.also} == {"holders.Token", "holders.Rule"}
+
+
+def test_items_keep_the_types_that_the_examples_give_them(write, monkeypatch):
+    monkeypatch.setattr("morph._discovery.scan.ENOUGH", 600)
+    write(
+        "commas.py",
+        "def encode(numbers):\n"
+        "    '>>> encode([1, 2, 30])'\n"
+        "    return ','.join(map(str, numbers))\n"
+        "def decode(text): return [int(part) for part in text.split(',') if part]\n",
+    )
+    assert not searched("commas:encode").findings

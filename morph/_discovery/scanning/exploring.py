@@ -19,6 +19,7 @@ from morph._discovery.scanning.state import LawState
 from morph._probe.exploring import Explorer, Result, types_of
 from morph._probe.mutations import Mutations
 from morph._probe.observing import origin_of
+from morph._probe.recipes import walk
 from morph._probe.subjects import Subject
 from morph._process.forks import Guard, TimeIsUp, attempt
 from morph._values.constants import constants_of
@@ -32,6 +33,10 @@ SLOW = 0.1  # seconds
 _HOPELESS = 15  # trials without a pass, after which a law that must usually hold is dropped
 
 Owed = tuple[str, Law]  # a law, after the name of the subject that owes it
+
+
+def _kinds(call: Call) -> set[type]:
+    return set(map(type, walk(call)))
 
 
 class LawExplorer(Explorer[LawState]):
@@ -91,9 +96,11 @@ class LawExplorer(Explorer[LawState]):
 
     def next_call(self) -> tuple[Call, bool]:
         if self.random.random() < _BOLD_SHARE:
-            call = self._mutations.mutated(self.random.choice(self.state.corpus))
-            # A value of another type would make most failures the caller's fault.
-            if self.calls.is_within_limits(call) and types_of(call) in self.state.accepted:
+            parent = self.random.choice(self.state.corpus)
+            call = self._mutations.mutated(parent)
+            # A value of another type, at any depth, would make most failures the caller's fault.
+            is_alike = types_of(call) in self.state.accepted and _kinds(call) <= _kinds(parent)
+            if is_alike and self.calls.is_within_limits(call):
                 return call, False
         return super().next_call()
 
