@@ -26,6 +26,7 @@ from morph._values.features import Features, features_of
 
 _MOST_CPU_SECONDS = 3
 _TRIALS = 400
+_REPEATS = 20  # of a shrunk witness, since shrinking tries so many that one fails by chance
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
 _RARE = 0.03
@@ -64,7 +65,7 @@ class Judge:
             return None
         check = self._shrunk(check)
         outcome = explorer.outcome(check)
-        if outcome.holds is not False:
+        if outcome.holds is not False or not self._fails(check, _REPEATS):
             return None
         trials = list(self._trials(check))
         condition = confirmed_condition([(not one.holds, one.features) for one in trials])
@@ -128,13 +129,13 @@ class Judge:
             return None
         return replace(check, call=call, view=result.view)
 
-    def _fails(self, check: Check) -> bool:
-        """Return whether a check fails twice alike, so not by chance, the time or an address."""
+    def _fails(self, check: Check, repeats: int = 3) -> bool:
+        """Return whether a check keeps failing alike, so not by chance, the time or an address."""
         first = self._explorer.outcome(check)
         if first.holds is not False:
             return False
-        kept = [attempt(lambda: evaluated(check.call), 1) for _ in range(3)]  # takes up addresses
-        for _ in kept:
+        _kept = [attempt(lambda: evaluated(check.call), 1) for _ in range(3)]  # takes up addresses
+        for _ in range(repeats):
             again = self._explorer.outcome(check)
             sides = [Side("", [run.expected, run.actual]) for run in (first, again)]
             claim, error = attempt(functools.partial(false_claim, *sides), 1)
