@@ -14,6 +14,7 @@ _FIRST_SLICE = 0.05  # seconds
 _SLICE = 0.17
 _FORK = 0.015  # what a slice costs beside its calls
 _MOST_CONSTANTS = 50
+_MOST_WAYS_IN = 8
 _ENOUGH = 500  # calls without a new branch, after which a subject's claim halves
 
 
@@ -48,6 +49,11 @@ class Entry:
     def is_maker(self) -> bool:
         """Whether it may well give objects that other subjects need."""
         return self.is_class or (self.has_examples and not self.is_method)
+
+    @property
+    def standing(self) -> float:
+        """Its weight as something that users are meant to call, with the input that they have."""
+        return (1 if self.is_exported else 0.2) * (2 if self.has_examples else 1)
 
     def distance_to(self, change: Change) -> int | None:
         """Return how many calls lie between this subject and a change, going by names alone."""
@@ -96,7 +102,8 @@ class Schedule:
         """Return the weight of each subject that can have a turn."""
         entries = list(filter(self._can_start, self.entries.values()))
         claims, lost = self._claims(entries, wants)
-        spare = lost / 2 + (sum(claims.values()) or 1.0) * (0.05 if self._is_aimed else 0.7)
+        total = sum(claims.values())
+        spare = lost / 2 + (total or 1.0) * (0.05 if self._is_aimed else 0.7)
         families: defaultdict[str, float] = defaultdict(float)
         waiting = 0.0  # the claim of subjects that have found no input yet
         for entry, claim in claims.items():
@@ -106,6 +113,9 @@ class Schedule:
                 waiting += claim / entry.slices**2
         makers = [entry for entry in entries if entry.is_maker and not entry.slices]
         sizes = Counter(entry.family for entry in entries)
+        ways_in = _ways_in([entry for entry in entries if entry.is_chosen], wants)
+        for entry, share in ways_in.items():
+            claims[entry] += total * share
         weights = {}
         for entry in entries:
             weight = spare / len(entries) * (1 if entry.is_chosen else 0.1)
@@ -120,7 +130,7 @@ class Schedule:
             if entry in makers:
                 weight += waiting / len(makers)
             if entry.problem and entry.slices:
-                weight /= entry.slices**2
+                weight /= entry.slices ** (1 if entry.reached else 2)
             weights[entry] = weight / (1 + entry.idle / _ENOUGH)
         return weights
 
@@ -161,6 +171,23 @@ class Schedule:
         return list(dict.fromkeys(in_turns))[:_MOST_CONSTANTS]
 
 
+def _ways_in(entries: Sequence[Entry], wants: Sequence[float]) -> dict[Entry, float]:
+    """Return a few subjects that reach most of the changes together, each with its share of them.
+
+    In a large change these are the main ways into the package, where a regression hurts most.
+    """
+    left = set(range(len(wants)))
+    shares = {}
+    for _ in range(_MOST_WAYS_IN):
+        gains = {entry: sum(wants[at] for at in entry.reached & left) for entry in entries}
+        best = max(entries, key=lambda entry: gains[entry] * entry.standing, default=None)
+        if best is None or not gains[best]:
+            break
+        shares[best] = min(1.5 * gains[best] * min(best.standing, 1) / sum(wants), 0.8)
+        left -= best.reached
+    return shares
+
+
 def _distances(entries: Sequence[Entry], change: Change) -> dict[Entry, int]:
     """Return the subjects that may lead to a change, with how much further each is than needed."""
     found = {entry: steps for entry in entries if (steps := entry.distance_to(change)) is not None}
@@ -176,5 +203,4 @@ def _nearness(entry: Entry, group: Sequence[int], distance: int | None) -> float
     if reached := len(entry.reached.intersection(group)):
         # A subject that reaches more of a definition has more say in what that is given.
         nearness = (by_name + 0.05) * (1 + 4 * (reached / len(group)) ** 2) / 2
-    # What users are meant to call is given the input that users have.
-    return nearness * (1 if entry.is_exported else 0.2) * (2 if entry.has_examples else 1)
+    return nearness * entry.standing

@@ -29,6 +29,7 @@ from morph._values.describe import shortened
 
 _ROUND = 0.55  # seconds in which each side explores
 _MIXED = 40  # calls of different subjects in one process
+_QUICK = 0.01  # seconds a call. A slower subject is not mixed with others.
 _MOST_INNER = 30
 _STEADY = 100  # repeated calls, after which a subject's differences are taken at first sight
 _AFTER_LAST_CAUSE = 2.0  # seconds of search once every change has shown a difference
@@ -156,6 +157,7 @@ class Comparison:
         for turn in answer["turns"]:
             entry = schedule.entries[turn["name"]]
             entry.slices += 1
+            is_quick = turn["spent"] - entry.spent < _QUICK * len(turn["records"])
             entry.spent, entry.idle = turn["spent"], turn["idle"]
             entry.problem, entry.is_stopped = turn["problem"], turn["is_stopped"]
             records = [Record(*record) for record in turn["records"]]
@@ -164,7 +166,7 @@ class Comparison:
                 made.entry.reached.update(made.record.reached)
             if batch and entry.is_chosen:
                 batches.append(batch)
-                if not entry.is_stopped and not entry.problem:
+                if is_quick and not entry.is_stopped and not entry.problem:
                     self._ordinary[entry.title] = self._random.choices(batch, k=5)
         return batches
 
