@@ -54,7 +54,8 @@ def public_names(package: Package) -> Iterator[Name]:
         if has_front and module is not front:  # its constants serve its own code
             own = set()
         constants = [name for name in own if _is_plain(vars(module).get(name, module))]
-        for name in getattr(module, "__all__", None) or [*callables, *sorted(constants)]:
+        offered = getattr(module, "__all__", None) or sorted(constants)
+        for name in dict.fromkeys([*callables, *offered]):
             if name.startswith("_") or _VERSION_NAME.fullmatch(name):
                 continue
             yield module.__name__, name

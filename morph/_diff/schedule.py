@@ -86,7 +86,7 @@ class Schedule:
     ) -> list[tuple[str, float, list[Constant]]]:
         """Return slices for about so long. `wants` says how much each change needs more calls."""
         weights = self._weights(wants)
-        costs = {entry: entry.spent + _FORK * 2 ** min(entry.slices, 3) for entry in weights}
+        costs = {entry: entry.spent + _FORK * min(3 + 2 * entry.slices, 8) for entry in weights}
         slices = []
         while seconds > 0 and weights:
             entry = min(weights, key=lambda other: costs[other] / weights[other])

@@ -9,7 +9,7 @@ import inspect
 import pkgutil
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -156,13 +156,23 @@ class Lister:
 def public_callables(path: str, package: Package) -> Iterator[tuple[str, Any]]:
     """Yield the functions and classes that a loaded module offers as its own, with their names."""
     module = sys.modules[path]
-    listed = None
+    listed: Sequence[str] = ()
     with contextlib.suppress(Exception):  # the module's `__getattr__` may raise anything
-        listed = module.__all__
-    for name in listed or [name for name in vars(module) if not name.startswith("_")]:
+        listed = tuple(module.__all__)
+    # An `__all__` that names only submodules or constants does not hide the module's functions.
+    public = [name for name in vars(module) if not name.startswith("_")]
+    yield from _callables(path, listed, True, package) or _callables(path, public, False, package)
+
+
+def _callables(
+    path: str, names: Sequence[str], is_listed: bool, package: Package
+) -> list[tuple[str, Any]]:
+    found = []
+    for name in names:
         with contextlib.suppress(Exception):  # a lazy name or a proxy may raise when it is touched
-            if _is_subject(thing := getattr(module, name), path, bool(listed), package):
-                yield name, thing
+            if _is_subject(thing := getattr(sys.modules[path], name), path, is_listed, package):
+                found.append((name, thing))
+    return found
 
 
 def _is_subject(thing: object, path: str, is_listed: bool, package: Package) -> bool:

@@ -196,6 +196,14 @@ def test_a_module_that_no_longer_imports_is_a_finding(target, project, capsys):
     assert re.search("shop.rules is broken: .* SyntaxError", capsys.readouterr().out)
 
 
+def test_a_list_of_submodules_hides_no_function(project, capsys):
+    source = "__all__ = ['rules']\ndef points(spent: int): return spent * {2|3}\n"
+    project.write("shop/rules.py", "")
+    project.commit("shop/__init__.py", version(source, 1))
+    project.write("shop/__init__.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=1"]) == 1
+
+
 def test_an_import_that_the_guard_stops_is_no_finding(project, capsys):
     project.commit("shop.py", "")
     project.write("shop.py", "open(__file__ + '.log', 'w')\n")
