@@ -88,7 +88,7 @@ def _compare(options: argparse.Namespace) -> int:
     _say_table([shares.columns, *shares.rows])
     if options.picture and not comparison:
         # The last two pictures are the baseline and the output.
-        marked = [one for one in comparison.exhibits if isinstance(one, Picture)][:-2]
+        marked = [exhibit for exhibit in comparison.exhibits if isinstance(exhibit, Picture)][:-2]
         if marked:
             write_file(options.picture, marked[0].png)
         _say(f"wrote {options.picture}" if marked else "no picture: no extractor marked anything")
@@ -107,15 +107,17 @@ def _plugins(options: argparse.Namespace) -> int:
     plugins = installed()
     for kind, (title, shared) in sections.items():
         _say(title)
-        for plugin in (one for one in plugins if one.kind == kind):
+        for plugin in (found for found in plugins if found.kind == kind):
             try:
                 function = plugin.load()
             except UsageError as error:
                 _say(f"  {plugin.name}\n      {error}")
                 continue
             own = [
-                one.name if one.default is one.empty else f"{one.name} = {one.default!r}"
-                for one in parameters(function) or ()
+                parameter.name
+                if parameter.default is parameter.empty
+                else f"{parameter.name} = {parameter.default!r}"
+                for parameter in parameters(function) or ()
             ]
             settings = f" {{{'  '.join([*shared, *own])}}}" if shared else ""
             origin = "" if plugin.package == "morph" else f"  (from {plugin.package})"
@@ -147,11 +149,14 @@ def _calibrate(options: argparse.Namespace) -> int:
     def baselines_of(sample: Path) -> list[Path]:
         if not Path(options.baseline).is_dir():
             return baselines
-        if namesakes := [one for one in baselines if one.stem == sample.stem]:
+        if namesakes := [file for file in baselines if file.stem == sample.stem]:
             return [*namesakes, *map(Path, options.also)]
         raise UsageError(f"{sample}: {options.baseline} has no baseline named {sample.stem}.")
 
-    pairs = {kind: [(baselines_of(one), one) for one in paths] for kind, paths in samples.items()}
+    pairs = {
+        kind: [(baselines_of(sample), sample) for sample in paths]
+        for kind, paths in samples.items()
+    }
     result = calibrate(oracle, **pairs)
     notes = "".join(f"# {line}\n" for line in repr(result).splitlines())
     write_file(options.out, (notes + result.oracle.description).encode())
@@ -170,8 +175,10 @@ def _files(names: Sequence[str]) -> list[Path]:
         if not path.is_dir():
             found.append(path)
             continue
-        inside = [one for one in sorted(path.iterdir()) if one.is_file()]
-        inside = [one for one in inside if one.name[0] != "." and one.name.lower() not in _LITTER]
+        inside = [file for file in sorted(path.iterdir()) if file.is_file()]
+        inside = [
+            file for file in inside if file.name[0] != "." and file.name.lower() not in _LITTER
+        ]
         if not inside:
             raise UsageError(f"{path}: has no files.")
         found += inside
@@ -179,7 +186,7 @@ def _files(names: Sequence[str]) -> list[Path]:
 
 
 def _refuse_overwriting(target: str, inputs: Sequence[str | Path]) -> None:
-    if Path(target).resolve() in (Path(one).resolve() for one in inputs):
+    if Path(target).resolve() in (Path(given).resolve() for given in inputs):
         raise UsageError(f"{target}: is one of the inputs. Choose another file to write.")
 
 

@@ -107,7 +107,7 @@ class Evidence:
         )
         if key in kept:
             kept[key] = max(kept[key], candidate, key=lambda rival: rival.promise)
-        elif len(kept) < _MOST_KEPT or any(self._differing[label][n] == 1 for n in key[1]):
+        elif len(kept) < _MOST_KEPT or any(self._differing[label][at] == 1 for at in key[1]):
             kept[key] = candidate
 
     def blame(self, candidate: Candidate) -> int | None:

@@ -80,7 +80,9 @@ class _Sample:
 
     def may_be_weights(self, name: str) -> bool:
         numbers = _numbers.flat([run[name] for run in self.runs])
-        return bool(numbers) and all(type(one) is int and 0 <= one <= 1000 for one in numbers)
+        return bool(numbers) and all(
+            type(number) is int and 0 <= number <= 1000 for number in numbers
+        )
 
     def are_alike(self, first: str, second: str) -> bool:
         return self.most(lambda run: _kind(run[first]) == _kind(run[second]))

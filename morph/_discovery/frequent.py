@@ -30,8 +30,8 @@ class Pattern:
         if self.wants_more():
             source = trial.runs[0]
             self._trials.append((not trial.holds, features_of(source.inputs)))
-            lists = (one for one in source.inputs.values() if isinstance(one, Sized))
-            if trial.holds and any(len(one) > 2 for one in lists):
+            lists = (value for value in source.inputs.values() if isinstance(value, Sized))
+            if trial.holds and any(len(items) > 2 for items in lists):
                 self._results.add(describe(source.output, 100))
 
     def wants_more(self) -> bool:

@@ -22,7 +22,10 @@ from morph._engine.callee import Callee
 def with_inferred(subject: Callee, sources: Mapping[str, Any]) -> dict[str, Any]:
     """The sources, and one for each argument that has examples or a hint."""
     own = subject.domain.sources()
-    wanted = [*subject.missing({**own, **sources}), *(n for n in sources if sources[n] is ...)]
+    wanted = [
+        *subject.missing({**own, **sources}),
+        *(name for name in sources if sources[name] is ...),
+    ]
     inferred = {}
     for name in wanted:
         try:

@@ -135,7 +135,10 @@ class Discovery(Report):
     def _rest(self) -> Iterator[Line]:
         apart = {*self.near_misses, *self._undecided}
         for title, names in (
-            ("Do not apply: these failed often", [n for n in self if not (self[n] or n in apart)]),
+            (
+                "Do not apply: these failed often",
+                [name for name in self if not (self[name] or name in apart)],
+            ),
             ("Undecided: too few sources suited these", self._undecided),
         ):
             if names:
@@ -152,7 +155,7 @@ def _notes(findings: Findings, determinism: Verdict) -> Iterator[str]:
         yield UNCONFINED
     for kind, count in findings.raised.items():
         run = findings.examples_of_raising[kind]
-        inputs = ", ".join(f"{name}={describe(one, 80)}" for name, one in run.inputs.items())
+        inputs = ", ".join(f"{name}={describe(value, 80)}" for name, value in run.inputs.items())
         yield (
             f"{count:,} of {plural(findings.count, 'source')} raised and "
             f"{'was' if count == 1 else 'were'} skipped, such as {inputs}: "

@@ -60,17 +60,17 @@ def discover_here(
             "laws of morph.scripts."
         )
     sources = {
-        name: Each(list(itertools.islice(one.items, engine.max_examples or _SOURCES)))
-        if isinstance(one, Each)
-        else one
-        for name, one in with_inferred(tested, sources).items()
+        name: Each(list(itertools.islice(source.items, engine.max_examples or _SOURCES)))
+        if isinstance(source, Each)
+        else source
+        for name, source in with_inferred(tested, sources).items()
     }
     # Nothing says what input is valid, so a source that raises is set aside, and counted.
     options = attrs.evolve(engine, invalid=(Exception,), survey=True, shrink_calls=0)
     sample, seed = _sample(tested, sources, options)
-    tried = {one.relation.name: one for one in candidates(sample)}
+    tried = {candidate.relation.name: candidate for candidate in candidates(sample)}
     options = attrs.evolve(options, max_examples=engine.max_examples or _SOURCES, seed=seed)
-    guarded = [_guarded(one.relation, sample) for one in tried.values()]
+    guarded = [_guarded(candidate.relation, sample) for candidate in tried.values()]
     # Steering towards large residuals would bias the rates.
     unguided = settings(phases=[Phase.generate, Phase.shrink])
     plan = make_plan(tested, guarded, sources, options, base=unguided)
@@ -234,7 +234,11 @@ def _sorted(
             return verdict.trials >= _LEAST_TRIALS_DESPITE_CHANCE
         return verdict.trials >= min(_LEAST_TRIALS, findings.count / 4)
 
-    held = [name for name, one in verdicts.items() if one.status is Status.held and is_enough(one)]
+    held = [
+        name
+        for name, verdict in verdicts.items()
+        if verdict.status is Status.held and is_enough(verdict)
+    ]
     implied = [
         name for name in verdicts if name in held and findings.tried[name].implied_by in held
     ]
@@ -242,9 +246,9 @@ def _sorted(
     notes = dict.fromkeys(near, "near miss: it nearly always held, so this may be a bug")
     notes |= dict.fromkeys(observed, "observed")
     notes |= {name: f"observed, as {findings.tried[name].implied_by} implies" for name in implied}
-    rest = {name: one for name, one in verdicts.items() if name not in notes}
-    notes |= {name: "does not apply" for name, one in rest.items() if one.status in _FAILED}
-    notes |= {name: "undecided" for name, one in rest.items() if one.status not in _FAILED}
+    rest = {name: verdict for name, verdict in verdicts.items() if name not in notes}
+    notes |= {name: "does not apply" for name, verdict in rest.items() if verdict.status in _FAILED}
+    notes |= {name: "undecided" for name, verdict in rest.items() if verdict.status not in _FAILED}
     noted = {
         name: attrs.evolve(
             verdicts[name],
@@ -260,6 +264,6 @@ def _sorted(
         seed=seed,
         near_misses=tuple(near),
         observed=tuple(observed),
-        undecided=tuple(name for name, one in rest.items() if one.status not in _FAILED),
+        undecided=tuple(name for name, verdict in rest.items() if verdict.status not in _FAILED),
         findings=findings,
     )

@@ -37,7 +37,7 @@ def sources_from_examples(function: Any) -> dict[str, st.SearchStrategy[Any]]:
         return {}
     name = f"{module.__name__}.{getattr(function, '__qualname__', '')}"
     subject = Subject(name, function, Code("_morph_subject"))
-    if any(one.kind is one.VAR_POSITIONAL for one in subject.parameters.values()):
+    if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in subject.parameters.values()):
         return {}
     package = Package(module.__name__.partition(".")[0], modules=[module])
     package.add(subject)
@@ -51,7 +51,7 @@ def sources_from_examples(function: Any) -> dict[str, st.SearchStrategy[Any]]:
     if not examples or not slots:
         return {}
     if len(slots) == 1:
-        return {name: Around([one[name] for one in examples]) for name in examples[0]}
+        return {name: Around([example[name] for example in examples]) for name in examples[0]}
     together = st.shared(Around(examples, constants_of(function)))
     return {name: together.map(operator.itemgetter(name)) for name in examples[0]}
 

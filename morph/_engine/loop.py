@@ -21,11 +21,11 @@ async def gathered(coroutines: list[Coroutine[Any, Any, Any]], limit: int) -> li
         return [await coroutine for coroutine in coroutines]
     gate = asyncio.Semaphore(limit)
 
-    async def one(coroutine: Coroutine[Any, Any, Any]) -> Any:
+    async def gated(coroutine: Coroutine[Any, Any, Any]) -> Any:
         async with gate:
             return await coroutine
 
-    return await asyncio.gather(*map(one, coroutines))
+    return await asyncio.gather(*map(gated, coroutines))
 
 
 @contextmanager

@@ -143,7 +143,10 @@ class Search(Generic[StateT]):
             yield job(run_tests, [self.limits.tests]), seconds + GRACE
         # The example of another subject may end its fork, which must not cost those of the target.
         chosen = set(self.chosen)
-        for subjects in (self.chosen, [s for s in package.subjects.values() if s not in chosen]):
+        for subjects in (
+            self.chosen,
+            [other for other in package.subjects.values() if other not in chosen],
+        ):
             for start in range(0, len(subjects), _BATCH):
                 if self.left(0.25) > 0:
                     yield self._doc_job(subjects[start : start + _BATCH])

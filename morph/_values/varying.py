@@ -53,8 +53,8 @@ class Variations:
         self, examples: Iterable[Any], constants: Iterable[Any] = (), *, keeps_shape: bool = True
     ) -> None:
         constants = list(constants)
-        self._numbers = [one for one in constants if type(one) in (int, float)]
-        self._texts = [one for one in constants if type(one) is str]
+        self._numbers = [constant for constant in constants if type(constant) in (int, float)]
+        self._texts = [constant for constant in constants if type(constant) is str]
         self._keeps_shape = keeps_shape
         self._peers: defaultdict[Place, list[Any]] = defaultdict(list)
         self._learn(list(examples), ())
@@ -181,7 +181,11 @@ class Variations:
                 other = self.parts(random.choice(self._peers[place] or [None]), place)
                 return items[:at] + (other.values if other and other.names is None else [])
             case 7:  # the code may treat some length specially
-                sizes = [one for one in self._numbers if type(one) is int and 2 < one < _MOST_ITEMS]
+                sizes = [
+                    number
+                    for number in self._numbers
+                    if type(number) is int and 2 < number < _MOST_ITEMS
+                ]
                 size = random.choice([*sizes, random.randint(3, 40)]) + random.randint(0, 2)
                 return [*items[:size], *(fresh() for _ in range(size - len(items)))]
             case 8 if all(type(item) in NUMBERS for item in items):

@@ -82,7 +82,9 @@ def simpler_scalars(value: Any) -> Iterator[Any]:
             if _size(option) < _size(value):
                 yield option
     elif kind is dt.timedelta:
-        yield from (dt.timedelta(seconds=one) for one in simpler_scalars(value.total_seconds()))
+        yield from (
+            dt.timedelta(seconds=seconds) for seconds in simpler_scalars(value.total_seconds())
+        )
     elif isinstance(value, dt.datetime | dt.time):
         fields = ("hour", "minute", "second", "microsecond")
         zeros: list[Any] = [{field: 0} for field in fields if getattr(value, field)]

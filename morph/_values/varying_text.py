@@ -149,7 +149,9 @@ def _kind(token: str) -> str:
 
 def _lead(tokens: Tokens, at: int) -> str:
     """Return the last token before a place that is not blank."""
-    return next((one for one in reversed(tokens[max(at - 2, 0) : at]) if not one.isspace()), "")
+    return next(
+        (token for token in reversed(tokens[max(at - 2, 0) : at]) if not token.isspace()), ""
+    )
 
 
 def _is_blank(tokens: Tokens, at: int) -> bool:

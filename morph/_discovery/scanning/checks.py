@@ -144,7 +144,9 @@ class Check:
             if not re.search(r"\bexpected\b", last.partition("  # raises ")[0]):
                 lines = [line for line in lines if not line.startswith("expected =")]
             if self.law.may_refuse:
-                kinds = [k for k in refusals if not isinstance(outcome.error, evaluated(k))]
+                kinds = [
+                    kind for kind in refusals if not isinstance(outcome.error, evaluated(kind))
+                ]
                 kinds = kinds or [Code("ValueError")]
                 setup += ["import contextlib", *(line for kind in kinds for line in kind.setup)]
                 names = ", ".join(kind.text for kind in kinds)

@@ -102,7 +102,9 @@ class Crashes:
     def _looks_up(self) -> bool:
         """Return whether it is a container's method, which may say that it lacks an item."""
         owner = self.subject.owner
-        return self.subject.is_method and any(hasattr(owner, n) for n in ("__len__", "__getitem__"))
+        return self.subject.is_method and any(
+            hasattr(owner, name) for name in ("__len__", "__getitem__")
+        )
 
     def _promises_own_errors(self) -> bool:
         """Return whether callers have reason to catch the package's own exceptions and no other."""

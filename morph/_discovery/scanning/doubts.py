@@ -40,7 +40,7 @@ def doubt_about(
 ) -> float:
     """Return how much to take off the weight of the law that `owner` broke."""
     law, doubt = check.law, 0.0
-    calls = [one for one in (check.call, check.other) if one]
+    calls = [call for call in (check.call, check.other) if call]
     is_contract = law.name in _CONTRACTS
     if is_guess(calls) and not _is_text_for_a_parser(explorer, check):
         if is_contract or _fails_whatever_the_types(explorer, owner, check, outcome):
@@ -198,8 +198,11 @@ def _meant_losses(
     yield has_flag or (owner.is_class and explorer.subject.is_method)
     yield isinstance(outcome.error, UnicodeDecodeError) and bytes in map(type, walk(call))
     if not outcome.error:
-        pair = [explorer.subject, *(explorer.package.subjects[n] for n in explorer.state.readers)]
-        options = " ".join(name for one in pair for name in one.signature.parameters)
+        pair = [
+            explorer.subject,
+            *(explorer.package.subjects[name] for name in explorer.state.readers),
+        ]
+        options = " ".join(name for subject in pair for name in subject.signature.parameters)
         is_asked = any(_PRECISION.search(str(slot)) for slot in call.arguments)
         yield is_asked or _is_coarser(outcome, bool(_PRECISION.search(options)))
         # A format may have one type for two, such as text and bytes.
@@ -215,9 +218,9 @@ def _has_odd_part(call: Call) -> bool:
     """Return whether an object was built from parts, of which one is an odd text."""
     parts = [
         term
-        for one in walk(call)
-        if type(one) is Call
-        for slot, term in one.arguments.items()
+        for part in walk(call)
+        if type(part) is Call
+        for slot, term in part.arguments.items()
         if slot != 0 and type(term) in (str, bytes)
     ]
     return not all(part.isalnum() and part.isascii() for part in parts)

@@ -90,7 +90,9 @@ class LawExplorer(Explorer[LawState]):
         parts = calls_in([[*call.arguments.values()] for call in calls])
         # The steps of a history are made together with its last.
         earlier = {id(part.arguments[0]) for part in parts if part.is_step}
-        if not all(is_well_made(p, self.state.patience) for p in parts if id(p) not in earlier):
+        if not all(
+            is_well_made(part, self.state.patience) for part in parts if id(part) not in earlier
+        ):
             return False
         return all(map(self.guesser.is_within_hints, calls))
 

@@ -46,7 +46,7 @@ def _is_part(result: Any, given: Any) -> bool:
 
 
 def _has_spread(items: Sequence[Any]) -> bool:
-    return len(set(numbers_in(items))) > 1 and any(one != items[0] for one in items)
+    return len(set(numbers_in(items))) > 1 and any(item != items[0] for item in items)
 
 
 def _asks_for_types(call: Call) -> bool:
@@ -69,8 +69,12 @@ class FunctionLaws:
         # Classes that share a constructor share its faults.
         shared = getattr(subject.thing.__init__, "__qualname__", "") if subject.is_class else ""
         self._place = f" in {shared}" if shared and shared != "object.__init__" else ""
-        self._declared = {p.name: guesser.declared(p) for p in subject.parameters.values()}
-        self._hints = {one.name: guesser.hint(one) for one in subject.parameters.values()}
+        self._declared = {
+            parameter.name: guesser.declared(parameter) for parameter in subject.parameters.values()
+        }
+        self._hints = {
+            parameter.name: guesser.hint(parameter) for parameter in subject.parameters.values()
+        }
 
     def of(self, call: Call, result: Any) -> Iterator[Law]:
         output = as_lists(result)
@@ -197,14 +201,16 @@ class FunctionLaws:
             )
 
     def _no_nan(self, call: Call, output: Any) -> Iterator[Law]:
-        lists = [one for one in walk(call) if type(one) in (list, tuple)]
+        lists = [part for part in walk(call) if type(part) in (list, tuple)]
         # Without spread there is often no answer, as for the correlation of constants.
         if not all(map(_has_spread, lists)) or re.search(r"\bnans?\b", self._doc):
             return
         numbers = numbers_in(call)
         kinds = set(map(type, walk(output)))
         settings = [
-            s for s, term in call.arguments.items() if isinstance(s, str) and is_number(term)
+            slot
+            for slot, term in call.arguments.items()
+            if isinstance(slot, str) and is_number(term)
         ]
         if (
             numbers
@@ -224,7 +230,9 @@ class FunctionLaws:
         name, term = self._subject.short_name, call.arguments.get(0)
         if self._readers or (_PEELS.search(name) and not _SETTLES.search(name)):
             return
-        options = [s for s, one in call.arguments.items() if s != 0 and type(one) is not bool]
+        options = [
+            slot for slot, part in call.arguments.items() if slot != 0 and type(part) is not bool
+        ]
         if not self._subject.is_method and not self._domain.is_as_in_examples(call, options):
             return
         given = evaluated(term) if self._subject.is_method else term

@@ -45,12 +45,12 @@ def order_dependence(explorer: LawExplorer) -> Finding | None:
     ]
     if not differing or _results(calls) != forwards:  # then it is random, or reads the clock
         return None
-    for call in sorted(differing, key=lambda one: len(text_of(one)))[:3]:
+    for call in sorted(differing, key=lambda rival: len(text_of(rival)))[:3]:
         alone, again = _results([call, call])
         # A counter is meant to differ each time. A default argument that changes is not.
         if alone is None or (alone != again and not subject.has_mutable_default):
             continue
-        others = [one for one in calls if text_of(one) != text_of(call)]
+        others = [other for other in calls if text_of(other) != text_of(call)]
         earlier = [call] if alone != again else others
         while len(earlier) > 1:  # keep a half that still spoils the result
             half = earlier[: len(earlier) // 2]

@@ -54,16 +54,18 @@ def readers_of(subject: Subject, package: Package, examples: Sequence[Call]) -> 
         return []
     homes = _homes(subject)
     others = [
-        one
-        for one in package.subjects.values()
-        if one is not subject and one.is_method == subject.is_method and homes & _homes(one)
+        rival
+        for rival in package.subjects.values()
+        if rival is not subject and rival.is_method == subject.is_method and homes & _homes(rival)
     ]
-    named = [one.name for one in others if are_named_inverses(subject.short_name, one.short_name)]
+    named = [
+        rival.name for rival in others if are_named_inverses(subject.short_name, rival.short_name)
+    ]
     single = [call for call in examples if list(call.arguments) == [0]][:6]
     if named or subject.is_method or not single:
         return named
     words = set(subject.short_name.split("_"))
-    others.sort(key=lambda one: words.isdisjoint(one.short_name.split("_")))
+    others.sort(key=lambda rival: words.isdisjoint(rival.short_name.split("_")))
 
     def converts(call: Call) -> bool:
         given, middle = evaluated(call.arguments[0]), evaluated(call)
@@ -78,7 +80,10 @@ def readers_of(subject: Subject, package: Package, examples: Sequence[Call]) -> 
         return [
             other.name
             for other in others[:_MOST_TRIED]
-            if sum(bool(attempt(functools.partial(undoes, other, one), 0.02)[0]) for one in single)
+            if sum(
+                bool(attempt(functools.partial(undoes, other, example), 0.02)[0])
+                for example in single
+            )
             > len(single) / 2
         ]
 
@@ -92,14 +97,16 @@ def round_trips(
 ) -> Iterator[Law]:
     """Yield the laws that `reader` undoes a call, unless the call has options that it lacks."""
     data = int(subject.is_method)
-    options = [s for s in subject.parameters if isinstance(s, str) and s in reader.parameters]
+    options = [
+        slot for slot in subject.parameters if isinstance(slot, str) and slot in reader.parameters
+    ]
     slots: tuple[Slot, ...] = (data, *([0] if subject.is_method else []), *options)
     given = call.arguments
     if data not in given or not set(given) <= set(slots) or output == given[data]:
         return
     if output == "" and type(given[data]) is str:  # which is how some writers refuse a text
         return
-    if not domain.is_as_in_examples(call, [s for s in options if _is_text(given.get(s))]):
+    if not domain.is_as_in_examples(call, [slot for slot in options if _is_text(given.get(slot))]):
         return
     function = reader.function
     head, setup = (f"<B>.{function}", ()) if isinstance(function, str) else astuple(function)

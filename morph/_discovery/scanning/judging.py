@@ -68,7 +68,7 @@ class Judge:
         if outcome.holds is not False or not self._fails(check, _REPEATS):
             return None
         trials = list(self._trials(check))
-        condition = confirmed_condition([(not one.holds, one.features) for one in trials])
+        condition = confirmed_condition([(not trial.holds, trial.features) for trial in trials])
         if law.name == "idempotent" and law.is_conjecture and condition is None:
             return None
         if law.is_conjecture and not self._applies(condition, trials):
@@ -90,7 +90,7 @@ class Judge:
         doubt = doubt_about(explorer, owner, check, outcome, condition)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
-            owner = next((one for one in bases if one and "__eq__" in vars(one.thing)), owner)
+            owner = next((base for base in bases if base and "__eq__" in vars(base.thing)), owner)
         features = attempt(functools.partial(self._features, check.call), 1)[0]
         is_shown = condition is not None and condition.holds(features or {})
         return Finding(
@@ -110,9 +110,9 @@ class Judge:
         if condition is None:
             failing, passing = (
                 [
-                    {(file, line) for file, _, line in one.reached}
-                    for one in trials
-                    if one.holds is holds
+                    {(file, line) for file, _, line in trial.reached}
+                    for trial in trials
+                    if trial.holds is holds
                 ]
                 for holds in (False, True)
             )
@@ -151,10 +151,10 @@ class Judge:
         def candidates(check: Check) -> Iterator[Check | None]:
             simpler = explorer.calls.variations.simpler
             if check.other is not None:
-                yield from (replace(check, other=one) for one in simpler(check.other))
+                yield from (replace(check, other=call) for call in simpler(check.other))
                 # Two objects often have to stay alike, so they shrink together too.
-                for one, other in zip(simpler(check.call), simpler(check.other), strict=False):
-                    yield self._renewed(replace(check, other=other), one)
+                for call, other in zip(simpler(check.call), simpler(check.other), strict=False):
+                    yield self._renewed(replace(check, other=other), call)
             for call in simpler(check.call):
                 if explorer.domain.admits(call) or not was_ordinary:
                     yield self._renewed(check, call)
@@ -205,9 +205,9 @@ class Judge:
     def _features(self, call: Call) -> Features:
         subject = self._explorer.subject
         inputs = {
-            one.name: one.default
-            for one in subject.parameters.values()
-            if one.default is not one.empty
+            parameter.name: parameter.default
+            for parameter in subject.parameters.values()
+            if parameter.default is not parameter.empty
         }
         inputs |= {subject.name_of(slot): evaluated(term) for slot, term in call.arguments.items()}
         return features_of(inputs)

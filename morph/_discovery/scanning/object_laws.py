@@ -65,7 +65,7 @@ class ObjectLaws:
     def _owner(self, *names: str) -> str | None:
         """Return the package's class that defines one of these members for this class."""
         bases = filter(self._package.defines, self._kind.__mro__)
-        return next((one.__name__ for one in bases if vars(one).keys() & set(names)), None)
+        return next((base.__name__ for base in bases if vars(base).keys() & set(names)), None)
 
     def _observers(self, value: Any, has_items: bool) -> Iterator[str]:
         """Yield code that looks at an object, with `{}` for it."""
@@ -172,11 +172,17 @@ class ObjectLaws:
         """Yield the round trips through text and other forms that the names suggest."""
         own, kind = self._subject.function, self._kind
         assert isinstance(own, Code)
-        subjects = [one for one in self._package.subjects.values() if _required(one) == 1]
-        methods = [one for one in subjects if one.owner and issubclass(kind, one.owner)]
-        makers = [one for one in methods if not one.is_method]
+        subjects = [
+            subject for subject in self._package.subjects.values() if _required(subject) == 1
+        ]
+        methods = [
+            subject for subject in subjects if subject.owner and issubclass(kind, subject.owner)
+        ]
+        makers = [subject for subject in methods if not subject.is_method]
         makers += [
-            one for one in subjects if not one.owner and re.match("parse|loads", one.short_name)
+            subject
+            for subject in subjects
+            if not subject.owner and re.match("parse|loads", subject.short_name)
         ]
         trips = [(own, "str({})")] if self._owner("__str__") else []
         for maker in makers[:20]:
@@ -405,6 +411,6 @@ def _is_sliced_by_position(value: Any) -> bool:
 
 def _required(subject: Subject) -> int:
     return sum(
-        one.default is one.empty and one.kind is not one.VAR_POSITIONAL
-        for one in subject.parameters.values()
+        parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL
+        for parameter in subject.parameters.values()
     )

@@ -66,7 +66,11 @@ class LawSearch(Search[LawState]):
         """Give the first turns to the subjects that can make input for the others."""
         subjects = self.package.subjects.values()
         classes = [subject for subject in subjects if subject.is_class]
-        first = [s for s in self.chosen if s.is_class or self.states[s.name].given]
+        first = [
+            subject
+            for subject in self.chosen
+            if subject.is_class or self.states[subject.name].given
+        ]
         if len(self.chosen) < len(subjects):  # a method needs an object of its class
             owners = {subject.owner for subject in self.chosen}
             related = [kind for kind in classes if not owners.isdisjoint(kind.thing.__mro__)]

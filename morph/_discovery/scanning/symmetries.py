@@ -54,7 +54,9 @@ class Symmetries:
         is_cut = type(output) is list and len(output) == MOST_ITEMS
         if is_cut or any(type(term) is Code for term in given.values()):
             return
-        for first, second in itertools.combinations([s for s in given if type(s) is int], 2):
+        for first, second in itertools.combinations(
+            [slot for slot in given if type(slot) is int], 2
+        ):
             a, b = given[first], given[second]
             if type(a) is type(b) and (is_number(a) or _is_numbers(a)) and a != b:
                 what = "Swapping {} and {} usually changes nothing"
@@ -122,7 +124,7 @@ class Symmetries:
         names = [self._subject.name_of(slot) for slot in slots]
         return Law(
             f"{name}({', '.join(names)})",
-            what.format(*(f"`{one}`" for one in names)) + ", but not here.",
+            what.format(*(f"`{name}`" for name in names)) + ", but not here.",
             f"expected = {expected}\nactual = <call:{change}>",
             0.5,
             slots,
