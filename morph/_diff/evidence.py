@@ -69,7 +69,7 @@ class Candidate:
         # What lies deep in an object's attributes is seldom what its users rely on.
         attributes = sum(step.startswith(f"{HOLE}.") for step in deviation.difference.path)
         distance = 0.15 * attributes + 0.1 * (deviation.root != "result")
-        distance += 0.15 * (not self.entry.is_exported)
+        distance += 0.15 * (not self.entry.is_exported) + 0.01 * self.entry.title.count(".")
         size = min(len(text_of(self.call)) / 2000, 0.1)
         return self.kind.weight - 0.55 * self.oddness - distance - size
 

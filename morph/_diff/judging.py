@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -26,7 +27,7 @@ _LEAST_CAUSES = 12  # that are examined, however late it is
 _TRIES_PER_CAUSE = 3
 _MOST_CONDITIONS = 10
 _SECONDS_FOR_CONDITIONS = 2.5
-_SECONDS_TO_SHRINK = 2.0
+_SECONDS_TO_SHRINK = 4.0
 _REPEAT_PENALTY = 0.04  # for each better finding of the same subject or function
 
 
@@ -60,7 +61,7 @@ class Judge:
             for claim in named
         ]
         causes_by_sign: dict[tuple[str, str], str] = {}
-        scopes: Counter[object] = Counter()
+        repeats: Counter[object] = Counter()
         claims = witnesses.claims(candidates)
         conditions_deadline = time.monotonic() + _SECONDS_FOR_CONDITIONS
         for at, claim in enumerate(claims):
@@ -70,13 +71,11 @@ class Judge:
                 continue
             blamed, cause = self._evidence.blame(candidate), self._evidence.cause_of(candidate)
             cause = f"{cause} {candidate.trigger}".strip()
-            # One call, or one new type of a result, has one cause whatever the counts say.
-            is_retyped = candidate.kind is Kind.TYPE
-            sign = claim.sentence if is_retyped else text_of(candidate.call)
-            cause = causes_by_sign.setdefault((candidate.entry.title, sign), cause)
-            scope = self._scope_of(candidate)
-            weight = candidate.promise - _REPEAT_PENALTY * scopes[scope]
-            scopes[scope] += 1
+            sign = candidate.entry.title, _sign_of(candidate, claim)
+            cause = causes_by_sign.setdefault(sign, cause)
+            places = {self._scope_of(candidate), candidate.entry.title}
+            weight = candidate.promise - _REPEAT_PENALTY * max(repeats[place] for place in places)
+            repeats.update(places)
             finding = self._finding(candidate.entry.title, claim, weight, blamed, cause)
             has_time = at < _MOST_CONDITIONS and time.monotonic() < conditions_deadline
             condition = self._shrinker.condition(candidate) if has_time else None
@@ -188,6 +187,16 @@ class Judge:
     def _scope_of(self, candidate: Candidate) -> object:
         blamed = self._evidence.blame(candidate)
         return candidate.entry.title if blamed is None else self._changes[blamed].statement.scope
+
+
+def _sign_of(candidate: Candidate, claim: Claim) -> str:
+    """Return what one subject's findings share if they have one cause, whatever the counts say."""
+    if candidate.kind is Kind.TYPE:
+        return claim.sentence
+    raised = (candidate.deviation.difference.second or {}).get("raised")
+    if candidate.kind is Kind.CRASH and raised and "attribute" in raised["message"]:
+        return re.sub(r"^'\w+' object", candidate.trigger, raised["message"])
+    return text_of(candidate.call)
 
 
 def _varied_first(

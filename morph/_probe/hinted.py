@@ -210,7 +210,7 @@ def _containers(name: str, inner: list[list[Recipe]], is_open: bool) -> list[Rec
         if name in _MAPPINGS and inner:
             return _dictionaries(inner[0], inner[-1] or INTEGERS)
         if name in _MAPPINGS:
-            return [*_dictionaries(["a", "b", "c"], INTEGERS), *DOCUMENTS]
+            return [*_dictionaries(["a", "B", "c"], INTEGERS), *DOCUMENTS]
     return []
 
 
