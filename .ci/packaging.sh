@@ -19,7 +19,7 @@ as_a_new_user() { # NAME
 
 core_tests() { # NAME FLAG...
     "$scratch/$1/bin/python" -VV
-    (cd "$scratch/suite" && "$scratch/$1/bin/python" -m pytest -q --tb=short \
+    (cd "$scratch/suite" && "$scratch/$1/bin/python" -m pytest -q --tb=short --disable-warnings \
         -k "not cluster" "${@:2}" | tail -n 60)
 }
 

@@ -143,6 +143,8 @@ def as_given(relation: Relation, /, **sources: Any) -> Decorator:
             [*signature.parameters.values(), data], key=lambda parameter: parameter.kind
         )
         test.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        # Or an older Hypothesis looks for a lambda in the source of `test`.
+        test.__name__ = test.__name__.replace("<lambda>", "subject")
         return plain_test(test)  # type: ignore[no-any-return]
 
     return decorator

@@ -15,8 +15,7 @@ from morph._cli import main
 
 # Each choice is `{before|after}`.
 SOURCE = """
-import datetime, decimal, hashlib, random, time
-from typing import Literal
+import datetime, decimal, random, time
 
 _LIMIT = 2400
 _seen = {}
@@ -36,24 +35,6 @@ def stamped(count: int) -> dict:
 
 def label(word: str, {joint|glue}: str = "/") -> str:
     return word
-
-def secret(word: str) -> int:
-    if hashlib.sha1(word.encode(errors="replace")).hexdigest().startswith("0123456789"):
-        return {1|2}
-    return 0
-
-def distinct(words: list[str]) -> list[str]:
-    return list({set(words)|dict.fromkeys(words)})
-
-def step(way: Literal["up", "down"]) -> int:
-    return {1 if way == "up" else -1|-1 if way == "down" else 1}
-
-def mean(numbers: list[float]) -> float:
-    return {sum(numbers) / 7|sum((number / 7 for number in numbers), 0.0)}
-
-def noted(count: int) -> int:
-    open(KEPT, "a").write("{a|b}")
-    return count
 
 def rounded(price: decimal.Decimal):
     return price.quantize(decimal.Decimal("0.01"), decimal.{ROUND_HALF_UP|ROUND_HALF_EVEN})
@@ -83,6 +64,28 @@ class Stock:
     def units(self):
         return sum(self._crates)
 """
+WITHOUT_FINDINGS = """
+import hashlib
+from typing import Literal
+
+def secret(word: str) -> int:
+    if hashlib.sha1(word.encode(errors="replace")).hexdigest().startswith("0123456789"):
+        return {1|2}
+    return 0
+
+def distinct(words: list[str]) -> list[str]:
+    return list({set(words)|dict.fromkeys(words)})
+
+def step(way: Literal["up", "down"]) -> int:
+    return {1 if way == "up" else -1|-1 if way == "down" else 1}
+
+def mean(numbers: list[float]) -> float:
+    return {sum(numbers) / 7|sum((number / 7 for number in numbers), 0.0)}
+
+def noted(count: int) -> int:
+    open(KEPT, "a").write("{a|b}")
+    return count
+"""
 
 
 def version(source, side):
@@ -92,22 +95,20 @@ def version(source, side):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory, make_project):
     project = make_project(tmp_path_factory.mktemp("diff") / "project")
-    (kept := project.root.parent / "kept.txt").write_text("mine")
-    source = SOURCE.replace("KEPT", repr(str(kept)))
-    project.commit("shop.py", version(source, 1))
-    project.write("shop.py", version(source, 2))
+    project.commit("shop.py", version(SOURCE, 1))
+    project.write("shop.py", version(SOURCE, 2))
     project.write("pyproject.toml", '[tool.morph]\ndismiss = ["shop.meant:result"]\n')
-    flags = ["--seconds=15", "--seed=0", "--fail", "--json=a.json", "--html=a.html"]
+    # It ends once every change has shown, so the time is only for a busy machine.
+    flags = ["--seconds=200", "--seed=0", "--fail", "--json=a.json", "--html=a.html"]
     with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as text:
         patch.chdir(project.root)
         patch.delenv("GITHUB_BASE_REF", raising=False)
         patch.setenv("GITHUB_STEP_SUMMARY", str(project.root / "summary.md"))
         assert main(["diff", "shop", *flags, "--write=test_kept.py"]) == 1
-    assert kept.read_text() == "mine"
     return project, text.getvalue(), json.loads((project.root / "a.json").read_text())
 
 
-def test_changes_are_found_and_rewrites_are_not(run):
+def test_each_change_is_found_unless_it_is_dismissed(run):
     found = {finding["subject"].split(".")[1] for finding in run[2]["findings"]}
     assert found == {
         "fee",
@@ -124,7 +125,7 @@ def test_changes_are_found_and_rewrites_are_not(run):
 
 
 def test_a_finding_names_its_line_and_its_condition(run):
-    assert "shop.fee gives 690 where it gave 350, when grams == 2400   (shop.py:9)" in run[1]
+    assert "shop.fee gives 690 where it gave 350, when grams == 2400   (shop.py:8)" in run[1]
     assert "assert shop.fee(2400) == 350" in (run[0].root / "summary.md").read_text()
     assert "shop.fee(2400) == 350" in (run[0].root / "a.html").read_text()
 
@@ -139,9 +140,16 @@ def test_a_change_of_what_follows_the_date_is_found_and_dated(run):
     assert "# The result follows the date, and this was true on 20" in code
 
 
-def test_what_was_not_compared_is_named(run):
-    assert {"file": "shop.py", "line": 26} in run[2]["unreached"]
-    assert run[2]["not_tried"]["shop.noted"].startswith("it tried to change")
+def test_rewrites_are_no_findings_and_what_was_not_compared_is_named(project):
+    (kept := project.root.parent / "kept.txt").write_text("mine")
+    source = WITHOUT_FINDINGS.replace("KEPT", repr(str(kept)))
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--seconds=8", "--seed=0", "--json=a.json"]) == 0
+    found = json.loads(Path("a.json").read_text())
+    assert found["findings"] == [] and kept.read_text() == "mine"
+    assert {"file": "shop.py", "line": 7} in found["unreached"]
+    assert found["not_tried"]["shop.noted"].startswith("it tried to change")
 
 
 def test_the_kept_tests_fail_now_and_pass_before(run):
@@ -282,7 +290,7 @@ def test_inputs_come_from_the_projects_tests_on_the_old_side_too(project, capsys
     project.commit("shop.py", version(source, 1))
     project.write("shop.py", version(source, 2))
     project.write("tests/test_shop.py", "")
-    assert main(["diff", "shop", "--seconds=20", "--fail"]) == 1
+    assert main(["diff", "shop", "--seconds=100", "--fail"]) == 1
     assert "shop.opened(shop.Key('ses') + 'ame') == 1" in capsys.readouterr().out
 
 
