@@ -388,6 +388,20 @@ def test_input_that_is_deprecated_or_spelt_alike_is_no_finding_but_a_broken_hash
     assert [finding.key for finding in searched("making").findings] == ["making.Odd:hash"]
 
 
+CACHED = """
+import functools
+class Query:
+    def __init__(self, text: str): self.text = text
+@functools.cache
+def compiled(text: str): return Query(text)
+"""
+
+
+def test_objects_that_are_equal_only_through_a_cache_need_no_equal_copy(write):
+    write("cached.py", CACHED)
+    assert searched("cached").findings == []
+
+
 TABLE = """
 class Table:
     def __init__(self): self._rows = {}

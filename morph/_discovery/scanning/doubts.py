@@ -27,6 +27,7 @@ _PROTOCOLS = ("len", "contains", "reversed", "values")
 _CONTRACTS = ("hash", "order")  # of the language, for objects however they were made
 _LOOKUPS = ("index", "as_list", "as_dict", "as_set")
 _PRECISION = re.compile("precision|digits|decimals|places")
+_NOT_FOR_USERS = re.compile(r"not (be )?(use|call|creat|instantiat).{0,20}directly")
 _WIDTHS = {2**bits for bits in (8, 16, 32, 64)}
 _STRONG = 0.25  # one such reason makes most findings doubtful
 
@@ -54,7 +55,7 @@ def doubt_about(
         doubt += 0.08 if prose(owner).strip() else 0.12
     if is_raised and law.name != "pickle" and not is_misspelt(outcome.error, explorer.package.home):
         doubt += _STRONG  # it need only work with what the package gives it
-    if _needs_a_subclass(owner, outcome.error):
+    if _needs_a_subclass(owner, outcome.error) or _has_unfit_part(explorer, calls):
         doubt += _STRONG
     if _rests_on_callbacks(law, calls, outcome):
         doubt += _STRONG
@@ -67,8 +68,11 @@ def doubt_about(
         doubt += 2 * _STRONG
     if law.name != "eq" and _has_wrong_type(calls, outcome.error):
         doubt += 2 * _STRONG
-    if law.name == "idempotent" and law.is_conjecture and not _is_shortened(outcome):
-        doubt += _STRONG  # nothing was left to take out, so it converts and does not clean
+    if law.name == "idempotent" and law.is_conjecture:
+        # With nothing left to take out it converts, and with an amount it takes that much again.
+        _, *options = check.call.arguments.values()
+        if int in map(type, options) or not _is_shortened(outcome):
+            doubt += _STRONG
     if law.name.startswith("iterator") and law.usual and _asks_for_lists(owner):
         doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
@@ -182,6 +186,15 @@ def _needs_a_subclass(owner: Subject, error: BaseException | None) -> bool:
     return bool(re.match(r"\s*(an? |the )?(abstract|base class)", prose(owner)))
 
 
+def _has_unfit_part(explorer: LawExplorer, calls: list[Call]) -> bool:
+    """Return whether the input has an object that is incomplete, or not for users to make."""
+    makers = [explorer.package.called_by(call, explorer.subject) for call in calls_in(calls)]
+    classes = [maker for maker in makers if maker and maker.is_class]
+    return any(
+        _NOT_FOR_USERS.search(prose(kind)) or _needs_a_subclass(kind, None) for kind in classes
+    )
+
+
 def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:
     """Return whether the package took a plain value of the input for an object of another kind."""
     if not isinstance(error, AttributeError) or error.obj is None:
@@ -207,11 +220,20 @@ def _meant_losses(
         yield is_asked or _is_coarser(outcome, bool(_PRECISION.search(options)))
         # A format may have one type for two, such as text and bytes.
         sides = (outcome.claim.actual.value, outcome.claim.expected.value) if outcome.claim else ()
-        yield len(set(map(type, sides)) - {type(None), float}) > 1
+        yield len(set(map(type, sides)) - {type(None), float}) > 1 or _has_keys_as_text(outcome)
     yield owner.is_class and _has_odd_part(call)
     # A witness that shrinks to the first number too wide for a field lies outside the format.
     is_too_wide = not _WIDTHS.isdisjoint(numbers_in(call))
     yield is_too_wide or bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
+
+
+def _has_keys_as_text(outcome: Outcome) -> bool:
+    """Return whether keys of other types came back as text, which is all that some formats have."""
+    kinds = [
+        {type(key) for part in walk(result) if type(part) is dict for key in part}
+        for result in (outcome.expected, outcome.actual)
+    ]
+    return kinds[1] == {str} != kinds[0] and bool(kinds[0])
 
 
 def _has_odd_part(call: Call) -> bool:

@@ -115,6 +115,9 @@ class FunctionLaws:
         look = "list(map(repr, a))" if hasattr(owner, "__len__") else "repr(a)"
         ways = {"copy": "a.copy()", "__copy__": "copy.copy(a)", "__deepcopy__": "copy.deepcopy(a)"}
         for name in filter(functools.partial(hasattr, owner), ways):
+            is_shallow = "shallow" in (getattr(owner, name).__doc__ or "").lower()
+            if is_shallow and not hasattr(owner, "__len__"):  # a record's fields are then shared
+                continue
             yield Law(
                 "shared_copy",
                 f"Changing `{ways[name]}` changes `a` too.",
@@ -204,6 +207,8 @@ class FunctionLaws:
         lists = [part for part in walk(call) if type(part) in (list, tuple)]
         # Without spread there is often no answer, as for the correlation of constants.
         if not all(map(_has_spread, lists)) or re.search(r"\bnans?\b", self._doc):
+            return
+        if any(type(part) is str and "nan" in part.lower() for part in walk(call)):
             return
         numbers = numbers_in(call)
         kinds = set(map(type, walk(output)))

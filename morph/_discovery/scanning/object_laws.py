@@ -48,7 +48,7 @@ class ObjectLaws:
         if key not in self._laws:
             observers = list(self._observers(value, has_items))
             laws = self._laws[key] = [
-                *self._copies(observers),
+                *self._copies(observers, has_equality=not compares_by_identity(value)),
                 *self._texts(value),
                 *self._operators(),
             ]
@@ -125,7 +125,7 @@ class ObjectLaws:
                         family=f"{name} in {self._owner(name)}",
                     )
 
-    def _copies(self, observers: list[str]) -> Iterator[Law]:
+    def _copies(self, observers: list[str], has_equality: bool) -> Iterator[Law]:
         # Each way to copy has a line that may refuse, and code that must then give the copy.
         ways = {
             "deepcopy": ("", "copy.deepcopy(<call>)"),
@@ -151,13 +151,14 @@ class ObjectLaws:
                 only_slips=True,
                 family=family,
             )
-            yield Law(
-                name,
-                f"A copy {made} is not equal to its original.",
-                f"{before}expected = <call> == <call>\nactual = expected and {twin} == <call>",
-                0.9,
-                family=family,
-            )
+            if has_equality:  # or a call that is cached would seem to give equal objects
+                yield Law(
+                    name,
+                    f"A copy {made} is not equal to its original.",
+                    f"{before}expected = <call> == <call>\nactual = expected and {twin} == <call>",
+                    0.9,
+                    family=family,
+                )
             for observer in observers:
                 original, copied = observer.format("<call>"), observer.format(twin)
                 yield Law(
