@@ -13,7 +13,7 @@ class Crates(Sequence):
 
     def remove(self, size: int):
         """
-        >>> Crates([4, 4, 2, 7, 9]).remove(2)
+        >>> Crates([4, 1, 2, 7, 9]).remove(2)
         """
         self._sizes.remove(size)
         if size in self._sizes:  # a second one goes too
