@@ -16,7 +16,6 @@ from morph._discovery.scanning.claims import are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
-from morph._engine.conditions import Condition
 from morph._probe.domain import prose
 from morph._probe.observing import is_hashed
 from morph._probe.recipes import evaluated, is_guess, numbers_in, walk
@@ -37,7 +36,6 @@ def doubt_about(
     owner: Subject,
     check: Check,
     outcome: Outcome,
-    condition: Condition | None,
 ) -> float:
     """Return how much to take off the weight of the law that `owner` broke."""
     law, doubt = check.law, 0.0
@@ -76,7 +74,7 @@ def doubt_about(
     if law.name.startswith("iterator") and law.usual and _asks_for_lists(owner):
         doubt += 2 * _STRONG
     if law.name.startswith("round_trip"):
-        doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome, condition))
+        doubt += _STRONG * sum(_meant_losses(explorer, owner, check.call, outcome))
     return doubt
 
 
@@ -203,7 +201,7 @@ def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:
 
 
 def _meant_losses(
-    explorer: LawExplorer, owner: Subject, call: Call, outcome: Outcome, condition: Condition | None
+    explorer: LawExplorer, owner: Subject, call: Call, outcome: Outcome
 ) -> Iterator[bool]:
     """Yield, for each way in which a round trip may lose something on purpose, whether it fits."""
     has_flag = any(type(term) is bool for term in call.arguments.values())
@@ -223,8 +221,7 @@ def _meant_losses(
         yield len(set(map(type, sides)) - {type(None), float}) > 1 or _has_keys_as_text(outcome)
     yield owner.is_class and _has_odd_part(call)
     # A witness that shrinks to the first number too wide for a field lies outside the format.
-    is_too_wide = not _WIDTHS.isdisjoint(numbers_in(call))
-    yield is_too_wide or bool(re.fullmatch(r"max\(\w+\) > \d+", str(condition)))
+    yield not _WIDTHS.isdisjoint(numbers_in(call))
 
 
 def _has_keys_as_text(outcome: Outcome) -> bool:

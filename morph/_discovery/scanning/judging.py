@@ -87,7 +87,7 @@ class Judge:
             elif law.family.startswith("copy") and law.family != "copy in exceptions":
                 cause = f"copy: {outcome.error}"  # whatever holds the part that cannot be copied
         owner = explorer.package.subjects[self._owner]
-        doubt = doubt_about(explorer, owner, check, outcome, condition)
+        doubt = doubt_about(explorer, owner, check, outcome)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
             owner = next((base for base in bases if base and "__eq__" in vars(base.thing)), owner)
