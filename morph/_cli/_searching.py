@@ -47,9 +47,11 @@ def write_outputs(
         write_output(options.json, found.as_json())
     if options.html:
         write_output(options.html, findings_page(found))
-    if options.write and test is None:
+    if not options.write:
+        return
+    if test is None:
         print(f"There is nothing to keep, so {options.write} was not written.")
-    elif options.write and test:
+    else:
         write_output(options.write, target.importable(test, options.write))
 
 

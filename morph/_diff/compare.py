@@ -14,6 +14,7 @@ from morph._base.errors import UsageError
 from morph._diff.changes import Change, Changes
 from morph._diff.judging import Judge
 from morph._diff.kinds import Aside
+from morph._diff.names import broken_module
 from morph._diff.pair import NEW, OLD, Pair
 from morph._diff.report import Diff, Line
 from morph._diff.schedule import Entry
@@ -106,9 +107,14 @@ def compare(request: Request) -> Diff:
 
 def _broken(module: str, problem: str) -> Finding:
     """Return the finding that a module, which the old side has just imported, raises now."""
-    sentence, code = f"{module} is broken: {problem}", f"import {module}\n"
+    claim = broken_module(module, problem).claim
     return Finding(
-        subject=module, relation="import", sentence=sentence, code=code, confidence=1, cause=""
+        subject=module,
+        relation=claim.relation,
+        sentence=f"{module} {claim.sentence}",
+        code=claim.code,
+        confidence=1,
+        cause="",
     )
 
 

@@ -201,11 +201,13 @@ class Comparison:
             for at, (old, new) in enumerate(zip(olds, news, strict=True)):
                 repeat = repeats.get(id(batch), olds)[at]
                 if old and repeat and repeat is not old:
-                    self._steady[calls[at].entry.title] += (
-                        1 if old.seen == repeat.seen else -_STEADY
-                    )
+                    self._note_repeat(calls[at].entry.title, old.seen == repeat.seen)
                 if old and new and repeat:
                     self._judge(calls, at, [old, repeat], new)
+
+    def _note_repeat(self, title: str, is_same: bool) -> None:
+        """Count a repeated call of a subject. One that varied outweighs many that did not."""
+        self._steady[title] += 1 if is_same else -_STEADY
 
     def _may_be_noise(self, made: Made, old: Outcome | None, new: Outcome | None) -> bool:
         """Return whether a call differs, and its subject is not yet known to be steady."""
