@@ -296,7 +296,9 @@ def _is_refused_for_its_type(old: Outcome, new: Outcome) -> bool:
     before, after = (outcome.seen.get("result", {}).get("raised") for outcome in (old, new))
     if before is None:
         return False
-    are_both_meant = after is not None and before["is_meant"] and after["is_meant"]
+    if after is None:  # a check that was there on purpose is gone
+        return not before["is_meant"]
+    are_both_meant = before["is_meant"] and after["is_meant"]
     return not are_both_meant or "TypeError" in before["classes"]
 
 

@@ -204,6 +204,19 @@ def test_a_module_that_no_longer_imports_is_a_finding(target, project, capsys):
     assert re.search("shop.rules is broken: .* SyntaxError", capsys.readouterr().out)
 
 
+def test_a_type_that_was_refused_on_purpose_and_is_accepted_is_a_finding(project, capsys):
+    source = """
+    def shout(text):
+        '>>> shout("a")'
+        if not isinstance(text, {str|(str, bytes)}): raise TypeError("text only")
+        return text.upper()
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=30", "--seed=0"]) == 1
+    assert "where it raised TypeError" in capsys.readouterr().out
+
+
 def test_a_list_of_submodules_hides_no_function(project, capsys):
     source = "__all__ = ['rules']\ndef points(spent: int): return spent * {2|3}\n"
     project.write("shop/rules.py", "")
