@@ -75,7 +75,9 @@ def compare(request: Request) -> Diff:
         if changes.are_identical and old.python == new.python:
             return replace(empty, is_identical=True)
         bar.count_down(began + request.seconds)
-        tests = _tests_for(request, new)
+        tests = request.tests
+        if tests or not new.is_installed:
+            tests = new.target.tests_to_run(tests, unconfined=request.unconfined)
         # These seconds bound only the reading of examples, which takes a quarter of them.
         limits = Limits(min(request.seconds, 10), seed, 1)
         with Pair(
@@ -102,7 +104,7 @@ def compare(request: Request) -> Diff:
         dismissed=[finding.key for finding in merged(dismissed)],
         remarks=list(dict.fromkeys(remarks)),
     )
-    return _with_what_was_tried(report, comparison, changes, new, judge.differing)
+    return _with_what_was_tried(report, comparison, changes, new, judge)
 
 
 def _broken(module: str, problem: str) -> Finding:
@@ -116,14 +118,6 @@ def _broken(module: str, problem: str) -> Finding:
         confidence=1,
         cause="",
     )
-
-
-def _tests_for(request: Request, new: Side) -> str | None:
-    """Return the tests that the user named, or else the project's own."""
-    if request.tests:
-        return os.path.abspath(request.tests)
-    # Tests that nobody asked for run only under the guard.
-    return None if request.unconfined or new.is_installed else new.target.own_tests()
 
 
 def _search(comparison: Comparison, began: float, seconds: float, has_tests: bool) -> None:
@@ -152,10 +146,10 @@ def _place(change: Change, new: Side) -> Place:
 
 
 def _with_what_was_tried(
-    report: Diff, comparison: Comparison, changes: Changes, new: Side, differing: set[str]
+    report: Diff, comparison: Comparison, changes: Changes, new: Side, judge: Judge
 ) -> Diff:
     """Add to a report what the search covered and what it did not, so that no pass is silent."""
-    evidence = comparison.evidence
+    evidence, differing = comparison.evidence, judge.differing
     entries = [
         entry for side in (OLD, NEW) for entry in comparison.schedules[side].entries.values()
     ]
@@ -188,7 +182,7 @@ def _with_what_was_tried(
             f"Some results were too large to read whole: {listed(sorted(comparison.cut))}"
         )
     in_doubt = {*differing, *evidence.asides[Aside.NOISE], *evidence.asides[Aside.UNCONFIRMED]}
-    problem = None
+    problem = judge.problem
     if owed and evidence.reached.isdisjoint(owed):
         problem = "no call reached a changed line"
     elif not tried and not comparison.is_aimed:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from morph._code.recipes import RecipeWriter
 from morph._diff.claims import Claim, claim_of
 from morph._diff.evidence import Candidate
 from morph._diff.kinds import Aside, Kind, deviations
@@ -29,15 +30,16 @@ class Witnesses:
     def __init__(self, pair: Pair, candidates: Sequence[Candidate]) -> None:
         self._pair = pair
         self._old: list[Probe] = []
-        calls = [call for found in candidates for call in (*found.earlier, found.call)]
-        programs = [trial_of(call)["setup"] for call in calls]
+        writer = RecipeWriter()
+        writer.write([[*found.earlier, found.call] for found in candidates])
+        imports = [line for line in writer.setup if line.startswith(("import ", "from "))]
         deadline = time.monotonic() + _START_SECONDS * any(map(_may_follow_hashes, candidates))
         while len(self._old) < _LEAST_PROCESSES or (
             len(self._old) < _RUNS and time.monotonic() < deadline
         ):
             seeds = range(len(self._old) + 1, len(self._old) + 1 + _AT_ONCE)
-            self._old += pair.fresh(OLD, seeds, programs)
-        [self._new] = pair.fresh(NEW, [1], programs)
+            self._old += pair.fresh(OLD, seeds, imports)
+        [self._new] = pair.fresh(NEW, [1], imports)
 
     def claims(self, candidates: Sequence[Candidate]) -> list[Claim | Aside]:
         """Return the claim of each candidate, or the reason why it has none."""

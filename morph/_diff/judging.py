@@ -47,6 +47,7 @@ class Judge:
         self._shrinker = Shrinker(pair, comparison, seed)
         self.remarks: list[str] = []
         self.differing: set[str] = set()  # the titles of subjects that are not the same
+        self.problem: str | None = None  # what it could not examine
 
     def findings(self, deadline: float) -> list[Finding]:
         """Return the findings whose code passes on the old side and fails on the new."""
@@ -111,6 +112,7 @@ class Judge:
         described = self._pair.ask("describe", requests)
         if described[OLD] is None or described[NEW] is None:
             self.remarks.append("The public names were not compared, since reading one died.")
+            self.problem = "the public names were not compared"
             return []
         for name, old in zip(added, described[OLD][len(names) :], strict=True):
             if old is None:
@@ -146,6 +148,7 @@ class Judge:
                 self.differing |= titles
                 count = plural(len(causes) - done, "more difference")
                 self.remarks.append(f"Left unexamined: {count}, in {listed(sorted(titles))}")
+                self.problem = "some differences were left unexamined"
                 break
             share = left / min(len(causes) - done, max(_LEAST_CAUSES - done, 6))
             seconds = min(max(share, 0.3), _SECONDS_TO_SHRINK)

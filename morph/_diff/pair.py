@@ -70,11 +70,11 @@ class Pair(contextlib.ExitStack):
         own = self.tests.replace(str(self.sides[NEW].project), str(self.sides[name].project), 1)
         return own if Path(own.partition("::")[0]).exists() else self.tests
 
-    def fresh(self, name: str, hash_seeds: Sequence[int], programs: Sequence[str]) -> list[Probe]:
-        """Start a probe of one side for each hash seed, with the imports of some programs made."""
+    def fresh(self, name: str, hash_seeds: Sequence[int], imports: Sequence[str]) -> list[Probe]:
+        """Start a probe of one side for each hash seed, and have it run some imports."""
         probes = [self._probe(name, hash_seed) for hash_seed in hash_seeds]
         for probe in probes:
-            probe.request("load_for", programs=programs, **self._loading(name))
+            probe.request("load_for", imports=imports, **self._loading(name))
         for probe in probes:
             self._answer(name, probe)
         return probes

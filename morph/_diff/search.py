@@ -23,7 +23,7 @@ from morph._diff.schedule import Entry, Schedule
 from morph._diff.trials import STOPPED, UNMADE, Seen, packed, trial_of
 from morph._probe.interruption import Interruption
 from morph._probe.recipes import walk
-from morph._probe.search import Limits
+from morph._probe.search import Limits, no_call_from
 from morph._probe.target import CannotImport
 from morph._values.describe import shortened
 
@@ -89,8 +89,7 @@ class Comparison:
         distances = _least_distances(self._changes)
         answers = self._pair.read_tests(seconds, distances)
         if not any(answers.values()):
-            place = os.path.relpath(str(self._pair.tests))
-            self.remarks.append(f"The tests in {place} gave no call. Does pytest run them here?")
+            self.remarks.append(no_call_from(os.path.relpath(str(self._pair.tests))))
         for side, tested in answers.items():
             for name, entry in self.schedules[side].entries.items():
                 if name in tested:
@@ -298,8 +297,9 @@ def _is_refused_for_its_type(old: Outcome, new: Outcome) -> bool:
         return False
     if after is None:  # a check that was there on purpose is gone
         return not before["is_meant"]
-    are_both_meant = before["is_meant"] and after["is_meant"]
-    return not are_both_meant or "TypeError" in before["classes"]
+    if "TypeError" in before["classes"]:  # a library's check goes with any rewrite of its call
+        return not (before["is_meant"] and before["is_own"])
+    return not (before["is_meant"] and after["is_meant"])
 
 
 def _batches(calls: Sequence[Sequence[Made]], seed: int = 0) -> list[Batch]:

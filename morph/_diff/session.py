@@ -6,7 +6,6 @@ import contextlib
 import functools
 import importlib.util
 import os
-import re
 import sys
 import time
 from collections import defaultdict
@@ -108,13 +107,12 @@ class DiffSession(Session):
         self._player.packages, self._player.changes = packages, dict(changes)
         self._player.incidental = incidental
 
-    def load_for(self, programs: list[str], **loading: Any) -> None:
-        """Load, and import what some programs will, so that no call's time goes on that."""
+    def load_for(self, imports: list[str], **loading: Any) -> None:
+        """Load, and run the imports that some calls need, so that no call's time goes on them."""
         self.load(**loading)
-        for line in {line for program in programs for line in program.splitlines()}:
-            if re.fullmatch(r"(from [\w.]+ )?import [\w.]+( as \w+)?", line):
-                with contextlib.suppress(Exception):  # which the program will then meet itself
-                    exec(line, {})
+        for statement in imports:
+            with contextlib.suppress(Exception):  # which the call will then meet itself
+                exec(statement, {})
 
     def search(self, limits: dict[str, Any], first: list[str], **loading: Any) -> dict[str, object]:
         """Load, list the subjects and read their examples, beginning with the names `first`."""

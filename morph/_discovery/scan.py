@@ -35,12 +35,11 @@ def scan(
 ) -> Scan:
     """Search a target for about so many seconds, and return what is likely a bug."""
     check_can_search(tests)
-    if tests is None and not unconfined:  # tests that nobody asked for run only under the guard
-        tests = target.own_tests()
+    tests = target.tests_to_run(tests, unconfined=unconfined)
     settings = Settings.nearest()
     if seed is None:
         seed = random.randrange(10**6)
-    limits = Limits(seconds, seed, min(cpu_count(), 8), tests and os.path.abspath(tests))
+    limits = Limits(seconds, seed, min(cpu_count(), 8), tests)
     with Progress(target.module, None) as bar:
         bar.count_down(time.monotonic() + seconds)
         with Probe(

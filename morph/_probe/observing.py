@@ -65,6 +65,7 @@ class Raised(TypedDict):
     setup: list[str]
     message: str
     is_meant: bool  # it came from a `raise` or an `assert`
+    is_own: bool  # it came from the code of the observed packages
 
 
 def origin_of(error: BaseException) -> tuple[str, int, bool]:
@@ -124,12 +125,15 @@ class Observer:
             message = self._without_incidentals(str(error)[:200])
         except Exception:
             message = ""
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        module = str(frames[-1].f_globals.get("__name__")) if frames else ""
         raised = Raised(
             classes=[kind.__name__ for kind in classes],
             code=code.text,
             setup=list(code.setup),
             message=message,
             is_meant=origin_of(error)[2],
+            is_own=module.partition(".")[0] in self._packages,
         )
         return {"type": classes[0].__name__, "raised": raised}
 

@@ -114,7 +114,7 @@ class Search(Generic[StateT]):
         gc.freeze()  # or the collector in each fork would copy the whole heap
         found = self.forks("reading examples", self._example_jobs())
         if (tests := self.limits.tests) and not found[0]:
-            self.remarks.append(f"The tests in {tests} gave no call. Does pytest run them here?")
+            self.remarks.append(no_call_from(tests))
         self._keep_examples(found)
 
     def read_docs(self, subjects: Sequence[Subject]) -> None:
@@ -180,6 +180,11 @@ class Search(Generic[StateT]):
         state = self.explorer(turn.name).explore(turn.calls, turn.seconds)
         state.spent += time.monotonic() - began
         return state
+
+
+def no_call_from(tests: str) -> str:
+    """Return the remark that some tests gave the search no input."""
+    return f"The tests in {tests} gave no call. Does pytest run them here?"
 
 
 def _recorded(

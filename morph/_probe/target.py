@@ -69,8 +69,12 @@ class Target:
         module = ".".join(parts).removesuffix(".__init__")
         return cls(module, name, str(root), str(path) if path.is_file() else None)
 
-    def own_tests(self) -> str | None:
-        """Return the folder of tests in the checkout that holds the target, if there is one."""
+    def tests_to_run(self, named: str | None, *, unconfined: bool) -> str | None:
+        """Return the tests that the user named, or else those of the target's checkout."""
+        if named:
+            return os.path.abspath(named)
+        if unconfined:  # tests that nobody asked for run only under the guard
+            return None
         root = Path(self.folder)
         root = root.parent if root.name == "src" else root
         is_checkout = any((root / name).is_file() for name in ("pyproject.toml", "setup.py"))

@@ -195,6 +195,20 @@ def test_a_difference_that_cannot_be_confirmed_does_not_pass(project, capsys):
     assert "0 subjects the same" in printed.out and not Path("test_kept.py").exists()
 
 
+def test_differences_that_are_left_unexamined_do_not_pass(project, capsys, monkeypatch):
+    monkeypatch.setattr("morph._diff.judging._MOST_CAUSES", 1)
+    monkeypatch.setattr("morph._diff.judging._LEAST_CAUSES", 1)
+    source = """
+    import os
+    def noisy(): return int(os.environ["PYTHONHASHSEED"]) + {2|3}
+    def as_noisy(): return int(os.environ["PYTHONHASHSEED"]) + {4|5}
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=30"]) == 2
+    assert "some differences were left unexamined" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("target", ["shop", "shop.rules"])
 def test_a_module_that_no_longer_imports_is_a_finding(target, project, capsys):
     project.write("shop/__init__.py", "")
@@ -215,6 +229,29 @@ def test_a_type_that_was_refused_on_purpose_and_is_accepted_is_a_finding(project
     project.write("shop.py", version(source, 2))
     assert main(["diff", "shop", "--fail", "--seconds=30", "--seed=0"]) == 1
     assert "where it raised TypeError" in capsys.readouterr().out
+
+
+def test_only_the_packages_own_check_of_a_type_must_keep_its_exception(project):
+    source = """
+    import decimal, fractions
+    def shout(text):
+        '>>> shout("a")'
+        if not isinstance(text, str): raise {TypeError|ValueError}("text only")
+        return text.upper()
+    def whisper(text):
+        '>>> whisper("A")'
+        if {not isinstance(text, str)|False}: raise TypeError("text only")
+        return text.casefold()
+    def is_given(count):
+        '>>> is_given(3)'
+        if isinstance(count, (str, float, decimal.Decimal)): return True
+        return {fractions.Fraction(count)|count.numerator} is not None
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=6", "--seed=0", "--json=a.json"]) == 1
+    findings = json.loads(Path("a.json").read_text())["findings"]
+    assert {found["subject"] for found in findings} == {"shop.shout", "shop.whisper"}
 
 
 def test_a_list_of_submodules_hides_no_function(project, capsys):
