@@ -78,8 +78,8 @@ def write_file(path: str | os.PathLike[str], data: bytes) -> None:
     target = Path(path).resolve()
     draft = target.with_name(f".morph-{uuid.uuid4().hex}.tmp")
     try:
-        if target.is_char_device() or target.is_fifo():  # such as /dev/stdout
-            target.write_bytes(data)
+        if Path(path).is_char_device() or Path(path).is_fifo():  # a pipe has no resolved path
+            Path(path).write_bytes(data)
             return
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

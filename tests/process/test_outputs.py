@@ -1,5 +1,6 @@
 """An output path is checked before the work, and replaces only a report of its kind."""
 
+import os
 import stat
 
 import pytest
@@ -65,3 +66,11 @@ def test_saving_replaces_a_report_and_no_other_file(name, tmp_path):
     report.save(file)
     report.save(file)
     assert "deterministic" in file.read_text()
+
+
+def test_a_pipe_is_written_through():
+    reading, writing = os.pipe()
+    write_file(f"/dev/fd/{writing}", b"report")
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        assert pipe.read() == b"report"
