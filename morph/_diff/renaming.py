@@ -43,16 +43,17 @@ def _compiled(statements: Sequence[Statement]) -> list[object] | None:
     mentioned = {name for statement in statements for name in statement.mentions}
     if mentioned & _READ_THE_NAMES:
         return None
-    functions = [part.node for part in statements if part.node is part.function]
-    tree = ast.parse("\n".join(map(ast.unparse, functions)))
+    heads = [part for part in statements if part.node is part.function]
+    tree = ast.parse("\n".join(ast.unparse(head.node) for head in heads))
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and ast.get_docstring(node):
             node.body[0] = ast.Pass()
     try:
         with warnings.catch_warnings(action="ignore"):
-            return _meaning(compile(ast.unparse(tree), "", "exec", dont_inherit=True))
+            code = compile(ast.unparse(tree), "", "exec", dont_inherit=True)
     except SyntaxError:  # which only the compiler finds, and an import will report
         return None
+    return [_meaning(code), [head.nesting for head in heads]]
 
 
 def _meaning(code: CodeType) -> list[object]:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-_METADATA = re.compile(r"__(?!all__|path__|getattr__|dir__)\w+__")  # such as `__version__`
+_METADATA = re.compile(r"__(version|author|maintainer|email|license|copyright|date|doc|url)\w*__")
+_FOR_CHECKERS = re.compile(r"(\w+\.)?TYPE_CHECKING")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = (ast.stmt, ast.ExceptHandler, ast.match_case)
 _UNREAD_FIELDS = {"ctx", "kind", "type_comment", "type_params", "simple"}
@@ -40,7 +41,7 @@ class Statement:
     scope: tuple[str, ...]
     # The outermost function that it is part of, if any.
     function: ast.AST | None
-    # The blocks between its scope and itself, since moving it into another is a change.
+    # The blocks around it in its function, class or module. To move it into another is a change.
     nesting: tuple[str, ...]
     tokens: tuple[Token, ...]
 
@@ -104,7 +105,7 @@ def _flattened(
     for node in _with_single_imports(nodes):
         if _has_no_effect(node, function):
             continue
-        if isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        if isinstance(node, ast.If) and _FOR_CHECKERS.fullmatch(ast.unparse(node.test)):
             yield from _flattened(file, node.orelse, scope, function, nesting)
             continue
         inner_scope, inner_function, inner_nesting = scope, function, nesting
@@ -116,7 +117,7 @@ def _flattened(
         is_field = isinstance(node, ast.AnnAssign) and bool(scope) and function is None
         keeps_hints = is_field or not _decorators(node) <= _PLAIN_DECORATORS
         tokens = tuple(_tokens(node, getattr(node, "lineno", 0), keeps_hints))
-        yield Statement(file, node, inner_scope, inner_function, inner_nesting, tokens)
+        yield Statement(file, node, inner_scope, inner_function, nesting, tokens)
         for field, block in ast.iter_fields(node):
             if _is_block(block):
                 deeper = (*inner_nesting, f"{type(node).__name__}.{field}")
@@ -136,8 +137,10 @@ def _with_single_imports(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _has_no_effect(node: ast.AST, function: ast.AST | None) -> bool:
-    if isinstance(node, ast.Pass) or "overload" in _decorators(node):
+    if isinstance(node, ast.Pass):
         return True
+    if isinstance(node, _FUNCTIONS) and "overload" in _decorators(node):
+        return all(_has_no_effect(part, node) for part in node.body)  # some libraries run theirs
     if isinstance(node, ast.Expr):
         return isinstance(node.value, ast.Constant)
     if isinstance(node, ast.AnnAssign) and node.value is None:
@@ -146,7 +149,7 @@ def _has_no_effect(node: ast.AST, function: ast.AST | None) -> bool:
         return ast.unparse(node.test) == "__name__ == '__main__'" and not node.orelse
     is_assignment = isinstance(node, ast.Assign | ast.AnnAssign) and function is None
     names = _bound_names(node) if is_assignment and getattr(node, "col_offset", 1) == 0 else []
-    return any(_METADATA.fullmatch(name) for name in names)
+    return bool(names) and all(map(_METADATA.fullmatch, names))
 
 
 @lru_cache(maxsize=16)

@@ -29,6 +29,8 @@ def test_comments_docstrings_hints_and_the_version_are_no_change(changes):
     __version__ = '2'
     if TYPE_CHECKING:
         import decimal
+    @typing.overload
+    def f(x: int) -> int: ...
     def f(x: int) -> int:
         """Add one."""
         return (x + 1)  # more
@@ -55,6 +57,11 @@ def test_other_names_for_local_variables_are_no_change(changes):
             "def f():\n    if a:\n        b()\n    c()",
             "def f():\n    if a:\n        b()\n        c()",
         ),
+        ("if not TYPE_CHECKING:\n    x = 1", "if not TYPE_CHECKING:\n    x = 2"),
+        ("@overload\ndef f(): return 1", "@overload\ndef f(): return 2"),
+        ("__limit__ = 1", "__limit__ = 2"),
+        ("if a:\n    b()\n    def f(): g()", "if a:\n    b()\ndef f(): g()"),
+        ("if a:\n    b()\n    class A: ...", "if a:\n    b()\nclass A: ..."),
         ("def f(*, a): ...", "def f(a): ..."),
         ("def f(): return x[a:]", "def f(): return x[:a]"),
         ("@checked\ndef f(x: int): ...", "@checked\ndef f(x: str): ..."),
