@@ -29,7 +29,18 @@ ENGINE = (
 )
 AREAS = {
     "values": (
-        [f"_values.{name}" for name in ("walk", "elements", "tolerance", "matching", "copying")],
+        [
+            f"_values.{name}"
+            for name in (
+                "walk",
+                "equality",
+                "scalars",
+                "elements",
+                "tolerance",
+                "matching",
+                "copying",
+            )
+        ],
         ["tests/values", "tests/catalogue/test_tables.py"],
     ),
     "rounding": (

@@ -20,6 +20,7 @@ MAX_COMPARISONS = 4_000_000
 _COMPARISONS_TO_EXPLAIN = 10_000
 _FEW = 6  # so few items are quicker to try than to sort
 _FEW_ELEMENTS = 64
+_FEW_KEYS = 10
 
 
 def unmatched(
@@ -158,3 +159,30 @@ def _key(leaf: Any) -> Any:
         return hash(leaf)
     except TypeError:
         return repr(leaf)
+
+
+def paired_keys(
+    left: list[Any], right: list[Any], are_equal: Callable[[Any, Any], bool]
+) -> list[tuple[int, int]]:
+    """Return the places of equal keys that no lookup finds, as it does not find NaN."""
+    candidates = [at for at, key in enumerate(right) if _may_hide(key)]
+    is_few = len(candidates) <= _FEW_KEYS  # of many keys, only those that print alike are tried
+    waiting = defaultdict(list)
+    for at in candidates:
+        waiting[None if is_few else describe(right[at])].append(at)
+    pairs = []
+    for at, key in enumerate(left):
+        if candidates and _may_hide(key):
+            others = waiting[None if is_few else describe(key)]
+            partner = next((other for other in others if are_equal(key, right[other])), None)
+            if partner is not None:
+                others.remove(partner)
+                pairs.append((at, partner))
+    return pairs
+
+
+def _may_hide(key: Any) -> bool:
+    """Return whether a key may be equal to one that a lookup does not find."""
+    if isinstance(key, tuple | frozenset):
+        return any(map(_may_hide, key))
+    return type(key) not in (int, str, bytes, bool, float, type(None)) or key != key

@@ -59,7 +59,7 @@ def _keyed(value: Any, other: Any) -> list[Any]:
 
 
 def _has_keys(table: Any) -> bool:
-    from morph._values.rows import is_meaningful
+    from morph._values.alignment import is_meaningful
 
     return is_meaningful(family_of(table).index(table))  # type: ignore[union-attr]
 
@@ -89,6 +89,8 @@ def _items(
 def _tables(
     first: Any, second: Any, alike: Alike, tolerance: Tolerance | None, larger: int | None
 ) -> Comparison:
+    from morph._values.row_matching import unmatched_rows  # it imports numpy
+
     walk = Walk(tolerance or EXACT)
     tables = walk.tables(first, second)
     if not tables.share_index(None, is_ordered=False):
@@ -103,7 +105,7 @@ def _tables(
         return _items(tables.labelled_items(), rows_alike, None, larger)
     if not tables.share_columns(None, is_ordered=False):
         return walk.result()
-    over = tables.unmatched(larger)
+    over = unmatched_rows(tables, larger)
     if any(rows for side, rows in enumerate(over) if side != larger):
         return Comparison(False, tables.explain(over, larger))
     return Comparison(True, remarks=[_NUMBERS_IGNORED]) if tables.ignores_numbers() else HOLDS

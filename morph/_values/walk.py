@@ -3,42 +3,40 @@
 from __future__ import annotations
 
 import functools
-import math
-from collections import ChainMap, OrderedDict, defaultdict
+from collections import ChainMap, OrderedDict
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Set
-from datetime import datetime
-from decimal import Decimal
 from enum import Enum
-from fractions import Fraction
 from typing import Any
 
 import attrs
 
 from morph._values.comparison import HOLDS, Comparison
-from morph._values.describe import describe
-from morph._values.differences import Differences, Pair, Path, place_of
+from morph._values.differences import Differences, Pair, Path
+from morph._values.equality import (
+    are_versions,
+    equals,
+    has_nan,
+    has_pydantic_equality,
+    keeps_state_in_attributes,
+    leaves_match,
+    own_equality,
+)
 from morph._values.families import containers
 from morph._values.family import Block, Family, Table, listed
 from morph._values.kinds import (
     compares_by_identity,
     declared_fields,
     is_a,
-    is_array,
-    python_scalar,
-    same_times,
     state,
 )
-from morph._values.matching import unmatched
+from morph._values.matching import paired_keys, unmatched
 from morph._values.model import as_array, family_of, items, leaves, shape
+from morph._values.scalars import NumberJudge, is_number
 from morph._values.scales import current_scales
 from morph._values.tolerance import EXACT, Tolerance
 
-_NUMBERS = (int, float, complex, Fraction, Decimal)
 _LABELS = (str, bytes, Enum, type, type(None))
-_FEW_KEYS = 10
 _TO_REFERENCE = Tolerance(trusted=1)
-_WRITTEN_IN_PYTHON = 1 << 9  # Py_TPFLAGS_HEAPTYPE
-_PLAIN_EQUALITIES: list[Any] = [kind.__eq__ for kind in containers.PLAIN_EQUALITY]
 
 
 def compare(first: Any, second: Any, tolerance: Tolerance) -> Comparison:
@@ -72,9 +70,7 @@ class Walk(Differences):
     def __init__(self, tolerance: Tolerance) -> None:
         super().__init__(tolerance, compare)
         self.seen: MutableMapping[tuple[int, int], Pair] = {}
-        # By the id of a list's path: the outermost lists around it, or their largest number.
-        self.lists: dict[int, list[Any]] = {}
-        self.scales = current_scales.get() if tolerance._is_default else None
+        self.numbers = NumberJudge(tolerance)
 
     def through(self, pairs: Iterable[Pair]) -> Walk:
         pending: list[Iterator[Pair]] = [iter(pairs)]
@@ -92,18 +88,18 @@ class Walk(Differences):
         return walk.through(pairs(walk))
 
     def tables(self, first: Any, second: Any) -> Any:
-        from morph._values.rows import Tables
+        from morph._values.rows import Tables  # it imports numpy
 
         return Tables(first, second, self, self.apart)
 
     def visit(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         """Judge a leaf, or return the pairs inside a container."""
-        if _is_number(first) and _is_number(second):
-            self.numbers(first, second, path)
+        if is_number(first) and is_number(second):
+            self.numbers.judge(self, first, second, path)
             return None
         if first is second:
             return self.leaf(first, second, path)
-        if isinstance(first, Enum) and _are_versions(first, second):
+        if isinstance(first, Enum) and are_versions(first, second):
             if self.require(first.name == second.name, first, second, path):
                 return [(first.value, second.value, (path, ".{}", "value"))]
             return None
@@ -115,44 +111,23 @@ class Walk(Differences):
         kind = type(first)
         if kind is type(second) and kind in (list, tuple):
             if kind is list:
-                outer = self.lists.get(id(path[0])) if path else None
-                self.lists[id(path)] = outer or [first, second]
+                self.numbers.enter_lists(first, second, path)
             return self.sequences(first, second, path)
         if kind is type(second) is dict:
             return self.mappings(first, second, path)
-        own = _own_equality(first, second)
-        if own and declared_fields(first) is not None and not _has_pydantic_equality(first):
+        own = own_equality(first, second)
+        if own and declared_fields(first) is not None and not has_pydantic_equality(first):
             return None
         if own is False:
             return self.unequal(first, second, path)
         return self.inside(first, second, path)
-
-    def numbers(self, first: Any, second: Any, path: Path) -> None:
-        """Judge two numbers. The default `abs` follows their size, or that of their list."""
-        tolerance = self.tolerance
-        rel, abs_ = tolerance.bounds(first, second)
-        plain = python_scalar(first), python_scalar(second)
-        distance, allowed = tolerance._gap(*plain, (rel, abs_))
-        is_small = 0 < distance <= allowed == abs_
-        if rel and tolerance._is_default and (is_small or self.scales is not None):
-            around = self.lists.get(id(path[0])) if path else None
-            place = place_of(path, 0 if around is None else 1)
-            size = max(map(_size, plain))
-            if self.scales is not None:
-                self.scales.see(place, size)
-            if is_small:
-                scale = max(size, _largest_in(around))
-                precision = tolerance._precision(first, second)
-                allowed = tolerance._small_abs(*plain, precision, scale, place)
-        self.count += 1
-        self.measure(*plain, distance, allowed, path)
 
     def unequal(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
         """Believe their own `==`, which said no, unless rounding or NaN explains it."""
         exact = self.apart(EXACT, lambda walk: Walk.inside(walk, first, second, path) or ())  # type: ignore[arg-type]
         if exact.worst is not None:
             return self.inside(first, second, path)
-        if not any(map(_has_nan, leaves(first))):
+        if not any(map(has_nan, leaves(first))):
             self.require(False, first, second, path, "their own == is false: ")
         return None
 
@@ -175,7 +150,7 @@ class Walk(Differences):
             return [*self.mappings(first, second, path), *self.fields(first, second, path)]
         if any(isinstance(first, k) and isinstance(second, k) for k in containers.SEQUENCES):
             return [*self.sequences(first, second, path), *self.fields(first, second, path)]
-        is_one_class = type(first) is type(second) or _are_versions(first, second)
+        is_one_class = type(first) is type(second) or are_versions(first, second)
         if not is_one_class or type(first) is range:
             return self.leaf(first, second, path)
         if isinstance(family, containers.Records) and declared_fields(first) is not None:
@@ -185,27 +160,7 @@ class Walk(Differences):
         return self.objects(first, second, path)
 
     def leaf(self, first: Any, second: Any, path: Path) -> Iterable[Pair] | None:
-        sign = self.tolerance.sign
-        if _has_zone(first) and _has_zone(second):
-            # Within one zone `==` overlooks the hour that repeats, and across zones it fails there.
-            ahead = second.replace(tzinfo=None) - first.replace(tzinfo=None)
-            alike = ahead == second.utcoffset() - first.utcoffset()
-        elif is_a(first, "numpy", "datetime64", "timedelta64") or is_a(
-            second, "numpy", "timedelta64"
-        ):
-            # numpy finds five seconds equal to 5, and a missing time unequal to itself.
-            is_bare = _is_number(first) or _is_number(second)
-            are_missing = _is_true(first != first) and _is_true(second != second)
-            alike = not is_bare and (are_missing or _is_true(same_times(first, second)))
-        else:
-            families = filter(None, map(family_of, (first, second)))
-            is_many = any(
-                family._is_elementwise or isinstance(family, Block) for family in families
-            )
-            alike = first is second or (not is_many and _is_true(first == second))
-            sign = 0 if is_many else sign
-        if sign and not alike:
-            alike = bool(first < second if sign > 0 else first > second)
+        alike = leaves_match(first, second, self.tolerance.sign)
         if self.require(alike, first, second, path):
             self.count += 1
         return None
@@ -217,10 +172,9 @@ class Walk(Differences):
         unsigned = attrs.evolve(self.tolerance, sign=0)
         for name in {**labels[0], **labels[1]}:
             mine, theirs = (side.get(name) for side in labels)
-            is_unnamed = name == "name" and (mine is None or theirs is None)
-            if not is_unnamed and not self.require_labels(
-                mine, theirs, (path, ".{}", name), unsigned
-            ):
+            if name == "name" and (mine is None or theirs is None):
+                continue
+            if not self.require_labels(mine, theirs, (path, ".{}", name), unsigned):
                 return False
         return True
 
@@ -279,7 +233,7 @@ class Walk(Differences):
 
     def fields(self, first: Any, second: Any, path: Path) -> Iterable[Pair]:
         """Return the pairs of attributes that a subclass adds to a container."""
-        if type(first) is not type(second) and not _are_versions(first, second):
+        if type(first) is not type(second) and not are_versions(first, second):
             return ()
         own = (
             {f.name: part for f, part in containers.fields_of(side).items()}
@@ -292,7 +246,7 @@ class Walk(Differences):
         left = [key for key in first if key not in second]
         right = [key for key in second if key not in first]
         pairs = [(first[key], second[key], (path, step, key)) for key in first if key in second]
-        if left and right and (paired := _pair_keys(left, right)):
+        if left and right and (paired := paired_keys(left, right, are_equal)):
             pairs += [(first[left[i]], second[right[j]], (path, step, left[i])) for i, j in paired]
             own, other = map(set, zip(*paired, strict=True))
             left = [key for at, key in enumerate(left) if at not in own]
@@ -321,11 +275,11 @@ class Walk(Differences):
             return [args, *self.mappings(next(public), next(public), path, ".{}")]
         if not compares_by_identity(first) and kind is type(second):
             is_time = is_a(first, "numpy", "datetime64", "timedelta64")  # whose `==` may overflow
-            if is_time or _equals(first, second) is not None:
+            if is_time or equals(first, second) is not None:
                 return self.leaf(first, second, path)
         elif kind is object or is_a(first, "types", "FunctionType", "ModuleType"):
             return self.leaf(first, second, path)
-        if not _keeps_state_in_attributes(kind):
+        if not keeps_state_in_attributes(kind):
             raise TypeError(
                 f"cannot compare two {kind.__name__} objects: they have no usable == and their "
                 "state is hidden. Compare a view of them with morph.comparators.through(view)."
@@ -353,93 +307,6 @@ def as_frames(first: Any, second: Any) -> tuple[Any, Any]:
     return facing(first, second), facing(second, first)
 
 
-def _are_versions(first: Any, second: Any) -> bool:
-    """Return whether two objects are of two versions of one class, as from two releases."""
-    kinds = type(first), type(second)
-    if kinds[0] is kinds[1] or kinds[0].__qualname__ != kinds[1].__qualname__:
-        return False
-    bases = [[base.__qualname__ for base in kind.__mro__] for kind in kinds]
-    return bases[0] == bases[1] and all(kind.__flags__ & _WRITTEN_IN_PYTHON for kind in kinds)
-
-
-def _pair_keys(left: list[Any], right: list[Any]) -> list[tuple[int, int]]:
-    """Return the places of equal keys that no lookup finds, as it does not find NaN."""
-    candidates = [at for at, key in enumerate(right) if _may_hide(key)]
-    is_few = len(candidates) <= _FEW_KEYS  # of many keys, only those that print alike are tried
-    waiting = defaultdict(list)
-    for at in candidates:
-        waiting[None if is_few else describe(right[at])].append(at)
-    pairs = []
-    for at, key in enumerate(left):
-        if candidates and _may_hide(key):
-            others = waiting[None if is_few else describe(key)]
-            partner = next((other for other in others if are_equal(key, right[other])), None)
-            if partner is not None:
-                others.remove(partner)
-                pairs.append((at, partner))
-    return pairs
-
-
-def _may_hide(key: Any) -> bool:
-    """Return whether a key may be equal to one that a lookup does not find."""
-    if isinstance(key, tuple | frozenset):
-        return any(map(_may_hide, key))
-    return type(key) not in (int, str, bytes, bool, float, type(None)) or key != key
-
-
-def _has_zone(value: Any) -> bool:
-    return type(value) is datetime and value.utcoffset() is not None
-
-
-def _size(number: Any) -> float:
-    try:
-        size = float(abs(number))
-    except (ArithmeticError, ValueError):
-        return 0.0
-    return size if size < math.inf else 0.0
-
-
-def _largest_in(lists: list[Any] | None) -> float:
-    """Return the largest number in some nested lists. It takes their place, for the next call."""
-    largest, pending, seen = 0.0, list(lists or ()), set()
-    while pending:
-        item = pending.pop()
-        if type(item) is list and id(item) not in seen:
-            seen.add(id(item))
-            pending += item
-        elif _is_number(item):
-            largest = max(largest, _size(item))
-    if lists is not None:
-        lists[:] = [largest]
-    return largest
-
-
-def _own_equality(first: Any, second: Any) -> bool | None:
-    """Return what `==` says, if a class that is compared part by part has one of its own."""
-    method = type(first).__eq__
-    if type(first) is not type(second) or method in _PLAIN_EQUALITIES:
-        return None
-    code = getattr(method, "__code__", None)
-    family = family_of(first)
-    if code is None or code.co_filename.startswith("<") or family is None or family._is_elementwise:
-        return None
-    try:
-        answer = first == second
-    except (ValueError, TypeError, RuntimeError):  # it met an array inside
-        return None
-    return answer if isinstance(answer, bool) else None
-
-
-def _has_pydantic_equality(value: Any) -> bool:
-    """That `==` asks the fields' own, which for arrays overlooks shapes, units and labels."""
-    return type(value).__eq__.__module__.startswith("pydantic.")
-
-
-def _has_nan(leaf: Any) -> bool:
-    differs = leaf != leaf
-    return bool(differs.any()) if is_array(differs) else _is_true(differs)
-
-
 def _lone_element(value: Any) -> Any:
     """Return what an array without axes holds, such as an Arrow scalar. Other values stay."""
     array = None if shape(value) else as_array(value)
@@ -451,33 +318,3 @@ def _holds_arrays(value: Any) -> bool:
     if not isinstance(family_of(value), containers.Sequences):
         return False
     return any(isinstance(family_of(item), Block) or _holds_arrays(item) for item in value)
-
-
-def _is_number(value: Any) -> bool:
-    if isinstance(value, _NUMBERS):
-        return True
-    return is_a(value, "numpy", "generic") and value.dtype.kind in "biufc"
-
-
-def _is_true(answer: Any) -> bool:
-    return not is_a(answer, "pandas._libs.missing", "NAType") and bool(answer)
-
-
-def _equals(first: Any, second: Any) -> bool | None:
-    """`==`, or `None` where it has no answer, as when it meets an array inside."""
-    try:
-        answer = first == second
-        # An expression's `==` builds another expression, whose truth says nothing.
-        return None if type(answer) is type(first) else bool(answer)
-    except (ValueError, TypeError, RuntimeError):
-        return None
-
-
-def _keeps_state_in_attributes(kind: type) -> bool:
-    return all(
-        base.__flags__ & _WRITTEN_IN_PYTHON
-        and any(name in vars(base) for name in ("__dict__", "__slots__", "__module__"))
-        and type(vars(base).get("__new__")).__name__ != "builtin_function_or_method"
-        and type(vars(base).get("__init__")).__name__ != "wrapper_descriptor"
-        for base in kind.__mro__[:-1]
-    ) and (kind.__dictoffset__ != 0 or hasattr(kind, "__slots__"))
