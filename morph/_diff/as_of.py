@@ -22,11 +22,10 @@ from morph._code.recipes import public_name
 from morph._diff.sides import new_side, old_side
 from morph._probe.target import Target
 from morph._process.child import Channel, Child, Died
+from morph._values.copying import MAX_YIELDED
 from morph._values.kinds import is_array
 from morph._values.packing import packed
 from morph._values.replicas import attributes
-
-_MOST_ITEMS = 100_000  # of a lazy result
 
 
 def as_of(ref: str, function: Callable[..., Any], /) -> Callable[..., Any]:
@@ -154,7 +153,7 @@ def _called(
     try:
         ending, value = "returned", function(*arguments, **keywords)
         if isinstance(value, Iterator):
-            ending, value = "yielded", list(itertools.islice(value, _MOST_ITEMS))
+            ending, value = "yielded", list(itertools.islice(value, MAX_YIELDED + 1))
     except Exception as error:
         ending, value = "raised", error
     pairs = zip(given, before, strict=True)

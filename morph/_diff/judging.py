@@ -28,7 +28,11 @@ _TRIES_PER_CAUSE = 3
 _MOST_CONDITIONS = 10
 _SECONDS_FOR_CONDITIONS = 2.5
 _SECONDS_TO_SHRINK = 4.0
+_LEAST_SECONDS_TO_SHRINK = 0.3
 _REPEAT_PENALTY = 0.04  # for each better finding of the same subject or function
+
+# A shrunk candidate, and the candidates of other subjects that have the same cause.
+Examined = tuple[Candidate, list[Candidate]]
 
 
 class Judge:
@@ -55,21 +59,17 @@ class Judge:
         examined = self._examined(deadline)
         if not named and not examined:
             return []
-        candidates = [candidate for candidate, _ in examined]
-        witnesses = Witnesses(self._pair, candidates)
+        witnesses = Witnesses(self._pair, [candidate for candidate, _ in examined])
         findings = [
             self._finding(claim.subject, claim.claim, claim.weight, claim.change, claim.cause)
             for claim in named
         ]
         causes_by_sign: dict[tuple[str, str], str] = {}
         repeats: Counter[object] = Counter()
-        claims = witnesses.claims(candidates)
+        claims = self._claims(witnesses, examined)
         conditions_deadline = time.monotonic() + _SECONDS_FOR_CONDITIONS
-        for at, claim in enumerate(claims):
-            candidate, also = examined[at]
-            if isinstance(claim, Aside):
-                self._set_aside(claim, candidate)
-                continue
+        for at, (claim, (candidate, rivals)) in enumerate(claims):
+            also = tuple(sorted({rival.entry.title for rival in rivals}))
             blamed, cause = self._evidence.blame(candidate), self._evidence.cause_of(candidate)
             cause = f"{cause} {candidate.trigger}".strip()
             sign = candidate.entry.title, _sign_of(candidate, claim)
@@ -89,6 +89,26 @@ class Judge:
                 self._evidence.asides[Aside.UNCONFIRMED][finding.subject] = finding.relation
         self.differing |= {name for finding in kept for name in (finding.subject, *finding.also)}
         return kept
+
+    def _claims(
+        self, witnesses: Witnesses, examined: list[Examined]
+    ) -> list[tuple[Claim, Examined]]:
+        """Return the claims that last. If a difference is noise, try another subject's."""
+        claims = []
+        for _ in range(_TRIES_PER_CAUSE):
+            answers = witnesses.claims([candidate for candidate, _ in examined])
+            waiting = []
+            for claim, (candidate, rivals) in zip(answers, examined, strict=True):
+                if isinstance(claim, Claim):
+                    claims.append((claim, (candidate, rivals)))
+                else:
+                    self._set_aside(claim, candidate)
+                    waiting += self._examined_cause(rivals, _LEAST_SECONDS_TO_SHRINK)
+            examined = waiting
+        for candidate, rivals in examined:  # so that none of them counts as the same
+            for found in (candidate, *rivals):
+                self._set_aside(Aside.NOISE, found)
+        return claims
 
     def _finding(
         self, subject: str, claim: Claim, weight: float, blamed: int | None, cause: str
@@ -137,10 +157,10 @@ class Judge:
             claims += name_claims(name, old, new, self._changes)
         return claims
 
-    def _examined(self, deadline: float) -> list[tuple[Candidate, tuple[str, ...]]]:
-        """Return a shrunk candidate for each cause, with the other subjects that show it."""
+    def _examined(self, deadline: float) -> list[Examined]:
+        """Return a shrunk candidate for each cause."""
         causes = _varied_first(list(self._evidence.by_cause().values()), self._scope_of)
-        examined: list[tuple[Candidate, tuple[str, ...]]] = []
+        examined: list[Examined] = []
         for done, candidates in enumerate(causes):
             left = deadline - time.monotonic()
             if len(examined) >= (_MOST_CAUSES if left > 0 else _LEAST_CAUSES):
@@ -151,12 +171,19 @@ class Judge:
                 self.problem = "some differences were left unexamined"
                 break
             share = left / min(len(causes) - done, max(_LEAST_CAUSES - done, 6))
-            seconds = min(max(share, 0.3), _SECONDS_TO_SHRINK)
-            if shrunk := self._first_shown_again(candidates, seconds):
-                others = {found.entry.title for found in candidates} - {shrunk.entry.title}
-                examined.append((shrunk, tuple(sorted(others))))
-                examined += [(found, ()) for found in self._other_triggers(shrunk, candidates)]
+            seconds = min(max(share, _LEAST_SECONDS_TO_SHRINK), _SECONDS_TO_SHRINK)
+            examined += self._examined_cause(candidates, seconds)
         return examined
+
+    def _examined_cause(self, candidates: Sequence[Candidate], seconds: float) -> list[Examined]:
+        """Return the best candidate of a cause that shows again, and those of other keywords."""
+        best_of_subjects = {found.entry.title: found for found in reversed(candidates)}.values()
+        varied = sorted(candidates, key=lambda found: found not in best_of_subjects)
+        if (shrunk := self._first_shown_again(varied, seconds)) is None:
+            return []
+        rivals = [found for found in candidates if found.entry.title != shrunk.entry.title]
+        others = self._other_triggers(shrunk, candidates)
+        return [(shrunk, rivals), *((found, []) for found in others)]
 
     def _first_shown_again(
         self, candidates: Sequence[Candidate], seconds: float
@@ -179,7 +206,9 @@ class Judge:
         rivals = {rival.trigger: rival for rival in reversed(candidates) if rival.trigger}
         ranked = sorted(rivals.values(), key=lambda rival: (" " in rival.trigger, -rival.promise))
         for rival in ranked[:_TRIES_PER_CAUSE] if first.trigger else ():
-            if rival.trigger not in found and (shrunk := self._first_shown_again([rival], 0.3)):
+            if rival.trigger in found:
+                continue
+            if shrunk := self._first_shown_again([rival], _LEAST_SECONDS_TO_SHRINK):
                 found.setdefault(shrunk.trigger, shrunk)
         return list(found.values())[1:]
 

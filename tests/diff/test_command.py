@@ -195,6 +195,19 @@ def test_a_difference_that_cannot_be_confirmed_does_not_pass(project, capsys):
     assert "0 subjects the same" in printed.out and not Path("test_kept.py").exists()
 
 
+def test_noise_in_one_subject_hides_no_difference_in_another(project, capsys):
+    source = """
+    import os
+    def _rate(): return {2|3}
+    def a(): return int(os.environ["PYTHONHASHSEED"]) + _rate()
+    def steady_and_with_a_longer_name(): return _rate()
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=30"]) == 1
+    assert "assert shop.steady_and_with_a_longer_name() == 2" in capsys.readouterr().out
+
+
 def test_differences_that_are_left_unexamined_do_not_pass(project, capsys, monkeypatch):
     monkeypatch.setattr("morph._diff.judging._MOST_CAUSES", 1)
     monkeypatch.setattr("morph._diff.judging._LEAST_CAUSES", 1)
