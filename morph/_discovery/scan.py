@@ -14,8 +14,8 @@ from morph._probe.host import Probe, check_can_search, folders_of
 from morph._probe.search import Limits
 from morph._probe.settings import Settings
 from morph._probe.target import Target
-from morph._process.child import cpu_count
 from morph._process.confinement import UNCONFINED
+from morph._process.resources import cpu_count
 from morph._report.findings import LIKELY, Finding, Scan, listed, merged
 from morph._report.progress import Progress
 

@@ -13,6 +13,8 @@ from contextlib import AbstractContextManager, suppress
 from types import CodeType, FrameType
 from typing import Any
 
+from morph._values.kinds import enclosed
+
 # A file, the line that ran before, and the line that ran next.
 Branch = tuple[str, int, int]
 Line = tuple[str, int]
@@ -41,9 +43,7 @@ def tracer_for(function: Any) -> Tracer:
     inner = inspect.unwrap(getattr(function, "func", function))
     names = getattr(getattr(inner, "__code__", None), "co_names", ())
     named = [getattr(inner, "__globals__", {}).get(name) for name in names]
-    for cell in getattr(inner, "__closure__", None) or ():
-        with suppress(ValueError):  # a cell that is still empty
-            named.append(cell.cell_contents)
+    named += enclosed(inner)
     things = [function, *(thing for thing in named if callable(thing) or inspect.ismodule(thing))]
     homes = {home for home in map(home_of, things) if home and not home.startswith(_OWN)}
     return Tracer(*homes, local=True)

@@ -25,7 +25,7 @@ from morph._engine.sources import Pins
 from morph._engine.trial import Examiner
 from morph._values.comparison import Comparison, as_comparison
 from morph._values.copying import copied, fingerprint
-from morph._values.describe import describe, plural, shortened
+from morph._values.describe import describe_inputs, plural, shortened
 from morph._values.scales import Doubt
 
 _MOST_REMARKS = 20
@@ -335,7 +335,7 @@ def _is_source_crash(trial: Trial) -> bool:
 
 def _crash_remark(first: Trial, count: int) -> str:
     run = next(run for run in first.runs if run.error is first.error)
-    inputs = ", ".join(f"{name}={describe(value, 200)}" for name, value in run.inputs.items())
+    inputs = describe_inputs(run.inputs, 200)
     error = shortened(str(first.error).partition("\n")[0], 200)
     return f"The subject also crashed in {plural(count, 'trial')}, first for {inputs}: {error}"
 

@@ -11,7 +11,7 @@ from typing import Any
 from morph._core.case import Run
 from morph._core.results import Trial
 from morph._values.copying import clone, fingerprint
-from morph._values.describe import describe, plural
+from morph._values.describe import describe, describe_inputs, plural
 from morph._values.kinds import ATOMS, is_a
 from morph._values.model import leaves
 
@@ -110,8 +110,7 @@ class OutputWatch:
 
 
 def _call_text(run: Run) -> str:
-    inputs = ", ".join(f"{name}={describe(value, 60)}" for name, value in run.inputs.items())
-    return f"{describe(run.output, 60)} for {inputs}"
+    return f"{describe(run.output, 60)} for {describe_inputs(run.inputs, 60)}"
 
 
 def _leaves(value: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import concurrent.futures
-import os
 import pickle
 import threading
 import uuid
@@ -20,6 +19,7 @@ from morph._engine.pool import Pool, groups, packed_inputs
 from morph._engine.worker import answer, received
 from morph._engine.world import active_patch
 from morph._process.confinement import Confinement
+from morph._process.resources import cpu_count
 from morph._values.packing import packed
 
 _local = threading.local()
@@ -51,7 +51,7 @@ class Remote:
             raise UsageError(
                 f"the executor's processes would run without {patch}. Use Engine(workers=...)."
             )
-        size = min(self.lanes, options.workers or os.cpu_count() or 1)
+        size = min(self.lanes, options.workers or cpu_count())
         self._pool = Pool(
             size, options.timeout, confinement=confinement, before_repeats=before_repeats
         )
@@ -122,7 +122,7 @@ def _lanes(executor: Any) -> int:
     client = getattr(executor, "_client", None)
     if client is not None:
         return max(1, sum(client.nthreads().values()))
-    return int(getattr(executor, "_max_workers", None) or os.cpu_count() or 1)
+    return int(getattr(executor, "_max_workers", None) or cpu_count())
 
 
 def _call_in_thread(caller: Caller, cases: list[Inputs]) -> list[Outcome]:

@@ -13,6 +13,7 @@ from hypothesis.database import ExampleDatabase
 from morph._engine import internals
 from morph._engine.internals import Choices
 from morph._values.describe import name_of
+from morph._values.kinds import enclosed
 
 _MOST_KEPT = 3
 _MOST_SOURCES = 300
@@ -89,9 +90,7 @@ def identity(value: Any, depth: int = 3) -> str:
     parts: list[Any] = []
     if isinstance(value, functools.partial):
         parts += [value.func, *value.args, *value.keywords.values()]
-    for cell in getattr(value, "__closure__", None) or ():
-        with contextlib.suppress(ValueError):  # a cell that is still empty
-            parts.append(cell.cell_contents)
+    parts += enclosed(value)
     name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', name_of(value))}"
     if name.endswith("<lambda>") and (code := getattr(value, "__code__", None)):
         parts += [code.co_code, *code.co_names, *code.co_consts]

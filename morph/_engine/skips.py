@@ -10,7 +10,7 @@ import attrs
 
 from morph._core.results import Trial
 from morph._values.comparison import Comparison
-from morph._values.describe import describe, plural
+from morph._values.describe import describe_inputs, plural
 
 _MOST_REASONS = 20
 _MOST_SHOWN = 3
@@ -87,8 +87,7 @@ def _size(failed: Trial) -> float:
 
 
 def _failure_text(failed: Trial) -> str:
-    given = failed.runs[0].inputs
-    inputs = ", ".join(f"{name}={describe(value, 80)}" for name, value in given.items())
+    inputs = describe_inputs(failed.runs[0].inputs, 80)
     found = failed.comparison.explanation if failed.comparison is not None else str(failed.error)
     first_line = found.strip().partition("\n")[0]
     return f"for {inputs}, {first_line[:300].rstrip('.')}."

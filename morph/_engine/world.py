@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import inspect
 import os
 import sys
 from typing import Any
+
+from morph._values.kinds import instances_of
 
 # The fixtures and patches of these packages change nothing that a subject sees.
 _RUNNERS = ("_pytest", "pytest_asyncio", "anyio", "hypothesis", "morph")
@@ -45,14 +46,7 @@ def active_set_up() -> str | None:
 def _instances(module: str, name: str) -> list[Any]:
     """Return all living objects of a class, which has none unless its module is loaded."""
     kind = getattr(sys.modules.get(module), name, None)
-    if kind is None:
-        return []
-    was_frozen = gc.get_freeze_count()
-    gc.unfreeze()  # frozen objects are not listed
-    found = [thing for thing in gc.get_objects() if issubclass(type(thing), kind)]
-    if was_frozen:
-        gc.freeze()
-    return found
+    return [] if kind is None else instances_of(kind)
 
 
 def _is_a_runners(thing: object) -> bool:

@@ -32,8 +32,9 @@ from morph._process import inside
 from morph._process.channel import Channel, TimedOut, deadline_in, readable, seconds_until
 from morph._process.confinement import Confinement
 from morph._process.guard import Guard
+from morph._process.resources import remove_scratch, scratch_folder
 
-__all__ = ["CAN_FORK", "Channel", "Child", "Died", "TimedOut", "cpu_count", "ready"]
+__all__ = ["CAN_FORK", "Channel", "Child", "Died", "TimedOut", "ready"]
 
 CAN_FORK = hasattr(os, "fork")
 _POLL = 0.25  # seconds. A child's own child can hold the channel open after its death.
@@ -217,7 +218,7 @@ class Child:
             if self.pid and self.exit_code is None:
                 self._end()
             if self.scratch is not None:
-                _remove(self.scratch)
+                remove_scratch(self.scratch)
             if self._watcher is not None:
                 with Guard.off():
                     self._watcher.kill()
@@ -352,33 +353,6 @@ def ready(children: Iterable[Child], seconds: float | None = None) -> list[Child
         if found or not seconds_until(deadline):
             return found
     return []
-
-
-def cpu_count() -> int:
-    """Return how many cores this process may use, within a container's quota too."""
-    count = os.cpu_count() or 1
-    if hasattr(os, "sched_getaffinity"):
-        count = len(os.sched_getaffinity(0))
-    with contextlib.suppress(OSError, ValueError):  # there is no quota
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        count = min(count, -(-quota // period))
-    return count
-
-
-def scratch_folder() -> str:
-    """Make an empty folder for a child."""
-    return os.path.realpath(tempfile.mkdtemp(prefix="morph-"))
-
-
-def _remove(scratch: str) -> None:
-    """Remove a folder, even if the child has made parts of it read-only."""
-    with contextlib.suppress(OSError):
-        os.chmod(scratch, 0o700)
-        for parent, folders, _ in os.walk(scratch):
-            for folder in folders:
-                if not os.path.islink(inner := os.path.join(parent, folder)):
-                    os.chmod(inner, 0o700)
-    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _absolute(folders: Iterable[str | os.PathLike[str]]) -> list[str]:

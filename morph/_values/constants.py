@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
+from morph._values.kinds import enclosed
 from morph._values.patterns import matching_text
 
 _MOST_CONSTANTS = 200
@@ -55,8 +56,4 @@ def _named(function: types.FunctionType) -> Iterator[Any]:
             yield named
         elif named.__name__.partition(".")[0] not in sys.stdlib_module_names:
             yield from map(vars(named).get, names)
-    for cell in function.__closure__ or ():
-        try:
-            yield cell.cell_contents
-        except ValueError:  # a cell that is still empty
-            continue
+    yield from enclosed(function)

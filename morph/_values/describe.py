@@ -6,7 +6,7 @@ import itertools
 import math
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from morph._values.kinds import declared_fields, is_a, is_array, is_sparse, state
@@ -42,6 +42,11 @@ def name_of(function: Any) -> str:
 def describe(value: Any, limit: int = 400) -> str:
     """Like `repr`, but bounded, free of addresses and control codes, and it never raises."""
     return harmless(shortened(_text(value, limit, depth=6), limit + 80))
+
+
+def describe_inputs(inputs: Mapping[str, Any], limit: int) -> str:
+    """Return values by name as they stand in a call, each within the limit."""
+    return ", ".join(f"{name}={describe(value, limit)}" for name, value in inputs.items())
 
 
 def _text(value: Any, limit: int, depth: int) -> str:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
+import gc
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 ATOMS = frozenset({int, float, bool, str, bytes, complex, range, type(None), object})
@@ -104,3 +107,20 @@ def state(value: Any) -> dict[str, Any]:
         if not name.startswith("__")
         and not isinstance(getattr(kind, name, None), functools.cached_property)
     }
+
+
+def enclosed(function: Any) -> Iterator[Any]:
+    """Yield the values of the variables that a function has from the functions around it."""
+    for cell in getattr(function, "__closure__", None) or ():
+        with contextlib.suppress(ValueError):  # a cell that is still empty
+            yield cell.cell_contents
+
+
+def instances_of(kind: type) -> list[Any]:
+    """Return all living objects of a class."""
+    was_frozen = gc.get_freeze_count()
+    gc.unfreeze()  # frozen objects are not listed
+    found = [thing for thing in gc.get_objects() if issubclass(type(thing), kind)]
+    if was_frozen:
+        gc.freeze()
+    return found

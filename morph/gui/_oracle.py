@@ -211,8 +211,8 @@ def _is_same_page(found: Difference, expected: Trace, actual: Trace) -> bool:
     if (found.widget, found.property) != ("main", "path") or ABSENT in paths:
         return False
     starts = [
-        state.states[0].windows.get("main", {}).get("", {}).get("path", "")
-        for state in (expected, actual)
+        trace.states[0].windows.get("main", {}).get("", {}).get("path", "")
+        for trace in (expected, actual)
     ]
     ends = zip(*map(reversed, starts), strict=False)
     shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], ends)))

@@ -174,7 +174,7 @@ class _Parser:
         if earlier and earlier[0]._medium != plugin.kind:
             problem = f"{plugin.name} reads {plugin.kind}s, but {earlier[0].name} does not."
             raise self.error(line, problem)
-        spelling = {"scale": "sc", **{plugin.name.lower(): plugin.name for plugin in own}}
+        spelling = {"scale": "sc", **{taken.name.lower(): taken.name for taken in own}}
         settings: dict[str, Any] = {}
         is_open = self.skip("{")
         while is_open and not self.skip("}"):

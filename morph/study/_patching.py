@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import gc
 import importlib
 import mmap
 import sys
@@ -17,6 +16,7 @@ from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from morph._base.errors import UsageError
+from morph._values.kinds import instances_of
 
 Key = tuple[str, int]
 
@@ -33,11 +33,10 @@ class LiveCode:
             with contextlib.suppress(ImportError):  # it may have come by value, with the subject
                 importlib.import_module(module)
         self._filename = filename
-        gc.unfreeze()  # frozen objects are not listed
         self._originals = {
-            thing: thing.__code__
-            for thing in gc.get_objects()
-            if type(thing) is FunctionType and thing.__code__.co_filename == filename
+            function: function.__code__
+            for function in instances_of(FunctionType)
+            if function.__code__.co_filename == filename
         }
         scopes = {id(function.__globals__): function.__globals__ for function in self._originals}
         values = [value for scope in scopes.values() for value in _members(scope)]
