@@ -1,1 +1,1 @@
-"""What every floor uses: errors, options, text and files."""
+"""What every floor uses: errors, options, type hints and files."""

@@ -1,1 +1,1 @@
-"""The ground: relations, cases, results and errors, and what a domain may subclass."""
+"""Relations, cases and results, and what a domain may subclass."""

@@ -101,27 +101,30 @@ def _flattened(
     scope: tuple[str, ...],
     function: ast.AST | None,
     nesting: tuple[str, ...],
+    is_in_class: bool = False,
 ) -> Iterator[Statement]:
     for node in _with_single_imports(nodes):
-        if _has_no_effect(node, function):
+        is_field = isinstance(node, ast.AnnAssign) and is_in_class
+        if _has_no_effect(node, function) and not is_field:
             continue
         if isinstance(node, ast.If) and _FOR_CHECKERS.fullmatch(ast.unparse(node.test)):
-            yield from _flattened(file, node.orelse, scope, function, nesting)
+            yield from _flattened(file, node.orelse, scope, function, nesting, is_in_class)
             continue
         inner_scope, inner_function, inner_nesting = scope, function, nesting
+        has_fields = is_in_class
         if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
             inner_scope, inner_nesting = (*scope, node.name), ()
+            has_fields = isinstance(node, ast.ClassDef)
         if isinstance(node, _FUNCTIONS):
             inner_function = function or node
         # The hints of a field, or under a decorator, may be read when the program runs.
-        is_field = isinstance(node, ast.AnnAssign) and bool(scope) and function is None
         keeps_hints = is_field or not _decorators(node) <= _PLAIN_DECORATORS
         tokens = tuple(_tokens(node, getattr(node, "lineno", 0), keeps_hints))
         yield Statement(file, node, inner_scope, inner_function, nesting, tokens)
         for field, block in ast.iter_fields(node):
             if _is_block(block):
                 deeper = (*inner_nesting, f"{type(node).__name__}.{field}")
-                yield from _flattened(file, block, inner_scope, inner_function, deeper)
+                yield from _flattened(file, block, inner_scope, inner_function, deeper, has_fields)
 
 
 def _with_single_imports(nodes: list[ast.stmt]) -> Iterator[ast.stmt]:

@@ -33,6 +33,7 @@ def test_comments_docstrings_hints_and_the_version_are_no_change(changes):
     def f(x: int) -> int: ...
     def f(x: int) -> int:
         """Add one."""
+        unused: int
         return (x + 1)  # more
     '''
     assert changes(old, new).are_identical
@@ -59,6 +60,8 @@ def test_other_names_for_local_variables_are_no_change(changes):
         ),
         ("if not TYPE_CHECKING:\n    x = 1", "if not TYPE_CHECKING:\n    x = 2"),
         ("@overload\ndef f(): return 1", "@overload\ndef f(): return 2"),
+        ("def f():\n  class A:\n    x: int", "def f():\n  class A:\n    y: int"),
+        ("def f():\n  class A:\n    x: int", "def f():\n  class A:\n    x: str"),
         ("__limit__ = 1", "__limit__ = 2"),
         ("if a:\n    b()\n    def f(): g()", "if a:\n    b()\ndef f(): g()"),
         ("if a:\n    b()\n    class A: ...", "if a:\n    b()\nclass A: ..."),
