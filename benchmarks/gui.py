@@ -93,7 +93,7 @@ def check(app, laws, walk):
 def search(fault, seed, limit):
     """Check all relations on one generated sequence after another, until one fails."""
     began = time.perf_counter()
-    with admin(fault) as app:
+    with contextlib.closing(admin(fault)) as app:
         # Any check begins so, with the first commands and the nearest pages.
         first = morph.Engine(max_examples=1, shrink_calls=0, seed=seed).check(app, RELATIONS)
         for count in itertools.count(1):
@@ -124,7 +124,7 @@ def load(count):
 def outcomes(walks):
     """Try each sequence on the correct admin, with one relation after another."""
     found = []
-    with admin() as app:
+    with contextlib.closing(admin()) as app:
         for walk in walks:
             relation = RELATIONS[walk.seed % len(RELATIONS)]
             start = (gui.click("Tea"),) if relation.name in NEED_A_FORM else ()

@@ -16,7 +16,7 @@ import pytest
 from hypothesis import strategies as st
 
 import morph
-from morph import comparators, relations
+from morph import comparators, extend, relations
 
 WORDS = ["heat", "plate", "mesh", "oracle"]
 TITLES = ["heat plate", "mesh", "plate mesh", "heat", "oracle heat", "mesh", "heat plate mesh"]
@@ -26,19 +26,30 @@ BY_CURSOR = relations.paging(
 )
 
 
-def relations_of(client):
+def relations_of(service):
     return [
         relations.insert("words", WORDS, by=comparators.superset()),
         relations.vary("sort", ["id", "title"], by=comparators.unordered()),
         relations.paging("offset", "limit"),
         relations.partition("length", ["short", "long"], whole="any"),
-        relations.undo(client.create, client.delete, WORDS),
+        relations.undo(service.create, service.delete, WORDS),
     ]
 
 
-class Client:
-    def __init__(self, http):
-        self.http = http
+class Service(extend.Subject):
+    """A client, whose server runs during a check. So a replay or a kept test starts its own."""
+
+    def __init__(self, fault=None):
+        self.fault = fault
+
+    @contextlib.contextmanager
+    def session(self):
+        self.store = Store(self.fault)
+        with serving(self.store) as self.http:
+            yield
+
+    def reset(self):
+        self.store.reset()
 
     def search(self, words, sort="id", offset=0, limit=100, length="any"):
         query = {"word": words, "sort": sort, "offset": offset, "limit": limit, "length": length}
@@ -118,18 +129,17 @@ def serving(store):
         try:
             url = f"http://127.0.0.1:{server.server_port}"
             with httpx.Client(base_url=url, trust_env=False) as http:
-                yield Client(http)
+                yield http
         finally:
             server.shutdown()
 
 
 def check(fault=None):
-    store = Store(fault)
-    engine = morph.Engine(reset=store.reset, seed=0, max_examples=12, shrink_calls=50)
-    with serving(store) as client:
-        words = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2)
-        search = engine.check(client.search, relations_of(client), words=words)
-        return {**search, **engine.check(client.feed, BY_CURSOR, words=words)}
+    service = Service(fault)
+    engine = morph.Engine(reset=service.reset, seed=0, max_examples=12, shrink_calls=50)
+    words = st.lists(st.sampled_from(WORDS), min_size=1, max_size=2)
+    search = engine.check(service.search, relations_of(service), words=words)
+    return {**search, **engine.check(service.feed, BY_CURSOR, words=words)}
 
 
 def test_the_service_passes():

@@ -7,12 +7,15 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import weakref
 from pathlib import Path
 
 import pytest
 
 import morph
-from morph import gui
+from morph import extend, gui
+
+__all__ = ["admin"]
 
 SHOP = Path(__file__).with_name("django_shop.py")
 PRODUCTS = ["Tea", "Milk", "Rice"]
@@ -41,9 +44,8 @@ RELATIONS = [
 
 
 @contextlib.contextmanager
-def admin(*fault, **options):
-    """Start the shop on a free port, perhaps with a fault, and yield it as an application."""
-    password = secrets.token_hex(8)
+def serving(password, *fault):
+    """Start the shop on a free port, and yield that and the folder of its database."""
     with (
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
@@ -57,23 +59,27 @@ def admin(*fault, **options):
         try:
             port = int(server.stdout.readline())
             Path(folder, "fresh").write_bytes(Path(folder, "db").read_bytes())
-            app = gui.web(
-                f"http://127.0.0.1:{port}/admin/shop/product/",
-                name="the shop",
-                within="#content",
-                start=[
-                    gui.type("Username", "qa"),
-                    gui.type("Password", password),
-                    gui.click("Log in"),
-                ],
-                reset=lambda: reset(folder),
-                allow="Save*",
-                **{"max_steps": 8, **options},
-            )
-            with contextlib.closing(app):
-                yield app
+            yield port, folder
         finally:
             server.kill()
+
+
+def admin(*fault, **options) -> gui.App:
+    """Return the shop, perhaps with a fault, on a server that lasts as long as the application."""
+    password = secrets.token_hex(8)
+    server = contextlib.ExitStack()
+    port, folder = server.enter_context(serving(password, *fault))
+    app = gui.web(
+        f"http://127.0.0.1:{port}/admin/shop/product/",
+        name="the shop",
+        within="#content",
+        start=[gui.type("Username", "qa"), gui.type("Password", password), gui.click("Log in")],
+        reset=lambda: reset(folder),
+        allow="Save*",
+        **{"max_steps": 8, **options},
+    )
+    weakref.finalize(app, server.close)
+    return app
 
 
 def reset(folder):
@@ -86,15 +92,20 @@ def reset(folder):
         database.commit()
 
 
+# So a kept test calls `admin`, and names no port or password of a server that is gone.
+extend.record_calls(__name__)
+
 pytestmark = pytest.mark.needs("chromium")
 
 
 # `benchmarks/gui.py --admin` finds the faults with generated sequences, which takes minutes.
-@pytest.mark.parametrize(("fault", "status"), [([], "held"), (["lost field"], "violated")])
-def test_saving_keeps_what_was_typed(fault, status):
+def check(*fault):
     script = [gui.click("Tea"), gui.type("Note", "green"), gui.click(SAVE)]
-    with admin(*fault) as app:
-        report = morph.Engine(max_examples=1, shrink_calls=0).check(
-            app, RELATIONS[0], script=morph.each([script])
-        )
-    assert report[RELATIONS[0].name].status == status
+    with contextlib.closing(admin(*fault)) as app:
+        engine = morph.Engine(max_examples=1, shrink_calls=0)
+        return engine.check(app, RELATIONS[0], script=morph.each([script]))
+
+
+# tests/report/test_kept_examples.py sees `check("lost field")` fail.
+def test_saving_keeps_what_was_typed():
+    check().raise_if_failed()

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from morph._code.imports import import_of, import_statement, variable_holding
-from morph._code.script import Script, is_defined, not_a_test, owner_of
-from morph._code.syntax import call_text
+from morph._code.script import Script, has_identity, is_defined, not_a_test, owner_of
+from morph._code.syntax import call_text, is_name
 
 _COPIES = "# Copies of what could not be imported. Import the real code once it is in a module."
 _OWN_NAMES = ("relations", "st", "settings", "example", "Phase")
@@ -23,12 +23,42 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 class Module(Script):
-    """A script that stands alone: it imports what any module holds, and copies other source."""
+    """A script that stands alone: it imports what any module holds, and copies other source.
 
-    def __init__(self, variables: Mapping[str, object]) -> None:
+    An object that two parts use, such as a subject and its `reset`, must be made only once. So if
+    any are `repeated` in a draft, write the module again with those as `shared`.
+    """
+
+    def __init__(self, variables: Mapping[str, object], shared: Iterable[object] = ()) -> None:
         super().__init__(variables)
         self.imports.add("import morph")
         self._bound["st"] = sys.modules["hypothesis.strategies"]
+        self.repeated: list[object] = []
+        # These three go by `id`. The first two keep the objects, so that no `id` is used again.
+        self._shared = {id(value): value for value in shared}
+        self._seen: dict[int, object] = {}
+        self._being_named: set[int] = set()
+
+    def write(self, value: Any) -> str:
+        if id(value) in self._shared:
+            return self._shared_variable(value)
+        before = list(self.repeated)
+        code = super().write(value)
+        if has_identity(value) and not all(map(is_name, code.split("."))):
+            if id(value) in self._seen:
+                self.repeated = [*before, value]  # not its parts, which are made once with it
+            self._seen[id(value)] = value
+        return code
+
+    def _shared_variable(self, value: object) -> str:
+        """Return the name of a shared object, or its code while that name is being defined."""
+        for name, thing in self._bound.items():
+            if thing is value:
+                return name
+        if id(value) in self._being_named:
+            return super().write(value)
+        name = self._variable_for(value, "subject") or f"the_{type(value).__name__.lower()}"
+        return self.bind(self.unused(not_a_test(name)), value)
 
     def test(self, name: str, body: str) -> str:
         """Return a test function with this body. It first fails on any gap that is not filled."""
@@ -84,7 +114,11 @@ class Module(Script):
 
     def _define(self, name: str, value: Any) -> None:
         if not is_defined(value):
-            return super()._define(name, value)
+            self._being_named.add(id(value))
+            try:
+                return super()._define(name, value)
+            finally:
+                self._being_named.discard(id(value))
         code = self._copy(name, value)
         # Pasted into the notebook, the test must use the live definition and not this copy.
         guard = ast.If(ast.Name(f"{name!r} not in globals()"), [], [])

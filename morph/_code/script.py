@@ -183,12 +183,16 @@ class Script:
             arguments = function.func, *function.args
             return self.write_call(self.write(functools.partial), arguments, function.keywords)
         if (owner := owner_of(function)) is not None:
-            return f"{self.write(owner)}.{function.__name__}"
+            return f"{self._owner(owner)}.{function.__name__}"
         if (node := lambda_node(function)) is not None:
             return self._source(node, function)
         if is_defined(function):
             return self._defined(function)
         return None
+
+    def _owner(self, owner: object) -> str:
+        """Return the object of a method. If a module holds it, a copy would miss its changes."""
+        return (has_identity(owner) and self._by_name(owner)) or self.write(owner)
 
     def _defined(self, thing: Any) -> str:
         """Return the name that a function or a class has in the code that defines it."""
@@ -267,6 +271,11 @@ def _names_in_queries(node: ast.AST) -> Iterator[str]:
     for part in ast.walk(node):
         if isinstance(part, ast.Constant) and isinstance(part.value, str):
             yield from re.findall(r"(?<![\w.])@([^\W\d]\w*)", part.value)
+
+
+def has_identity(value: object) -> bool:
+    """Return whether a value may change, so that a copy cannot stand in for it."""
+    return value is not None and type(value).__hash__ in (None, object.__hash__)
 
 
 def not_a_test(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -78,7 +79,9 @@ _lock = threading.RLock()
 
 @contextmanager
 def in_session(subject: Any) -> Iterator[None]:
-    """Keep a subject's session open. Callers that overlap share one."""
+    """Keep a subject's session open. Callers that overlap share one, and so do its methods."""
+    if inspect.ismethod(subject):
+        subject = subject.__self__
     if not isinstance(subject, Subject):
         yield
         return

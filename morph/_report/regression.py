@@ -92,10 +92,18 @@ def as_test(trial: Trial, variables: Mapping[str, Any]) -> str:
 
 def written(trial: Trial, variables: Mapping[str, Any]) -> tuple[str, bool]:
     """Return a trial's test module, and whether it has gaps. `variables` are the user's."""
-    examiner: Any = trial._examiner()
     module = _RelationModule(variables)
+    code = _text(module, trial)
+    if module.repeated:
+        module = _RelationModule(variables, module.repeated)
+        code = _text(module, trial)
+    return code, bool(module.gaps)
+
+
+def _text(module: _RelationModule, trial: Trial) -> str:
+    examiner: Any = trial._examiner()
     callee = examiner.subject
-    subject = module.code(latest(callee.function, variables), "subject")
+    subject = module.code(latest(callee.function, module.variables), "subject")
     relation = module.relation(examiner.relation, _pinned_parts(module, trial, examiner.relation))
     options = {name: getattr(examiner.options, name) for name in _OPTIONS}
     engine = engine_text({name: module.code(item, name) for name, item in options.items() if item})
@@ -119,7 +127,7 @@ def written(trial: Trial, variables: Mapping[str, Any]) -> tuple[str, bool]:
         body = f"# The relation tolerates some failures, but this one case must hold.\n{body}"
     title = re.sub(r"[^a-z0-9]+", "_", trial.relation.lower())[:50].strip("_") or "relation"
     test = module.test(f"test_{title}_regression", body)
-    return f"{module.preamble()}\n\n\n{test}", bool(module.gaps)
+    return f"{module.preamble()}\n\n\n{test}"
 
 
 def _pinned_parts(module: Module, trial: Trial, relation: Relation) -> dict[str, str]:

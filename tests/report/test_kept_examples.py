@@ -1,7 +1,4 @@
-"""The kept test of each worked example fails on its faulty subject and passes on the correct one.
-
-Left out are those whose subject is a running server, since no test module can stand for that.
-"""
+"""Each worked example's kept test fails on its faulty subject and passes on the correct one."""
 
 import functools
 import importlib
@@ -19,7 +16,6 @@ ROOT = Path(__file__).parents[2]
 ENGINE = morph.Engine(seed=0, max_examples=1000, shrink_calls=0)
 BRIEF = morph.Engine(seed=0, max_examples=30, shrink_calls=0)  # where some relations hold
 WITHOUT_A_PAIR = {"relations.demo", "specs.django_shop", "specs.qt_examples", "specs.todomvc"}
-ON_A_SERVER = {"relations.search_service", "specs.django_admin"}
 
 
 def function(faulty, correct, relation, sources):
@@ -68,6 +64,22 @@ def check_idle(module):
     return ENGINE.check(faulty, relations.matches(module.idle()), script=script)
 
 
+def served(maker, check):
+    """An example whose `maker` is given the name of a fault, and starts a server."""
+    return check, maker, lambda module: functools.partial(without_a_fault, getattr(module, maker))
+
+
+def without_a_fault(maker, *fault):
+    return maker()
+
+
+def check_service(module):
+    """Check the relation that changes the service, which it shares with the subject and `reset`."""
+    service = module.Service("deleting takes namesakes")
+    engine = morph.Engine(reset=service.reset, seed=0, shrink_calls=0)
+    return engine.check(service.search, module.relations_of(service)[-1], words=st.just(["mesh"]))
+
+
 def each(**inputs):
     return lambda _: {name: morph.each([value]) for name, value in inputs.items()}
 
@@ -104,6 +116,7 @@ EXAMPLES = {
     "relations.search": function(
         "search_that_wants_the_words_in_order", "search", "narrowed", lambda m: m.SOURCES
     ),
+    "relations.search_service": served("Service", check_service),
     "relations.sentence_embeddings": switched(
         "scores", "keeps only the first tokens", "politeness", lambda m: {"question": m.QUESTIONS}
     ),
@@ -132,6 +145,7 @@ EXAMPLES = {
     ),
     "specs.bank_account": of_class("ReportsTwiceItsBalance", "Account"),
     "specs.containers": of_class("PickleForgetsRecency", "Cache"),
+    "specs.django_admin": served("admin", lambda m: m.check("lost field")),
     "specs.documents": of_class("PastesOnce", "Document"),
     "specs.editor": of_class(
         "WrapClears", "Editor", lambda m, cls: ENGINE.check(gui.qt(cls, max_steps=15), m.LAWS[cls])
@@ -141,13 +155,17 @@ EXAMPLES = {
     "specs.robotic_arm": of_class("RemembersTrouble", "Arm"),
     "specs.stack": of_class("IdlePush", "Stack"),
 }
-PROGRAMS = {"relations.speech": ["espeak-ng"], "specs.idle": ["Xvfb", "xvfb"]}
+PROGRAMS = {
+    "relations.speech": ["espeak-ng"],
+    "specs.django_admin": ["chromium"],
+    "specs.idle": ["Xvfb", "xvfb"],
+}
 
 
 def test_every_example_is_here():
     files = [*ROOT.glob("relations/*.py"), *ROOT.glob("specs/*.py")]
     names = {f"{file.parent.name}.{file.stem}" for file in files}
-    assert names == {*EXAMPLES, *WITHOUT_A_PAIR, *ON_A_SERVER}
+    assert names == {*EXAMPLES, *WITHOUT_A_PAIR}
 
 
 def run(file):

@@ -195,14 +195,20 @@ backwards = [
 ]
 
 
-def kept_in_a_notebook(check, tmp_path, monkeypatch):
-    """Return the test that a notebook writes for a check's witness."""
+def in_a_notebook(cells, tmp_path, monkeypatch):
+    """Run cells, and return the notebook's variables."""
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
     shell = InteractiveShell()
-    for cell in [*CELLS, f"(verdict,) = {check}.values()\ncode = verdict.witness.as_test()"]:
+    for cell in cells:
         shell.run_cell(cell, store_history=True).raise_error()
-    return shell.user_ns["code"]
+    return shell.user_ns
+
+
+def kept_in_a_notebook(check, tmp_path, monkeypatch):
+    """Return the test that a notebook writes for a check's witness."""
+    last = f"(verdict,) = {check}.values()\ncode = verdict.witness.as_test()"
+    return in_a_notebook([*CELLS, last], tmp_path, monkeypatch)["code"]
 
 
 @pytest.mark.parametrize(
@@ -225,6 +231,61 @@ def kept_in_a_notebook(check, tmp_path, monkeypatch):
 def test_a_notebooks_test_runs_with_nothing_but_itself(check, written, tmp_path, monkeypatch):
     code = kept_in_a_notebook(f"morph.check({check})", tmp_path, monkeypatch)
     assert written in code and "fill in" not in code
+    with pytest.raises(morph.Violation, match="1 violated"):
+        run_test(code, __name__=__name__)
+
+
+SHELF = """
+import functools, morph
+
+titles = []
+
+def reset():
+    titles[:] = ["a", "b"]
+
+def create(title):
+    titles.append(title)
+    return title
+
+class Shelf(morph.extend.Subject):
+    def reset(self):
+        self.titles = ["a", "b"]
+
+    def create(self, title):
+        self.titles.append(title)
+        return title
+
+    def remove(self, title):
+        self.titles.remove(title)
+
+    def listed(self, start):
+        return self.titles[start:]
+
+def listed(start, titles=titles):
+    return titles[start:]
+
+def check(subject, reset, create, remove):
+    undo = morph.relations.undo(create, remove, ["a"])
+    (verdict,) = morph.Engine(reset=reset).check(subject, undo, start=morph.each([0])).values()
+    return verdict.witness.as_test()
+"""
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check(listed, reset, create, titles.remove)",
+        "(lambda it: check(it.listed, it.reset, it.create, it.remove))(Shelf())",
+    ],
+)
+def test_parts_that_share_an_object_still_do(check, is_imported, tmp_path, monkeypatch):
+    if is_imported:
+        (tmp_path / f"{tmp_path.name}.py").write_text(SHELF)
+        monkeypatch.syspath_prepend(tmp_path)
+        code = eval(check, vars(importlib.import_module(tmp_path.name)))
+    else:
+        code = in_a_notebook([SHELF, f"code = {check}"], tmp_path, monkeypatch)["code"]
     with pytest.raises(morph.Violation, match="1 violated"):
         run_test(code, __name__=__name__)
 
