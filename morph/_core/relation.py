@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NoReturn
 
 import attrs
-from hypothesis.strategies import SearchStrategy
+from hypothesis.strategies import SearchStrategy, just
 
 from morph._base.annotations import signature_of
 from morph._base.errors import UsageError
@@ -16,6 +16,9 @@ from morph._core.case import Run
 from morph._core.policy import Policy
 from morph._values.comparison import HOLDS, Comparator, Comparison, as_comparison
 from morph._values.describe import describe, name_of
+
+# A `follow` that fits drawn values to its source has this parameter, and fits none if it is true.
+AS_GIVEN = "as_given"
 
 
 @attrs.frozen(repr=False)
@@ -69,6 +72,8 @@ class Callback:
 
     function: Callable[..., Any]
     names: tuple[str, ...]
+    # All the parameters that can be given by name.
+    keywords: frozenset[str] = frozenset()
 
     def __call__(self, runs: Sequence[Run], drawn: Mapping[str, Any]) -> Any:
         if not self.names:
@@ -182,7 +187,7 @@ class Relation:
                     f"{role}={name_of(function)}{signature}, which must take {self.sources} "
                     f"source run(s) and then only drawn parameters {list(self.draw or ())}: {error}"
                 ) from None
-        return Callback(function, names)
+        return Callback(function, names, frozenset(keywords))
 
 
 def call(
@@ -193,6 +198,15 @@ def call(
 ) -> Any:
     """Call one of a relation's functions with the drawn parameters that it names."""
     return relation._callbacks[role](runs, drawn)
+
+
+def unfitted(relation: Relation) -> Relation | None:
+    """Return a relation that takes its parameters as given, or `None` if this one does so."""
+    if relation.follow is None or not relation.draw or AS_GIVEN in relation.draw:
+        return None
+    if AS_GIVEN not in relation._callbacks["follow"].keywords:
+        return None
+    return relation.but(draw={**relation.draw, AS_GIVEN: just(True)})
 
 
 def makes_strategy(value: Any) -> bool:

@@ -162,7 +162,8 @@ class Trial(_Displayed):
     ) -> Trial:
         """Run this trial again, on another subject if one is given.
 
-        `inputs` changes arguments of the first source, and `parameters` drawn parameters.
+        `inputs` changes arguments of the first source, and `parameters` drawn parameters. Those
+        run as given, even where the relation would fit a drawn value to its source.
         """
         return self._examiner()(self, subject, inputs or {}, parameters or {})
 

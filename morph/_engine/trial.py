@@ -13,7 +13,7 @@ from hypothesis.errors import UnsatisfiedAssumption
 from morph._base.errors import Skip, UnknownArgument, Unsuited, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
 from morph._core.policy import total_cost, watch_arguments
-from morph._core.relation import Relation, Same
+from morph._core.relation import AS_GIVEN, Relation, Same, unfitted
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
 from morph._engine.calling import Invalid, Lost, Rejected, ends_the_check
@@ -189,6 +189,9 @@ class Examiner:
                 f"relation {self.relation.name!r} draws {list(wanted)}, but this replay has "
                 f"{list(drawn)}. Give them as replay(parameters={{...}})."
             )
+        if parameters and (relation := unfitted(self.relation)) is not None:
+            examiner = attrs.evolve(examiner, relation=relation)
+            drawn[AS_GIVEN] = True
         cases = [run._case for run in trial.runs[: trial.sources]]
         (cases[0],) = self._cases(cases[0].but(**inputs))
         # The executor may be shut down by now, and one trial gains nothing from it.

@@ -10,7 +10,8 @@ import attrs
 
 from morph._base.errors import UsageError, require
 from morph._code.values import Literal, proven_literal
-from morph._core.results import Report, Trial, Verdict
+from morph._core.relation import AS_GIVEN
+from morph._core.results import Report, Status, Trial, Verdict
 from morph._report import html, markup, regression
 from morph._report.markup import tag
 from morph._report.redefinition import Follower, identified
@@ -110,13 +111,27 @@ def _warning(text: str) -> markup.Html:
     return markup.root(tag("div", text, style=style))
 
 
-def _parameters_used(trial: Trial) -> dict[str, Any]:
-    """Return a trial's parameters as they took effect. A relation may fit them to the source."""
+def _fitted(trial: Trial) -> dict[str, Any]:
+    """Return the parameters that a trial's relation fits to its source, as they took effect."""
     examiner: Any = trial._examiner()
     used = getattr(examiner.relation.expect, "used", None)
     if used is None or len(trial.runs) <= trial.sources:
-        return dict(trial.parameters)
-    return {**trial.parameters, **used(trial.runs)}
+        return {}
+    return dict(used(trial.runs))
+
+
+def _parameters_used(trial: Trial) -> dict[str, Any]:
+    drawn = {name: value for name, value in trial.parameters.items() if name != AS_GIVEN}
+    return {**drawn, **_fitted(trial)}
+
+
+def _require_follow_up(trial: Trial, parameters: Mapping[str, Any]) -> None:
+    """Refuse the given parameters if the relation could make nothing of them."""
+    if len(trial.runs) > trial.sources or trial.status not in (Status.vacuous, Status.broken):
+        return
+    values = ", ".join(f"{name} = {describe(value, 80)}" for name, value in parameters.items())
+    reason = trial.error if trial.comparison is None else trial.comparison.explanation
+    raise UsageError(f"The relation cannot take {values} with this source: {reason}.")
 
 
 class _Explorer:
@@ -212,14 +227,11 @@ class _Explorer:
             )
             subject, which = self._chosen_subject()
             other = None if subject is self._checked else subject
-            parameters = {**_parameters_used(self._trial), **typed}
+            # After any edit, what the fields say must run, and not what was once drawn.
+            parameters = {**_fitted(self._trial), **typed} if inputs or typed else {}
             trial = self._trial.replay(other, inputs=inputs, parameters=parameters)
-            for name, used in _parameters_used(trial).items():
-                if name in typed and used is not typed[name] and used != typed[name]:
-                    raise UsageError(
-                        f"{name} = {describe(typed[name])} does not suit this relation and "
-                        f"source, and would be replaced by {describe(used)}. Type another."
-                    )
+            if typed:
+                _require_follow_up(trial, typed)
             remark = f"Ran {which}."
             if trial.status is not self._trial.status and not inputs and not typed:
                 remark += f" The check recorded this trial as {self._trial.status}."

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 from fractions import Fraction
-from numbers import Number, Real
+from numbers import Integral, Number, Real
 from random import Random
 from typing import Any
 
@@ -35,12 +35,19 @@ from morph.relations._rounding import relation
 
 # For narrow floats, by their bytes: the largest binary exponent of an offset over the data.
 _MOST_OFFSET = {2: 1, 4: 6}
+MOST_POWER = 1000  # of two, which a float still holds
 
 
 def signed_powers(factory: str, most: int) -> st.SearchStrategy[int]:
     """Evenly spread, where `st.integers` would favour the small ones."""
-    whole_number(factory, "max_power", most, 1, 1000)
+    whole_number(factory, "max_power", most, 1, MOST_POWER)
     return st.sampled_from([sign * size for size in range(1, most + 1) for sign in (1, -1)])
+
+
+def require_whole(name: str, value: object, most: int) -> None:
+    """Skip a trial unless a parameter that the user gave is an integer within `±most`."""
+    if not isinstance(value, Integral) or abs(int(value)) > most:
+        raise Skip(f"{name} must be an integer from {-most} to {most}")
 
 
 def readable(output: Any) -> Any:
@@ -56,11 +63,11 @@ class _Shifted(Expectation):
     """An offset rounds small numbers, so the follow-up may be the shift of another source."""
 
     # The source of which it is the exact shift, if that is not the trial's own.
-    rounded_source: Callable[[Sequence[Run], int], Case | None]
+    rounded_source: Callable[[Sequence[Run], Mapping[str, Any]], Case | None]
 
     def __call__(self, *runs: Run, **drawn: Any) -> Any:
         result = Expectation.__call__(self, *runs, **drawn)
-        if result or self.by or (case := self.rounded_source(runs, drawn["step"])) is None:
+        if result or self.by or (case := self.rounded_source(runs, drawn)) is None:
             return result
         return self._judged_by(case, runs, drawn, result)
 
@@ -86,13 +93,11 @@ def shift(
     names = argument_names("shift", arguments)
     picked = checked_columns("shift", columns)
 
-    def offset_for(source: Run, step: int) -> Fraction:
-        given = _numbers.numeric(source, names, picked)
+    def offset_for(source: Run, step: int, as_given: bool = False) -> Fraction:
+        given, step = _numbers.numeric(source, names, picked), int(step)
         leaves = _numbers.leaves(given)
-        power = (
-            abs(folded(step, _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)))
-            - 1
-        )
+        most = _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)
+        power = abs(step if as_given else folded(step, most)) - 1
         unit: Fraction = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
         offset: Fraction = unit * (2**power + 2 * (step % 2))  # odd and even multiples
         if any(map(_numbers.is_integer, leaves)):
@@ -105,18 +110,27 @@ def shift(
                 with suppress(OverflowError):
                     if len(_finite(_plus(given, signed))) == len(_finite(given)):
                         return signed
+                if as_given:
+                    raise Skip("the numbers' type cannot hold them with that offset")
             offset = Fraction(int(offset / 4)) if abs(offset) >= 1 else Fraction(0)
         raise Skip("no offset fits the numbers' type")
 
-    def follow(source: Run, step: int) -> Case:
+    def follow(source: Run, step: int, as_given: bool = False) -> Case:
+        if as_given:
+            require_whole("step", step, MOST_POWER)
+            if not step:
+                raise Skip("the smallest steps are 1 and -1")
         given = _numbers.numeric(source, names, picked)
         if not _numbers.flat(given):
             raise Skip(f"there is no number in {' or '.join(names)}")
         _require_one_unit("shift", [given, source.output] if output == "alike" else given)
-        return changed(source, _plus(given, offset_for(source, step)))
+        return changed(source, _plus(given, offset_for(source, step, as_given)))
+
+    def offset_in(runs: Sequence[Run], drawn: Mapping[str, Any]) -> Fraction:
+        return offset_for(runs[0], drawn["step"], drawn.get("as_given", False))
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
-        offset = offset_for(runs[0], drawn["step"])
+        offset = offset_in(runs, drawn)
         keep = kept(expect.arguments(runs[0]))
         return _in_range(lambda: _plus(readable(runs[0].output), offset, keep)), runs[1].output
 
@@ -125,8 +139,8 @@ def shift(
         if after < before:
             raise Skip("the offset rounded different numbers to one")
 
-    def rounded_source(runs: Sequence[Run], step: int) -> Case | None:
-        back = _plus(expect.arguments(runs[1]), -offset_for(runs[0], step))
+    def rounded_source(runs: Sequence[Run], drawn: Mapping[str, Any]) -> Case | None:
+        back = _plus(expect.arguments(runs[1]), -offset_in(runs, drawn))
         is_exact = _numbers.flat(back) == _numbers.flat(expect.arguments(runs[0]))
         return None if is_exact else runs[0].but(**back)
 

@@ -45,8 +45,10 @@ def paging(
         raise UsageError("paging() takes numbered=True or cursor=, but not both.")
     scheme = _Scheme(start, size, numbered, view, cursor)
 
-    def follow(source: Run, length: int) -> Generator[Case, Run, None]:
+    def follow(source: Run, length: int, as_given: bool = False) -> Generator[Case, Run, None]:
         scheme.check(source)
+        if as_given and (type(length) is not int or length < 1 or length == source[size]):
+            raise Skip(f"length must be an int above 0, other than the source's {size}")
         large, small = scheme.readings(source, length)
         small.add((yield small.next_case()))  # even if the source's page has a problem already
         agreed = 0

@@ -17,12 +17,19 @@ from morph.extend.text import describe
 from morph.extend.values import are_equal
 from morph.relations import _numbers
 from morph.relations._arguments import Columns, checked_columns, kept
-from morph.relations._arithmetic import folded, readable, signed_powers, with_numbers
+from morph.relations._arithmetic import (
+    MOST_POWER,
+    folded,
+    readable,
+    require_whole,
+    signed_powers,
+    with_numbers,
+)
 from morph.relations._expectation import Expectation, argument_names, call_text
 from morph.relations._numbers import exactly, like, mapped
 from morph.relations._rounding import relation
 
-_MOST_POWER = {2: 2, 4: 12}  # for narrow floats, by their bytes
+_MOST_NARROW_POWER = {2: 2, 4: 12}  # for narrow floats, by their bytes
 _SAFE_INTEGER = 2**28  # a few squares of these still add up within 64 bits
 _ONLY_INTEGERS = "the subject takes only integers"
 
@@ -44,9 +51,13 @@ def scale(
     if isinstance(degree, bool) or not isinstance(degree, Real) or not abs(degree) <= 16:
         raise UsageError(f"scale(degree=...) must be from -16 to 16, not {describe(degree)}.")
 
-    def follow(source: Run, power: int) -> Case:
+    def follow(source: Run, power: int, as_given: bool = False) -> Case:
         given = with_numbers(source, names, picked)
-        most = _MOST_POWER.get(_numbers.width([given, source.output]), max_power)
+        if as_given:
+            require_whole("power", power, int(MOST_POWER / max(abs(degree), 1)))
+            is_real = power < 0 or _numbers.has_floats([given, source.output])
+            return source.but(**_scaled(given, int(power), degree, is_real=is_real, as_given=True))
+        most = _MOST_NARROW_POWER.get(_numbers.width([given, source.output]), max_power)
         most = max(int(most / max(abs(degree) / 4, 1)), 1)
         power = folded(power, most)
         # A lone integer may be a count, and a loop on a fractional one may never end.
@@ -127,21 +138,23 @@ def became_floats(runs: Sequence[Run], names: Sequence[str]) -> bool:
     return _numbers.has_floats(after) and not _numbers.has_floats([before, runs[0].output])
 
 
-def _scaled(given: Any, power: int, degree: float, *, is_real: bool) -> Any:
-    """The numbers times `2 ** power`, or times the nearest such factor that is exact."""
+def _scaled(given: Any, power: int, degree: float, *, is_real: bool, as_given: bool = False) -> Any:
+    """The numbers times `2 ** power` or, unless `as_given`, the nearest such exact factor."""
     leaves = _numbers.leaves(given)
     if integers := [leaf for leaf in leaves if _numbers.is_integer(leaf)]:
         size = _numbers.largest(integers)
         limits = [sys.modules["numpy"].iinfo(n.dtype).max for n in integers if _numbers.is_numpy(n)]
         safe = min([int(_SAFE_INTEGER ** (2 / max(degree, 2))), *limits])
         room = (safe // max(size, 1)).bit_length() - 1
-        if is_real and size < _numbers.LAST_EXACT_FLOAT and not 0 < power <= room:
+        if is_real and size < _numbers.LAST_EXACT_FLOAT and not 0 <= power <= room:
             given = mapped(given, _numbers.as_float)
-        else:
+        elif not as_given:
             power = abs(folded(power, max(room, 1)))
     for factor in (Fraction(2) ** power, Fraction(2) ** -power):
         with suppress(OverflowError):
             return mapped(given, lambda leaf: _times(leaf, factor))  # noqa: B023
+        if as_given:
+            raise Skip(f"the numbers' type cannot hold them times 2**{power} exactly")
     raise Skip("no factor scales these numbers exactly")
 
 

@@ -8,6 +8,7 @@ import sys
 import time
 
 import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
@@ -155,15 +156,67 @@ def test_a_mend_that_cannot_be_followed_names_the_function_that_ran():
     assert "Ran &lt;lambda&gt; (&lt;string&gt;, line 15), as first given" in panel.text
 
 
-def test_a_typed_parameter_runs_as_typed_or_is_refused():
-    scale = morph.relations.scale("n").but(draw={"power": st.just(-3)})
-    panel = Panel(morph.check(lambda n: n + 1, scale, n=morph.each([5])).explore())
-    assert panel["power"].value == "3" and "power = 3" in panel.text  # an integer stays one
-    panel["power"].value = "4"
-    assert "times 2**4" in panel.text and "80" in panel.text
-    for unfit in ("-2", "0", "100"):
-        panel["power"].value = unfit
-        assert panel.text.startswith(f"Not run. power = {unfit} does not suit")
+def typed_into(relation, value, **fields):
+    """Return an explorer after these were typed, and the argument of the last follow-up."""
+    seen = []
+
+    def subject(x):
+        seen.append(x)
+        return x + 1
+
+    panel = Panel(morph.check(subject, relation, x=morph.each([value])).explore())
+    for name, text in fields.items():
+        seen.clear()
+        panel[name].value = text
+    return panel, seen[1:2]
+
+
+@pytest.mark.parametrize(
+    ("value", "power"),
+    [(5, 3), (5, -2), (5, 0), (5, 100), (1.5, -200), (np.float32(3), 20), (np.int8(3), -3)],
+)
+def test_a_typed_power_is_the_one_that_runs(value, power):
+    panel, seen = typed_into(morph.relations.scale("x"), value, power=str(power))
+    assert seen == [float(value) * 2.0**power]
+    assert f"power = {power}" in panel.text and "as_given" not in panel.text
+
+
+@pytest.mark.parametrize(
+    ("value", "power", "reason"),
+    [
+        (5, "2.5", "power must be an integer from -1000 to 1000"),
+        (5, "10**9", "power must be an integer from -1000 to 1000"),
+        (np.int8(3), "7", "type cannot hold them times 2**7"),
+        (np.float16(3), "20", "type cannot hold them times 2**20"),
+    ],
+)
+def test_a_power_that_cannot_run_is_refused_with_the_reason(value, power, reason):
+    panel, seen = typed_into(morph.relations.scale("x"), value, power=power)
+    assert panel.text.startswith("Not run. The relation cannot take power = ")
+    assert reason in panel.text and not seen
+
+
+def test_a_field_shows_the_fitted_power_which_stays_when_an_input_changes():
+    scale = morph.relations.scale("x").but(draw={"power": st.just(-3)})
+    panel, seen = typed_into(scale, 5, x="1.5")
+    assert panel["power"].value == "3" and seen == [12.0]  # an integer had stayed one
+
+
+def test_other_typed_parameters_run_as_typed_or_are_refused():
+    assert typed_into(morph.relations.shift("x"), 1.0, step="30")[1] == [1 + 2.0**29]
+    panel, _ = typed_into(MIRROR, 1, sign="None")
+    assert "cannot take sign = None with this source: TypeError" in panel.text
+    paging = morph.relations.paging("offset", "limit")
+    pages = morph.check(lambda offset, limit=9: [1, 2][offset:], paging, offset=st.just(0))
+    panel = Panel(pages.explore())
+    panel["length"].value = "9"
+    assert "cannot take length = 9" in panel.text
+
+
+def test_a_kept_test_has_the_typed_power():
+    (verdict,) = morph.check(abs, morph.relations.scale("x"), x=st.just(5)).values()
+    trial = verdict.example.replay(lambda x: min(x, 2**60), parameters={"power": 100})
+    assert trial.status == "violated" and not trial.as_test().startswith("#")  # it was rehearsed
 
 
 def test_a_loaded_report_can_be_browsed(tmp_path):
