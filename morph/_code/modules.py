@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import collections
+import contextlib
 import enum
+import gc
 import inspect
 import re
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from types import FunctionType
 from typing import Any
 
 from morph._code.imports import import_of, import_statement, variable_holding
@@ -18,6 +21,8 @@ from morph._code.syntax import call_text, is_name
 
 _COPIES = "# Copies of what could not be imported. Import the real code once it is in a module."
 _OWN_NAMES = ("relations", "st", "settings", "example", "Phase")
+# How deep and how wide the search for a function goes within what its decorators returned.
+_MOST_WRAPPING, _MOST_PARTS = 8, 500
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
@@ -109,11 +114,16 @@ class Module(Script):
         self.imports.add(import_statement(module, name, alias))
         return alias + subscript
 
+    def _function(self, function: Any) -> str | None:
+        if (inner := decorated_function(function)) is not None:
+            return self.bind(not_a_test(inner.__name__), function)
+        return super()._function(function)
+
     def _defined(self, thing: Any) -> str:
         return self.bind(not_a_test(thing.__name__), thing)
 
     def _define(self, name: str, value: Any) -> None:
-        if not is_defined(value):
+        if not is_defined(value) and decorated_function(value) is None:
             self._being_named.add(id(value))
             try:
                 return super()._define(name, value)
@@ -129,11 +139,14 @@ class Module(Script):
 
     def _copy(self, name: str, thing: Any) -> str:
         """Return a statement that defines a function or a class under this name."""
+        inner = decorated_function(thing)
         try:
-            node = _definition(thing, self.variables)
+            node = _definition(inner or thing, self.variables)
         except LookupError:
             return f"{name} = {self._class_from_call(thing)}"
         node.name = name
+        if inner is not None:
+            return self._source(node, inner)
         if inspect.isfunction(thing) and inspect.unwrap(thing) is thing:
             node.decorator_list = []  # it is what they were given, not what they returned
         return self._source(node, thing)
@@ -171,6 +184,28 @@ def check_text(engine: str, subject: str, relations: str, sources: Mapping[str, 
 def holds_text(engine: str, relations: str, arguments: Iterable[str]) -> str:
     """Return a `holds` decorator that has a placeholder as the source of each argument."""
     return call_text(f"{engine}.holds", [relations], dict.fromkeys(arguments, "st.none()"))
+
+
+def decorated_function(thing: Any) -> FunctionType | None:
+    """Return the function of the `def` whose decorators made this, even without `wraps`."""
+    if not callable(thing) or isinstance(thing, type):
+        return None
+    parts = [thing]
+    for _ in range(_MOST_WRAPPING):
+        parts = [inner for part in parts for inner in _contents(part)][:_MOST_PARTS]
+        for part in filter(inspect.isfunction, parts):
+            if part is not thing and part.__globals__.get(part.__name__) is thing:
+                with contextlib.suppress(LookupError):
+                    return part if _definition(part, {}).decorator_list else None
+    return None
+
+
+def _contents(holder: object) -> list[Any]:
+    if inspect.isfunction(holder):  # without its globals
+        return [*(holder.__closure__ or ()), vars(holder)]
+    if isinstance(holder, type) or inspect.ismodule(holder):
+        return []
+    return gc.get_referents(holder)
 
 
 def _definition(thing: Any, variables: Mapping[str, Any]) -> Definition:

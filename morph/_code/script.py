@@ -9,16 +9,16 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import MappingProxyType, MethodDescriptorType, WrapperDescriptorType
 from typing import Any
 
-from morph._code.calls import call_of
+from morph._code.calls import Call, call_of
 from morph._code.imports import import_block, import_line, import_of, is_private
 from morph._code.recipes import container_code
 from morph._code.strategies import strategy_code
 from morph._code.syntax import call_text, free_names, inlined
-from morph._code.values import Literal, proven_literal
+from morph._code.values import Literal, are_identical, proven_literal
 from morph._values.describe import describe
 from morph._values.kinds import is_a
 from morph._values.lambdas import lambda_node
@@ -129,6 +129,9 @@ class Script:
         """Return an expression for a value, or raise one of `NO_CODE`."""
         if (written := proven_literal(value, _MOST_CODE)) is not None:
             return self._adopt(written)
+        if (remake := _remaking_call(value)) is not None:
+            with suppress(*NO_CODE), self.all_or_nothing():
+                return self.write_call(self.write(remake.maker), remake.arguments, remake.options)
         if (name := self._by_name(value)) is not None:
             return name
         if (made := call_of(value)) is not None:
@@ -264,6 +267,27 @@ class Script:
             if isinstance(part, ast.Attribute) and (path := ast.unparse(part)) in sys.modules:
                 self.imports.add(f"import {path}")
         return code
+
+
+def _remaking_call(value: Any) -> Call | None:
+    """Return the call by which `copy` makes an object, if that alone gives an equal one."""
+    kind: Any = type(value)
+    if kind.__module__.partition(".")[0] in {"morph", *sys.stdlib_module_names} - {"__main__"}:
+        return None
+    if kind.__eq__ is object.__eq__:
+        return None
+    try:
+        maker, arguments, *rest = value.__reduce_ex__(4)
+        if any(part is not None for part in rest):
+            return None
+        call = Call(maker, arguments, {})
+        if maker.__name__ == "__newobj__":
+            call = Call(kind, arguments[1:], {})
+        elif maker.__name__ == "__newobj_ex__":
+            call = Call(*arguments)
+        return call if are_identical(call.maker(*call.arguments, **call.options), value) else None
+    except Exception:  # it refuses to be copied
+        return None
 
 
 def _names_in_queries(node: ast.AST) -> Iterator[str]:

@@ -177,6 +177,17 @@ class Basket:
 def top(xs):
     return WORD.search(f"{xs[0]}a").start() + xs[0]
 
+def logged(function):
+    return lambda xs: function(xs)
+
+@logged
+def head(xs):
+    return xs[0]
+
+@np.vectorize(signature="(n)->()")
+def last(xs):
+    return xs[-1]
+
 def queried(xs):
     import pandas
     return pandas.DataFrame({"x": xs}).query("x >= @LEAST").index.tolist()
@@ -220,6 +231,12 @@ def kept_in_a_notebook(check, tmp_path, monkeypatch):
         ("first, relations.matches(lambda xs: max(xs)), xs=lists", "matches(lambda xs: max(xs))"),
         ("functools.partial(first), relations.reverse('xs'), xs=lists", "partial(first)"),
         ("top, relations.reverse('xs'), xs=lists", "re.compile('[a-z]+', 2)"),
+        ("head, relations.reverse('xs'), xs=lists", "@logged\n    def head(xs):"),
+        ("last, relations.reverse('xs'), xs=lists", "@np.vectorize("),
+        (
+            "first, relations.reverse('xs'), xs=morph.each([[__import__('sympy').S('x**2'), 1]])",
+            "Pow(Symbol('x'), Integer(2))",
+        ),
         ("queried, relations.reverse('xs'), xs=lists", "LEAST = 4"),
         ("Basket(2).top, relations.reverse('xs'), xs=lists", "class Basket:"),
         (
