@@ -22,7 +22,7 @@ from morph._values.copying import copied
 from morph._values.describe import describe, plural, shortened
 from morph._values.lambdas import label
 
-_MOST_CATEGORIES = 30
+_FEW_CATEGORIES, _MOST_CATEGORIES = 8, 30
 _WORDS = re.compile(r"[^\[({\n]{0,24}")
 _UNMEASURED, _CRASHED = "#dc2626", "#a855f7"
 
@@ -70,14 +70,14 @@ def survey_plot(survey: Survey, x: Any, y: Any, log: bool | None) -> SurveyPlot:
     points = [point for point in pairs if math.isfinite(point[0]) and math.isfinite(point[1])]
     across = _axis(x, [place for place, _, _ in points], columns[x].names, log)
     up = _axis(y, [place for _, place, _ in points], columns[y].names, log)
-    canvas = Canvas(across, up, 420, 300)  # its labels stay legible on a phone
+    canvas = Canvas(across, up, 320, 260)  # so that its labels stay legible on a phone
     _draw(canvas, points)
     caption = f"{y} against {x}"
     if lost := len(rows) - len(points):
         caption += f"; no finite place for {plural(lost, 'trial')}"
     if len(rows) < survey.trials:
         caption += "; a sample, in which failures and passes are thinned apart"
-    return SurveyPlot(x, y, canvas.finish(), caption)
+    return SurveyPlot(x, y, canvas.finish(zoom=1.3), caption)
 
 
 def _computed(survey: Survey, rows: list[Row], function: Callable[..., Any]) -> str:
@@ -123,6 +123,9 @@ def _choose(
     varied = [name for name in columns if name not in OWN_COLUMNS and len(set(bins[name])) > 1]
     # Numbers and words read better than the text of a list or a frame. Numbers win a tie.
     varied = [name for name in varied if all(map(_WORDS.fullmatch, columns[name].names))]
+    # A few words say more than any measure of them, such as their length.
+    few = [name for name in varied if 0 < len(columns[name].names) <= _FEW_CATEGORIES]
+    varied = [name for name in varied if not any(name.endswith(f"({word})") for word in few)]
     varied.sort(key=lambda name: bool(columns[name].names))
 
     def mixing(*names: str) -> float:

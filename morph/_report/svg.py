@@ -135,10 +135,12 @@ class Canvas:
         self.parts.append(_text(x + 13, y, label, "start"))
         self._legend, self._has_legend = (x + length, y), True
 
-    def finish(self) -> str:
+    def finish(self, zoom: float = 1) -> str:
+        """Return the picture, which is `zoom` times as large as drawn where it has the room."""
         height = self._legend[1] + 5 if self._has_legend else self._height
+        size = f'width="{round(self._width * zoom)}" height="{round(height * zoom)}"'
         return (
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{self._width}" height="{height}" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
             f'viewBox="0 0 {self._width} {height}" font-family="sans-serif" font-size="11" '
             f'fill="{INK}">{"".join(self.parts)}</svg>'
         )

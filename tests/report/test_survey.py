@@ -36,6 +36,12 @@ def test_the_worst_violation_comes_first():
     assert [trial.runs[0]["x"] for trial in survey.violations] == [90, *range(1, 21)]
 
 
+def test_a_few_words_are_an_axis_rather_than_their_lengths():
+    units = morph.each(["pairs", "single", "dozen or so"])
+    survey = survey_of(lambda x, unit: x * (unit == "pairs"), x=morph.each([1, 2]), unit=units)
+    assert survey.plot().x == "unit"
+
+
 def test_the_plot_picks_the_input_that_decides():
     numbers = st.integers(1, 1000)
     survey = survey_of(
