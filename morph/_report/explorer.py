@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import io
+import itertools
+import linecache
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import attrs
 
 from morph._base.errors import UsageError, require
+from morph._code.script import NO_CODE
 from morph._code.values import Literal, proven_literal
+from morph._core.case import Run
 from morph._core.relation import AS_GIVEN
 from morph._core.results import Report, Status, Trial, Verdict
+from morph._core.subject import Subject
 from morph._report import html, markup, regression
 from morph._report.markup import tag
-from morph._report.redefinition import Follower, identified
+from morph._report.redefinition import Follower, identified, relations_in, renewed
 from morph._values.copying import copied
 from morph._values.describe import describe, harmless, name_of, shortened
 
 _MOST_CODE = 2000  # characters in a field
+_MOST_PRINTED = 5000
+_TYPED = itertools.count(1)
 _COPY = (
     "navigator.clipboard.writeText(this.nextSibling.textContent).then(()=>this.innerText='Copied')"
 )
@@ -29,6 +37,8 @@ _WITHOUT_KERNEL = """
 .morph-explorer.jupyter-widgets-disconnected .morph-ended { display: block; }
 .morph-explorer.jupyter-widgets-disconnected .morph-live { display: none; }
 """
+# Without this, a wide table would widen all the text around it.
+_FITTING = ".morph-explorer .widget-html-content { min-width: 0; }"
 _ENDED = "This explorer ended with its kernel. Run the cells again for a new one."
 
 
@@ -72,10 +82,13 @@ def _stops(result: Report | Verdict | Trial) -> Iterator[tuple[str, Trial]]:
 class _Field:
     """A value as an expression to edit. In it, the value's own name means its first state."""
 
-    def __init__(self, widgets: Any, name: str, value: Any) -> None:
+    def __init__(
+        self, widgets: Any, name: str, value: Any, source: int = 0, subject: object = None
+    ) -> None:
         self.name, self._value = name, value
-        self._literal = proven_literal(value, _MOST_CODE) or Literal(name)
-        self.box = _text_box(widgets, name, self._literal.code)
+        self._literal = _expression(value, subject) or Literal(name)
+        self._label = f"{name} of source {source + 1}" if source else name
+        self.box = _text_box(widgets, self._label, self._literal.code)
 
     @property
     def is_edited(self) -> bool:
@@ -83,9 +96,31 @@ class _Field:
 
     def read(self, names: Mapping[str, Any]) -> Any:
         if not self.box.value.strip():
-            raise UsageError(f"{self.name} is empty. Type a value, or press Reset.")
+            raise UsageError(f"{self._label} is empty. Type a value, or press Reset.")
         scope = {**names, **self._literal.names, self.name: copied(self._value)}
-        return _evaluated(self.name, self.box.value, scope)
+        return _evaluated(self._label, self.box.value, scope)
+
+
+def _expression(value: object, subject: object) -> Literal | None:
+    """Return code for a value. A `Subject` spells its inputs as its users write them."""
+    if not isinstance(subject, Subject):
+        return proven_literal(value, _MOST_CODE)
+    names: dict[str, Any] = {"subject": subject}
+
+    def write(part: object) -> str:
+        if (written := proven_literal(part, _MOST_CODE)) is None:
+            raise LookupError("no literal")
+        names.update(written.names)
+        return written.code
+
+    try:
+        return Literal(subject.spell(value, write, "subject"), names)
+    except NO_CODE:
+        return None
+
+
+def _edits(fields: list[_Field], names: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: field.read(names) for field in fields if field.is_edited}
 
 
 def _text_box(widgets: Any, label: str, text: str) -> Any:
@@ -100,8 +135,11 @@ def _text_box(widgets: Any, label: str, text: str) -> Any:
 
 def _evaluated(label: str, code: str, scope: dict[str, Any]) -> Any:
     """What the user typed, run in their own kernel as a cell would be."""
+    code, file = code.strip(), f"<field {next(_TYPED)}>"
+    if "lambda" in code:  # a kept test needs its source
+        linecache.cache[file] = len(code), None, [code + "\n"], file
     try:
-        return eval(code.strip(), scope)
+        return eval(compile(code, file, "eval"), scope)
     except (Exception, SystemExit) as error:
         raise UsageError(f"{label}: {type(error).__name__}: {error}") from None
 
@@ -145,7 +183,7 @@ class _Explorer:
         self._widgets, self._names = widgets, names
         self._trials = [trial for _, trial in stops]
         self._shown = self._trials[0]
-        self._inputs: list[_Field] = []
+        self._sources: list[list[_Field]] = []
         self._parameters: list[_Field] = []
         labels = [(harmless(shortened(label, 100)), at) for at, (label, _) in enumerate(stops)]
         self._choice = widgets.Dropdown(options=labels, layout={"width": "28em", "min_width": "0"})
@@ -160,7 +198,8 @@ class _Explorer:
         row = widgets.HBox([*buttons, self._keep], layout={"flex_flow": "row wrap"})
         controls = widgets.VBox([self._fields, self._other, row])
         top = widgets.HBox([self._previous, self._choice, self._next])
-        ended = widgets.HTML(tag("style", markup.Html(_WITHOUT_KERNEL)) + _warning(_ENDED))
+        style = _WITHOUT_KERNEL + _FITTING + markup.NARROW_STYLE
+        ended = widgets.HTML(tag("style", markup.Html(style)) + _warning(_ENDED))
         live = widgets.VBox([top, controls])
         self._problem, self._view, self._test = widgets.HTML(), widgets.HTML(), widgets.HTML()
         parts = [ended.add_class("morph-ended"), live.add_class("morph-live")]
@@ -172,7 +211,10 @@ class _Explorer:
             self._open()
             return
         self._checked = examiner.subject.function
-        self._follower = Follower(self._checked if subject is None else subject, names)
+        self._relations = relations_in(names)
+        subject = self._checked if subject is None else subject
+        self._follower = Follower(subject, names)
+        self._other.placeholder = harmless(f"{name_of(subject)}, or type a mended function")
         self._open(is_first=True)
 
     @property
@@ -201,19 +243,24 @@ class _Explorer:
             self._show(trial, "")
             return
         old = self._fields.children
-        self._inputs, self._parameters = (
-            [_Field(self._widgets, name, value) for name, value in values.items()]
-            for values in (trial.runs[0].inputs, _parameters_used(trial))
-        )
-        self._fields.children = [field.box for field in (*self._inputs, *self._parameters)]
+        self._sources = [
+            [
+                _Field(self._widgets, name, value, at, self._checked)
+                for name, value in run.inputs.items()
+            ]
+            for at, run in enumerate(trial.runs[: trial.sources])
+        ]
+        self._parameters = [
+            _Field(self._widgets, *pair) for pair in _parameters_used(trial).items()
+        ]
+        fields = itertools.chain(*self._sources, self._parameters)
+        self._fields.children = [field.box for field in fields]
         for box in old:
             box.close()
         for box in self._fields.children:
             box.observe(lambda _: self._run(), "value")
-        subject, _ = self._follower.now()
-        self._other.placeholder = harmless(f"{name_of(subject)}, or type a mended function")
-        if is_first and subject is self._checked:
-            self._show(trial, f"This is what the check recorded of {identified(subject)}.")
+        if is_first and self._follower.now()[0] is self._checked:
+            self._show(trial, f"This is what the check recorded of {identified(self._checked)}.")
         else:
             self._run()
 
@@ -221,21 +268,45 @@ class _Explorer:
         self._view.value = self._test.value = ""  # an old verdict would pass for the new one
         self._keep.disabled = True
         with self._busy("Not run."):
-            inputs, typed = (
-                {field.name: field.read(self._names) for field in fields if field.is_edited}
-                for fields in (self._inputs, self._parameters)
-            )
+            inputs = [_edits(fields, self._names) for fields in self._sources]
+            typed = _edits(self._parameters, self._names)
+            is_edited = any(inputs) or bool(typed)
             subject, which = self._chosen_subject()
-            other = None if subject is self._checked else subject
+            remarks = [f"Ran {which}."]
+            start = self._with_inputs(inputs, remarks)
             # After any edit, what the fields say must run, and not what was once drawn.
-            parameters = {**_fitted(self._trial), **typed} if inputs or typed else {}
-            trial = self._trial.replay(other, inputs=inputs, parameters=parameters)
+            parameters = {**_fitted(self._trial), **typed} if is_edited else {}
+            with redirect_stdout(io.StringIO()) as printed:  # or it would go to a hidden log
+                other = None if subject is self._checked else subject
+                trial = start.replay(other, parameters=parameters)
             if typed:
                 _require_follow_up(trial, typed)
-            remark = f"Ran {which}."
-            if trial.status is not self._trial.status and not inputs and not typed:
-                remark += f" The check recorded this trial as {self._trial.status}."
-            self._show(trial, remark)
+            if trial.status is not self._trial.status and not is_edited:
+                remarks.append(f"The check recorded this trial as {self._trial.status}.")
+            if self._has_newer_relation():
+                remarks.append("The relation ran as it was checked. For the new one, check again.")
+            self._show(trial, " ".join(remarks), printed.getvalue())
+
+    def _with_inputs(self, edits: list[dict[str, Any]], remarks: list[str]) -> Trial:
+        """Return the sources to run, edited and of the newest classes. A remark says the latter."""
+
+        def newest(values: Mapping[str, Any]) -> dict[str, Any]:
+            new = {name: renewed(value, self._names) for name, value in values.items()}
+            for name in values:
+                remark = f"The objects in {name} are of their newer class."
+                if new[name] is not values[name] and remark not in remarks:
+                    remarks.append(remark)
+            return new
+
+        pairs = zip(self._trial.runs, edits, strict=False)
+        runs = tuple(Run(run.but(**newest(run.inputs | edit))) for run, edit in pairs)
+        return attrs.evolve(self._trial, runs=runs, parameters=newest(self._trial.parameters))
+
+    def _has_newer_relation(self) -> bool:
+        return any(
+            relation.name == self._trial.relation and relation not in self._relations
+            for relation in relations_in(self._names)
+        )
 
     @contextmanager
     def _busy(self, if_it_fails: str) -> Iterator[None]:
@@ -255,12 +326,16 @@ class _Explorer:
             return _evaluated("subject", typed, dict(self._names)), typed
         return self._follower.now()
 
-    def _show(self, trial: Trial, remark: str) -> None:
+    def _show(self, trial: Trial, remark: str, printed: str = "") -> None:
         self._shown = trial
-        self._keep.disabled = False
+        self._keep.disabled = trial.status is Status.vacuous  # its test could never pass
         if trial._rerun is not None:
             trial = attrs.evolve(trial, parameters=_parameters_used(trial))
-        self._view.value = html.as_html(trial) + markup.root(markup.note(remark))
+        notes = [markup.note(remark)]
+        if printed:
+            text = markup.block(shortened(printed.rstrip(), _MOST_PRINTED))
+            notes.append(markup.details("what it printed", text, is_open=True))
+        self._view.value = html.as_html(trial) + markup.root(*notes)
 
     def _write_test(self) -> None:
         with self._busy("No test was written."):
@@ -269,5 +344,6 @@ class _Explorer:
                 outcome = _warning("This test needs a look. Its first lines say why.")
             else:
                 outcome = markup.note("In a fresh process, this test ended as the trial did.")
+            text = tag("div", markup.block(code), style="max-height:32em;overflow-y:auto;")
             copy = tag("button", "Copy", onclick=_COPY, class_="jupyter-button")
-            self._test.value = markup.root(outcome, copy, markup.block(code))
+            self._test.value = markup.root(outcome, copy, text)

@@ -271,7 +271,8 @@ def _comparison(comparison: Comparison, status: StatusLike) -> Html:
 
 
 def _failure(failure: Failure, lead: str) -> Html:
-    traceback = markup.block(failure.traceback.rstrip()) if failure.traceback else Html()
+    lines = wording.with_short_paths(failure.traceback.rstrip())
+    traceback = markup.block(lines) if lines else Html()
     return joined([_finding(lead + str(failure), Status.crashed), traceback])
 
 

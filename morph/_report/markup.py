@@ -27,21 +27,24 @@ TABLE = "border-collapse:collapse;margin:6px 0;font-size:13px;color:inherit;tabl
 NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 _BLOCK = f"{MONO}{WRAP}background-color:rgba(128,128,128,0.1);padding:6px 8px;margin:4px 0;"
 
+# On a narrow screen, the runs of a trial stand below each other.
+NARROW_STYLE = """
+@media (max-width: 700px) {
+  .morph :is(table:has(> * > * > .run), :has(> * > .run), :has(> .run)) { display: block; }
+  .morph .run { display: block; width: auto !important; }
+  .morph .run[scope=col] { display: none; }
+  .morph .run[scope=row] { font-weight: bold !important; }
+  .morph td.run { border: none !important; }
+  .morph td.run::before { content: attr(title); display: block; font-size: 12px; opacity: 0.7; }
+  .morph-figure { max-width: 100% !important; }
+}
+"""
 _PAGE_STYLE = """
 :root { color-scheme: light dark; }
 body { font-family: system-ui, sans-serif; max-width: 1100px; margin: 24px auto; padding: 0 16px; }
 div::-webkit-scrollbar { height: 8px; }
 div::-webkit-scrollbar-thumb { background: #8888; border-radius: 4px; }
-@media (max-width: 700px) {
-  body { padding: 0 8px; }
-  table:has(> * > * > .run), :has(> * > .run), :has(> .run), .run { display: block; }
-  .run { width: auto !important; }
-  .run[scope=col] { display: none; }
-  .run[scope=row] { font-weight: bold !important; }
-  td.run { border: none !important; }
-  td.run::before { content: attr(title); display: block; font-size: 12px; opacity: 0.7; }
-  .morph-figure { max-width: 100% !important; }
-}
+@media (max-width: 700px) { body { padding: 0 8px; } }
 """
 # Even if some text escaped its escaping, it could neither run nor reach the network.
 _POLICY = "default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'"
@@ -83,7 +86,7 @@ def page(title: str, *children: str) -> str:
         Html(f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", f"morph: {title}"),
-        tag("style", Html(_PAGE_STYLE)),
+        tag("style", Html(_PAGE_STYLE + NARROW_STYLE)),
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', root(*children)), lang='en')}\n"
 

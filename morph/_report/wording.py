@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 import sys
+import sysconfig
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -116,7 +117,14 @@ def short_path(file: str) -> str:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None and (cell := shell.compile.format_code_name(file)):
         return " ".join(cell)
-    return file.removeprefix(os.getcwd() + os.sep).rpartition(f"site-packages{os.sep}")[2]
+    file = file.rpartition(f"site-packages{os.sep}")[2]
+    return file.removeprefix(os.getcwd() + os.sep).removeprefix(
+        sysconfig.get_path("stdlib") + os.sep
+    )
+
+
+def with_short_paths(traceback: str) -> str:
+    return re.sub(r'(?m)^  File "(.*)", line', lambda at: f"  {short_path(at[1])}, line", traceback)
 
 
 def run_label(trial: Trial, index: int) -> str:

@@ -1,8 +1,10 @@
+import copy
 import io
 import json
 import os
 import re
 import secrets
+import statistics
 import subprocess
 import sys
 import time
@@ -100,13 +102,29 @@ def test_a_mended_subject_stays_while_stepping():
 
 
 NOTEBOOK = """
-import functools, morph
+import functools, morph, numpy as np
 
 def faulty(x, extra=1):
     return abs(x) + extra * (x > 5)
 
 class Meter:
     def read(self, x):
+        return abs(x) + (x > 5)
+
+def logged(function):
+    return lambda x: function(x)
+
+@logged
+def wrapped(x):
+    return abs(x) + (x > 5)
+
+@np.vectorize
+def spread(x):
+    return abs(x) + (x > 5)
+
+class Gauge:
+    @staticmethod
+    def read(x):
         return abs(x) + (x > 5)
 
 meter = Meter()
@@ -134,6 +152,9 @@ def explored(subject):
         ("meter.read", MENDED_CLASS, "the newer definition of read"),
         ("meter.read", f"{MENDED_CLASS}\nmeter = Meter()", "of the new meter"),
         ("meter.read", "Meter.read = lambda self, x: abs(x)", "the newer definition"),
+        ("wrapped", "@logged\ndef wrapped(x): return abs(x)", "the new value of wrapped"),
+        ("spread", "@np.vectorize\ndef spread(x): return abs(x)", "the new value of spread"),
+        ("Gauge.read", "class Gauge:\n    def read(x): return abs(x)", "the newer definition"),
         ("short", "short = lambda x: abs(x)", "the new value of short"),
         ("lambda x: faulty(x)", MENDED, "as first given"),
     ],
@@ -153,7 +174,72 @@ def test_a_mend_that_cannot_be_followed_names_the_function_that_ran():
     exec("[lambda x: abs(x)][0]", names)
     panel["Run again"].click()
     assert panel.text.startswith("violated")
-    assert "Ran &lt;lambda&gt; (&lt;string&gt;, line 15), as first given" in panel.text
+    assert "Ran &lt;lambda&gt; (&lt;string&gt;, line 31), as first given" in panel.text
+
+
+def test_a_mend_in_the_class_of_an_input_is_followed():
+    item = "class Item:\n    def __init__(self, n): self.n = n\n    def cost(self, at): return "
+    names = {"__name__": "notebook", "morph": morph}
+    total = "lambda items: sum(item.cost(at) for at, item in enumerate(items))"
+    check = f"{total}, morph.relations.reverse('items'), items=morph.each([[Item(1), Item(2)]])"
+    exec(f"{item}self.n * at\nbox = morph.check({check}).explore()", names)
+    panel = Panel(names["box"])
+    assert panel.text.startswith("violated")
+    exec(f"{item}self.n", names)
+    panel["Run again"].click()
+    assert panel.text.startswith("held") and "in items are of their newer class" in panel.text
+
+
+BAG = """
+class Bag(list):
+    def __copy__(self):
+        return Bag(self[:{}])
+"""
+
+
+def test_an_objects_script_is_edited_as_users_write_it_and_runs_on_the_mended_class():
+    names = {"__name__": "notebook", "morph": morph, "st": st, "copy": copy}
+    bag = "morph.objects.Interface(Bag, {'append': [st.just(0)]}, {'__len__': []}, max_steps=5)"
+    check = f"morph.check({bag}, morph.objects.survives(copy.copy))"
+    exec(f"{BAG.format(1)}box = {check}.explore()", names)
+    panel = Panel(names["box"])
+    panel["script"].value = panel["script"].value.replace("it.append(0)", "it.append(7).append(0)")
+    assert panel.text.startswith("violated") and "append(7)" in panel.text
+    exec(BAG.format(""), names)
+    panel["Run again"].click()
+    assert panel.text.startswith("held") and "the newer definition of Bag" in panel.text
+
+
+def test_a_redefined_relation_is_said_not_to_have_run():
+    panel, names = explored("faulty")
+    panel["Run again"].click()
+    assert "check again" not in panel.text
+    names["MIRROR"] = MIRROR.but(expect=lambda *_: True)
+    panel["Run again"].click()
+    assert panel.text.startswith("violated") and "For the new one, check again" in panel.text
+
+
+def test_each_source_has_fields_and_a_vacuous_trial_is_not_kept():
+    additive = morph.relations.additive("xs")
+    found = morph.check(lambda xs: max(xs), additive, xs=morph.each([[0, 1], [1, 0]]))
+    panel = Panel(found.explore())
+    panel["xs"].value, panel["xs of source 2"].value = "[0, 4]", "[9, 0]"
+    assert "13 vs 9" in panel.text and not panel["Keep as a test"].disabled
+    panel["xs of source 2"].value = "[9]"
+    assert panel.text.startswith("vacuous") and panel["Keep as a test"].disabled
+
+
+def test_a_typed_lambda_shows_what_it_prints_and_is_kept():
+    panel = Panel(report().explore())
+    panel["subject"].value = "lambda x: print('got', x) or x"
+    assert "got 6\ngot -6" in panel.text
+    panel["Keep as a test"].click()
+    assert "ended as the trial did" in panel.text
+
+
+def test_a_traceback_has_short_paths():
+    panel = Panel(report().explore(lambda x: statistics.mean([])))
+    assert "\n  statistics.py, line" in panel.text
 
 
 def typed_into(relation, value, **fields):
@@ -346,6 +432,11 @@ def test_the_explorer_in_jupyterlab(lab, browser, tmp_path):
     expect(page.locator("#jupyterlab-splash")).to_have_count(0)
     for name in ("Next", "Keep as a test"):
         expect(panel.get_by_role("button", name=name)).to_be_in_viewport(ratio=1)
+    enter("subject", "lambda x: __import__('pandas').DataFrame([['wide' * 9] * 6, [x] * 6])")
+    expect(panel).to_contain_text("DataFrame of shape")
+    for text in (panel.get_by_text("Ran lambda"), panel.locator("[title=follow-up]").last):
+        box = text.bounding_box()
+        assert box["x"] + box["width"] <= 390
     page.screenshot(path=tmp_path / "phone.png")
     page.set_viewport_size({"width": 1200, "height": 2400})
     page.locator(".jp-Cell .cm-content").last.fill("def faulty(x): return abs(x)")
