@@ -71,7 +71,7 @@ def run_tests(arguments, module=None, site=None):
                 file = SourceFile(code := importlib.import_module(module))
                 patch = file.patch(file.changed(file.sites(code)[site]))
                 LiveCode(file.filename, module, len(file.lines)).apply(patch)
-            from morph._engine.internals import no_test_context
+            from morph._engine.harness import no_test_context
 
             with no_test_context():
                 os._exit(pytest.main(["-x", "-q", "--tb=no", "-p", "no:cacheprovider", *arguments]))

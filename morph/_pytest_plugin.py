@@ -52,9 +52,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_runtest_setup(item: Any) -> None:
     test = getattr(item, "function", None)
     if getattr(test, "is_morph_test", False):
-        from morph._engine import internals
+        from morph._engine import harness
 
-        internals.allow_fixtures(test)
+        harness.allow_fixtures(test)
 
 
 class _Outcomes:

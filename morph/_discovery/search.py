@@ -21,7 +21,7 @@ from morph._discovery.candidates import Candidate, candidates
 from morph._discovery.frequent import Pattern, with_condition
 from morph._discovery.hints import with_inferred
 from morph._discovery.report import Discovery, Findings
-from morph._engine import internals
+from morph._engine import harness
 from morph._engine.callee import Callee
 from morph._engine.conditions import Condition
 from morph._engine.engine import Engine
@@ -221,7 +221,7 @@ def _rate(verdict: Verdict) -> float:
 
 
 def _shrunk(plan: Plan, ledger: Ledger) -> Verdict:
-    with Runner(plan.subject, plan.options, plan.deadline) as runner, internals.test_context():
+    with Runner(plan.subject, plan.options, plan.deadline) as runner, harness.test_context():
         shrink(plan, ledger, Memo(runner))
     return ledger.verdict()
 

@@ -20,7 +20,7 @@ from morph._core.policy import is_statistical, watch_arguments
 from morph._core.relation import Relation
 from morph._core.results import Status, Trial
 from morph._core.subject import Subject
-from morph._engine import internals
+from morph._engine import harness, internals
 from morph._engine.callee import Callee
 from morph._engine.explore import plain_test
 from morph._engine.host import Host, host_of, inner_test_for
@@ -67,7 +67,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
             subject = Callee(function, given, host)
             if builds_subject:
                 subject = _built_by(subject)
-            found = internals.decorations(test)
+            found = harness.decorations(test)
             if found.reproduce is not None:
                 raise UsageError("@reproduce_failure does not work with @holds. Use @example.")
             if any(example.raises for example in found.examples):
@@ -96,7 +96,7 @@ def decorate(options: Options, relations: Sequence[Any], sources: Mapping[str, A
 
         test.__signature__ = signature  # type: ignore[attr-defined]
         test.is_morph_test = True  # type: ignore[attr-defined]
-        internals.pose_as_hypothesis_test(test, inner_test)
+        harness.pose_as_hypothesis_test(test, inner_test)
         return test
 
     return decorator

@@ -14,7 +14,7 @@ import attrs
 
 from morph._core.comparators import close
 from morph._core.results import Status, Trial
-from morph._engine import internals
+from morph._engine import harness, internals
 from morph._engine.calling import Lost
 from morph._engine.conditions import Condition, find_condition
 from morph._engine.corpus import Entry, literals_on
@@ -46,7 +46,7 @@ def replay(plan: Plan, ledger: Ledger, memo: Memo) -> bool:
     if any(isinstance(run.error, Lost) for run in witness.runs):
         return False  # that would cost another time-out, and it did happen
     reseed(job.entropy)
-    with memo.afresh(), internals.collected_notes() as notes:
+    with memo.afresh(), harness.collected_notes() as notes:
         again = job.run(memo)
     ledger.remark(f"note: {note}" for note in notes)
     is_alike = kind_of(again) == kind_of(witness)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.database import ExampleDatabase
 from hypothesis.errors import Flaky, Unsatisfiable, UnsatisfiedAssumption
 
-from morph._engine import internals
+from morph._engine import harness, internals
 from morph._engine.internals import Choices, Tape
 from morph._values.kinds import is_a
 
@@ -69,7 +69,7 @@ def explore(
         tape.allow_repeated_targets()
         try:
             is_watched = next(numbers) < _WATCHED_DRAWS
-            body(internals.watching_global_random(draw, tape) if is_watched else draw(tape))
+            body(harness.watching_global_random(draw, tape) if is_watched else draw(tape))
         except (Interesting, UnsatisfiedAssumption):
             raise
         except BaseException as error:  # not a finding, so keep Hypothesis from shrinking it
@@ -92,10 +92,10 @@ def explore(
         verbosity=Verbosity.quiet,
     )
     # `body` keeps what it sees, and a wrong value that varies between calls is still wrong.
-    with internals.no_test_context(), suppress(Enough, Interesting, Unsatisfiable, Flaky):
+    with harness.no_test_context(), suppress(Enough, Interesting, Unsatisfiable, Flaky):
         wrapped = options(hypothesis.seed(seed)(hypothesis.given(unused=st.none())(test)))
-        internals.draw_no_arguments(wrapped)
-        internals.use_database(wrapped)
+        harness.draw_no_arguments(wrapped)
+        harness.use_database(wrapped)
         wrapped()
     if escaped:
         raise escaped[0]
@@ -108,7 +108,7 @@ def is_outcome(error: BaseException) -> bool:
 
 def plain_test(body: Callable[..., None]) -> Any:
     """`body` as an ordinary Hypothesis test, which hands it a tape or an example."""
-    examples = internals.ExplicitExamples()
+    examples = harness.ExplicitExamples()
     for example in vars(body).pop("hypothesis_explicit_examples", ()):
         examples.append(example)
     test: Any = hypothesis.given(morph_data=internals.Drawing(lambda tape: tape))(body)
@@ -121,7 +121,7 @@ def restored_generators() -> Iterator[None]:
     """For `reseed` outside `explore`, where Hypothesis does not put the global state back."""
     numpy_random = sys.modules.get("numpy.random")
     numpy_state = numpy_random and numpy_random.get_state()
-    states = [(generator, generator.getstate()) for generator in internals.registered_generators()]
+    states = [(generator, generator.getstate()) for generator in harness.registered_generators()]
     torch_generator = _torch_generator()
     torch_state = torch_generator and torch_generator.get_state()
     try:
@@ -145,7 +145,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 def reseed(entropy: int) -> None:
     """Hypothesis resets the global generators alike for every case. Give each case its own."""
-    for generator in internals.registered_generators():
+    for generator in harness.registered_generators():
         generator.seed(entropy)
     if (numpy_random := sys.modules.get("numpy.random")) is not None:
         numpy_random.seed(entropy)

@@ -1,45 +1,35 @@
-"""Every use of Hypothesis's private API.
+"""Record the choices behind a value and draw it again, through Hypothesis's private API.
 
-`tests/engine/test_internals.py` fails loudly when one of them changes. They serve to record
-the choices behind a value, so that one relation's failure can be shrunk and saved apart from
-the others', to draw it cheaply, and to read what Hypothesis's decorators put on a test.
+So one relation's failure can be shrunk and saved apart from the others'.
 """
 
 from __future__ import annotations
 
 import inspect
 import math
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from random import Random
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
-import attrs
-from hypothesis import HealthCheck, control, core, reporting, settings
-from hypothesis.control import BuildContext, _current_build_context
+from hypothesis import control
+from hypothesis.control import BuildContext
 from hypothesis.database import choices_from_bytes, choices_to_bytes
 from hypothesis.errors import StopTest, UnsatisfiedAssumption
-from hypothesis.internal import entropy, observability
-from hypothesis.internal.conjecture import providers
+from hypothesis.internal import observability
 from hypothesis.internal.conjecture.choice import choice_permitted
 from hypothesis.internal.conjecture.data import ConjectureData, Status
 from hypothesis.internal.escalation import InterestingOrigin
 from hypothesis.strategies import DataObject, SearchStrategy
-from hypothesis.strategies._internal import lazy
 
 from morph._base.errors import UsageError
 from morph._values.kinds import ATOMS, is_a
 
 T = TypeVar("T")
 Choices = tuple[Any, ...]
-RESIDUAL = "morph residual"  # the label of morph's own `target`
 
 _NEARLY_ALWAYS = 0.999
 _NEVER_BY_CHANCE = 2.0**-40
-_unwrapped: Callable[[Any], Any] = lazy.unwrap_strategies
-_CONTEXT_OPTIONS: dict[str, Any] = (
+CONTEXT_OPTIONS: dict[str, Any] = (
     {"wrapped_test": lambda: None}
     if "wrapped_test" in inspect.signature(BuildContext).parameters
     else {}
@@ -167,7 +157,7 @@ class Splicer(Tape):
     def draw(self, strategy: SearchStrategy[Any]) -> Any:
         data = ConjectureData(random=self._random, prefix=next(self._prefixes, self._flat))
         data._shared_strategy_draws = self._shared
-        with BuildContext(data, **_CONTEXT_OPTIONS):
+        with BuildContext(data, **CONTEXT_OPTIONS):
             value = Tape(data).draw(strategy)
         self.pieces.append(data.nodes)
         self._uncut += data.choices
@@ -228,7 +218,7 @@ def draw_apart(
     if shared:
         data._shared_strategy_draws.update(shared)
     try:
-        with BuildContext(data, **_CONTEXT_OPTIONS):
+        with BuildContext(data, **CONTEXT_OPTIONS):
             return draw(Tape(data))
     except (StopTest, UnsatisfiedAssumption):
         return None
@@ -254,113 +244,9 @@ def values_from(
     return draw_apart(lambda tape: [tape.draw(strategy) for strategy in strategies], source)
 
 
-@attrs.frozen
-class Range:
-    """Values that a strategy is certain to allow. For text, the bounds are on its length."""
-
-    kind: type
-    low: float = -math.inf
-    high: float = math.inf
-    # For text: the first and last code point of each stretch of allowed characters.
-    alphabet: tuple[tuple[int, int], ...] = ()
-
-    def admits(self, value: Any) -> bool:
-        kind: Any = type(value)
-        if kind is not self.kind:
-            return False
-        if kind is not str:
-            return bool(self.low <= value <= self.high) and abs(value) != math.inf
-        return self.low <= len(value) <= self.high and all(
-            any(first <= ord(letter) <= last for first, last in self.alphabet) for letter in value
-        )
-
-
-def range_of(strategy: SearchStrategy[Any]) -> Range | None:
-    """Return the range of plain integers, floats or text. A filter or a map leaves it unknown."""
-    plain: Any = _unwrapped(strategy)
-    match type(plain).__name__:
-        case "IntegersStrategy":
-            low = -math.inf if plain.start is None else plain.start
-            return Range(int, low, math.inf if plain.end is None else plain.end)
-        case "FloatStrategy":
-            return Range(float, plain.min_value, plain.max_value)
-        case "TextStrategy" if letters := getattr(
-            _unwrapped(plain.element_strategy), "intervals", None
-        ):
-            high = math.inf if plain.max_size is None else plain.max_size
-            return Range(str, plain.min_size, high, tuple(map(tuple, letters.intervals)))
-        case "SampledFromStrategy" if not plain._transformations:
-            if isinstance(plain.elements, range) and plain.elements.step == 1:
-                return Range(int, plain.elements[0], plain.elements[-1])
-    return None
-
-
 def current_tape() -> Tape:
     """The tape of the test case that Hypothesis is running."""
     return Tape(control.current_build_context().data)
-
-
-def draw_no_arguments(test: Any) -> None:
-    """For a test that draws from `current_tape`. An argument costs a sixth of a simple case."""
-    getattr(test.hypothesis, "_given_kwargs", {}).clear()
-
-
-def watching_global_random(draw: Callable[[Tape], T], tape: Tape) -> T:
-    """Draw, with the warning that Hypothesis gives for an argument that uses `random`."""
-    with control.deprecate_random_in_strategy("from one of morph's sources"):
-        return draw(tape)
-
-
-def test_context(*, is_final: bool = False) -> BuildContext:
-    """Lets a subject call `assume`, `note` and `event` where no Hypothesis test is running."""
-    data = ConjectureData(random=Random(0))
-    Tape(data).allow_repeated_targets()
-    return BuildContext(data, is_final=is_final, **_CONTEXT_OPTIONS)
-
-
-@contextmanager
-def collected_notes() -> Iterator[list[object]]:
-    """Give a list that fills with what is passed to `hypothesis.note`."""
-    notes: list[object] = []
-    with reporting.with_reporter(notes.append), test_context(is_final=True):
-        yield notes
-
-
-def registered_generators() -> list[Any]:
-    """Return `random` itself, and each generator that was given to `register_random`."""
-    own = getattr(core, "threadlocal", core)._hypothesis_global_random  # it only picks seeds
-    found = []
-    for reference in entropy.RANDOMS_TO_MANAGE.valuerefs():  # several times quicker than `values`
-        generator = reference()
-        if (
-            generator is not None
-            and generator is not own
-            and type(generator) is not entropy.NumpyRandomWrapper
-        ):
-            found.append(generator)
-    return found
-
-
-class ExplicitExamples(list[Any]):
-    """The `@example`s of a test that gets them whole, as its argument `morph_data`."""
-
-    def append(self, example: Any) -> None:
-        super().append(core.Example((), {"morph_data": example}, example.raises, example.reason))
-
-
-def no_test_context() -> Any:
-    """Lets a search start inside `test_context`, or inside a user's own `@given` test."""
-    return _current_build_context.with_value(None)
-
-
-def ignore_own_constants() -> None:
-    """Hypothesis draws constants from local code, which morph is when installed editable.
-
-    Its modules load as options need them, and must not change what a seed draws.
-    """
-    own = [module for name, module in sys.modules.copy().items() if name.startswith("morph.")]
-    seen: set[int] = getattr(providers, "_seen_modules", set())
-    seen.update(map(id, own))
 
 
 def to_bytes(choices: Choices) -> bytes:
@@ -369,37 +255,3 @@ def to_bytes(choices: Choices) -> bytes:
 
 def from_bytes(blob: bytes) -> Choices | None:
     return choices_from_bytes(blob)
-
-
-def command_line_seed() -> Any:
-    """The value of pytest's `--hypothesis-seed`."""
-    return core.global_force_seed
-
-
-def use_database(test: Any) -> None:
-    """Without a key of its own, a test loses its database under `--hypothesis-seed`."""
-    test._hypothesis_internal_database_key = b"morph"
-
-
-def pose_as_hypothesis_test(wrapper: Any, inner: Callable[..., Any]) -> None:
-    """Make Hypothesis's pytest plugin accept `@settings`, `@seed` and `@example` on `wrapper`."""
-    wrapper.is_hypothesis_test = True
-    wrapper.hypothesis = SimpleNamespace(inner_test=inner, _given_kwargs={})
-
-
-def allow_fixtures(test: Any) -> None:
-    """Stop Hypothesis's pytest plugin from refusing function-scoped fixtures."""
-    current = decorations(test).settings or settings.default
-    assert current is not None
-    suppressed = {*current.suppress_health_check, HealthCheck.function_scoped_fixture}
-    test._hypothesis_internal_use_settings = settings(current, suppress_health_check=suppressed)
-
-
-def decorations(test: Any) -> SimpleNamespace:
-    """What `@settings`, `@seed`, `@example` and `@reproduce_failure` left on a test."""
-    return SimpleNamespace(
-        settings=getattr(test, "_hypothesis_internal_use_settings", None),
-        seed=getattr(test, "_hypothesis_internal_use_seed", None),
-        examples=list(reversed(getattr(test, "hypothesis_explicit_examples", ()))),
-        reproduce=getattr(test, "_hypothesis_internal_use_reproduce_failure", None),
-    )

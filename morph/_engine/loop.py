@@ -9,7 +9,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from morph._engine.internals import test_context
+from morph._engine.harness import test_context
 
 # By process, thread and the loop that was running there: a loop, and how many callers use it.
 _loops: dict[tuple[int, int, int], tuple[Loop, int]] = {}

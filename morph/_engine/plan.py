@@ -16,7 +16,7 @@ from morph._base.errors import UsageError
 from morph._core.listeners import nightly
 from morph._core.policy import Check
 from morph._core.relation import Relation
-from morph._engine import internals
+from morph._engine import harness
 from morph._engine.callee import Callee
 from morph._engine.options import Options
 from morph._engine.saved import Saved, identity
@@ -119,7 +119,7 @@ def make_plan(
             "Use @morph.as_given(relation, ...) in place of morph.holds."
         )
     key = f"{identity(subject.function)} {key}"
-    chosen = [options.seed if seed is None else seed, internals.command_line_seed()]
+    chosen = [options.seed if seed is None else seed, harness.command_line_seed()]
     seed = next((given for given in chosen if given is not None), None)
     is_seeded = seed is not None
     if seed is None:

@@ -13,7 +13,7 @@ import attrs
 
 from morph._base.errors import UsageError
 from morph._engine.calling import Caller, Inputs, Outcome
-from morph._engine.internals import test_context
+from morph._engine.harness import test_context
 from morph._engine.options import Options
 from morph._engine.pool import Pool, groups, packed_inputs
 from morph._engine.worker import answer, received

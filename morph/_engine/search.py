@@ -11,7 +11,7 @@ from morph._core.case import Failure
 from morph._core.listeners import listeners
 from morph._core.policy import watch_arguments
 from morph._core.results import Report, Status
-from morph._engine import internals
+from morph._engine import harness
 from morph._engine.budget import OutOfCalls
 from morph._engine.calling import skips_the_test
 from morph._engine.dispatch import Dispatcher, Observer
@@ -40,10 +40,10 @@ def search(plan: Plan, observe: Observer | None = None) -> Report:
         watches_arguments=watch_arguments(plan.relations),
         most_calls=plan.options.max_calls,
     ) as runner:
-        internals.ignore_own_constants()
+        harness.ignore_own_constants()
         state = _Search(plan, runner, observe)
         try:
-            with state.dispatcher.progress, internals.test_context(), seeded(plan.seed):
+            with state.dispatcher.progress, harness.test_context(), seeded(plan.seed):
                 state.find_until_skipped()
                 state.refine()
         except KeyboardInterrupt:

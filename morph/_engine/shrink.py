@@ -18,7 +18,7 @@ from morph._core.results import Trial
 from morph._core.subject import Subject
 from morph._engine.calling import skips_the_test
 from morph._engine.explore import Enough, Interesting, explore, reseed
-from morph._engine.internals import RESIDUAL, Tape, draw_apart
+from morph._engine.internals import Tape, draw_apart
 from morph._engine.ledger import Job, Ledger, Source
 from morph._engine.plan import Plan
 from morph._engine.runners import Memo, Runs
@@ -144,7 +144,7 @@ def climb(plan: Plan, ledger: Ledger, start: Job, runner: Runs) -> None:
             raise Enough
         residual = trial.comparison.residual if trial.comparison is not None else None
         if trial.holds and residual and residual < math.inf:
-            hypothesis.target(math.log(residual), label=RESIDUAL)
+            hypothesis.target(math.log(residual), label="morph residual")
 
     explore(
         _like(plan, start),

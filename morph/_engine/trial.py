@@ -17,7 +17,7 @@ from morph._core.relation import AS_GIVEN, Relation, Same, unfitted
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
 from morph._engine.calling import Invalid, Lost, Rejected, ends_the_check
-from morph._engine.internals import test_context
+from morph._engine.harness import test_context
 from morph._engine.options import Options
 from morph._engine.runners import Runner, Runs
 from morph._engine.skips import NoFollowUp, SetAside

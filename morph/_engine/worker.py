@@ -97,7 +97,7 @@ def serve(channel: Channel, given: dict[int, Caller] | None = None) -> None:
                 continue
             _load_event_loop(callers[key])
             if context is None and "hypothesis" in sys.modules:  # which is slow to import
-                from morph._engine.internals import test_context
+                from morph._engine.harness import test_context
 
                 context = stack.enter_context(test_context())  # for `assume` and `note`
             Guard.listener = functools.partial(reply, "stopped")

@@ -2,7 +2,8 @@
 
 from morph._base.annotations import hint_as_text, signature_of
 from morph._core.hints import hint_of, strategy_for
-from morph._engine.internals import Range, range_of, recording, values_from
+from morph._engine.internals import recording, values_from
+from morph._engine.ranges import Range, range_of
 
 __all__ = [
     "Range",

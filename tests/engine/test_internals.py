@@ -1,4 +1,4 @@
-"""If one of these fails, Hypothesis has changed: mend morph/_engine/internals.py."""
+"""If one of these fails, Hypothesis has changed: mend the files that use its private API."""
 
 import random
 import re
@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import HypothesisDeprecationWarning
 
 import morph
-from morph._engine import internals
+from morph._engine import harness, internals, ranges
 from morph._engine.explore import Interesting, explore
 
 values = st.tuples(st.text(), st.floats(allow_nan=False), st.lists(st.integers()), st.binary())
@@ -51,7 +51,7 @@ def test_a_test_can_draw_for_itself():
     def test(**arguments):
         seen.append((arguments, internals.current_tape().draw(st.booleans())))
 
-    internals.draw_no_arguments(test)
+    harness.draw_no_arguments(test)
     test()
     assert seen == [({}, False), ({}, True)]
 
@@ -63,19 +63,19 @@ def test_a_source_that_uses_the_global_generator_is_warned_of():
 
 
 def test_contexts_can_be_entered_and_left():
-    with internals.test_context():
+    with harness.test_context():
         assert currently_in_test_context()
-        with internals.no_test_context():
+        with harness.no_test_context():
             assert not currently_in_test_context()
 
 
 def test_decorations_are_found():
-    found = internals.decorations(
+    found = harness.decorations(
         example(1)(example(2)(seed(3)(settings(max_examples=4)(lambda: 0))))
     )
     assert [one.args for one in found.examples] == [(1,), (2,)]
     assert (found.seed, found.settings.max_examples) == (3, 4)
-    assert internals.command_line_seed() is None
+    assert harness.command_line_seed() is None
 
 
 def test_no_other_module_touches_private_names():
@@ -83,11 +83,12 @@ def test_no_other_module_touches_private_names():
         r"hypothesis\.(internal|core|control|\w+\._)|_hypothesis_internal|\.conjecture\b"
     )
     files = Path(morph.__file__).parent.rglob("*.py")
-    assert [file.name for file in files if private.search(file.read_text())] == ["internals.py"]
+    users = {file.name for file in files if private.search(file.read_text())}
+    assert users == {"harness.py", "internals.py", "ranges.py"}
 
 
 def test_the_range_of_a_plain_strategy_is_read():
-    ranges = [st.integers(2, 900), st.floats(-1, 3), st.text(min_size=1, max_size=4)]
-    found = [internals.range_of(one) for one in ranges]
-    assert [(one.low, one.high) for one in found] == [(2, 900), (-1, 3), (1, 4)]
-    assert internals.range_of(st.integers().map(abs)) is None
+    plain = [st.integers(2, 900), st.floats(-1, 3), st.text(min_size=1, max_size=4)]
+    found = map(ranges.range_of, plain)
+    assert [(bounds.low, bounds.high) for bounds in found] == [(2, 900), (-1, 3), (1, 4)]
+    assert ranges.range_of(st.integers().map(abs)) is None
