@@ -13,6 +13,7 @@ from morph._core.case import Failure
 from morph._core.results import Status, Trial
 from morph._process.child import Channel, Child, Died, TimedOut
 from morph._process.confinement import Confinement
+from morph._process.guard import Guard
 from morph._values.describe import shortened
 
 _SECONDS = 60
@@ -32,6 +33,12 @@ def problem_with(code: str, trial: Trial) -> str | None:
         return f"its fresh process ended with {shortened(str(death), 400)}"
     if answer["outcome"] == _outcome_of(trial):
         return None
+    if answer["stopped"]:
+        return (
+            "morph tries a kept test in a confined process, and there it stopped an attempt to "
+            f"{shortened(answer['stopped'], 400)}. That is no fault of the test, but leaves it "
+            f"untried. Run it yourself with pytest: its verdict should be {_outcome_of(trial)!r}"
+        )
     reason = shortened(answer["reason"], 400)
     if answer["outcome"] is None:
         return f"it could not run in a fresh, confined process, where it raised {reason}"
@@ -58,13 +65,17 @@ def run_test(channel: Channel) -> None:
     sys.path.append(folder)
     outcome: str | None = "held"
     reason = ""
+    attempts: list[str] = []
+    Guard.listener = attempts.append
     try:
         names = vars(importlib.import_module(_MODULE))
         (test,) = (thing for name, thing in names.items() if name.startswith("test_"))
         test()
     except BaseException as error:
         outcome, reason = _explained(error)
-    channel.send({"outcome": outcome, "reason": reason})
+    # An attempt that the code got over, as some imports do, is not why the test ended.
+    stopped = next((attempt for attempt in attempts if attempt in reason), None)
+    channel.send({"outcome": outcome, "reason": reason, "stopped": stopped})
 
 
 def _explained(error: BaseException) -> tuple[str | None, str]:

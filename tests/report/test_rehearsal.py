@@ -9,7 +9,7 @@ import morph
 from morph._report import rehearsal
 
 SUBJECTS = """
-import os, pathlib, time
+import os, pathlib, socket, time
 
 is_warm = False
 
@@ -24,6 +24,10 @@ def crashing_when_cold(xs):
 
 def saving(xs):
     pathlib.Path("saved").write_text("mine")
+    return xs[0]
+
+def serving(xs):
+    socket.socket().close()
     return xs[0]
 
 def dying_when_cold(xs):
@@ -79,5 +83,11 @@ def test_the_run_has_a_time_limit(witness_of, monkeypatch):
 def test_the_run_changes_no_file(witness_of, tmp_path):
     witness = witness_of("saving")
     (tmp_path / "saved").write_text("later work")
-    assert "morph stopped an attempt to change" in comment_of(witness.as_test())
+    assert "it stopped an attempt to change" in comment_of(witness.as_test())
     assert (tmp_path / "saved").read_text() == "later work"
+
+
+def test_a_test_that_needs_a_socket_is_left_for_the_user_to_run(witness_of):
+    comment = comment_of(witness_of("serving").as_test())
+    assert "stopped an attempt to open a socket. That is no fault of the test" in comment
+    assert "Run it yourself with pytest: its verdict should be 'violated'" in comment
