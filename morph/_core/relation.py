@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NoReturn
 
 import attrs
-from hypothesis.strategies import SearchStrategy, just
+from hypothesis.strategies import SearchStrategy
 
 from morph._base.annotations import signature_of
 from morph._base.errors import UsageError
@@ -18,6 +18,7 @@ from morph._values.comparison import HOLDS, Comparator, Comparison, as_compariso
 from morph._values.describe import describe, name_of
 
 # A `follow` that fits drawn values to its source has this parameter, and fits none if it is true.
+# Its attribute `fitted_parameters(source, drawn)` gives the values that, as given, do the same.
 AS_GIVEN = "as_given"
 
 
@@ -72,13 +73,12 @@ class Callback:
 
     function: Callable[..., Any]
     names: tuple[str, ...]
-    # All the parameters that can be given by name.
-    keywords: frozenset[str] = frozenset()
 
     def __call__(self, runs: Sequence[Run], drawn: Mapping[str, Any]) -> Any:
         if not self.names:
             return self.function(*runs)
-        return self.function(*runs, **{name: drawn[name] for name in self.names})
+        named = {name: drawn[name] for name in self.names if name != AS_GIVEN or name in drawn}
+        return self.function(*runs, **named)
 
 
 def _refuse_without_follow(relation: Relation) -> NoReturn:
@@ -178,7 +178,8 @@ class Relation:
         keywords = {
             p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)
         }
-        names = tuple(name for name in self.draw or () if takes_all or name in keywords)
+        offered = {**self.draw, AS_GIVEN: None} if self.draw else {}
+        names = tuple(name for name in offered if takes_all or name in keywords)
         if role != "expect":  # only a trial shows how many runs `expect` gets
             try:
                 signature.bind(*range(self.sources), **dict.fromkeys(names))
@@ -187,7 +188,7 @@ class Relation:
                     f"{role}={name_of(function)}{signature}, which must take {self.sources} "
                     f"source run(s) and then only drawn parameters {list(self.draw or ())}: {error}"
                 ) from None
-        return Callback(function, names, frozenset(keywords))
+        return Callback(function, names)
 
 
 def call(
@@ -200,13 +201,12 @@ def call(
     return relation._callbacks[role](runs, drawn)
 
 
-def unfitted(relation: Relation) -> Relation | None:
-    """Return a relation that takes its parameters as given, or `None` if this one does so."""
-    if relation.follow is None or not relation.draw or AS_GIVEN in relation.draw:
-        return None
-    if AS_GIVEN not in relation._callbacks["follow"].keywords:
-        return None
-    return relation.but(draw={**relation.draw, AS_GIVEN: just(True)})
+def fitter_of(relation: Relation) -> Callable[..., Mapping[str, Any]] | None:
+    """Return the `fitted_parameters` of `follow`, or of a policy that calls it, if there is one."""
+    for part in (relation.follow, *relation.policies):
+        if (fitter := getattr(part, "fitted_parameters", None)) is not None:
+            return fitter  # type: ignore[no-any-return]
+    return None
 
 
 def makes_strategy(value: Any) -> bool:

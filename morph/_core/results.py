@@ -174,6 +174,11 @@ class Trial(_Displayed):
         """
         return str(reporter("regression").as_test(self, _callers_names()))
 
+    def _parameters_used(self) -> Mapping[str, Any]:
+        """Return the parameters to show: a relation may fit the drawn ones to its source."""
+        examiner: Any = self._rerun
+        return self.parameters if examiner is None else examiner.parameters_used(self)
+
     def _examiner(self) -> Callable[..., Trial]:
         if self._rerun is None:
             raise UsageError("this trial comes from a saved report, which holds no code to run.")

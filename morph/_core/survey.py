@@ -133,7 +133,7 @@ class Survey(Shown):
             self._worst = trial
         if len(self._first) < _MOST_VIOLATIONS and self._bytes < _MOST_BYTES:
             sources = [run.inputs for run in trial.runs[: trial.sources]]
-            text = describe([sources, dict(trial.parameters)], 2000)
+            text = describe([sources, dict(trial._parameters_used())], 2000)
             if self._first.setdefault(text, trial) is trial:
                 self._bytes += sum(_size([run.inputs, run.output]) for run in trial.runs)
 
@@ -156,7 +156,7 @@ def _inputs_of(trial: Trial) -> dict[str, Any]:
         for name, value in run.inputs.items():
             suffix = f" (source {number})" if number > 1 else " (input)" * (name in OWN_COLUMNS)
             values[name + suffix] = value
-    for name, value in trial.parameters.items():
+    for name, value in trial._parameters_used().items():
         values[f"{name} (drawn)" if name in values or name in OWN_COLUMNS else name] = value
     return values
 

@@ -40,16 +40,24 @@ _RESET = "The subject varies or keeps state. If it keeps state, give Engine(rese
 
 
 def replay(plan: Plan, ledger: Ledger, memo: Memo) -> bool:
-    """Play the witness once afresh, and return whether it came out as before."""
+    """Play the witness once afresh, and return whether it came out as before.
+
+    If its comparison has a `cut_source`, without what came after the failure, that is played.
+    """
     assert ledger.failure is not None
     job, witness = ledger.failure
     if any(isinstance(run.error, Lost) for run in witness.runs):
         return False  # that would cost another time-out, and it did happen
+    cut = None if job.sources[0].pins else getattr(witness.comparison, "cut_source", None)
+    if cut is not None:
+        job = attrs.evolve(job, sources=[attrs.evolve(job.sources[0], case=cut), *job.sources[1:]])
     reseed(job.entropy)
     with memo.afresh(), harness.collected_notes() as notes:
         again = job.run(memo)
     ledger.remark(f"note: {note}" for note in notes)
     is_alike = kind_of(again) == kind_of(witness)
+    if is_alike and cut is not None:
+        ledger.failure = job, again
     if ledger.relation.repeats or any(policy.statistical for policy in ledger.relation.policies):
         return is_alike  # such a relation is about what varies
     if not is_alike:
@@ -223,4 +231,5 @@ def _named_inputs(trial: Trial) -> dict[str, Any]:
         for number, run in enumerate(trial.runs[: trial.sources], start=1)
         for name, value in run.inputs.items()
     }
-    return named | {name: value for name, value in trial.parameters.items() if name not in named}
+    used = trial._parameters_used()
+    return named | {name: value for name, value in used.items() if name not in named}

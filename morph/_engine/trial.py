@@ -13,7 +13,7 @@ from hypothesis.errors import UnsatisfiedAssumption
 from morph._base.errors import Skip, UnknownArgument, Unsuited, UsageError
 from morph._core.case import Asking, Case, Failure, Run, extra
 from morph._core.policy import total_cost, watch_arguments
-from morph._core.relation import AS_GIVEN, Relation, Same, unfitted
+from morph._core.relation import AS_GIVEN, Relation, Same, fitter_of
 from morph._core.results import Status, Trial
 from morph._engine.callee import Callee
 from morph._engine.calling import Invalid, Lost, Rejected, ends_the_check
@@ -184,13 +184,12 @@ class Examiner:
             examiner = attrs.evolve(self, subject=_Stand(function, fixtures, self.subject))
         wanted = self.relation.draw or {}
         drawn = {**trial.parameters, **parameters}
-        if drawn.keys() != wanted.keys():
+        if drawn.keys() | {AS_GIVEN} != wanted.keys() | {AS_GIVEN}:
             raise UsageError(
                 f"relation {self.relation.name!r} draws {list(wanted)}, but this replay has "
                 f"{list(drawn)}. Give them as replay(parameters={{...}})."
             )
-        if parameters and (relation := unfitted(self.relation)) is not None:
-            examiner = attrs.evolve(examiner, relation=relation)
+        if parameters and fitter_of(self.relation):
             drawn[AS_GIVEN] = True
         cases = [run._case for run in trial.runs[: trial.sources]]
         (cases[0],) = self._cases(cases[0].but(**inputs))
@@ -199,6 +198,16 @@ class Examiner:
         watches = watch_arguments([self.relation])
         with Runner(examiner.subject, options, watches_arguments=watches) as runner, test_context():
             return examiner.run(runner, cases, drawn)
+
+    def parameters_used(self, trial: Trial) -> Mapping[str, Any]:
+        """Return a trial's parameters as they ran, which is after any fitting to its source."""
+        fitter, drawn = fitter_of(self.relation), trial.parameters
+        if fitter is None:
+            return drawn
+        if AS_GIVEN in drawn or len(trial.runs) == trial.sources:
+            return {name: value for name, value in drawn.items() if name != AS_GIVEN}
+        sources, copies = self._private(trial.runs[: trial.sources], drawn)
+        return {**drawn, **fitter(*sources, copies)}
 
     def _answered(
         self, asker: Generator[Any, Any, Any], runs: list[Run], *, all_extra: bool = False

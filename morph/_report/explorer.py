@@ -15,7 +15,6 @@ from morph._base.errors import UsageError, require
 from morph._code.script import NO_CODE
 from morph._code.values import Literal, proven_literal
 from morph._core.case import Run
-from morph._core.relation import AS_GIVEN
 from morph._core.results import Report, Status, Trial, Verdict
 from morph._core.subject import Subject
 from morph._report import html, markup, regression
@@ -149,20 +148,6 @@ def _warning(text: str) -> markup.Html:
     return markup.root(tag("div", text, style=style))
 
 
-def _fitted(trial: Trial) -> dict[str, Any]:
-    """Return the parameters that a trial's relation fits to its source, as they took effect."""
-    examiner: Any = trial._examiner()
-    used = getattr(examiner.relation.expect, "used", None)
-    if used is None or len(trial.runs) <= trial.sources:
-        return {}
-    return dict(used(trial.runs))
-
-
-def _parameters_used(trial: Trial) -> dict[str, Any]:
-    drawn = {name: value for name, value in trial.parameters.items() if name != AS_GIVEN}
-    return {**drawn, **_fitted(trial)}
-
-
 def _require_follow_up(trial: Trial, parameters: Mapping[str, Any]) -> None:
     """Refuse the given parameters if the relation could make nothing of them."""
     if len(trial.runs) > trial.sources or trial.status not in (Status.vacuous, Status.broken):
@@ -251,7 +236,7 @@ class _Explorer:
             for at, run in enumerate(trial.runs[: trial.sources])
         ]
         self._parameters = [
-            _Field(self._widgets, *pair) for pair in _parameters_used(trial).items()
+            _Field(self._widgets, *pair) for pair in trial._parameters_used().items()
         ]
         fields = itertools.chain(*self._sources, self._parameters)
         self._fields.children = [field.box for field in fields]
@@ -273,9 +258,10 @@ class _Explorer:
             is_edited = any(inputs) or bool(typed)
             subject, which = self._chosen_subject()
             remarks = [f"Ran {which}."]
-            start = self._with_inputs(inputs, remarks)
             # After any edit, what the fields say must run, and not what was once drawn.
-            parameters = {**_fitted(self._trial), **typed} if is_edited else {}
+            drawn = self._trial._parameters_used() if is_edited else self._trial.parameters
+            start = self._with_inputs(inputs, drawn, remarks)
+            parameters = {**start.parameters, **typed} if is_edited else {}
             with redirect_stdout(io.StringIO()) as printed:  # or it would go to a hidden log
                 other = None if subject is self._checked else subject
                 trial = start.replay(other, parameters=parameters)
@@ -287,7 +273,9 @@ class _Explorer:
                 remarks.append("The relation ran as it was checked. For the new one, check again.")
             self._show(trial, " ".join(remarks), printed.getvalue())
 
-    def _with_inputs(self, edits: list[dict[str, Any]], remarks: list[str]) -> Trial:
+    def _with_inputs(
+        self, edits: list[dict[str, Any]], drawn: Mapping[str, Any], remarks: list[str]
+    ) -> Trial:
         """Return the sources to run, edited and of the newest classes. A remark says the latter."""
 
         def newest(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -300,7 +288,7 @@ class _Explorer:
 
         pairs = zip(self._trial.runs, edits, strict=False)
         runs = tuple(Run(run.but(**newest(run.inputs | edit))) for run, edit in pairs)
-        return attrs.evolve(self._trial, runs=runs, parameters=newest(self._trial.parameters))
+        return attrs.evolve(self._trial, runs=runs, parameters=newest(drawn))
 
     def _has_newer_relation(self) -> bool:
         return any(
@@ -329,8 +317,6 @@ class _Explorer:
     def _show(self, trial: Trial, remark: str, printed: str = "") -> None:
         self._shown = trial
         self._keep.disabled = trial.status is Status.vacuous  # its test could never pass
-        if trial._rerun is not None:
-            trial = attrs.evolve(trial, parameters=_parameters_used(trial))
         notes = [markup.note(remark)]
         if printed:
             text = markup.block(shortened(printed.rstrip(), _MOST_PRINTED))

@@ -85,7 +85,7 @@ def of_trial(trial: Trial) -> Trial:
         trial.relation,
         trial.status,
         tuple(runs),
-        {name: _of_value(value) for name, value in trial.parameters.items()},
+        {name: _of_value(value) for name, value in trial._parameters_used().items()},
         trial.sources,
         comparison,
         _of_failure(trial.error),

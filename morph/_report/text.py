@@ -127,7 +127,7 @@ def _account(verdict: Verdict) -> Iterator[Line]:
 
 
 def _trial(trial: Trial) -> Iterator[Line]:
-    for name, value in trial.parameters.items():
+    for name, value in trial._parameters_used().items():
         yield from _value("  drawn ", name, describe(value), None)
     shown = [at for at in wording.shown_runs(trial) if trial.runs[at] is not stills.LEFT_OUT]
     for index in shown:

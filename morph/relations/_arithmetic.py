@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from enum import Enum
 from fractions import Fraction
 from numbers import Integral, Number, Real
@@ -28,13 +27,14 @@ from morph.relations._expectation import (
     argument_names,
     call_text,
     expected_output,
+    fitted_by,
 )
 from morph.relations._numbers import exactly, like, mapped
 from morph.relations._order import SEEDS, changed
 from morph.relations._rounding import relation
 
 # For narrow floats, by their bytes: the largest binary exponent of an offset over the data.
-_MOST_OFFSET = {2: 1, 4: 6}
+_MOST_OFFSET = {2: 2, 4: 6}
 MOST_POWER = 1000  # of two, which a float still holds
 
 
@@ -93,27 +93,23 @@ def shift(
     names = argument_names("shift", arguments)
     picked = checked_columns("shift", columns)
 
-    def offset_for(source: Run, step: int, as_given: bool = False) -> Fraction:
-        given, step = _numbers.numeric(source, names, picked), int(step)
-        leaves = _numbers.leaves(given)
-        most = _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)
-        power = abs(step if as_given else folded(step, most)) - 1
-        unit: Fraction = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
-        offset: Fraction = unit * (2**power + 2 * (step % 2))  # odd and even multiples
-        if any(map(_numbers.is_integer, leaves)):
-            offset = Fraction(math.ceil(offset) + step % 2)
-        offset *= 1 if step > 0 else -1
-        while abs(offset) >= min(
-            unit, Fraction(1)
-        ):  # a smaller one may fit where this one does not
-            for signed in (offset, -offset):
-                with suppress(OverflowError):
-                    if len(_finite(_plus(given, signed))) == len(_finite(given)):
-                        return signed
-                if as_given:
-                    raise Skip("the numbers' type cannot hold them with that offset")
-            offset = Fraction(int(offset / 4)) if abs(offset) >= 1 else Fraction(0)
-        raise Skip("no offset fits the numbers' type")
+    def step_and_offset(source: Run, step: int, as_given: bool = False) -> tuple[int, Fraction]:
+        given = _numbers.numeric(source, names, picked)
+        steps = [int(step)]
+        if not as_given:
+            most = _MOST_OFFSET.get(_numbers.width([given, source.output]), max_power)
+            step = folded(step, most)
+            # A smaller offset may fit where this one does not. The smallest is that of step 2.
+            sizes = [*range(abs(step), 0, -2), 2]
+            steps = [sign * size for size in sizes for sign in ((1, -1) if step > 0 else (-1, 1))]
+        unit = _offset_unit(given)
+        for step in steps:
+            if _has_room(given, offset := _offset(given, unit, step)):
+                return step, offset
+        raise Skip("the numbers' type cannot hold them with that offset")
+
+    def fit(source: Run, drawn: Mapping[str, Any]) -> dict[str, int]:
+        return {"step": step_and_offset(source, drawn["step"])[0]}
 
     def follow(source: Run, step: int, as_given: bool = False) -> Case:
         if as_given:
@@ -124,10 +120,10 @@ def shift(
         if not _numbers.flat(given):
             raise Skip(f"there is no number in {' or '.join(names)}")
         _require_one_unit("shift", [given, source.output] if output == "alike" else given)
-        return changed(source, _plus(given, offset_for(source, step, as_given)))
+        return changed(source, _plus(given, step_and_offset(source, step, as_given)[1]))
 
     def offset_in(runs: Sequence[Run], drawn: Mapping[str, Any]) -> Fraction:
-        return offset_for(runs[0], drawn["step"], drawn.get("as_given", False))
+        return step_and_offset(runs[0], drawn["step"], drawn.get("as_given", False))[1]
 
     def alike(runs: Sequence[Run], drawn: Mapping[str, Any]) -> tuple[Any, Any]:
         offset = offset_in(runs, drawn)
@@ -153,8 +149,31 @@ def shift(
         rounds_at=lambda runs: float(_numbers.largest(selected(runs[1], names, picked))),
         **expected_output("shift", output, alike, "plus the same offset"),
     )
+    fitted_by(follow, fit)
     name = call_text("shift", names, output=output, columns=picked)
     return relation(name, follow, expect, {"step": signed_powers("shift", max_power)})
+
+
+def _offset_unit(given: Any) -> Fraction:
+    """Return a power of two near the largest number, or a lower one if their type lacks room."""
+    unit: Fraction = Fraction(2) ** math.floor(math.log2(_numbers.largest(given) or 1))
+    while unit >= 1 and not (_has_room(given, -2 * unit) or _has_room(given, 2 * unit)):
+        unit /= 2
+    return unit
+
+
+def _offset(given: Any, unit: Fraction, step: int) -> Fraction:
+    offset: Fraction = unit * (2 ** (abs(step) - 1) + 2 * (step % 2))  # odd and even multiples
+    if any(map(_numbers.is_integer, _numbers.leaves(given))):
+        offset = Fraction(math.ceil(offset) + step % 2)
+    return offset if step > 0 else -offset
+
+
+def _has_room(given: Any, offset: Fraction) -> bool:
+    try:
+        return len(_finite(_plus(given, offset))) == len(_finite(given))
+    except OverflowError:
+        return False
 
 
 def negate(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from typing import Any
 
 from hypothesis import strategies as st
@@ -12,11 +12,13 @@ from morph.extend import Comparator, Same, Skip, Unsuited, call
 from morph.extend.options import comparator, whole_number
 from morph.extend.text import describe
 from morph.relations import _numbers
-from morph.relations._expectation import CLOSE, Expectation, call_text
+from morph.relations._expectation import CLOSE, Expectation, call_text, fitted_by
 from morph.relations._rounding import relation
 from morph.relations._scale import became_floats
 
 _MOST_OFFSET = 2.0**25
+# Each step is the name of a relation and its parameters.
+Steps = Sequence[tuple[str, dict[str, Any]]]
 
 
 def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None) -> Relation:
@@ -35,26 +37,22 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
         ]
     )
 
-    def follow(source: Run, steps: Sequence[tuple[str, dict[str, Any]]]) -> Case:
-        run = source
-        compounding = set()
-        for name, drawn in steps:
-            # A second factor or offset would take the numbers past what their type holds exactly.
-            if kind := _compounds(links[name]):
-                if kind in compounding:
-                    continue
-                compounding.add(kind)
-            link = links[name]
-            try:
-                if link.when is None or _applies(link, run, drawn):
-                    # Only the last case runs. Until then, the output is taken to be the same.
-                    run = Run(_one_case(name, call(link, "follow", [run], drawn)), source.output)
-            except Skip:
-                continue
-        if run is source:
+    def follow(source: Run, steps: Steps, as_given: bool = False) -> Case:
+        taken = list(_taken(links, source, steps, as_given))
+        if not taken:
             raise Skip("no step changed the source")
-        return run.but()
+        return taken[-1][2].but()
 
+    def fit(source: Run, parameters: Mapping[str, Any]) -> dict[str, Steps]:
+        steps, before = [], source
+        for name, drawn, after in _taken(links, source, parameters["steps"], as_given=False):
+            fitter = _fitter(links[name])
+            steps.append((name, {**drawn, **fitter(before, drawn)} if fitter else drawn))
+            before = after
+        return {"steps": steps}
+
+    if any(map(_fitter, relations)):
+        fitted_by(follow, fit)
     parts = [link.expect for link in relations]
     own = [part for part in parts if isinstance(part, Expectation)]
     names = tuple(dict.fromkeys(name for part in own for name in part.names))
@@ -82,6 +80,36 @@ def chain(*relations: Relation, max_steps: int = 4, by: Comparator | None = None
     )
     draw = {"steps": st.lists(step, min_size=1, max_size=max_steps)}
     return relation(call_text("chain", list(links)), follow, expect, draw)
+
+
+def _taken(
+    links: Mapping[str, Relation], source: Run, steps: Steps, as_given: bool
+) -> Iterator[tuple[str, dict[str, Any], Run]]:
+    """Yield each step that applies, and where it leads. With `as_given`, all must apply."""
+    run = source
+    compounding = set()
+    for name, drawn in steps:
+        link = links[name]
+        try:
+            # A second factor or offset would take the numbers past what their type holds exactly.
+            if kind := _compounds(link):
+                if kind in compounding:
+                    raise Skip(f"a chain takes only one {kind}")
+                compounding.add(kind)
+            if link.when is not None and not _applies(link, run, drawn):
+                raise Skip("`when` was false")
+            given = {**drawn, "as_given": True} if as_given and _fitter(link) else drawn
+            # Only the last case runs. Until then, the output is taken to be the same.
+            run = Run(_one_case(name, call(link, "follow", [run], given)), source.output)
+        except Skip as skip:
+            if as_given:
+                raise Skip(f"in {name}, {skip}") from None
+        else:
+            yield name, drawn, run
+
+
+def _fitter(link: Relation) -> Any:
+    return getattr(link.follow, "fitted_parameters", None)
 
 
 def _checked(link: Any) -> Relation:

@@ -65,8 +65,6 @@ class Expectation:
     doubt: Callable[[Sequence[Run]], None] | None = None
     # Likewise, but it may yield cases and is sent their runs.
     inquiry: Callable[[Sequence[Run]], Generator[list[Case], list[Run], None]] | None = None
-    # Gives the drawn parameters as they took effect, if the follow-up fits them to its source.
-    used: Callable[[Sequence[Run]], Mapping[str, Any]] | None = None
     # Gives the remarks of a trial that held, from its source.
     remarks: Callable[[Run], Sequence[str]] | None = None
 
@@ -110,6 +108,14 @@ class Expectation:
         if result and result.residual and self.by is None and self.default is CLOSE:
             return compare(first, second, self.tolerance(runs, is_strict=is_strict)) and result
         return result
+
+
+def fitted_by(follow: Any, fit: Callable[[Run, Mapping[str, Any]], Mapping[str, Any]]) -> None:
+    """Declare what `follow` makes of drawn parameters, unless it is told to take them `as_given`.
+
+    Reports show what `fit` returns, and those values must give the same follow-up as given.
+    """
+    follow.fitted_parameters = fit
 
 
 def argument_names(factory: str, names: Sequence[Any], least: int = 1) -> tuple[str, ...]:

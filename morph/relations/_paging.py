@@ -13,7 +13,14 @@ from morph.extend import Comparator, Failure, Policy, Skip
 from morph.extend.options import comparator, function
 from morph.extend.text import describe, plural
 from morph.extend.values import fingerprint
-from morph.relations._expectation import CLOSE, Expectation, WrongShape, argument_names, call_text
+from morph.relations._expectation import (
+    CLOSE,
+    Expectation,
+    WrongShape,
+    argument_names,
+    call_text,
+    fitted_by,
+)
 from morph.relations._services import View, listed_items
 
 _MOST_PAGES = 2000  # in one reading
@@ -76,6 +83,10 @@ def paging(
         shared = min(len(large.items), len(small.items))
         return large.items[:shared], small.items[:shared]
 
+    def fit(source: Run, drawn: Mapping[str, Any]) -> dict[str, int]:
+        return {"length": scheme.small_length(source, drawn["length"])}
+
+    fitted_by(follow, fit)
     claim = "small pages should join to what large ones do"
     return Relation(
         call_text("paging", [start, size], numbered=numbered or None),
@@ -113,12 +124,14 @@ class _Scheme:
         if self.is_numbered and source[self.start] > 1:
             raise Skip("the source was not the first page")
 
+    def small_length(self, source: Run, drawn: int) -> int:
+        return drawn + 1 if drawn == source[self.size] else drawn
+
     def readings(self, source: Run, length: int) -> tuple[_Reading, _Reading]:
         """Return a reading at the source's size, which has its first page, and a new small one."""
         large = _Reading(self, source, source[self.size])
         large.add(source)
-        if length == source[self.size]:
-            length += 1
+        length = self.small_length(source, length)
         grows_after = _SINGLES if length == 1 else _PAGES_TO_DOUBLE
         return large, _Reading(
             self, source, length, grows_below=len(large.items), grows_after=grows_after

@@ -25,7 +25,7 @@ from morph.relations._arithmetic import (
     signed_powers,
     with_numbers,
 )
-from morph.relations._expectation import Expectation, argument_names, call_text
+from morph.relations._expectation import Expectation, argument_names, call_text, fitted_by
 from morph.relations._numbers import exactly, like, mapped
 from morph.relations._rounding import relation
 
@@ -66,6 +66,9 @@ def scale(
         )
         is_real = tries_fractions or _numbers.has_floats([given, source.output])
         return source.but(**_scaled(given, power, degree, is_real=is_real))
+
+    def fit(source: Run, drawn: Mapping[str, Any]) -> dict[str, int]:
+        return {"power": power_of([source, Run(follow(source, drawn["power"]))])}
 
     def power_of(runs: Sequence[Run]) -> int:
         before, after = (_numbers.largest(expect.arguments(run)) for run in runs)
@@ -110,7 +113,6 @@ def scale(
 
     parts: dict[str, Any] = {"sides": sides} if degree else {}
     expect = Expectation(
-        used=lambda runs: {"power": power_of(runs)},
         names=names,
         columns=picked,
         claim=claim,
@@ -119,6 +121,7 @@ def scale(
         by=comparator("scale", by),
         **parts,
     )
+    fitted_by(follow, fit)
     name = call_text("scale", names, degree=degree, columns=picked)
     return relation(name, follow, expect, {"power": signed_powers("scale", max_power)})
 

@@ -109,6 +109,8 @@ class _Sampler(Policy):
         self._streams = (Random(f"{check.seed} {relation.name} {n}") for n in itertools.count())
         self._tests = 0
         self._has_differed = relation.repeats
+        # The bound relation has no `follow` to say what it makes of its parameters.
+        self.fitted_parameters = getattr(relation.follow, "fitted_parameters", None)
 
     def expect(self, *sources: Run, **drawn: Any) -> Asking:
         yield from self._replicator.require_precondition(sources, drawn)
