@@ -31,6 +31,8 @@ class Counted(Comparison):
     unstable: frozenset[tuple[str, str]] = attrs.field(default=frozenset(), kw_only=True)
     # What differed in all that is shown, though not in the default view.
     outside: Sequence[Difference] = attrs.field(default=(), kw_only=True)
+    # The source up to the first difference, which the engine takes as the witness.
+    cut_source: Case | None = attrs.field(default=None, eq=False, kw_only=True)
 
 
 class OnGui(Policy):

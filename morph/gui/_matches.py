@@ -69,7 +69,8 @@ class _Matcher(Policy):
         shots = {"screenshots": ours["screenshots"]} if "screenshots" in ours else {}
         runs = yield [ours, Case({"script": actual.script, **shots}, subject=self.reference)]
         second = self.viewed(runs[0].output, runs[1].output)
-        return _confirmed(self.oracle, first, second, unstable_between(first[1], second[1]))
+        unstable = unstable_between(first[1], second[1])
+        return _confirmed(self.oracle, first, second, unstable, source)
 
     def against_baseline(self, source: Run) -> Judging:
         assert isinstance(self.reference, Baseline)
@@ -132,8 +133,12 @@ def _confirmed(
     first: tuple[Trace, Trace],
     second: tuple[Trace, Trace],
     unstable: frozenset[tuple[str, str]],
+    source: Run | None = None,
 ) -> Comparison:
-    """Judge two pairs of runs. What varies in the reference, or differs only once, is noise."""
+    """Judge two pairs of runs. What varies in the reference, or differs only once, is noise.
+
+    `source` is given if its script may be cut short.
+    """
     while True:
         left, right = (oracle._judge(*pair, unstable) for pair in (first, second))
         if left.holds and right.holds:
@@ -144,7 +149,12 @@ def _confirmed(
             for it in (left, right)
         ]
         if keys[0] & keys[1]:
-            return _violation(right, *second, unstable)
+            violation = _violation(right, *second, unstable)
+            if source is None:
+                return violation
+            # Later events may be ones that only the faulty application offers.
+            script = second[0].script[: right.position]
+            return attrs.evolve(violation, cut_source=playing(source, script))
         if (keys[0] | keys[1]) <= unstable:
             raise Skip("an event was legal in one run and not in the next")
         unstable |= keys[0] | keys[1]
@@ -152,7 +162,7 @@ def _confirmed(
 
 def _violation(
     judgement: Judgement, actual: Trace, expected: Trace, unstable: frozenset[tuple[str, str]]
-) -> Comparison:
+) -> Counted:
     position = judgement.position or 0
     events = max(actual.events, expected.events, key=len)
     if position > min(len(actual.events), len(expected.events)):

@@ -47,6 +47,21 @@ def test_a_violation_shows_events_triples_and_both_screens():
     assert verdict.witness.replay(reference).holds
 
 
+def test_an_unshrunk_witness_ends_at_the_first_difference():
+    """Later events may be ones that only the faulty application offers."""
+
+    def window(is_faulty):
+        page = W.QWidget()
+        extra = W.QPushButton("Extra", page, enabled=False)
+        W.QPushButton("Go", page).clicked.connect(lambda: extra.setEnabled(is_faulty))
+        return page
+
+    app, reference = gui.qt(lambda: window(True), max_steps=9), gui.qt(lambda: window(False))
+    witness = verdict_of(app, reference, morph.Engine(seed=0, shrink_calls=0)).witness
+    assert witness.replay(reference, inputs={"script": witness.runs[0].output.script}).holds
+    assert witness.runs[0]["script"] == [gui.click("main/Go")]
+
+
 def test_workers_give_the_same_verdict():
     engine = morph.Engine(workers=2, max_examples=5)
     app, reference = (gui.qt(buttons(Go=lambda t=t: t), max_steps=2) for t in "ab")
