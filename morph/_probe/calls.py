@@ -44,6 +44,8 @@ class Calls:
     def _values_for(self, slot: Slot) -> Values:
         if slot == 0 and self.subject.is_method and (owner := self.subject.owner) is not None:
             return members(owner) or self._guesser.pool.objects(owner.__name__), False
+        if slot in self.state.files:
+            return self.state.files[slot].paths, False
         return self._guesser.values(self.subject.parameters[slot])
 
     def required_values(self) -> dict[Slot, Values]:

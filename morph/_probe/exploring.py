@@ -13,6 +13,7 @@ from morph._code.recipes import Call, Code, Slot, text_of
 from morph._engine.coverage import Branch, Tracer
 from morph._probe.calls import Calls
 from morph._probe.domain import Domain
+from morph._probe.files import file_argument, possible_files
 from morph._probe.guessing import Guesser
 from morph._probe.observing import MOST_ITEMS, origin_of
 from morph._probe.pool import Pool
@@ -70,6 +71,7 @@ class Explorer(Generic[StateT]):
         state, deadline = self.state, time.monotonic() + seconds
         state.offers = Pool()
         if not state.examples:
+            self._find_files()
             self._find_examples(deadline)
             if state.examples and not state.is_stopped:
                 self.start()
@@ -88,6 +90,20 @@ class Explorer(Generic[StateT]):
         if self.random.random() < 0.6:
             return self.calls.varied(self.random.choice(state.examples + state.openers)), True
         return self.calls.varied(self.random.choice(state.corpus)), False
+
+    def _find_files(self) -> None:
+        """Note the arguments whose files the subject opens, and move its writing to scratch."""
+        state = self.state
+        slots = [slot for slot in possible_files(self.guesser) if slot not in state.files]
+        for slot in slots if not state.level else ():
+            calls, options = state.given[:2], self.calls.required_values()
+            if all(values for values, _ in options.values()):
+                calls += [self.calls.guess(options, number) for number in range(6)]
+            if found := file_argument(self.guesser, slot, calls):
+                state.files[slot] = found
+                if found.is_written:
+                    state.given = [call.but(slot, found.paths[0]) for call in state.given]
+                self.prepare()
 
     def _find_examples(self, deadline: float) -> None:
         """Find the first calls that the subject accepts."""

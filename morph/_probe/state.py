@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from morph._code.recipes import Call
+from morph._code.recipes import Call, Slot
 from morph._engine.coverage import Branch
+from morph._probe.files import FileArgument
 from morph._probe.pool import Pool
 
 OUT_OF_TIME = "the time ran out first"
@@ -25,6 +26,7 @@ class State:
     reached: set[Branch] = field(default_factory=set)
     # The types of the arguments in calls that returned.
     accepted: set[Hashable] = field(default_factory=set)
+    files: dict[Slot, FileArgument] = field(default_factory=dict)
     offers: Pool = field(default_factory=Pool)
     returned: int = 0
     refused: int = 0

@@ -499,3 +499,29 @@ def test_items_keep_the_types_that_the_examples_give_them(write, monkeypatch):
         "def decode(text): return [int(part) for part in text.split(',') if part]\n",
     )
     assert not searched("commas:encode").findings
+
+
+NOTES = """
+import os
+from pathlib import Path
+def save(path: Path, text: str):
+    '>>> save(Path("mine.txt"), "a")'
+    return path.write_text(text) and text or nmae
+def count(filename): return len(open(filename).read())
+def export(folder: str, n: int): open(os.path.join(folder, "x"), "w").close()
+def last_step(path: str): return path.rpartition("/")[2] or nmae
+"""
+
+
+def test_a_subject_that_opens_files_gets_scratch_paths_also_in_its_finding(write):
+    write("notes.py", NOTES)
+    write("mine.txt", "mine")
+    found = searched("notes")
+    assert not found.not_tried
+    codes = {finding.subject: finding.code for finding in found.findings}
+    assert codes.keys() == {"notes.save", "notes.last_step"}
+    assert "tempfile" not in codes["notes.last_step"]
+    ran = subprocess.run([sys.executable, "-Bc", codes["notes.save"]], capture_output=True)
+    assert b"'nmae'" in ran.stderr
+    assert sorted(os.listdir()) == ["mine.txt", "notes.py"]
+    assert Path("mine.txt").read_text() == "mine"
