@@ -8,11 +8,19 @@ from typing import Any
 
 from morph._code.recipes import Call, Recipe, Slot
 from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.claims import FEW_DIGITS, ROUNDING
 from morph._probe.recipes import kind_of, numbers_in, walk
 
-# Narrower ones make numpy compute in fewer digits, which is no fault of the subject.
-_DTYPES = ("uint32", "int32", "float64")
 _LARGEST = 100  # so that no honest product overflows
+# Each with the least and the greatest number that it is tried on, and what it may lose. From narrow
+# integers numpy makes floats of few digits, which is no fault of the subject.
+_DTYPES = (
+    ("float64", -_LARGEST, _LARGEST, ROUNDING),
+    ("int32", -_LARGEST, _LARGEST, ROUNDING),
+    ("uint32", 0, _LARGEST, ROUNDING),
+    ("int8", -_LARGEST, _LARGEST, FEW_DIGITS),
+    ("uint8", 0, _LARGEST, FEW_DIGITS),
+)
 
 
 def is_array_recipe(recipe: Recipe) -> bool:
@@ -33,16 +41,20 @@ def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) ->
         template = f"expected = {expected}\nactual = {actual}"
         return Law(f"{relation}({name})", sentence, template, 0.6, (slot,), **more)
 
-    are_small = all(type(number) is int and 0 <= number <= _LARGEST for number in numbers)
+    are_whole = all(type(number) is int for number in numbers)
     # A result in whole numbers takes their dtype, and wraps as numpy's own do.
-    for dtype in _DTYPES if are_small and float in map(type, walk(output)) else ():
-        yield law(
-            "dtype",
-            f"The same numbers in `{name}` give another result as {dtype} than as int64.",
-            '<call:numpy.atleast_1d(A).astype("int64")>',
-            f'<call:numpy.atleast_1d(A).astype("{dtype}")>',
-            usual=0.2,
-        )
+    for dtype, least, most, leeway in _DTYPES if float in map(type, walk(output)) else ():
+        if are_whole and least <= min(numbers) <= max(numbers) <= most:
+            yield law(
+                "dtype",
+                f"The same numbers in `{name}` give another result as {dtype} than as int64.",
+                '<call:numpy.atleast_1d(A).astype("int64")>',
+                f'<call:numpy.atleast_1d(A).astype("{dtype}")>',
+                usual=0.2,
+                leeway=leeway,
+                # Code that overflows in one byte mostly does so in all its functions.
+                family="overflow in one byte" if leeway is FEW_DIGITS else "",
+            )
     if float in map(type, numbers) and all(abs(number) <= _LARGEST for number in numbers):
         whole = 'numpy.atleast_1d(A).astype("int64")'
         yield law(

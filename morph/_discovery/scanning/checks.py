@@ -10,7 +10,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code, RecipeWriter, Slot, text_of
 from morph._code.snippets import comment, snippet
-from morph._discovery.scanning.claims import Claim, Side, false_claim
+from morph._discovery.scanning.claims import ROUNDING, Claim, Leeway, Side, false_claim
 from morph._probe.observing import origin_of
 from morph._probe.recipes import evaluated, is_guess
 from morph._process.forks import attempt
@@ -45,6 +45,7 @@ class Law:
     only_slips: bool = False
     # Whether a refusal of the input would mend it too.
     may_refuse: bool = False
+    leeway: Leeway = ROUNDING
     setup: tuple[str, ...] = ()
     # Its kind of fault, which may say where that lies: "in" a class, or "at" a line.
     family: str = ""
@@ -181,8 +182,7 @@ class Check:
         expected, actual = (Side(name, scope[name]).read() for name in ("expected", "actual"))
         if is_iterated and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
-        any_kind = self.law.name.startswith(("iterator", "tuple"))
-        claim = false_claim(actual, expected, any_kind=any_kind)
+        claim = false_claim(actual, expected, self.law.leeway)
         return Outcome(claim is None, expected.value, actual.value, claim=claim)
 
 

@@ -17,10 +17,26 @@ from morph._probe.observing import MOST_ITEMS, Observer
 from morph._probe.recipes import walk
 from morph._values.kinds import compares_by_identity, is_array, python_scalar
 
-_RELATIVE, _ABSOLUTE = 1e-6, 1e-9
 _EQUAL = "{} == {}"
-_CLOSE = "math.isclose({}, {}, rel_tol=1e-6, abs_tol=1e-9)"
 _KEYS = (str, bytes, int, bool, type(None))
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """What two results may differ in."""
+
+    relative: float = 1e-6
+    absolute: float = 1e-9
+    # Whether a right subject may give another kind of sequence on each side, even if these agree.
+    any_kind: bool = False
+
+    @property
+    def form(self) -> str:
+        return f"math.isclose({{}}, {{}}, rel_tol={self.relative}, abs_tol={self.absolute})"
+
+
+ROUNDING = Leeway()
+FEW_DIGITS = Leeway(0.01, 0.01)
 
 
 @dataclass(frozen=True)
@@ -65,44 +81,41 @@ class Claim:
         return self.form.format(self.actual.code, self.expected.code)
 
 
-def false_claim(actual: Side, expected: Side, *, any_kind: bool = False) -> Claim | None:
-    """Return a claim that is false only because the sides differ, or `None` if they are alike.
-
-    any_kind: a right subject may give another kind of sequence on each side, even if these agree.
-    """
+def false_claim(actual: Side, expected: Side, leeway: Leeway = ROUNDING) -> Claim | None:
+    """Return a claim that is false only because the sides differ, or `None` if they are alike."""
     actual, expected = actual.read(), expected.read()
     values = actual.value, expected.value
     if all(isinstance(value, list | tuple) for value in values):
-        if any_kind or type(actual.value) is not type(expected.value):
+        if leeway.any_kind or type(actual.value) is not type(expected.value):
             actual, expected = actual.as_list(), expected.as_list()
         if len(actual.value) == len(expected.value):
-            return _of_items(actual, expected, range(len(actual.value)), any_kind)
-        return _whole(actual, expected, any_kind) or Claim(actual.by(len), expected.by(len))
+            return _of_items(actual, expected, range(len(actual.value)), leeway)
+        return _whole(actual, expected, leeway) or Claim(actual.by(len), expected.by(len))
     if all(type(value) is dict and all(type(key) in _KEYS for key in value) for value in values):
         if actual.value.keys() == expected.value.keys():
-            return _of_items(actual, expected, expected.value, any_kind)
-        return _whole(actual, expected, any_kind) or Claim(actual.by(set), expected.by(set))
+            return _of_items(actual, expected, expected.value, leeway)
+        return _whole(actual, expected, leeway) or Claim(actual.by(set), expected.by(set))
     if float in map(type, values) and {*map(type, values)} <= {int, float}:
-        are_close = math.isclose(*values, rel_tol=_RELATIVE, abs_tol=_ABSOLUTE)
+        are_close = math.isclose(*values, rel_tol=leeway.relative, abs_tol=leeway.absolute)
         are_close = are_close or all(map(math.isnan, values))
-        return None if are_close else Claim(actual, expected, _CLOSE)
+        return None if are_close else Claim(actual, expected, leeway.form)
     if not all(map(_has_equality, values)):
         return _of_presence(actual, expected)
     is_equal = actual.value == expected.value
-    if is_equal is True or are_alike(*values):
+    if is_equal is True or are_alike(*values, leeway):
         return None
     if all(type(value) is dict for value in values):
-        return _whole(actual, expected, any_kind)
+        return _whole(actual, expected, leeway)
     if is_equal is False:
         return Claim(actual, expected)
     texts = actual.by(repr), expected.by(repr)  # as for a table, whose `==` gives another
     return None if texts[0].value == texts[1].value else Claim(*texts)
 
 
-def _of_items(actual: Side, expected: Side, keys: Iterable[Any], any_kind: bool) -> Claim | None:
+def _of_items(actual: Side, expected: Side, keys: Iterable[Any], leeway: Leeway) -> Claim | None:
     for key in keys:
-        if claim := false_claim(actual.at(key), expected.at(key), any_kind=any_kind):
-            return _whole(actual, expected, any_kind) or claim
+        if claim := false_claim(actual.at(key), expected.at(key), leeway):
+            return _whole(actual, expected, leeway) or claim
     return None
 
 
@@ -113,11 +126,11 @@ def _of_presence(actual: Side, expected: Side) -> Claim | None:
     return Claim(actual, expected, "({} is None) == ({} is None)")
 
 
-def _whole(actual: Side, expected: Side, any_kind: bool) -> Claim | None:
+def _whole(actual: Side, expected: Side, leeway: Leeway) -> Claim | None:
     """Return that two containers are equal, unless `==` would also see what is no difference."""
     parts = [part for side in (actual, expected) for part in list(walk(side.value))[1:]]
     sequences = {type(part) for part in parts if isinstance(part, list | tuple)}
-    if len(sequences) + any_kind > 1:
+    if len(sequences) + leeway.any_kind > 1:
         return None
     if any(isinstance(part, float) or is_array(part) or not _has_equality(part) for part in parts):
         return None
@@ -130,12 +143,12 @@ def _has_equality(value: object) -> bool:
     return not (compares_by_identity(value) or callable(value))
 
 
-def are_alike(
-    first: object, second: object, relative: float = _RELATIVE, absolute: float = _ABSOLUTE
-) -> bool:
+def are_alike(first: object, second: object, leeway: Leeway = ROUNDING) -> bool:
     """Return whether two values look the same, but for rounding and the order of keys."""
     found = differences(Observer().observe(first), Observer().observe(second))
-    return all(is_rounding(place, relative, absolute) or is_order(place) for place in found)
+    return all(
+        is_rounding(place, leeway.relative, leeway.absolute) or is_order(place) for place in found
+    )
 
 
 def as_lists(value: Any, depth: int = 3) -> Any:

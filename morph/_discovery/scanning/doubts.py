@@ -12,7 +12,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check, Law, Outcome
-from morph._discovery.scanning.claims import are_alike
+from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
@@ -254,4 +254,4 @@ def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
         return True
     if all(isinstance(result, float) for result in results):  # also of the package's own class
         results = list(map(float, results))
-    return float in map(type, walk(results)) and are_alike(results[0], results[1], 0.01, 0.01)
+    return float in map(type, walk(results)) and are_alike(results[0], results[1], FEW_DIGITS)

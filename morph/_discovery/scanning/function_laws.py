@@ -11,7 +11,7 @@ from typing import Any
 from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.arrays import array_laws, is_array_recipe
 from morph._discovery.scanning.checks import Law
-from morph._discovery.scanning.claims import are_alike, as_lists
+from morph._discovery.scanning.claims import Leeway, are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
 from morph._discovery.scanning.symmetries import Symmetries, is_number
@@ -95,6 +95,7 @@ class FunctionLaws:
         if not self._subject.is_class:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
+            yield from self._involution(call, result)
         yield from self._symmetries.of(call, output)
 
     def _has_result(self) -> Iterator[Law]:
@@ -160,6 +161,7 @@ class FunctionLaws:
                 usual=0 if is_owed else 0.6,
                 must_return=bool(_ITERABLE.fullmatch(self._declared.get(name, ""))),
                 only_slips=True,
+                leeway=Leeway(any_kind=True),
                 family=f"iterator{self._place}",
             )
         # A list is equal to its twin among the arguments, and a tuple is not.
@@ -176,6 +178,7 @@ class FunctionLaws:
                 0.6 if is_owed or "Sequence" in hint else 0.45,
                 (slot,),
                 usual=0.7,
+                leeway=Leeway(any_kind=True),
                 family=f"tuple{self._place}",
             )
         if (type(term) in (list, dict, set) or is_array_recipe(term)) and not self._may_change:
@@ -229,6 +232,20 @@ class FunctionLaws:
                 'actual = <call>\nassert "nan" not in repr(actual)',
                 0.5 if 0 in numbers else 0.7,
                 usual=0.85,
+            )
+
+    def _involution(self, call: Call, result: Any) -> Iterator[Law]:
+        given = call.arguments.get(0)
+        is_alike = type(given) is type(result) and type(result) in (str, list, int, float)
+        if is_alike and len(call.arguments) == 1 and given != result:
+            yield Law(
+                "involution",
+                "A second call usually gives the input back, but not here.",
+                "expected = <A>\nmiddle = <call>\nactual = <call:middle>",
+                0.5,
+                (0,),
+                usual=0.9,
+                is_conjecture=True,
             )
 
     def _idempotent(self, call: Call, result: Any) -> Iterator[Law]:

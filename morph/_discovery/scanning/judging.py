@@ -137,8 +137,8 @@ class Judge:
         _kept = [attempt(lambda: evaluated(check.call), 1) for _ in range(3)]  # takes up addresses
         for _ in range(repeats):
             again = self._explorer.outcome(check)
-            sides = [Side("", [run.expected, run.actual]) for run in (first, again)]
-            claim, error = attempt(functools.partial(false_claim, *sides), 1)
+            before, now = (Side("", [run.expected, run.actual]) for run in (first, again))
+            claim, error = attempt(functools.partial(false_claim, before, now), 1)
             if again.holds is not False or claim or error:
                 return False
         return True

@@ -18,6 +18,7 @@ _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
 )
 _WEIGHTS = re.compile(r"^w$|weight|counts|freq")
+_NEARLY_ALWAYS = 0.9  # for a relation that right code may obey under a condition
 
 
 def is_number(value: Any) -> bool:
@@ -71,6 +72,7 @@ class Symmetries:
             yield from self._of_order(lists[0], data, output, set(numbers_in(call)))
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
+                yield from self._of_parts(lists[0], data, output)
 
     def _of_weights(self, call: Call, data: Slot, weights: Slot) -> Iterator[Law]:
         items, counts = (items_of(call.arguments[slot]) or [] for slot in (data, weights))
@@ -93,6 +95,9 @@ class Symmetries:
         if _is_numbers(output) and output not in (data, output[::-1]) and not picks_items:
             what = "Reversing {} usually reverses the result"
             yield self._law("reverse_alike", (slot,), what, "<call>[::-1]", "A[::-1]")
+        if len(data) > 2 and is_number(output):
+            what = "Moving the first item of {} to its end usually changes nothing"
+            yield self._law("permute", (slot,), what, "<call>", "A[1:] + A[:1]")
 
     def _of_values(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
         def law(name: str, what: str, change: str, effect: str) -> Law:
@@ -101,22 +106,48 @@ class Symmetries:
 
         if is_number(output):
             yield law("negate", "Negating {} usually negates the result", "-{}", "-{}")
+            yield law("negate_same", "Negating {} usually changes nothing", "-{}", "")
+            yield law("scale_same", "Doubling {} usually changes nothing", "2 * {}", "")
+            what = "Doubling {} usually makes the result four times as large"
+            yield law("scale_squared", what, "2 * {}", "4 * {}")
         if all(x * 4 % 1 == 0 for x in numbers_in(data)):  # so that nothing is rounded
             what = "Adding 100 to {} usually adds 100 to the result"
             yield law("shift_alike", what, "{} + 100", "{} + 100")
             yield law("shift", "Adding 100 to {} usually changes nothing", "{} + 100", "")
         yield law("scale", "Doubling {} usually doubles the result", "2 * {}", "2 * {}")
-        if not is_number(output) and _is_rows(output) == _is_rows(data) and len(data) > 2:
-            yield Law(
-                f"in_parts({self._subject.name_of(slot)})",
-                "The result for some items can usually stand in for them, but not here.",
-                "items = <A>\nexpected = <call:items>\n"
-                "part = <call:items[1:]>\nactual = <call:items[:1] + part>",
+
+    def _of_parts(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
+        name = self._subject.name_of(slot)
+
+        def law(relation: str, what: str, code: str, usual: float = _NEARLY_ALWAYS) -> Law:
+            return Law(
+                f"{relation}({name})",
+                f"{what}, but not here.",
+                f"items = <A>\nexpected = <call:items>\n{code}",
                 0.5,
                 (slot,),
+                usual=usual,
                 is_conjecture=True,
                 family="symmetry",
             )
+
+        if len(data) < 3:
+            return
+        parts = "parts = <call:items[:2]>, <call:items[2:]>\n"
+        what = f"The results for two parts of `{name}` usually give that for the whole"
+        yield law("split", what, f"{parts}actual = parts[0] + parts[1]")
+        if is_number(output):
+            for merge in ("max", "min"):
+                yield law(f"split_{merge}", what, f"{parts}actual = {merge}(parts)")
+            what = f"Giving the items of `{name}` twice usually changes nothing"
+            yield law("repeat", what, "actual = <call:items + items>")
+        if is_number(output) and _is_numbers(data):
+            what = f"A zero more in `{name}` usually changes nothing"
+            yield law("insert", what, "actual = <call:items + [0]>")
+        if not is_number(output) and _is_rows(output) == _is_rows(data):
+            what = "The result for some items can usually stand in for them"
+            code = "part = <call:items[1:]>\nactual = <call:items[:1] + part>"
+            yield law("in_parts", what, code, usual=0)
 
     def _law(
         self, name: str, slots: tuple[Slot, ...], what: str, expected: str, change: str
