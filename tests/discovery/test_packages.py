@@ -509,7 +509,7 @@ def save(path: Path, text: str):
     return path.write_text(text) and text or nmae
 def count(filename): return len(open(filename).read())
 def export(folder: str, n: int): open(os.path.join(folder, "x"), "w").close()
-def last_step(path: str): return path.rpartition("/")[2] or nmae
+def last_step(path: str): return path.rpartition("/")[2] or nothnig
 """
 
 
