@@ -5,6 +5,7 @@ Whatever comes of this is a value that those strategies could have given.
 
 from __future__ import annotations
 
+import calendar
 import math
 from collections.abc import Sequence
 from random import Random
@@ -18,7 +19,11 @@ from morph._values.varying_text import AWKWARD
 Piece = Sequence[Any]
 
 _MOST_CHOICES = 2000
-_EDGES = 0.1  # the share of sources in which several numbers go to their limits at once
+_EDGES = 0.25  # the share of sources in which several numbers go to their limits at once
+_MOST_BRANCHES = 4  # a choice among so few mostly picks a branch, which decides what follows
+# Hypothesis draws a date as three whole numbers, of which the last two have these limits.
+_MONTHS = (1, 12)
+_DAYS = [(1, last) for last in range(28, 32)]
 
 
 def mutated(
@@ -29,7 +34,7 @@ def mutated(
     places = [at for at, piece in enumerate(pieces) if piece]
     known = [*constants, *(node.value for piece in pieces for node in piece[:50])]
     if random.random() < _EDGES:
-        return [tuple(_at_edge(node, random) for node in piece) for piece in pieces]
+        return [_at_edges(piece, random) for piece in pieces]
     for at in random.choices(places, k=random.choice((1, 1, 1, 2))) if places else ():
         other = _values(donor[at]) if at < len(donor) else ()
         prefixes[at] = _changed(pieces[at], other, constants, known, random)[:_MOST_CHOICES]
@@ -67,13 +72,36 @@ def _values(piece: Piece) -> Choices:
     return tuple(node.value for node in piece)
 
 
+def _at_edges(piece: Piece, random: Random) -> Choices:
+    """Return an argument's choices, with many of its numbers and dates at or near their limits."""
+    values = [_at_edge(node, random) for node in piece]
+    limits = [internals.limits_of(node) if type(node.value) is int else None for node in piece]
+    for at in range(len(piece) - 2):
+        if limits[at] and limits[at + 1] == _MONTHS and limits[at + 2] in _DAYS:
+            values[at : at + 3] = _edge_of_calendar(piece[at], random)
+    return tuple(values)
+
+
 def _at_edge(node: Any, random: Random) -> Any:
     """Return a choice as it is, or for a bounded whole number perhaps one at or near a limit."""
-    if type(node.value) is not int or random.random() < 0.5:
+    if type(node.value) is not int or random.random() < 0.3:
         return node.value
     low, high = internals.limits_of(node)
-    edge = random.choice((low, low, low + 1, high, high - 1, high - 2))
-    return edge if math.isfinite(high - low) and internals.permits(node, edge) else node.value
+    if not _MOST_BRANCHES <= high - low < math.inf:
+        return node.value
+    edge = random.choice((low, low + 1, high, high - 1, high - 2))
+    return edge if internals.permits(node, edge) else node.value
+
+
+def _edge_of_calendar(drawn_year: Any, random: Random) -> tuple[int, int, int]:
+    """Return a leap day, or the first or last day of a month, in a year that the choice allows."""
+    leap_year = drawn_year.value - drawn_year.value % 4
+    year = random.choice((drawn_year.value, leap_year, leap_year, leap_year, 1900, 1969))
+    if not internals.permits(drawn_year, year):
+        year = drawn_year.value
+    month = random.choice((1, 2, 2, 2, 12, random.randint(1, 12)))
+    last = calendar.monthrange(year, month)[1]
+    return year, month, random.choice((1, last - 1, last, last))
 
 
 def _changed(

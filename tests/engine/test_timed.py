@@ -1,5 +1,6 @@
 """A search for so many seconds, and the account of when and where a relation fails."""
 
+import datetime as dt
 import inspect
 import time
 
@@ -12,6 +13,8 @@ import morph
 
 NEGATED = morph.Relation("negated", follow=lambda run: run.but(x=-run["x"]))
 NUMBERS = st.integers(0, 10**6)
+LAST_HOURS = 99_998
+FAULTY = hash((2, 29, LAST_HOURS))
 
 
 def line_of(function, text):
@@ -48,6 +51,17 @@ def test_kept_examples_are_varied_further():
     again = morph.Relation("again", follow=lambda run: run.but(), repeats=True)
     report = morph.Engine(seed=0, seconds=90).check(depth, again, x=morph.around([(1, 2, 3)]))
     assert report["again"].witness.runs[0]["x"] == (4127, 733, 9001)
+
+
+def test_a_leap_day_meets_the_edge_of_another_argument():
+    def billed(day, hours):
+        return hash((day.month, day.day, hours)) == FAULTY and day.year  # no branch leads here
+
+    same = morph.Relation("same", follow=lambda run: run.but(day=dt.date(2001, 1, 1)))
+    sources = {"day": st.dates(dt.date(2000, 1, 1)), "hours": st.integers(0, 10**5)}
+    report = morph.Engine(seed=0, seconds=60, max_calls=3000).check(billed, same, **sources)
+    source = report["same"].witness.runs[0]
+    assert (source["day"].month, source["day"].day, source["hours"]) == (2, 29, LAST_HOURS)
 
 
 def test_few_values_end_the_search_early():
