@@ -15,10 +15,12 @@ import attrs
 from morph._core.results import Trial
 from morph._engine.coverage import Branch
 from morph._engine.internals import Choices
-from morph._engine.mutating import Piece, mutated
+from morph._engine.mutating import Piece, at_edges, mutated
 from morph._engine.sources import Pins
 
 _FRESH = 0.15  # the share of sources that owe nothing to the corpus
+# The share in which several numbers go to their limits at once. It grows while nothing is new.
+_FEWEST_EDGES, _MOST_EDGES, _EDGES_PER_IDLE_TRIAL = 0.1, 0.7, 0.02
 _REWEIGH = 25  # how many sources are drawn between two weighings of the entries
 _MOST_ENTRIES = 2000
 _LITERAL = re.compile(
@@ -44,6 +46,7 @@ class Corpus:
         self._hits: Counter[Hashable] = Counter()
         self._largest: dict[str, float] = {}
         self._waiting: list[Entry] = []
+        self._idle = 0  # trials since one reached something new
 
     def add(self, entry: Entry, trial: Trial) -> None:
         """Keep the entry if its trial reached a new branch, a new size or a larger residual."""
@@ -58,6 +61,7 @@ class Corpus:
             features.append((trial.relation, residual))
         new = [feature for feature in features if feature not in self._hits]
         self._hits.update(features)
+        self._idle = 0 if new else self._idle + 1
         if new and len(self.entries) < _MOST_ENTRIES:
             constants = literals_on(branch for branch in new if branch in branches)
             self.entries.append(attrs.evolve(entry, features=new, constants=constants))
@@ -71,6 +75,9 @@ class Corpus:
         if not self._waiting:
             self._waiting = random.choices(self.entries, [*self._weights()], k=_REWEIGH)
         entry, donor = self._waiting.pop(), random.choice(self.entries)
+        share = min(_FEWEST_EDGES + _EDGES_PER_IDLE_TRIAL * self._idle, _MOST_EDGES)
+        if random.random() < share and (edges := at_edges(entry.pieces, random)):
+            return entry.pins, edges
         constants = random.choice((entry.constants, entry.constants, donor.constants, ()))
         return entry.pins, mutated(entry.pieces, donor.pieces, constants or self._constants, random)
 

@@ -19,7 +19,6 @@ from morph._values.varying_text import AWKWARD
 Piece = Sequence[Any]
 
 _MOST_CHOICES = 2000
-_EDGES = 0.25  # the share of sources in which several numbers go to their limits at once
 _MOST_BRANCHES = 4  # a choice among so few mostly picks a branch, which decides what follows
 # Hypothesis draws a date as three whole numbers, of which the last two have these limits.
 _MONTHS = (1, 12)
@@ -33,12 +32,16 @@ def mutated(
     prefixes = [_values(piece) for piece in pieces]
     places = [at for at, piece in enumerate(pieces) if piece]
     known = [*constants, *(node.value for piece in pieces for node in piece[:50])]
-    if random.random() < _EDGES:
-        return [_at_edges(piece, random) for piece in pieces]
     for at in random.choices(places, k=random.choice((1, 1, 1, 2))) if places else ():
         other = _values(donor[at]) if at < len(donor) else ()
         prefixes[at] = _changed(pieces[at], other, constants, known, random)[:_MOST_CHOICES]
     return prefixes
+
+
+def at_edges(pieces: Sequence[Piece], random: Random) -> list[Choices] | None:
+    """Return the choices with many numbers and dates at their limits, or `None` if none moved."""
+    prefixes = [_at_edges(piece, random) for piece in pieces]
+    return None if prefixes == list(map(_values, pieces)) else prefixes
 
 
 def probed(
