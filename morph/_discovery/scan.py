@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import random
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -22,6 +23,7 @@ from morph._report.progress import Progress
 ENOUGH = 2500  # calls without a new branch, after which a subject is left alone
 _SERVER = "morph._discovery.scanning.session:serve"
 _CATALOGUE_SECONDS = 600
+_PER_REPEAT = 0.1
 _A_WEEK = 604_800
 
 
@@ -66,7 +68,7 @@ def scan(
         target=str(target),
         package_version=result["package_version"],
         seed=seed,
-        findings=[finding for finding in ranked if finding.confidence >= LIKELY],
+        findings=_varied([finding for finding in ranked if finding.confidence >= LIKELY]),
         doubts=[finding for finding in ranked if finding.confidence < LIKELY],
         dismissed=[finding.key for finding in merged(dismissed)],
         tried=result["tried"],
@@ -74,6 +76,17 @@ def scan(
         remarks=result["remarks"],
         is_finished=result["is_finished"],
     )
+
+
+def _varied(findings: list[Finding]) -> list[Finding]:
+    """Move down the later findings of each law, which often stand or fall with its first."""
+    earlier: Counter[str] = Counter()
+    ranks: list[tuple[float, int]] = []
+    for finding in findings:
+        law = finding.relation.partition("(")[0]
+        ranks.append((_PER_REPEAT * earlier[law] - finding.confidence, len(ranks)))
+        earlier[law] += 1
+    return [findings[place] for _, place in sorted(ranks)]
 
 
 def _confirmed(

@@ -59,6 +59,13 @@ class Domain:
         self._sorted = {
             slot for slot, found in lists.items() if "sorted" in doc and all(map(_is_sorted, found))
         }
+        # A tuple that always has one length is a record, such as a colour or a point.
+        self._widths = {
+            slot: len(found[0])
+            for slot, found in seen.items()
+            if all(type(row) is tuple and len(row) == len(found[0]) for row in found)
+            if len(found) > 1
+        }
         self._keeps_lengths = all(map(_has_one_length, examples))
         self._needs_items = bool(re.search(r"non-?empty|not (be )?empty|at least (one|two)", doc))
 
@@ -83,6 +90,8 @@ class Domain:
             for number in numbers_in(recipe):
                 if not low <= number <= high or 0 < abs(number) < 1e-4:
                     return False
+            if type(recipe) is tuple and self._widths.get(slot, len(recipe)) != len(recipe):
+                return False
             if slot in self._sorted and not _is_sorted(items_of(recipe)):
                 return False
             if self._needs_items and any(part in ([], (), "", {}) for part in walk(recipe)):

@@ -17,7 +17,7 @@ from morph._probe.guessing import Guesser
 from morph._probe.recipes import evaluated
 from morph._process.forks import attempt
 
-_NAMES = re.compile(r"path|file|fname|folder|dir(ectory|name)?$|^dest|^dst$|^out(put)?$")
+_NAMES = re.compile(r"path|file|fname|folder|dir(ectory|name)?$|^f[dp]?$|^dest|^dst$|^out(put)?$")
 _SETUP = ("import pathlib", "import tempfile", "folder = tempfile.TemporaryDirectory()")
 _FILLED = 'pathlib.Path(folder.name, "old.txt").write_text("a b\\nc\\n")'
 _PATHS = (

@@ -34,6 +34,8 @@ class Finding:
     suspects: Sequence[tuple[str, int]] = ()  # each a file and a line
     # How surely it is a bug, from 0 to 1. This ranks findings, and is no probability.
     confidence: float
+    # The reasons to think that it is none, each of which has lowered the confidence.
+    doubts: Sequence[str] = ()
     # What findings share if one mend would do for all of them.
     cause: str
     # Other subjects that fail from the same cause.
@@ -101,6 +103,8 @@ class Scan:
         yield finding.sentence
         if finding.condition:
             yield f"It fails when {finding.condition}."
+        if finding.doubts and finding.confidence < LIKELY:
+            yield f"It is doubtful, since {', and '.join(finding.doubts)}."
         if finding.suspects:
             yield f"Suspect lines: {finding.places}"
         if finding.also:

@@ -138,6 +138,15 @@ TWINS = {
         "    def __setitem__(self, key, x): self.items_[key] = x + BAD * len(self)**2",
         ["__setitem__", ROW_OF.but(0, {1: 2}), 1, 3],
     ),
+    "shared_state": (
+        ROW + "def __init__(self, items, kept=[]): self.items_ = kept if BAD else []\n"
+        "    def add(self, item): self.items_.append(item)",
+        ["add", ROW_OF, 1],
+    ),
+    "round_trip that raises midway": (
+        "def f(xs): return repr(xs)\ndef unf(x): return eval(x)[9] if BAD else eval(x)",
+        LIST,
+    ),
     "shared_copy": (
         ROW + "def add(self, item): self.items_.append(item)\n"
         "    def copy(self): return self if BAD else f(self)",

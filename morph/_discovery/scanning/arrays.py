@@ -9,6 +9,7 @@ from typing import Any
 from morph._code.recipes import Call, Recipe, Slot
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.claims import FEW_DIGITS, ROUNDING
+from morph._probe.domain import items_of
 from morph._probe.recipes import kind_of, numbers_in, walk
 
 _LARGEST = 100  # so that no honest product overflows
@@ -27,8 +28,9 @@ def is_array_recipe(recipe: Recipe) -> bool:
     return getattr(kind_of(recipe), "text", "") == "numpy.array"
 
 
-def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) -> Iterator[Law]:
+def array_laws(call: Call, slot: Slot, name: str, hint: str, output: Any) -> Iterator[Law]:
     """Yield the laws for an argument that is an array, or is said to be like one."""
+    recipe = call.arguments[slot]
     is_array = is_array_recipe(recipe)
     if "numpy" not in sys.modules or not (is_array or "array" in hint.lower()):
         return
@@ -52,8 +54,8 @@ def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) ->
                 f'<call:numpy.atleast_1d(A).astype("{dtype}")>',
                 usual=0.2,
                 leeway=leeway,
-                # Code that overflows in one byte mostly does so in all its functions.
-                family="overflow in one byte" if leeway is FEW_DIGITS else "",
+                # A package that lets whole numbers wrap mostly does so in many functions.
+                family="" if dtype == "float64" else "overflow in whole numbers",
             )
     if float in map(type, numbers) and all(abs(number) <= _LARGEST for number in numbers):
         whole = 'numpy.atleast_1d(A).astype("int64")'
@@ -73,7 +75,9 @@ def array_laws(slot: Slot, name: str, hint: str, recipe: Recipe, output: Any) ->
         "<call:numpy.array(A[::-1], order='F')[::-1]>",
         usual=0.2,
     )
-    if type(output) is list and len(output) == len(data):
+    # Another list may be in step with this one, or be spread over it.
+    is_alone = sum(items_of(part) is not None for part in call.arguments.values()) == 1
+    if is_alone and type(output) is list and len(output) == len(data):
         yield law(
             "batch",
             f"The first item of `{name}` usually gives the same result alone, but not here.",

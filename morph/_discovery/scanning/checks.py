@@ -16,6 +16,7 @@ from morph._probe.recipes import evaluated, is_guess
 from morph._process.forks import attempt
 
 _GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
+_ASSIGNMENT = re.compile(r"^(actual|middle) = ")
 _MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|numpy|operator|pickle)\.")
 
 
@@ -71,6 +72,7 @@ class Outcome:
     actual: Any = None
     error: BaseException | None = None
     claim: Claim | None = None  # that was false
+    lines_run: int = 0  # of the check's code after its setup, with the one that raised
 
     @property
     def symptom(self) -> str:
@@ -139,9 +141,8 @@ class Check:
             setup += _imports(claim.code)
             lines.append(f"assert {claim.code}  # {shown}")
         elif outcome.error is not None:
-            last = (
-                f"{lines.pop().removeprefix('actual = ')}  # raises {comment(outcome.error, 100)}"
-            )
+            *lines, last = lines[: outcome.lines_run or None]
+            last = f"{_ASSIGNMENT.sub('', last)}  # raises {comment(outcome.error, 100)}"
             if not re.search(r"\bexpected\b", last.partition("  # raises ")[0]):
                 lines = [line for line in lines if not line.startswith("expected =")]
             if self.law.may_refuse:
@@ -175,7 +176,9 @@ class Check:
                 return Outcome(False)
             if self.law.must_return and "expected" in scope and not _is_excuse(error):
                 is_refusal = self.law.only_slips and _may_be_meant(error)
-                return Outcome(None if is_refusal else False, error=error)
+                assert trace is not None and trace.tb_next is not None
+                lines_run = trace.tb_next.tb_lineno - sum(1 + line.count("\n") for line in setup)
+                return Outcome(None if is_refusal else False, error=error, lines_run=lines_run)
             return Outcome(None, error=error)
         if "expected" not in scope:
             return Outcome(True, actual=scope.get("actual"))

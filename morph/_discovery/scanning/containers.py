@@ -11,9 +11,9 @@ from morph._probe.subjects import Subject
 
 # None of these adds items, since a container may be bounded, sorted or free of duplicates.
 _MODELS = (
-    (Sequence, "list", "pop remove reverse index count __delitem__"),
-    (Mapping, "dict", "pop get __delitem__"),
-    (Set, "set", "remove discard difference_update intersection_update"),
+    (Sequence, "list", "pop remove reverse index count clear __delitem__"),
+    (Mapping, "dict", "pop get clear __delitem__"),
+    (Set, "set", "remove discard clear difference_update intersection_update"),
 )
 _ANSWERING = ("pop", "index", "count", "get")
 

@@ -81,9 +81,11 @@ class Crashes:
             return None
         elif isinstance(error, TypeError) and len(_slots_of_data(call)) > 1:
             return None  # the types of two arguments may not go together
+        elif isinstance(error, IndexError) and int in map(type, [*call.arguments.values()][1:]):
+            return None  # the number may be a place in the data
         elif type(error) in _SLIPS:
             weight = 0.45 if isinstance(error, KeyError | ZeroDivisionError) else 0.6
-        elif isinstance(error, ValueError) and self._promises_own_errors():
+        elif isinstance(error, ValueError) and self._promises_own_errors(call):
             sentence = f"It refuses bad input with an error of its own, but lets a {kind} escape."
             weight = 0.55
         else:
@@ -106,8 +108,10 @@ class Crashes:
             hasattr(owner, name) for name in ("__len__", "__getitem__")
         )
 
-    def _promises_own_errors(self) -> bool:
+    def _promises_own_errors(self, call: Call) -> bool:
         """Return whether callers have reason to catch the package's own exceptions and no other."""
+        if len(_slots_of_data(call)) > 1 + self.subject.is_method:  # they may not go together
+            return False
         for kind in map(evaluated, self.state.refusals):
             is_promised = kind.__name__ in self.subject.doc or not issubclass(kind, ValueError)
             if not (self.package.defines(kind) and is_promised):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from morph._code.recipes import Call, public_name
+from morph._code.recipes import Call, Code, public_name
 from morph._discovery.scanning.checks import Check, Law, Outcome
 from morph._discovery.scanning.crashes import Crashes, is_misspelt
 from morph._discovery.scanning.function_laws import FunctionLaws
@@ -19,7 +19,7 @@ from morph._discovery.scanning.state import LawState
 from morph._probe.exploring import Explorer, Result, types_of
 from morph._probe.mutations import Mutations
 from morph._probe.observing import origin_of
-from morph._probe.recipes import walk
+from morph._probe.recipes import kind_of, walk
 from morph._probe.subjects import Subject
 from morph._process.forks import Guard, TimeIsUp, attempt
 from morph._values.constants import constants_of
@@ -35,8 +35,8 @@ _HOPELESS = 15  # trials without a pass, after which a law that must usually hol
 Owed = tuple[str, Law]  # a law, after the name of the subject that owes it
 
 
-def _kinds(call: Call) -> set[type]:
-    return set(map(type, walk(call)))
+def _kinds(call: Call) -> set[Code | str]:
+    return set(map(kind_of, walk(call)))
 
 
 class LawExplorer(Explorer[LawState]):

@@ -49,6 +49,12 @@ def _has_spread(items: Sequence[Any]) -> bool:
     return len(set(numbers_in(items))) > 1 and any(item != items[0] for item in items)
 
 
+def _holds_an_iterator(term: Any) -> bool:
+    """Return whether reading an argument would use up a part of it."""
+    made = [part for part in walk(term) if type(part) in (Call, Code)]
+    return bool(made) and any(isinstance(part, Iterator) for part in evaluated(made))
+
+
 def _asks_for_types(call: Call) -> bool:
     """Return whether an argument, such as `key=str`, tells a list from a tuple."""
     names = {term.text for term in call.arguments.values() if type(term) is Code}
@@ -80,6 +86,7 @@ class FunctionLaws:
         output = as_lists(result)
         if self._subject.is_method and output is None:
             yield from self._independent_copies()
+            yield from self._independent_objects()
         if self._subject.is_method:
             yield from container_laws(self._subject, call)
             yield from self._keeps_its_object(result)
@@ -128,6 +135,20 @@ class FunctionLaws:
                 family=f"shared copy in {owner.__name__}",
             )
 
+    def _independent_objects(self) -> Iterator[Law]:
+        """Yield that two objects share no state, as through a default or a class's attribute."""
+        owner = self._subject.owner
+        assert owner is not None
+        look = "list(map(repr, b))" if hasattr(owner, "__len__") else "repr(vars(b))"
+        yield Law(
+            "shared_state",
+            "Changing one new object changes another.",
+            f"a = <A>\nb = <A>\nbefore = {look}\n<call:a>\nassert a is b or {look} == before",
+            0.75,
+            (0,),
+            family=f"shared state in {owner.__name__}",
+        )
+
     def _keeps_its_object(self, result: Any) -> Iterator[Law]:
         """Yield that a method which returns a new object of its class leaves the old one alone."""
         owner = self._subject.owner
@@ -146,7 +167,7 @@ class FunctionLaws:
     def _of_argument(self, call: Call, slot: Slot, term: Any, output: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
-        yield from array_laws(slot, name, hint, term, output)
+        yield from array_laws(call, slot, name, hint, output)
         if type(term) is str and term.strip() == term != "" and output is not False:
             yield from self._line_break(call, slot)
         is_owed = "iterable" in f"{name} {hint}".lower()
@@ -181,7 +202,8 @@ class FunctionLaws:
                 leeway=Leeway(any_kind=True),
                 family=f"tuple{self._place}",
             )
-        if (type(term) in (list, dict, set) or is_array_recipe(term)) and not self._may_change:
+        is_mutable = type(term) in (list, dict, set) or is_array_recipe(term)
+        if is_mutable and not self._may_change and not _holds_an_iterator(term):
             yield Law(
                 f"unchanged({name})",
                 f"The call changes its argument `{name}`, which it usually leaves alone.",
@@ -195,7 +217,9 @@ class FunctionLaws:
         """Yield that a check of a text lets no line break through, as a pattern with `$` does."""
         name = self._subject.name_of(slot)
         has_steps = any(getattr(part, "is_step", False) for part in walk(call))
-        if not has_steps and "line" not in f"{self._subject.short_name} {name}":
+        texts = [part for part in walk(call) if type(part) is str]
+        is_asked = any("$" in text or "\n" in text for text in texts)  # as by the caller's pattern
+        if not has_steps and not is_asked and "line" not in f"{self._subject.short_name} {name}":
             yield Law(
                 f"line_break({name})",
                 f"It accepts one line break after `{name}`, though it refuses two, or a space. "
@@ -230,7 +254,7 @@ class FunctionLaws:
                 "no_nan",
                 "Finite input is accepted, but gives NaN.",
                 'actual = <call>\nassert "nan" not in repr(actual)',
-                0.5 if 0 in numbers else 0.7,
+                0.6 if 0 in numbers else 0.7,
                 usual=0.85,
             )
 

@@ -108,6 +108,8 @@ def round_trips(
         return
     if not domain.is_as_in_examples(call, [slot for slot in options if _is_text(given.get(slot))]):
         return
+    if any(type(given.get(slot)) is Code for slot in options):  # each way needs its own function
+        return
     function = reader.function
     head, setup = (f"<B>.{function}", ()) if isinstance(function, str) else astuple(function)
     back = f"{head}(<call><options>)"
@@ -128,9 +130,11 @@ def round_trips(
         f"expected = <A>\nactual = {back}",
         0.7 if is_writer else 0.45,
     )
+    # An equal value may be written in another way.
+    again = "expected if middle == <A> else <call:middle>" if is_writer else "<call:middle>"
     yield law(
         "A result of {1} does not survive {0} and {1} again.".format(*names),
-        f"expected = <call>\nmiddle = {back}\nactual = <call:middle>",
+        f"expected = <call>\nmiddle = {back}\nactual = {again}",
         0.7 if is_writer else 0.6 if reads and not writes else 0.45,
     )
 

@@ -12,12 +12,13 @@ from morph._code.recipes import Call, text_of
 from morph._discovery.scanning.checks import Check, Law
 from morph._discovery.scanning.claims import Side, false_claim
 from morph._discovery.scanning.crashes import cause_of
-from morph._discovery.scanning.doubts import doubt_about
+from morph._discovery.scanning.doubts import Failure
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.state import Tally
 from morph._engine.conditions import Condition, confirmed_condition
 from morph._engine.coverage import Branch, suspects
 from morph._probe.domain import prose
+from morph._probe.exploring import Types, types_of
 from morph._probe.observing import origin_of
 from morph._probe.recipes import evaluated
 from morph._process.forks import attempt
@@ -45,6 +46,7 @@ def is_suspicious(law: Law, tally: Tally) -> bool:
 @dataclass(frozen=True)
 class _Trial:
     holds: bool
+    types: Types
     features: Features
     reached: set[Branch]
 
@@ -73,6 +75,8 @@ class Judge:
             return None
         if law.is_conjecture and not self._applies(condition, trials):
             return None
+        if law.usual and law.name.startswith("round_trip") and not self._holds_alike(check, trials):
+            return None
         lines = suspects(
             [trial.reached for trial in trials if not trial.holds],
             [trial.reached for trial in trials if trial.holds],
@@ -85,9 +89,11 @@ class Judge:
                 if not (is_meant or law.family == "copy in exceptions"):
                     cause = cause_of(outcome.error, explorer.package.home)  # whichever law met it
             elif law.family.startswith("copy") and law.family != "copy in exceptions":
-                cause = f"copy: {outcome.error}"  # whatever holds the part that cannot be copied
+                # Whatever holds the part that cannot be copied, and whichever class is built so.
+                cause = f"copy: {str(outcome.error).rpartition('.__new__()')[2]}"
         owner = explorer.package.subjects[self._owner]
-        doubt = doubt_about(explorer, owner, check, outcome)
+        doubts = Failure(explorer, owner, check, outcome).doubts()
+        confidence = law.weight - sum(amount for _, amount in doubts) + 0.03 * bool(condition)
         if law.family.startswith("equality"):  # the fault lies with the class that defines `==`
             bases = (explorer.package.by_identity.get(id(base)) for base in owner.thing.__mro__)
             owner = next((base for base in bases if base and "__eq__" in vars(base.thing)), owner)
@@ -100,7 +106,8 @@ class Judge:
             code=check.program(outcome, dict(explorer.state.refusals.most_common(2))),
             condition=str(condition) if is_shown else None,
             suspects=tuple(dict.fromkeys(lines))[:3],
-            confidence=round(law.weight - doubt + 0.03 * bool(condition), 2),
+            confidence=round(confidence, 2),
+            doubts=[reason for reason, _ in doubts],
             cause=cause,
         )
 
@@ -121,6 +128,12 @@ class Judge:
         return not any(
             part in str(condition) and re.search(word, doc) for part, word in _WORDS.items()
         )
+
+    def _holds_alike(self, check: Check, trials: list[_Trial]) -> bool:
+        """Return whether the law may hold for some object that is made of the witness's types."""
+        alike = [trial.holds for trial in trials if trial.types == types_of(check.call)]
+        is_object = self._explorer.package.subjects[self._owner].is_class
+        return not is_object or len(alike) < _LEAST_PASSES or any(alike)
 
     def _renewed(self, check: Check, call: Call) -> Check | None:
         """Return the check of the same law on another call, if the law applies to that."""
@@ -200,7 +213,7 @@ class Judge:
                     holds = outcome.holds or (is_crash and outcome.error is None)
                     failing += [call] * (not holds)
                     features = attempt(functools.partial(self._features, call), 1)[0]
-                    yield _Trial(holds, features or {}, reached)
+                    yield _Trial(holds, types_of(call), features or {}, reached)
 
     def _features(self, call: Call) -> Features:
         subject = self._explorer.subject

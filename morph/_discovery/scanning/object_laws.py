@@ -96,11 +96,13 @@ class ObjectLaws:
     def _basics(self) -> Iterator[Law]:
         """Yield what Python expects to work on any object."""
         for name, code in (("repr", "repr({})"), ("str", "str({})"), ("eq", "{} == object()")):
+            # If an object cannot even be compared with its like, the other class is not the cause.
+            known = "bool(<call> == <call>)" if name == "eq" else "None"
             if owner := self._owner(f"__{name}__"):
                 yield Law(
                     name,
                     f"`{code.format('x')}` fails by accident.",
-                    f"expected = actual = None\n{code.format('<call>')}",
+                    f"expected = actual = {known}\n{code.format('<call>')}",
                     0.65,
                     must_return=True,
                     only_slips=True,

@@ -68,8 +68,10 @@ class Symmetries:
         if len(lists) != 1:
             return
         data = given[lists[0]]
+        if output == data:  # which would obey most relations for no reason
+            return
         if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
-            yield from self._of_order(lists[0], data, output, set(numbers_in(call)))
+            yield from self._of_order(call, lists[0], output)
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
                 yield from self._of_parts(lists[0], data, output)
@@ -83,8 +85,10 @@ class Symmetries:
             change = "[x for x, n in zip(A, B) for _ in range(n)];[1] * sum(B)"
             yield self._law("weights", (data, weights), what, "<call>", change)
 
-    def _of_order(self, slot: Slot, data: list[Any], output: Any, given: set[Any]) -> Iterator[Law]:
-        if data == data[::-1] or self._is_by_position:
+    def _of_order(self, call: Call, slot: Slot, output: Any) -> Iterator[Law]:
+        data, given = call.arguments[slot], set(numbers_in(call))
+        is_indexed = output in data and int in map(type, call.arguments.values())
+        if data == data[::-1] or self._is_by_position or is_indexed:
             return
         # Which items are kept, repeated or parted often depends on their places.
         picks_items = _is_numbers(output) and len(output) != len(data) and {*output} <= given

@@ -1,0 +1,90 @@
+"""The ways in which a round trip may lose something on purpose."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+
+from morph._code.recipes import Call
+from morph._discovery.scanning.checks import Check, Outcome
+from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
+from morph._discovery.scanning.exploring import LawExplorer
+from morph._probe.recipes import numbers_in, walk
+from morph._probe.subjects import Subject
+
+_PRECISION = re.compile("precision|digits|decimals|places")
+_WIDTHS = {2**bits for bits in (8, 16, 32, 64)}
+
+
+def meant_losses(
+    explorer: LawExplorer, owner: Subject, check: Check, outcome: Outcome
+) -> Iterator[str]:
+    """Yield each reason to think that a failed round trip is meant."""
+    call = check.call
+    if bool in map(type, call.arguments.values()):
+        yield "a flag may ask for the loss"
+    elif owner.is_class and explorer.subject.is_method:
+        yield "a method may build what no parser would accept"
+    if isinstance(outcome.error, UnicodeDecodeError) and bytes in map(type, walk(call)):
+        yield "the bytes are no text"
+    if owner.is_class and _has_odd_part(call):
+        yield "a part of the object may be invalid"
+    # Such a witness has shrunk to the first number that is too wide for a field.
+    if not _WIDTHS.isdisjoint(numbers_in(call)):
+        yield "a number lies outside the format"
+    if outcome.claim is None:
+        return
+    readers = [explorer.package.subjects[name] for name in explorer.state.readers]
+    options = [name for side in (explorer.subject, *readers) for name in side.signature.parameters]
+    is_asked = any(_PRECISION.search(str(slot)) for slot in call.arguments)
+    if is_asked or _is_coarser(outcome, bool(_PRECISION.search(" ".join(options)))):
+        yield "the format has fewer digits"
+    sides = outcome.claim.actual.value, outcome.claim.expected.value
+    if len(set(map(type, sides)) - {type(None), float}) > 1 or _has_keys_as_text(outcome):
+        yield "the format may have one type for two"
+    elif _is_respelt(check, *sides):
+        yield "the text only comes back in its usual spelling"
+
+
+def _is_respelt(check: Check, actual: object, expected: object) -> bool:
+    """Return whether two texts differ only in letter case, or a written one only in spacing."""
+    if not isinstance(actual, str | bytes) or not isinstance(expected, str | bytes):
+        return False
+    is_given = any(part == expected for part in walk(check.call))
+    if is_given:
+        return actual.lower() == expected.lower()
+    return actual.lower().split() == expected.lower().split()
+
+
+def _has_keys_as_text(outcome: Outcome) -> bool:
+    """Return whether keys of other types came back as text, which is all that some formats have."""
+    kinds = [
+        {type(key) for part in walk(result) if type(part) is dict for key in part}
+        for result in (outcome.expected, outcome.actual)
+    ]
+    return kinds[1] == {str} != kinds[0] and bool(kinds[0])
+
+
+def _has_odd_part(call: Call) -> bool:
+    """Return whether an object was built from parts, of which one is an odd text."""
+    parts = [
+        term
+        for part in walk(call)
+        if type(part) is Call
+        for slot, term in part.arguments.items()
+        if slot != 0 and type(term) in (str, bytes)
+    ]
+    return not all(part.isalnum() and part.isascii() for part in parts)
+
+
+def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
+    """Return whether the results differ only as by a format with few digits."""
+    if isinstance(outcome.expected, dt.datetime | dt.time):
+        return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
+    results = [outcome.expected, outcome.actual]
+    if rounds and numbers_in(results):
+        return True
+    if all(isinstance(result, float) for result in results):  # also of the package's own class
+        results = list(map(float, results))
+    return float in map(type, walk(results)) and are_alike(results[0], results[1], FEW_DIGITS)
