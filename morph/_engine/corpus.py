@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import math
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 from typing import Any
@@ -23,6 +23,7 @@ _FRESH = 0.15  # the share of sources that owe nothing to the corpus
 _FEWEST_EDGES, _MOST_EDGES, _EDGES_PER_IDLE_TRIAL = 0.1, 0.7, 0.02
 _REWEIGH = 25  # how many sources are drawn between two weighings of the entries
 _MOST_ENTRIES = 2000
+_MOST_FRESH = 50
 _LITERAL = re.compile(
     r"""(["'])((?:\\.|(?!\1).){1,20})\1|(?<![\w.])(0x[\da-fA-F]+|\d[\d_]*(?:\.\d+)?(?:e-?\d{1,2})?)\b"""
 )
@@ -32,6 +33,7 @@ _LITERAL = re.compile(
 class Entry:
     pins: list[Pins]
     pieces: Sequence[Piece]
+    is_fresh: bool = False
     # What it was the first to reach.
     features: Sequence[Hashable] = ()
     # The literals on the lines that it was the first to reach, which guard the next branches.
@@ -46,12 +48,16 @@ class Corpus:
         self._hits: Counter[Hashable] = Counter()
         self._largest: dict[str, float] = {}
         self._waiting: list[Entry] = []
+        # The latest sources that were drawn afresh, whose shapes no guidance has biased.
+        self._fresh: deque[Entry] = deque(maxlen=_MOST_FRESH)
         self._idle = 0  # trials since one reached something new
 
     def add(self, entry: Entry, trial: Trial) -> None:
         """Keep the entry if its trial reached a new branch, a new size or a larger residual."""
         if trial.runs[0].error is not None:
             return  # invalid input reaches many new branches, and its variations stay invalid
+        if entry.is_fresh:
+            self._fresh.append(entry)
         branches = {branch for run in trial.runs for branch in run._reached}
         size = ("size", sum(map(len, entry.pieces)).bit_length())
         features: list[Hashable] = [*sorted(branches), size]
@@ -72,12 +78,13 @@ class Corpus:
         random = self._random
         if not self.entries or random.random() < _FRESH:
             return None
+        if random.random() < min(_FEWEST_EDGES + _EDGES_PER_IDLE_TRIAL * self._idle, _MOST_EDGES):
+            entry = random.choice([*self._fresh, *self.entries[-5:]])
+            if edges := at_edges(entry.pieces, random):
+                return entry.pins, edges
         if not self._waiting:
             self._waiting = random.choices(self.entries, [*self._weights()], k=_REWEIGH)
         entry, donor = self._waiting.pop(), random.choice(self.entries)
-        share = min(_FEWEST_EDGES + _EDGES_PER_IDLE_TRIAL * self._idle, _MOST_EDGES)
-        if random.random() < share and (edges := at_edges(entry.pieces, random)):
-            return entry.pins, edges
         constants = random.choice((entry.constants, entry.constants, donor.constants, ()))
         return entry.pins, mutated(entry.pieces, donor.pieces, constants or self._constants, random)
 

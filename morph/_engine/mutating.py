@@ -87,7 +87,7 @@ def _at_edges(piece: Piece, random: Random) -> Choices:
 
 def _at_edge(node: Any, random: Random) -> Any:
     """Return a choice as it is, or for a bounded whole number perhaps one at or near a limit."""
-    if type(node.value) is not int or random.random() < 0.3:
+    if type(node.value) is not int or random.random() < 0.15:
         return node.value
     low, high = internals.limits_of(node)
     if not _MOST_BRANCHES <= high - low < math.inf:

@@ -80,7 +80,7 @@ class _TimedSources:
                 repeats = 0
                 seen = {key} if len(seen) > _MOST_REMEMBERED else seen
                 seen.add(key)
-                self._entries[sources[0]] = Entry(pins, splicer.pieces)
+                self._entries[sources[0]] = Entry(pins, splicer.pieces, is_fresh=not prefixes)
                 yield sources, splicer.shared
 
     def _next(self, waiting: list[list[Choices]]) -> tuple[list[Pins], list[Choices]]:

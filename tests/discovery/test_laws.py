@@ -1,4 +1,7 @@
-"""The code of a finding fails on a faulty subject, and passes on its mended twin, for every law."""
+"""The code of a finding fails on a faulty subject, and passes on its mended twin, for every law.
+
+A doubt falls on a subject that means what it does, and not on its faulty twin.
+"""
 
 import functools
 import sys
@@ -10,6 +13,7 @@ import pytest
 from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check
 from morph._discovery.scanning.claims import Side, false_claim
+from morph._discovery.scanning.doubts import Failure
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.state import LawState
@@ -155,15 +159,71 @@ TWINS = {
 }
 
 
+CODEC = "import json\ndef f(x): return json.dumps(x)\ndef unf(x): return "
+LOGS = "import numpy as np\ndef f(xs): xs = np.array(xs); return float("
+# By words of a doubt: a law, a module that breaks it on purpose unless `BAD`, and its arguments.
+DOUBTS = {
+    "usual spelling": (
+        "round_trip",
+        CODEC + "json.loads(x).strip() if BAD else x[1:-1].lower()",
+        [" A"],
+    ),
+    "one type for two": ("round_trip", CODEC + "{1: 0} if BAD else json.loads(x)", [{1: 2}]),
+    "fewer digits": (
+        "round_trip",
+        "def f(x): return f'{x:.{0 if BAD else 3}f}'\ndef unf(x): return float(x)",
+        [1.23456],
+    ),
+    "no answer": ("no_nan", LOGS + "(xs * np.log(xs if BAD else xs - 1)).sum())", [[0.0, 0.5]]),
+    "no answer either": (
+        "no_nan",
+        LOGS + "np.sin(xs[0]) / xs[0 if BAD else 1])",
+        [[0.0, 0.0, 1.0]],
+    ),
+    "agree on no": (
+        "no_nan",
+        LOGS + "np.exp(xs[0]) / np.exp(xs[1]) if BAD else np.log(-xs[0]))",
+        [[800.0, 801.0]],
+    ),
+    "take something more": (
+        "idempotent",
+        "def f(x): return x.replace('  ', ' ') if BAD else x[::-1].replace('   ', '  ')",
+        ["a   b"],
+    ),
+    "asks for a list": (
+        "iterator",
+        "def f(xs): return len([*xs, *xs])\nf.__doc__ = 'A sequence.' if BAD else 'A list.'",
+        LIST,
+    ),
+    "users do not make": (
+        "hash",
+        NUMBER
+        + "__hash__ = object.__hash__\n    __doc__ = '' if BAD else 'Do not call it directly.'",
+        [1],
+    ),
+    "made alike": (
+        "undo",
+        PLUS
+        + "__sub__ = lambda a, b: f(a.n)\n    __eq__ = lambda a, b: a.n == b.n if BAD else a is b",
+        [1],
+    ),
+    "deprecated": (
+        "has_result",
+        "import warnings\ndef f(x) -> int: BAD or warnings.warn('old', DeprecationWarning, 2)",
+        [1],
+    ),
+}
+
+
 def loaded(source, is_faulty, file):
     module = sys.modules["twin"] = types.ModuleType("twin")
     vars(module).update(BAD=is_faulty, __file__=file)
     exec(compile(source, file, "exec"), vars(module))
 
 
-def programs_of(name, source, arguments, others=None):
-    """Return the code of each check of a law that the faulty twin fails."""
-    loaded(source, True, "/twin.py")
+def failures_of(name, source, arguments, others=None, *, is_faulty=True):
+    """Return a failure for each check of a law that a twin fails."""
+    loaded(source, is_faulty, "/twin.py")
     package = Lister("twin", lambda _: None).package()
     subject = package.subjects["twin.f"]
     if len(arguments) > 2:
@@ -181,13 +241,18 @@ def programs_of(name, source, arguments, others=None):
     outcomes = {
         check: check.run(5) for check in (Check(law, "", call, other, result.view) for law in laws)
     }
-    return [check.program(outcome) for check, outcome in outcomes.items() if outcome.holds is False]
+    return [
+        Failure(explorer, subject, check, outcome)
+        for check, outcome in outcomes.items()
+        if outcome.holds is False
+    ]
 
 
 def endings(name):
     source = TWINS[name][0]
     found = []
-    for program in programs_of(name, *TWINS[name]):
+    for failure in failures_of(name, *TWINS[name]):
+        program = failure.check.program(failure.outcome)
         for is_faulty in (True, False):
             loaded(source, is_faulty, "/twin.py")
             try:
@@ -205,6 +270,18 @@ def test_the_code_fails_until_the_fault_is_mended(name):
     assert found
     for is_faulty, program, error in found:
         assert bool(error) == is_faulty, f"{program}\n{error}"
+
+
+def reasons(words, is_faulty):
+    found = failures_of(*DOUBTS[words], is_faulty=is_faulty)
+    return [[reason for reason, _ in failure.doubts()] for failure in found]
+
+
+@pytest.mark.parametrize("words", DOUBTS)
+def test_a_doubt_spares_the_faulty_twin(words):
+    meant, faulty = (in_fork(functools.partial(reasons, words, bad), 60) for bad in (False, True))
+    assert meant and all(words in " ".join(doubts) for doubts in meant)
+    assert [] in faulty
 
 
 @pytest.mark.parametrize(

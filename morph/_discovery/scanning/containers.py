@@ -49,4 +49,4 @@ def _as_model(subject: Subject, model: str) -> Iterator[Law]:
         forms["gives another result"] = "expected = <call:plain>\nactual = <call:x>"
     for what, code in forms.items():
         sentence = f"`{name}` usually does as on a plain {model}, but here it {what}."
-        yield Law(f"as_{model}", sentence, start + code, 0.7, (0,), usual=0.7)
+        yield Law(f"as_{model}", sentence, start + code, 0.7, (0,), usual=0.5)
