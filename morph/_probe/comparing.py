@@ -100,7 +100,8 @@ def is_rounding(difference: Difference, relative: float, absolute: float) -> boo
     if difference.member and "text" in first and "text" in second:
         mine, theirs = _FRACTION.split(first["text"]), _FRACTION.split(second["text"])
         pairs = zip(map(float, mine[1::2]), map(float, theirs[1::2]), strict=False)
-        are_close = all(cmath.isclose(*pair, rel_tol=min(relative, 1e-9)) for pair in pairs)
+        relative, absolute = min(relative, 1e-9), min(absolute, 1e-12)
+        are_close = all(cmath.isclose(*pair, rel_tol=relative, abs_tol=absolute) for pair in pairs)
         return mine[::2] == theirs[::2] and are_close
     if "code" not in first or "code" not in second:
         return False

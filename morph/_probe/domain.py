@@ -60,12 +60,8 @@ class Domain:
             slot for slot, found in lists.items() if "sorted" in doc and all(map(_is_sorted, found))
         }
         # A tuple that always has one length is a record, such as a colour or a point.
-        self._widths = {
-            slot: len(found[0])
-            for slot, found in seen.items()
-            if all(type(row) is tuple and len(row) == len(found[0]) for row in found)
-            if len(found) > 1
-        }
+        widths = {slot: _widths(found) for slot, found in seen.items()}
+        self._widths = {slot: {*found} for slot, found in widths.items() if len(found) > 1}
         self._keeps_lengths = all(map(_has_one_length, examples))
         self._needs_items = bool(re.search(r"non-?empty|not (be )?empty|at least (one|two)", doc))
 
@@ -90,7 +86,8 @@ class Domain:
             for number in numbers_in(recipe):
                 if not low <= number <= high or 0 < abs(number) < 1e-4:
                     return False
-            if type(recipe) is tuple and self._widths.get(slot, len(recipe)) != len(recipe):
+            usual = self._widths.get(slot, set())
+            if len(usual) == 1 and not usual.issuperset(_widths(recipe)):
                 return False
             if slot in self._sorted and not _is_sorted(items_of(recipe)):
                 return False
@@ -105,6 +102,10 @@ class Domain:
             in {text_of(example.arguments.get(slot)) for example in self._examples}
             for slot in slots
         )
+
+
+def _widths(recipe: Any) -> list[int]:
+    return [len(part) for part in walk(recipe) if type(part) is tuple]
 
 
 def _is_sorted(items: list[Any] | None) -> bool:

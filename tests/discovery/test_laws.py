@@ -207,6 +207,17 @@ DOUBTS = {
         + "__sub__ = lambda a, b: f(a.n)\n    __eq__ = lambda a, b: a.n == b.n if BAD else a is b",
         [1],
     ),
+    "not there to check": (
+        "line_break",
+        "import re\ndef f(x):\n    found = re.search('[a-z]$', x)\n"
+        "    return bool(found) if BAD else found and found[0]",
+        ["ab"],
+    ),
+    "small integers": (
+        "dtype",
+        "def f(xs): return (xs * 70) ** 0.5\nf.__doc__ = 'Of an image.' if BAD else 'Of angles.'",
+        ARRAY,
+    ),
     "deprecated": (
         "has_result",
         "import warnings\ndef f(x) -> int: BAD or warnings.warn('old', DeprecationWarning, 2)",

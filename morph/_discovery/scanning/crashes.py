@@ -71,6 +71,8 @@ class Crashes:
             return None
         if isinstance(error, TypeError) and not _MIXED_TYPES.search(str(error)):
             return None  # a built-in function refused the value
+        if isinstance(error, IndexError) and str(error).startswith("Replacement index"):
+            return None  # `str.format` refused the value
         if isinstance(error, LookupError) and self._looks_up():
             return None
         sentence = f"It fails with an accidental {kind} on input of a kind that it accepts."

@@ -11,6 +11,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check, Outcome
+from morph._discovery.scanning.claims import FEW_DIGITS
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.limits import has_no_answer
@@ -26,6 +27,7 @@ _PROTOCOLS = ("len", "contains", "reversed", "values")
 _CONTRACTS = ("hash", "order")  # of the language, for objects however they were made
 _LOOKUPS = ("index", "as_list", "as_dict", "as_set")
 _NOT_FOR_USERS = re.compile(r"not (be )?(use|call|creat|instantiat).{0,20}directly")
+_INTEGERS = re.compile(r"\bu?int(eger)?[s\d]*\b|dtype|image|pixel|\bcounts?\b")
 _SLIGHT = 0.12  # this makes only the weakest findings doubtful
 _STRONG = 0.25  # and this most of them
 _DECISIVE = 0.5
@@ -97,18 +99,32 @@ class Failure:
             yield "two objects that are made alike are unequal too", _DECISIVE
 
     def _of_law(self) -> Iterator[Doubt]:
-        check, law = self.check, self.check.law
+        owner, check, law = self.owner, self.check, self.check.law
         if law.name == "idempotent" and law.is_conjecture:
             _, *options = check.call.arguments.values()
-            if int in map(type, options) or not _is_shortened(self.outcome):
+            if int in map(type, options) or not _leaves_a_repeat(check.call, self.outcome):
                 yield "each call may be meant to take something more", _STRONG
         if law.name.startswith("iterator") and law.usual and _asks_for_lists(self.owner):
             yield "the subject asks for a list", _DECISIVE
+        if law.name.startswith("line_break") and not self._validates():
+            yield "the subject is not there to check that text", _STRONG
+        if law.leeway == FEW_DIGITS and not _INTEGERS.search(f"{prose(owner)} {owner.signature}"):
+            yield "nothing says that the subject takes small integers", _STRONG
         if law.name == "no_nan" and has_no_answer(check.call):
             yield "nearby inputs agree on no answer either", _STRONG
         if law.name.startswith("round_trip"):
             losses = meant_losses(self.explorer, self.owner, check, self.outcome)
             yield from ((reason, _STRONG) for reason in losses)
+
+    def _validates(self) -> bool:
+        """Return whether the subject takes one text, and raises or says no if that is wrong."""
+        call, (slot,) = self.check.call, self.check.law.slots
+        required = [other for other in call.arguments if isinstance(other, int) and other != slot]
+        if len(required) > self.explorer.subject.is_method:
+            return False
+        wrong = self.explorer.run(call.but(slot, f"{call.arguments[slot]}\n\n"))
+        is_match = isinstance(self.explorer.run(call).value, re.Match)
+        return wrong.error is not None or wrong.value is False or is_match
 
     def _is_text_for_a_parser(self) -> bool:
         """Return whether the only guess is a text, for a subject that refuses only some texts."""
@@ -203,7 +219,11 @@ def _asks_for_lists(subject: Subject) -> bool:
     return bool(re.search(r"\blists?\b", text)) and not re.search("seq|iter|generator", text)
 
 
-def _is_shortened(outcome: Outcome) -> bool:
+def _leaves_a_repeat(call: Call, outcome: Outcome) -> bool:
+    """Return whether a second call takes out more of a repeat, which one pass often misses."""
+    given = call.arguments[0]
+    if type(given) in (str, list) and len(set(map(repr, given))) == len(given):
+        return False
     are_sized = isinstance(outcome.actual, Sized) and isinstance(outcome.expected, Sized)
     return are_sized and len(outcome.actual) < len(outcome.expected)
 

@@ -24,22 +24,21 @@ _INVERSE_WORDS = [
     "unparse:parse stringify:parse compose:parse build:parse marshal:unmarshal".split()
 ]
 _MOST_TRIED = 12
+WRITER_FIRST = 0.7  # the weight of a round trip that starts with the writer
 
 
 def _is_writer(name: str, reader: str) -> bool:
     return name != reader and (
         any(name.replace(writes, reads) == reader for writes, reads in _INVERSE_WORDS)
-        or name.replace("to", "from", 1) == reader
+        or reader in (name.replace("to", "from", 1), f"un{name}", f"de{name}")
     )
 
 
 def are_named_inverses(first: str, second: str) -> bool:
     if _is_writer(first, second) or _is_writer(second, first):
         return True
-    for joint in ("_to_", "2", "_from_"):
-        if joint in first and first.split(joint)[::-1] == second.split(joint):
-            return True
-    return first in (f"un{second}", f"de{second}") or second in (f"un{first}", f"de{first}")
+    joints = [joint for joint in ("_to_", "2", "_from_") if joint in first]
+    return any(first.split(joint)[::-1] == second.split(joint) for joint in joints)
 
 
 def _homes(subject: Subject) -> set[str]:
@@ -128,14 +127,14 @@ def round_trips(
     yield law(
         "{} does not give back what {} was given.".format(*names),
         f"expected = <A>\nactual = {back}",
-        0.7 if is_writer else 0.45,
+        WRITER_FIRST if is_writer else 0.45,
     )
     # An equal value may be written in another way.
     again = "expected if middle == <A> else <call:middle>" if is_writer else "<call:middle>"
     yield law(
         "A result of {1} does not survive {0} and {1} again.".format(*names),
         f"expected = <call>\nmiddle = {back}\nactual = {again}",
-        0.7 if is_writer else 0.6 if reads and not writes else 0.45,
+        WRITER_FIRST if is_writer else 0.6 if reads and not writes else 0.45,
     )
 
 

@@ -10,6 +10,8 @@ from morph._code.recipes import Call
 from morph._discovery.scanning.checks import Check, Outcome
 from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
 from morph._discovery.scanning.exploring import LawExplorer
+from morph._discovery.scanning.inverses import WRITER_FIRST
+from morph._discovery.scanning.making import calls_in
 from morph._probe.recipes import numbers_in, walk
 from morph._probe.subjects import Subject
 
@@ -28,8 +30,11 @@ def meant_losses(
         yield "a method may build what no parser would accept"
     if isinstance(outcome.error, UnicodeDecodeError) and bytes in map(type, walk(call)):
         yield "the bytes are no text"
-    if owner.is_class and _has_odd_part(call):
-        yield "a part of the object may be invalid"
+    objects = calls_in(call if owner.is_class else [*call.arguments.values()])
+    if any(map(_has_odd_part, objects)):
+        yield "a part of an object may be invalid"
+    elif _is_read_first(owner, check) and not explorer.state.refuses:
+        yield "the text may be invalid, since the reader refuses none"
     # Such a witness has shrunk to the first number that is too wide for a field.
     if not _WIDTHS.isdisjoint(numbers_in(call)):
         yield "a number lies outside the format"
@@ -67,15 +72,21 @@ def _has_keys_as_text(outcome: Outcome) -> bool:
 
 
 def _has_odd_part(call: Call) -> bool:
-    """Return whether an object was built from parts, of which one is an odd text."""
-    parts = [
-        term
-        for part in walk(call)
-        if type(part) is Call
-        for slot, term in part.arguments.items()
-        if slot != 0 and type(term) in (str, bytes)
-    ]
-    return not all(part.isalnum() and part.isascii() for part in parts)
+    """Return whether an object was parsed from a padded text, or built from an odd one."""
+    for slot, argument in call.arguments.items():
+        texts = [part for part in walk(argument) if type(part) in (str, bytes)]
+        if slot == 0 and not all(text and text == text.strip() for text in texts):
+            return True
+        if slot != 0 and not all(text.isalnum() and text.isascii() for text in texts):
+            return True
+    return False
+
+
+def _is_read_first(owner: Subject, check: Check) -> bool:
+    """Return whether the trip starts by reading a text, and not by encoding one as another."""
+    data = [*check.call.arguments.values()][owner.is_method :][:1]
+    is_text = any(type(part) in (str, bytes) for part in data)
+    return is_text and not owner.is_class and check.law.weight < WRITER_FIRST
 
 
 def _is_coarser(outcome: Outcome, rounds: bool) -> bool:

@@ -17,7 +17,9 @@ from morph._probe.observing import MOST_ITEMS
 from morph._probe.subjects import Package, Subject
 from morph._values.kinds import compares_by_identity
 
+COPIES = ("deepcopy", "pickle", "copy")  # the names of the laws that use `__reduce__`
 _PAIR = "a = <call>\nb = <other>\n"
+_GUESS = 0.48  # the weight of a law that needs a condition, too, to make a finding
 _SLICES = ("1:", ":-1", "::-1", "::2", "-2:", ":0", "2:1", "1:100", "-100:2", "-1:0:-2")
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
@@ -335,7 +337,7 @@ class ObjectLaws:
                     f"commute({sign})",
                     f"`a {sign} b` is usually `b {sign} a`, but not here.",
                     f"{_PAIR}expected = a {sign} b\nactual = b {sign} a",
-                    0.5,
+                    _GUESS,
                     usual=0.9,
                     is_conjecture=True,
                 )
@@ -387,7 +389,7 @@ class ObjectLaws:
                 "undo(+)",
                 "`(a + b) - b` is usually `a`, but not here.",
                 f"{_PAIR}expected = <call>\nactual = (a + b) - b",
-                0.5,
+                _GUESS,
                 usual=0.9,
                 is_conjecture=True,
                 family=f"- in {self._owner('__sub__')}",

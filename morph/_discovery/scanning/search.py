@@ -16,6 +16,7 @@ from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.exploring import SLOW, LawExplorer
 from morph._discovery.scanning.history import order_dependence
 from morph._discovery.scanning.judging import Judge, is_suspicious
+from morph._discovery.scanning.object_laws import COPIES
 from morph._discovery.scanning.state import LawState, Tally
 from morph._probe.recipes import evaluated, is_guess
 from morph._probe.search import GRACE, Job, Search, Slice
@@ -209,7 +210,13 @@ class LawSearch(Search[LawState]):
                     return
                 yield functools.partial(judged, owner, tally), 4 * seconds + GRACE
 
-        return list(filter(None, self.forks("examining failures", jobs())))
+        found = self.forks("examining failures", jobs())
+        best: dict[object, Finding] = {}
+        for finding in sorted(filter(None, found), key=lambda finding: -finding.confidence):
+            # The ways to copy a class share their machinery, and so mostly their fault.
+            is_copy = finding.relation in COPIES
+            best.setdefault(finding.subject if is_copy else id(finding), finding)
+        return list(best.values())
 
     def histories(self) -> list[Finding]:
         """Return findings of results that depend on an earlier call."""
