@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 
 from morph._diff.renaming import without_renamed
 from morph._diff.sides import Side
-from morph._diff.sources import Place, Sources, is_test
+from morph._diff.sources import Place, Sources
 from morph._diff.statements import Constant, Statement, Token
 
 Scope = tuple[str, ...]
@@ -83,9 +83,10 @@ class Changes:
 
     def _compare(self, file: str) -> None:
         old, new = self._old.statements(file), self._new.statements(file)
+        is_test = self._old.is_test(file) and self._new.is_test(file)
         if old is None or new is None:
             self.are_identical = False
-            self.other_files += [] if is_test(file) else [file]
+            self.other_files += [] if is_test else [file]
             return
         is_in_both = file in self._old.files and file in self._new.files
         bound = _bound_in(old) & _bound_in(new) | {"*", *dir(builtins)}
@@ -93,7 +94,7 @@ class Changes:
         if is_in_both and _keys(old) == _keys(new):
             return
         self.are_identical = False
-        if is_test(file):
+        if is_test:
             return
         old_scopes, new_scopes = (
             _by_scope(old, bound, is_in_both),

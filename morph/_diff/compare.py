@@ -189,6 +189,8 @@ def _with_what_was_tried(
         problem = "no subject could be called on both sides"
     elif unconfirmed := sorted(evidence.asides[Aside.UNCONFIRMED]):
         problem = f"a difference in {listed(unconfirmed)} could not be confirmed"
+    elif stopped := sorted(comparison.newly_stopped):
+        problem = f"the guard stopped only the new side of {listed(stopped)}"
     return replace(
         report,
         package_version=comparison.listings[NEW]["package_version"],

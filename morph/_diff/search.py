@@ -55,6 +55,7 @@ class Comparison:
         self.listings: dict[str, dict[str, Any]] = {}
         self.remarks: list[str] = []
         self.stopped: dict[str, str] = {}  # what the guard stopped, by the subject's title
+        self.newly_stopped: set[str] = set()  # in a call that the old side could finish
         self.cut: set[str] = set()  # the titles of subjects with results too large to read whole
         self._ordinary: dict[str, list[Made]] = {}  # a few calls of each subject near a change
         self._inner: dict[str, Made | None] = {}  # calls that make arguments; `None` once played
@@ -223,6 +224,8 @@ class Comparison:
         title = made.entry.title
         if stop := old.seen.get(STOPPED) or new.seen.get(STOPPED):
             self.stopped[title] = f"it tried to {stop['text']}"
+            if STOPPED not in old.seen:
+                self.newly_stopped.add(title)
             return
         if UNMADE in new.seen and UNMADE not in old.seen:
             self._try_inner_calls(made)

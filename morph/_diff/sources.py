@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
@@ -26,6 +27,7 @@ class Sources:
         self.packages: list[str] = []
         self.files: dict[str, Path] = {}  # by their path from the folder
         self._parsed: dict[str, list[Statement] | None] = {}
+        self._words: set[str] | None = None
         self.add(package)
 
     def has(self, package: str) -> bool:
@@ -34,6 +36,7 @@ class Sources:
     def add(self, package: str) -> None:
         """Take in a top-level package or module of the folder."""
         self.packages.append(package)
+        self._words = None
         for file in [*self.folder.glob(f"{package}.*"), *(self.folder / package).rglob("*")]:
             name = PurePosixPath(file.relative_to(self.folder).as_posix())
             is_hidden = any(part.startswith((".", "__pycache__")) for part in name.parts)
@@ -56,8 +59,22 @@ class Sources:
                     pass
         return self._parsed[file]
 
+    def is_test(self, file: str) -> bool:
+        """Return whether a file is named like tests or examples, and no other code imports it."""
+        parts = _test_like_parts(file)
+        return bool(parts) and not parts <= self._imported_words()
+
+    def _imported_words(self) -> set[str]:
+        """Return the words in the imports of all files that are not named like tests."""
+        if self._words is None:
+            files = [file for file in self.files if not _test_like_parts(file)]
+            nodes = [found.node for file in files for found in self.statements(file) or ()]
+            imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+            self._words = {word for node in imports for word in _own_words(node, self.packages)}
+        return self._words
+
     def _library_statements(self) -> list[Statement]:
-        files = [file for file in self.files if not is_test(file)]
+        files = [file for file in self.files if not self.is_test(file)]
         return [statement for file in files for statement in self.statements(file) or ()]
 
     def imported_packages(self) -> set[str]:
@@ -123,6 +140,13 @@ class Sources:
         return places
 
 
-def is_test(file: str) -> bool:
-    """Return whether a file belongs to the tests or examples inside a package."""
-    return any(map(NOT_LIBRARY.fullmatch, PurePosixPath(file).with_suffix("").parts[1:]))
+def _test_like_parts(file: str) -> set[str]:
+    """Return the names in a file's path, below the package, that tests and examples have."""
+    return set(filter(NOT_LIBRARY.fullmatch, PurePosixPath(file).with_suffix("").parts[1:]))
+
+
+def _own_words(node: ast.Import | ast.ImportFrom, packages: list[str]) -> set[str]:
+    """Return the words in an import, if it takes from these packages."""
+    words = re.findall(r"\w+", ast.unparse(node))
+    is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
+    return set(words) if is_relative or words[1] in packages else set()

@@ -120,3 +120,14 @@ def test_a_module_beside_the_package_counts_if_it_is_imported(changes):
     found = changes(old, new)
     assert [change.file for change in found.statements] == ["rates.py"]
     assert found.other_files == ["shop/data.csv"]
+
+
+@pytest.mark.parametrize(
+    ("line", "count"),
+    [("from .setup import f", 1), ("import shop.setup", 1), ("import a.setup", 0)],
+)
+def test_a_module_that_is_named_like_tests_counts_if_the_package_imports_it(changes, line, count):
+    old, new = (
+        {"shop/__init__.py": line, "shop/setup.py": f"def f():\n    return {n}"} for n in (1, 2)
+    )
+    assert len(changes(old, new).statements) == count

@@ -398,3 +398,11 @@ with pytest.raises(morph.UsageError, match="no added as of main"):
     )
     done = subprocess.run([sys.executable, "-B", "check.py"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_call_that_only_the_new_side_may_not_make_is_no_pass(project, capsys):
+    source = "def twice(n: int):\n    return {}\ndef noted(n: int):\n    {}\n"
+    project.commit("shop.py", source.format("n + n", "pass"))
+    project.write("shop.py", source.format("2 * n", f"open({str(project.root / 'log')!r}, 'w')"))
+    assert main(["diff", "shop", "--against=HEAD", "--seconds=3", "--seed=0", "--fail"]) == 2
+    assert "only the new side of shop.noted" in capsys.readouterr().err
