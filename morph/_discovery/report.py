@@ -20,7 +20,7 @@ from morph._engine.engine import Engine
 from morph._process.confinement import UNCONFINED
 from morph._report import text
 from morph._report.text import Line
-from morph._values.describe import describe, harmless, plural, shortened
+from morph._values.describe import describe, describe_inputs, harmless, plural, shortened
 
 _MOST_WITNESSES = 3
 
@@ -155,7 +155,7 @@ def _notes(findings: Findings, determinism: Verdict) -> Iterator[str]:
         yield UNCONFINED
     for kind, count in findings.raised.items():
         run = findings.examples_of_raising[kind]
-        inputs = ", ".join(f"{name}={describe(value, 80)}" for name, value in run.inputs.items())
+        inputs = describe_inputs(run.inputs, 80)
         yield (
             f"{count:,} of {plural(findings.count, 'source')} raised and "
             f"{'was' if count == 1 else 'were'} skipped, such as {inputs}: "

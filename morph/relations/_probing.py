@@ -304,7 +304,7 @@ class _Elements:
         beside = np.abs(self._vectors(pairs))
         if not beside.size:
             return False
-        return (beside.min(axis=(0, 1)) > 0) & (self.sizes > margin * beside.max(axis=(0, 1)))
+        return (beside.min(axis=(0, 1)) > 0) & (self.sizes / margin > beside.max(axis=(0, 1)))
 
     def are_noisy(self, pairs: Sequence[Pair], least_share: float) -> Any:
         """Return which differ about as much in these pairs, by a slight share and erratically."""
