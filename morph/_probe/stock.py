@@ -78,6 +78,6 @@ TYPE_BY_PARAMETER = {name: hint for hint, names in _CONVENTIONS.items() for name
 # For a parameter of which nothing is known.
 ANYTHING: list[Recipe] = [
     *(3, "Hello big world", [3, 1, 2], 0.5, "a", 2, [0.5, 2.0, 0.25], {"a": 1, "B": 2}, b"abc"),
-    *(["b", "a", "c"], [(1, 2), (3, 4)], [[1, 2], [3, 4]], (1, 2), (10, 20, 30), *FUNCTIONS[:4]),
+    *(["b", "a", "c"], [(1, 2), (3, 4)], [[1, 2], [3, 4]], (1, 2), (10, 20, 30), *FUNCTIONS[:5]),
     *(BY_TYPE["datetime"][0], BY_TYPE["timedelta"][0], *DOCUMENTS),
 ]

@@ -525,3 +525,23 @@ def test_a_subject_that_opens_files_gets_scratch_paths_also_in_its_finding(write
     assert b"'nmae'" in ran.stderr
     assert sorted(os.listdir()) == ["mine.txt", "notes.py"]
     assert Path("mine.txt").read_text() == "mine"
+
+
+HEIRS = """
+class Plain:
+    def label(self, n: int): return "plain"
+class Fancy(Plain):
+    def label(self, n: int): return "fancy" if n else nmae
+class Point:
+    def __init__(self, x: int): self.x = x
+    def __eq__(self, other): return self.x == other.x
+class Size:
+    def __init__(self, width: int): self.width = width
+    def __eq__(self, other): return self.width == other.width
+"""
+
+
+def test_a_method_is_blamed_where_it_is_defined_and_a_habit_is_one_finding(write):
+    write("heirs.py", HEIRS)
+    found = [{finding.subject, *finding.also} for finding in searched("heirs").findings]
+    assert found == [{"heirs.Fancy.label"}, {"heirs.Point", "heirs.Size"}]

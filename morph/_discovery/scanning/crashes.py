@@ -35,12 +35,13 @@ def is_misspelt(error: BaseException | None, home: str) -> bool:
 
 def cause_of(error: BaseException, home: str) -> str:
     """Return what accidental exceptions share if one mend would do for all of them."""
-    file, line, _ = origin_of(error)
+    file, _, _ = origin_of(error)
     if isinstance(error, AttributeError) and is_misspelt(error, home):
         return f"names of {getattr(error.obj, '__name__', 'dict')} in {file}"
     if isinstance(error, NameError) and error.name:
         return f"name {error.name} in {file}"
-    return f"crash at {file}:{line}"
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return f"{type(error).__name__} at {file}:{frame.f_code.co_firstlineno}"  # its function
 
 
 def _is_gone(value: object, name: str | None) -> bool:

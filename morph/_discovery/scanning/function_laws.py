@@ -279,7 +279,7 @@ class FunctionLaws:
         options = [
             slot for slot, part in call.arguments.items() if slot != 0 and type(part) is not bool
         ]
-        if not self._subject.is_method and not self._domain.is_as_in_examples(call, options):
+        if not self._domain.is_as_in_examples(call, options):
             return
         given = evaluated(term) if self._subject.is_method else term
         is_owed = bool(_SETTLES.search(name) or "idempotent" in self._doc)

@@ -30,6 +30,8 @@ def meant_losses(
         yield "a method may build what no parser would accept"
     if isinstance(outcome.error, UnicodeDecodeError) and bytes in map(type, walk(call)):
         yield "the bytes are no text"
+    if owner.is_class and _has_option_of_reader(explorer, check):
+        yield "the reader would need the same option"
     objects = calls_in(call if owner.is_class else [*call.arguments.values()])
     if any(map(_has_odd_part, objects)):
         yield "a part of an object may be invalid"
@@ -69,6 +71,15 @@ def _has_keys_as_text(outcome: Outcome) -> bool:
         for result in (outcome.expected, outcome.actual)
     ]
     return kinds[1] == {str} != kinds[0] and bool(kinds[0])
+
+
+def _has_option_of_reader(explorer: LawExplorer, check: Check) -> bool:
+    """Return whether an object was made with a keyword that the reader of its text takes too."""
+    options = {slot for slot in [*check.call.arguments][1:] if isinstance(slot, str)}
+    return any(
+        check.law.name == f"round_trip({reader.short_name})" and options & reader.parameters.keys()
+        for reader in explorer.package.subjects.values()
+    )
 
 
 def _has_odd_part(call: Call) -> bool:

@@ -18,6 +18,8 @@ from morph._probe.subjects import Package, Subject
 from morph._values.kinds import compares_by_identity
 
 COPIES = ("deepcopy", "pickle", "copy")  # the names of the laws that use `__reduce__`
+# Faults that a package mostly has in all its classes or in none, each of which is one finding.
+HABITS = ("copy in exceptions", "eq in classes")
 _PAIR = "a = <call>\nb = <other>\n"
 _GUESS = 0.48  # the weight of a law that needs a condition, too, to make a finding
 _SLICES = ("1:", ":-1", "::-1", "::2", "-2:", ":0", "2:1", "1:100", "-100:2", "-1:0:-2")
@@ -108,7 +110,7 @@ class ObjectLaws:
                     0.65,
                     must_return=True,
                     only_slips=True,
-                    family=f"{name} in {owner}",
+                    family=f"{name} in {'classes' if name == 'eq' else owner}",
                 )
 
     def _misspelt_properties(self, value: Any) -> Iterator[Law]:
