@@ -261,6 +261,7 @@ class FunctionLaws:
     def _involution(self, call: Call, result: Any) -> Iterator[Law]:
         given = call.arguments.get(0)
         is_alike = type(given) is type(result) and type(result) in (str, list, int, float)
+        is_alike = is_alike and set(map(type, walk(given))) == set(map(type, walk(result)))
         if is_alike and len(call.arguments) == 1 and given != result:
             yield Law(
                 "involution",

@@ -145,7 +145,8 @@ class Symmetries:
                 yield law(f"split_{merge}", what, f"{parts}actual = {merge}(parts)")
             what = f"Giving the items of `{name}` twice usually changes nothing"
             yield law("repeat", what, "actual = <call:items + items>")
-        if is_number(output) and _is_numbers(data):
+        # A zero seldom changes which item is picked, but may rightly do so.
+        if is_number(output) and _is_numbers(data) and output not in data:
             what = f"A zero more in `{name}` usually changes nothing"
             yield law("insert", what, "actual = <call:items + [0]>")
         if not is_number(output) and _is_rows(output) == _is_rows(data):
