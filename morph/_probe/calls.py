@@ -54,7 +54,8 @@ class Calls:
         for slot, parameter in self.subject.parameters.items():
             if parameter.default is parameter.empty:
                 values, is_blind = self.values(slot)
-                if values or parameter.kind is not parameter.VAR_POSITIONAL:
+                is_object = slot == 0 and self.subject.is_method  # even as a wrapper's `*args`
+                if values or is_object or parameter.kind is not parameter.VAR_POSITIONAL:
                     options[slot] = values, is_blind
         return options
 

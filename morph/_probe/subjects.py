@@ -156,8 +156,9 @@ class Package:
         return None
 
     def defines(self, thing: object) -> bool:
+        """Return whether a thing comes from the package, or from its compiled twin."""
         module = getattr(thing, "__module__", None)
-        return isinstance(module, str) and module.partition(".")[0] == self.name
+        return isinstance(module, str) and module.partition(".")[0] in (self.name, f"_{self.name}")
 
     @functools.cached_property
     def _by_function(self) -> dict[Code | str, list[Subject]]:

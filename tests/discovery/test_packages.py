@@ -545,3 +545,42 @@ def test_a_method_is_blamed_where_it_is_defined_and_a_habit_is_one_finding(write
     write("heirs.py", HEIRS)
     found = [{finding.subject, *finding.also} for finding in searched("heirs").findings]
     assert found == [{"heirs.Fancy.label"}, {"heirs.Point", "heirs.Size"}]
+
+
+SUMMARIES = """
+import collections.abc
+def least(xs: list[int]):
+    xs.sort()
+    return xs[0] if xs else 0
+def pop_least(xs: list[int]):
+    xs.sort()
+    return xs.pop(0) if xs else 0
+class Tags(collections.abc.Set):
+    def __init__(self, items: list[int]): self._items = frozenset(items)
+    def __len__(self): return len(self._items)
+    def __iter__(self): return iter(self._items)
+    def __contains__(self, item): return item in self._items
+    def discard(self, item: int): return Tags(self._items - {item})
+"""
+
+
+def test_a_summary_may_not_sort_its_data_and_a_persistent_set_need_not_change(write):
+    write("summaries.py", SUMMARIES)
+    assert [found.key for found in searched("summaries").findings] == [
+        "summaries.least:unchanged(xs)"
+    ]
+
+
+def test_a_class_of_a_private_twin_module_is_searched(write):
+    write("_quick.py", "class Box:\n    def size(self): return 1\n")
+    write("quick.py", "from _quick import Box\n__all__ = ['Box']\n")
+    assert searched("quick").tried == ["_quick.Box", "_quick.Box.size"]
+
+
+def test_a_method_that_takes_any_arguments_still_needs_its_object(write):
+    write(
+        "loose.py", "class Box:\n    def __init__(self): raise OSError\n    def size(*args): ...\n"
+    )
+    found = searched("loose")
+    assert found.not_tried["loose.Box.size"] == "an object that it needs could not be made"
+    assert not found.remarks

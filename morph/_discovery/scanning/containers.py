@@ -18,12 +18,14 @@ _MODELS = (
 _ANSWERING = ("pop", "index", "count", "get")
 
 
-def container_laws(subject: Subject, call: Call) -> Iterator[Law]:
+def container_laws(subject: Subject, call: Call, result: object) -> Iterator[Law]:
     """Yield the laws that a call of a method can put to the test, if its object has items."""
     name = subject.short_name
     if not any(name in names.split() for _, _, names in _MODELS) and name != "__setitem__":
         return
     if not (container := evaluated(call.arguments[0])):
+        return
+    if type(result) is type(container) and name not in _ANSWERING:  # a persistent container
         return
     for kind, model, names in _MODELS:
         if isinstance(container, kind) and name in names.split():

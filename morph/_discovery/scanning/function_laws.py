@@ -15,7 +15,7 @@ from morph._discovery.scanning.claims import Leeway, are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
 from morph._discovery.scanning.symmetries import Symmetries, is_number
-from morph._probe.domain import Domain, prose
+from morph._probe.domain import Domain, items_of, prose
 from morph._probe.guessing import Guesser
 from morph._probe.recipes import evaluated, numbers_in, walk
 from morph._probe.subjects import Subject
@@ -24,6 +24,7 @@ _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]
 _ITERABLE = re.compile(r"(\w+\.)*Iterable(\[.*\])?")
 _SETTLES = re.compile(r"with_|normali[sz]|canonical|saniti[sz]e|slug|clean|dedup|simplif")
 _CHANGES = re.compile(r"(set|delete|insert|append|pop|push|shuffle)(_|$)")
+_REARRANGES = re.compile(r"sort|partition|select|heap|pop|take|next|remove|draw|read|consume")
 _PEELS = re.compile(r"^un|decode|escape|quote|prefix|suffix|parent|strip_|remove|replace|split")
 _LINE_BREAK = r"""
 def accepts(text):
@@ -88,7 +89,7 @@ class FunctionLaws:
             yield from self._independent_copies()
             yield from self._independent_objects()
         if self._subject.is_method:
-            yield from container_laws(self._subject, call)
+            yield from container_laws(self._subject, call, result)
             yield from self._keeps_its_object(result)
         if not self._domain.admits(call):
             return
@@ -204,13 +205,16 @@ class FunctionLaws:
             )
         is_mutable = type(term) in (list, dict, set) or is_array_recipe(term)
         if is_mutable and not self._may_change and not _holds_an_iterator(term):
+            # One that only sums up some numbers has no reason to change them at all.
+            is_summary = is_number(output) and bool(items_of(term)) and len(call.arguments) == 1
+            is_summary = is_summary and not _REARRANGES.search(self._subject.short_name)
             yield Law(
                 f"unchanged({name})",
-                f"The call changes its argument `{name}`, which it usually leaves alone.",
+                f"The call changes its argument `{name}`, and nothing says that it may.",
                 "expected = <A>\nactual = <A>\n<call:actual>",
                 0.65,
                 (slot,),
-                usual=0.5,
+                usual=0 if is_summary else 0.5,
             )
 
     def _line_break(self, call: Call, slot: Slot) -> Iterator[Law]:

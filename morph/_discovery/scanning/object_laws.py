@@ -22,7 +22,8 @@ COPIES = ("deepcopy", "pickle", "copy")  # the names of the laws that use `__red
 HABITS = ("copy in exceptions", "eq in classes")
 _PAIR = "a = <call>\nb = <other>\n"
 _GUESS = 0.48  # the weight of a law that needs a condition, too, to make a finding
-_SLICES = ("1:", ":-1", "::-1", "::2", "-2:", ":0", "2:1", "1:100", "-100:2", "-1:0:-2")
+_BACKWARDS = ("::-1", "-1:0:-2")
+_SLICES = ("1:", ":-1", "::2", "-2:", ":0", "2:1", "1:100", "-100:2", *_BACKWARDS)
 _OPERATORS = {"add": "+", "sub": "-", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _ABSORPTIONS = {"a": "a & (a | b)", "a | b": "(a - b) | b"}
@@ -257,7 +258,11 @@ class ObjectLaws:
         if self._has("__hash__"):
             claim = "if a == b:\n    assert hash(a) == hash(b)"
             yield Law(
-                "hash", "Equal objects have different hashes.", _PAIR + claim, 0.95, family=family
+                "hash",
+                "Two objects are equal but hash differently, so `==` or `hash` is wrong.",
+                _PAIR + claim,
+                0.95,
+                family=family,
             )
         claims = [
             ("`a == b` and `b == a` disagree.", "(a == b) == (b == a)"),
@@ -306,7 +311,9 @@ class ObjectLaws:
             for indices in ("len(x)", "-len(x), 0"):
                 indexed = f"[x[index] for index in range({indices})]"
                 yield law("getitem", sentence, "list(x)", indexed, must_return=True)
-            for part in _SLICES if has_slices else ():
+            # A slice of a set is a set, which may keep its own order.
+            parts = [part for part in _SLICES if part not in _BACKWARDS or not self._has("union")]
+            for part in parts if has_slices else ():
                 sentence = "A slice disagrees with iteration."
                 yield law("getitem", sentence, f"list(x)[{part}]", f"list(x[{part}])", usual=0)
             if self._has("index"):
