@@ -47,7 +47,9 @@ class Lister:
         has_front = not all(isinstance(thing, enum.EnumMeta) for thing in front)
         enums = []  # an enum is never called, but its members have methods
         for path, module in modules.items():
-            is_exported = path == self._module or "__all__" in vars(module) or not has_front
+            parent, _, last = path.rpartition(".")
+            is_offered = "__all__" in vars(module) or last in _listed(modules.get(parent))
+            is_exported = path == self._module or is_offered or not has_front
             for name, thing in public_callables(path, package):
                 title = self._title(path, name, thing)
                 subject = Subject(title, thing, named(path, name), is_exported)
@@ -156,12 +158,17 @@ class Lister:
 def public_callables(path: str, package: Package) -> Iterator[tuple[str, Any]]:
     """Yield the functions and classes that a loaded module offers as its own, with their names."""
     module = sys.modules[path]
-    listed: Sequence[str] = ()
-    with contextlib.suppress(Exception):  # the module's `__getattr__` may raise anything
-        listed = tuple(module.__all__)
+    listed = _listed(module)
     # An `__all__` that names only submodules or constants does not hide the module's functions.
     public = [name for name in vars(module) if not name.startswith("_")]
     yield from _callables(path, listed, True, package) or _callables(path, public, False, package)
+
+
+def _listed(module: ModuleType | None) -> Sequence[str]:
+    """Return the names in a module's `__all__`."""
+    with contextlib.suppress(Exception):  # the module's `__getattr__` may raise anything
+        return tuple(getattr(module, "__all__", ()))
+    return ()
 
 
 def _callables(

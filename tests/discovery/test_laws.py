@@ -218,6 +218,17 @@ DOUBTS = {
         "def f(xs): return (xs * 70) ** 0.5\nf.__doc__ = 'Of an image.' if BAD else 'Of angles.'",
         ARRAY,
     ),
+    "lacks an entry": (
+        "repr",
+        NUMBER + "def __repr__(self): return {}['a'] if BAD else self.n['b']",
+        [{"a": 1}],
+    ),
+    "has fewer digits": (
+        "round_trip(repr)",
+        "class f(tuple):\n    def __new__(cls, x): return tuple.__new__(cls, [x])\n"
+        "    def __repr__(self): return f'f({self[0] + BAD:.3f})'",
+        [1.23456],
+    ),
     "deprecated": (
         "has_result",
         "import warnings\ndef f(x) -> int: BAD or warnings.warn('old', DeprecationWarning, 2)",

@@ -571,6 +571,29 @@ def test_a_summary_may_not_sort_its_data_and_a_persistent_set_need_not_change(wr
     ]
 
 
+ORDERS = """
+def largest(xs: list[int]): return max(xs[:-1] or xs)
+def smallest(xs: list[int]): return min(xs)
+def mean(xs: list[int]): return sum(x / len(xs) for x in xs)
+def largest_before_now(xs: list[int]): return max(xs[:-1] or xs)
+"""
+
+
+def test_order_always_counts_for_a_summary_but_its_rounding_does_not(write):
+    write("orders.py", ORDERS)
+    assert [found.subject for found in searched("orders").findings] == ["orders.largest"]
+
+
+def test_a_helper_may_crash_where_an_exported_function_may_not(write):
+    write("front/__init__.py", "__all__ = ['size', 'offered']\nfrom front.inner import size\n")
+    initial = "def initial(text: str): return text[0]\n"
+    write("front/inner.py", f"def size(text: str): return len(text)\n{initial}")
+    write("front/offered.py", initial)
+    found = searched("front")
+    assert [finding.subject for finding in found.findings] == ["front.offered.initial"]
+    assert [doubt.subject for doubt in found.doubts] == ["front.inner.initial"]
+
+
 def test_a_class_of_a_private_twin_module_is_searched(write):
     write("_quick.py", "class Box:\n    def size(self): return 1\n")
     write("quick.py", "from _quick import Box\n__all__ = ['Box']\n")

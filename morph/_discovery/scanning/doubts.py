@@ -74,6 +74,8 @@ class Failure:
             yield "a flag turns off the check that would refuse the input", _DECISIVE
         if check.law.name != "eq" and _has_wrong_type(calls, self.outcome.error):
             yield "an argument has the wrong class", _DECISIVE
+        if _lacks_an_entry(calls, self.outcome.error):
+            yield "a table that was passed in lacks an entry", _DECISIVE
 
     def _of_subject(self) -> Iterator[Doubt]:
         explorer, owner = self.explorer, self.owner
@@ -81,7 +83,9 @@ class Failure:
             if self.check.law.name != "pickle" and not self._is_misspelt:
                 yield "an exception need only work with what the package gives it", _STRONG
         elif not (owner.is_exported or explorer.state.given):
-            yield "the package neither exports the subject nor shows its use", _SLIGHT
+            # A helper may crash on what its callers never give it.
+            amount = _STRONG if self.outcome.error and not self._is_misspelt else _SLIGHT
+            yield "the package neither exports the subject nor shows its use", amount
         makers = [
             explorer.package.called_by(call, explorer.subject) for call in calls_in(self._calls)
         ]
@@ -256,6 +260,17 @@ def _lacks_a_subclass(owner: Subject, error: BaseException | None) -> bool:
     if not type.__subclasses__(owner.thing) or not isinstance(error, AttributeError):
         return False
     return error.obj is None or type(error.obj) is owner.thing
+
+
+def _lacks_an_entry(calls: list[Call], error: BaseException | None) -> bool:
+    """Return whether the package failed for want of a field in a record, or of any in an option."""
+    parts = walk(calls)
+    if isinstance(error, UnboundLocalError):
+        given = [pair for call in calls_in(calls) for pair in call.arguments.items()]
+        return any(isinstance(slot, str) and part in ([], (), {}) for slot, part in given)
+    if not isinstance(error, KeyError) or [*map(type, error.args)] != [str]:
+        return False
+    return dict in map(type, parts) and error.args[0] not in parts
 
 
 def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:

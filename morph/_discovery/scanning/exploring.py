@@ -87,14 +87,16 @@ class LawExplorer(Explorer[LawState]):
     def _has_input(self, check: Check) -> bool:
         """Return whether the arguments of a check are within their hints, and were made well."""
         calls = [call for call in (check.call, check.other) if call]
-        parts = calls_in([[*call.arguments.values()] for call in calls])
+        return all(map(self._is_made, calls)) and all(map(self.guesser.is_within_hints, calls))
+
+    def _is_made(self, call: Call) -> bool:
+        """Return whether the objects among the arguments of a call can be made."""
+        parts = calls_in([*call.arguments.values()])
         # The steps of a history are made together with its last.
         earlier = {id(part.arguments[0]) for part in parts if part.is_step}
-        if not all(
+        return all(
             is_well_made(part, self.state.patience) for part in parts if id(part) not in earlier
-        ):
-            return False
-        return all(map(self.guesser.is_within_hints, calls))
+        )
 
     def next_call(self) -> tuple[Call, bool]:
         if self.random.random() < _BOLD_SHARE:
@@ -132,7 +134,7 @@ class LawExplorer(Explorer[LawState]):
         if isinstance(result.error, Exception):
             file, _, is_meant = origin_of(result.error)
             kind = public_name(type(result.error))
-            if kind and is_meant and file.startswith(self.package.home):
+            if kind and is_meant and file.startswith(self.package.home) and self._is_made(call):
                 self.state.refusals[kind] += 1
         own, rest = [], []
         for owner, law in self.laws(call, result):

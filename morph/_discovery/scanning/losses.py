@@ -104,9 +104,13 @@ def _is_coarser(outcome: Outcome, rounds: bool) -> bool:
     """Return whether the results differ only as by a format with few digits."""
     if isinstance(outcome.expected, dt.datetime | dt.time):
         return bool(outcome.expected.replace(microsecond=0) == outcome.actual)
-    results = [outcome.expected, outcome.actual]
-    if rounds and numbers_in(results):
+    if rounds and numbers_in([outcome.expected, outcome.actual]):
         return True
-    if all(isinstance(result, float) for result in results):  # also of the package's own class
-        results = list(map(float, results))
-    return float in map(type, walk(results)) and are_alike(results[0], results[1], FEW_DIGITS)
+    return are_alike(_plain(outcome.expected), _plain(outcome.actual), FEW_DIGITS)
+
+
+def _plain(value: object) -> object:
+    """Return a float or a tuple without the package's own class, which may show more digits."""
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    return float(value) if isinstance(value, float) else value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
@@ -18,6 +19,9 @@ _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
 )
 _WEIGHTS = re.compile(r"^w$|weight|counts|freq")
+_SUMMARY = re.compile(
+    "(max|min)(imum)?|largest|smallest|sum|total|product|mean|average|median|variance|stdev|gcd|lcm"
+)
 _NEARLY_ALWAYS = 0.9  # for a relation that right code may obey under a condition
 
 
@@ -71,10 +75,17 @@ class Symmetries:
         if output == data:  # which would obey most relations for no reason
             return
         if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
-            yield from self._of_order(call, lists[0], output)
+            for law in self._of_order(call, lists[0], output):
+                yield _owed(law) if self._is_summary(call, data, output) else law
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
                 yield from self._of_parts(lists[0], data, output)
+
+    def _is_summary(self, call: Call, data: list[Any], output: Any) -> bool:
+        """Return whether the name says that order is no matter, and rounding cannot make it one."""
+        is_exact = all(type(item) is int and abs(item) < 10_000 for item in data)
+        is_plain = len(call.arguments) == 1 and is_exact and is_number(output)
+        return is_plain and bool(_SUMMARY.fullmatch(self._subject.short_name))
 
     def _of_weights(self, call: Call, data: Slot, weights: Slot) -> Iterator[Law]:
         items, counts = (items_of(call.arguments[slot]) or [] for slot in (data, weights))
@@ -167,6 +178,14 @@ class Symmetries:
             is_conjecture=True,
             family="symmetry",
         )
+
+
+def _owed(conjecture: Law) -> Law:
+    """Return a conjecture as a law that counts however often it fails."""
+    sentence = conjecture.sentence.replace(
+        "usually changes nothing, but not here", "changes the result"
+    )
+    return replace(conjecture, sentence=sentence, weight=0.7, is_conjecture=False)
 
 
 def _applied(change: str, code: str, value: Any) -> str:
