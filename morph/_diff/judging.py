@@ -93,9 +93,9 @@ class Judge:
     def _claims(
         self, witnesses: Witnesses, examined: list[Examined]
     ) -> list[tuple[Claim, Examined]]:
-        """Return the claims that last. If a difference is noise, try another subject's."""
+        """Return the claims that last. If a difference is noise, try each other subject's."""
         claims = []
-        for _ in range(_TRIES_PER_CAUSE):
+        while examined:
             answers = witnesses.claims([candidate for candidate, _ in examined])
             waiting = []
             for claim, (candidate, rivals) in zip(answers, examined, strict=True):
@@ -103,11 +103,12 @@ class Judge:
                     claims.append((claim, (candidate, rivals)))
                 else:
                     self._set_aside(claim, candidate)
-                    waiting += self._examined_cause(rivals, _LEAST_SECONDS_TO_SHRINK)
-            examined = waiting
-        for candidate, rivals in examined:  # so that none of them counts as the same
-            for found in (candidate, *rivals):
-                self._set_aside(Aside.NOISE, found)
+                    waiting += _by_subject(rivals)
+            examined = [
+                (shrunk, [])
+                for own in waiting
+                for shrunk, _ in self._examined_cause(own, _LEAST_SECONDS_TO_SHRINK)
+            ]
         return claims
 
     def _finding(
@@ -177,9 +178,10 @@ class Judge:
 
     def _examined_cause(self, candidates: Sequence[Candidate], seconds: float) -> list[Examined]:
         """Return the best candidate of a cause that shows again, and those of other keywords."""
-        best_of_subjects = {found.entry.title: found for found in reversed(candidates)}.values()
+        best_of_subjects = [own[0] for own in _by_subject(candidates)]
         varied = sorted(candidates, key=lambda found: found not in best_of_subjects)
-        if (shrunk := self._first_shown_again(varied, seconds)) is None:
+        tries = max(_TRIES_PER_CAUSE, len(best_of_subjects))  # so that noise hides no subject
+        if (shrunk := self._first_shown_again(varied[:tries], seconds)) is None:
             return []
         rivals = [found for found in candidates if found.entry.title != shrunk.entry.title]
         others = self._other_triggers(shrunk, candidates)
@@ -189,7 +191,7 @@ class Judge:
         self, candidates: Sequence[Candidate], seconds: float
     ) -> Candidate | None:
         """Return the best of a cause's candidates that differs again, and not by rounding."""
-        for candidate in candidates[:_TRIES_PER_CAUSE]:
+        for candidate in candidates:
             if candidate.kind is Kind.SMALL and self._shrinker.is_rounding(candidate):
                 self._set_aside(Aside.ROUNDING, candidate)
             elif shrunk := self._shrinker.examined(candidate, time.monotonic() + seconds):
@@ -219,6 +221,13 @@ class Judge:
     def _scope_of(self, candidate: Candidate) -> object:
         blamed = self._evidence.blame(candidate)
         return candidate.entry.title if blamed is None else self._changes[blamed].statement.scope
+
+
+def _by_subject(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    subjects: dict[str, list[Candidate]] = {}
+    for candidate in candidates:
+        subjects.setdefault(candidate.entry.title, []).append(candidate)
+    return list(subjects.values())
 
 
 def _sign_of(candidate: Candidate, claim: Claim) -> str:

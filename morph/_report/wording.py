@@ -19,6 +19,7 @@ from morph._values.describe import describe, name_of, plural, shortened
 from morph._values.model import is_table, storage
 
 _SUSPECTS_SHOWN = 3
+_MOST_RUNS = 8
 
 
 def headline(report: Report) -> str:
@@ -136,18 +137,18 @@ def run_label(trial: Trial, index: int) -> str:
     return label if other is None else f"{label}, on {name_of(other)}"
 
 
-def shown_runs(trial: Trial, most: int = 8) -> list[int]:
+def shown_runs(trial: Trial) -> list[int]:
     """The indices of the runs worth showing: the first ones, any that raised, and the last.
 
     Where a relation repeats its calls, the last is no more telling than any other.
     """
     count = len(trial.runs)
-    if count <= most:
+    if count <= _MOST_RUNS:
         return list(range(count))
     raised = [index for index, run in enumerate(trial.runs) if run.error][:1]
     repeats = getattr(getattr(trial._rerun, "relation", None), "repeats", False)
     last = [] if repeats else [count - 1]
-    return sorted({*range(min(trial.sources + 1, most)), *raised, *last})
+    return sorted({*range(min(trial.sources + 1, _MOST_RUNS)), *raised, *last})
 
 
 def counterpart(trial: Trial, index: int) -> Run | None:

@@ -195,11 +195,15 @@ def test_a_difference_that_cannot_be_confirmed_does_not_pass(project, capsys):
     assert "0 subjects the same" in printed.out and not Path("test_kept.py").exists()
 
 
-def test_noise_in_one_subject_hides_no_difference_in_another(project, capsys):
+def test_noise_in_some_subjects_hides_no_difference_in_another(project, capsys):
     source = """
     import os
     def _rate(): return {2|3}
-    def a(): return int(os.environ["PYTHONHASHSEED"]) + _rate()
+    def _noise(): return int(os.environ["PYTHONHASHSEED"])
+    def a(): return _noise() + _rate()
+    def b(): return _noise() + _rate()
+    def c(): return _noise() + _rate()
+    def d(): return _noise() + _rate()
     def steady_and_with_a_longer_name(): return _rate()
     """
     project.commit("shop.py", version(source, 1))
