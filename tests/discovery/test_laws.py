@@ -213,6 +213,11 @@ DOUBTS = {
         "    return bool(found) if BAD else found and found[0]",
         ["ab"],
     ),
+    "leaves no trace": (
+        "line_break",
+        "import re\ndef f(x):\n    word = re.match('[a-z]+$', x)[0]\n    return x if BAD else word",
+        ["ab"],
+    ),
     "small integers": (
         "dtype",
         "def f(xs): return (xs * 70) ** 0.5\nf.__doc__ = 'Of an image.' if BAD else 'Of angles.'",

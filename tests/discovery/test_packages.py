@@ -594,6 +594,40 @@ def test_a_helper_may_crash_where_an_exported_function_may_not(write):
     assert [doubt.subject for doubt in found.doubts] == ["front.inner.initial"]
 
 
+NAME = """
+class Name:
+    def __init__(self, text: str): self.text = text
+    def __eq__(self, other): return isinstance(other, Name) and len(self.text) == len(other.text)
+    def __hash__(self): return hash(self.text)
+"""
+BADGE = """
+class Badge:
+    def __init__(self, text: str): self.name = Name(text)
+    def __eq__(self, other): return isinstance(other, Badge) and self.name == other.name
+    def __hash__(self): return hash(self.name)
+"""
+
+
+def test_a_holder_shares_the_cause_of_its_part_and_a_namesake_does_not(write):
+    write("staff/__init__.py", "")
+    write("staff/people.py", NAME + BADGE)
+    write("staff/rooms.py", NAME)
+    found = {(finding.key, *finding.also) for finding in searched("staff").findings}
+    assert found == {("staff.people.Name:hash", "staff.people.Badge"), ("staff.rooms.Name:hash",)}
+
+
+SIEVE = """
+def hits(n: int, wanted=[1, 2]): return n in wanted and sum(x == n for x in wanted)
+"""
+
+
+def test_an_option_need_not_take_an_iterator(write):
+    write("sieve.py", SIEVE)
+    found = searched("sieve")
+    assert not found.findings
+    assert [doubt.relation for doubt in found.doubts] == ["iterator(wanted)"]
+
+
 def test_a_class_of_a_private_twin_module_is_searched(write):
     write("_quick.py", "class Box:\n    def size(self): return 1\n")
     write("quick.py", "from _quick import Box\n__all__ = ['Box']\n")

@@ -33,17 +33,6 @@ def is_misspelt(error: BaseException | None, home: str) -> bool:
     return is_wrong and error.name in code.co_names and code.co_filename.startswith(home)
 
 
-def cause_of(error: BaseException, home: str) -> str:
-    """Return what accidental exceptions share if one mend would do for all of them."""
-    file, _, _ = origin_of(error)
-    if isinstance(error, AttributeError) and is_misspelt(error, home):
-        return f"names of {getattr(error.obj, '__name__', 'dict')} in {file}"
-    if isinstance(error, NameError) and error.name:
-        return f"name {error.name} in {file}"
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return f"{type(error).__name__} at {file}:{frame.f_code.co_firstlineno}"  # its function
-
-
 def _is_gone(value: object, name: str | None) -> bool:
     """Return whether only Python 2 gave a value this method."""
     methods = "has_key iteritems iterkeys itervalues viewitems viewkeys viewvalues"

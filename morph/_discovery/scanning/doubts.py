@@ -11,7 +11,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code
 from morph._discovery.scanning.checks import Check, Outcome
-from morph._discovery.scanning.claims import FEW_DIGITS
+from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
 from morph._discovery.scanning.limits import has_no_answer
@@ -108,10 +108,15 @@ class Failure:
             _, *options = check.call.arguments.values()
             if int in map(type, options) or not _leaves_a_repeat(check.call, self.outcome):
                 yield "each call may be meant to take something more", _STRONG
-        if law.name.startswith("iterator") and law.usual and _asks_for_lists(self.owner):
-            yield "the subject asks for a list", _DECISIVE
+        if law.name.startswith("iterator") and law.usual:
+            if _asks_for_lists(self.owner):
+                yield "the subject asks for a list", _DECISIVE
+            elif isinstance(law.slots[0], str):
+                yield "nothing says that an option may be an iterator", _DECISIVE
         if law.name.startswith("line_break") and not self._validates():
             yield "the subject is not there to check that text", _STRONG
+        elif law.name.startswith("line_break") and self._drops_the_line_break():
+            yield "the line break leaves no trace in the result", _STRONG
         if law.leeway == FEW_DIGITS and not _INTEGERS.search(f"{prose(owner)} {owner.signature}"):
             yield "nothing says that the subject takes small integers", _STRONG
         if law.name == "no_nan" and has_no_answer(check.call):
@@ -129,6 +134,15 @@ class Failure:
         wrong = self.explorer.run(call.but(slot, f"{call.arguments[slot]}\n\n"))
         is_match = isinstance(self.explorer.run(call).value, re.Match)
         return wrong.error is not None or wrong.value is False or is_match
+
+    def _drops_the_line_break(self) -> bool:
+        """Return whether the subject reads a value from its text, and the same from a line."""
+        call, (slot,) = self.check.call, self.check.law.slots
+        plain = self.explorer.run(call).value
+        if plain is None or isinstance(plain, bool | re.Match):
+            return False
+        padded = self.explorer.run(call.but(slot, f"{call.arguments[slot]}\n")).value
+        return bool(attempt(lambda: are_alike(plain, padded), 1)[0])
 
     def _is_text_for_a_parser(self) -> bool:
         """Return whether the only guess is a text, for a subject that refuses only some texts."""

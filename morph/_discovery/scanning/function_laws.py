@@ -10,7 +10,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.arrays import array_laws, is_array_recipe
-from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.checks import Law, place_of
 from morph._discovery.scanning.claims import Leeway, are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
@@ -74,8 +74,8 @@ class FunctionLaws:
             r"in.?place|modif|mutat|overwrit|updat", f"{self._doc} {subject.signature}"
         )
         # Classes that share a constructor share its faults.
-        shared = getattr(subject.thing.__init__, "__qualname__", "") if subject.is_class else ""
-        self._place = f" in {shared}" if shared and shared != "object.__init__" else ""
+        shared = subject.thing.__init__ if subject.is_class else None
+        self._place = f" in {place_of(shared)}" if inspect.isfunction(shared) else ""
         self._declared = {
             parameter.name: guesser.declared(parameter) for parameter in subject.parameters.values()
         }
@@ -133,7 +133,7 @@ class FunctionLaws:
                 f"a = <A>\nb = {ways[name]}\nexpected = {look}\n<call:b>\nactual = {look}",
                 0.7,
                 (0,),
-                family=f"shared copy in {owner.__name__}",
+                family=f"shared copy in {place_of(owner)}",
             )
 
     def _independent_objects(self) -> Iterator[Law]:
@@ -147,7 +147,7 @@ class FunctionLaws:
             f"a = <A>\nb = <A>\nbefore = {look}\n<call:a>\nassert a is b or {look} == before",
             0.75,
             (0,),
-            family=f"shared state in {owner.__name__}",
+            family=f"shared state in {place_of(owner)}",
         )
 
     def _keeps_its_object(self, result: Any) -> Iterator[Law]:

@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from morph._code.recipes import Call, text_of
+from morph._discovery.scanning.causes import blamed_subject, cause_of
 from morph._discovery.scanning.checks import Check, Law
 from morph._discovery.scanning.claims import Side, false_claim
-from morph._discovery.scanning.crashes import cause_of
 from morph._discovery.scanning.doubts import Failure
 from morph._discovery.scanning.exploring import LawExplorer
-from morph._discovery.scanning.object_laws import HABITS
 from morph._discovery.scanning.state import Tally
 from morph._engine.conditions import Condition, confirmed_condition
 from morph._engine.coverage import Branch, suspects
@@ -32,7 +31,6 @@ _REPEATS = 20  # of a shrunk witness, since shrinking tries so many that one fai
 _LEAST_PASSES = 5
 _LEAST_RESULTS = 12  # different ones, for a conjecture
 _RARE = 0.03
-_NEEDS_ARGUMENTS = re.compile(r".*__new__\(\) missing.*")
 # A docstring that speaks of a condition has probably made up its mind about it.
 _WORDS = {"is even": r"\beven\b", "is odd": r"\bodd\b", "< 0": "negative", "== 0": "zero|empty"}
 
@@ -89,11 +87,11 @@ class Judge:
                 lines = [(file, line), *lines]
         doubts = Failure(explorer, explorer.package.subjects[self._owner], check, outcome).doubts()
         confidence = law.weight - sum(amount for _, amount in doubts) + 0.03 * bool(condition)
-        blamed = self._blamed(check)
+        blamed = blamed_subject(explorer.package, check, self._owner)
         features = attempt(functools.partial(self._features, check.call), 1)[0]
         is_shown = condition is not None and condition.holds(features or {})
         return Finding(
-            subject=blamed,
+            subject=blamed.name,
             relation=law.name,
             sentence=law.sentence,
             code=check.program(outcome, dict(explorer.state.refusals.most_common(2))),
@@ -101,33 +99,8 @@ class Judge:
             suspects=tuple(dict.fromkeys(lines))[:3],
             confidence=round(confidence, 2),
             doubts=[reason for reason, _ in doubts],
-            cause=self._cause(law, outcome.error, blamed),
+            cause=cause_of(explorer.package, check, outcome.error, blamed),
         )
-
-    def _blamed(self, check: Check) -> str:
-        """Return the subject to mend: the class that defines `==`, or the method that did run."""
-        package = self._explorer.package
-        owner = package.subjects[self._owner]
-        things = []
-        if check.law.family.startswith("equality"):
-            things = [base for base in owner.thing.__mro__ if "__eq__" in vars(base)]
-        elif owner.is_method:
-            target, _ = attempt(lambda: evaluated(check.call.arguments[0]), 1)
-            things = [getattr(type(target), owner.short_name, None)]
-        known = (package.by_identity.get(id(thing)) for thing in things)
-        return next(filter(None, known), owner).name
-
-    def _cause(self, law: Law, error: BaseException | None, blamed: str) -> str:
-        """Return what findings share if one mend would do for all, whichever law met it."""
-        if error is None or law.family in HABITS:
-            return law.cause(blamed)
-        home = self._explorer.package.home
-        file, _, is_meant = origin_of(error)
-        if file.startswith(home):
-            return law.cause(blamed) if is_meant else cause_of(error, home)
-        if law.family.startswith("copy"):  # of whatever holds that part, or is built like it
-            return f"copy: {_NEEDS_ARGUMENTS.sub('__new__', str(error))}"
-        return law.cause(blamed)
 
     def _applies(self, condition: Condition | None, trials: list[_Trial]) -> bool:
         """Return whether a conjecture's failures are rare, or confined to a condition or a line."""

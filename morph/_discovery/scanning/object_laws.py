@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from morph._code.recipes import Code
-from morph._discovery.scanning.checks import Law
+from morph._discovery.scanning.checks import Law, place_of
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.inverses import are_named_inverses
 from morph._probe.observing import MOST_ITEMS
@@ -68,9 +68,9 @@ class ObjectLaws:
         return getattr(self._kind, name, None) is not None
 
     def _owner(self, *names: str) -> str | None:
-        """Return the package's class that defines one of these members for this class."""
+        """Return the full name of the package's class that defines one of these members."""
         bases = filter(self._package.defines, self._kind.__mro__)
-        return next((base.__name__ for base in bases if vars(base).keys() & set(names)), None)
+        return next((place_of(base) for base in bases if vars(base).keys() & set(names)), None)
 
     def _observers(self, value: Any, has_items: bool) -> Iterator[str]:
         """Yield code that looks at an object, with `{}` for it."""
