@@ -364,7 +364,7 @@ def test_a_search_without_a_finding_says_what_it_did(write):
         "def total(xs: list[int]):\n    if xs is None:\n        return 0\n    return sum(xs)\n",
     )
     (remark,) = searched("fine").remarks
-    assert "reverse" in remark and remark.endswith("inputs, which reached 2 of 3 lines.")
+    assert "reverse" in remark and "inputs, which reached 2 of 3 lines in" in remark
 
 
 ILL_MADE = """
@@ -626,6 +626,13 @@ def test_an_option_need_not_take_an_iterator(write):
     found = searched("sieve")
     assert not found.findings
     assert [doubt.relation for doubt in found.doubts] == ["iterator(wanted)"]
+
+
+def test_a_copy_method_that_needs_an_argument_makes_no_copy(write):
+    method = "    def copy(self, other: int): self.n = other\n"
+    write("cards.py", f"class Card:\n    def __init__(self, n: int): self.n = n\n{method}")
+    found = searched("cards")
+    assert "cards.Card.copy" in found.tried and not found.findings
 
 
 def test_a_class_of_a_private_twin_module_is_searched(write):

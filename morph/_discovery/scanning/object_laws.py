@@ -140,7 +140,8 @@ class ObjectLaws:
         }
         if self._owner("__copy__"):  # or else it works as a deep copy does, but shares its parts
             ways["copy"] = "", "copy.copy(<call>)"
-        if self._owner("copy"):
+        method = self._package.by_identity.get(id(getattr(self._kind, "copy", None)))
+        if self._owner("copy") and (method is None or _required(method) <= 1):
             ways["copy()"] = "", "<call>.copy()"
         hooks = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "copy"
         family = f"copy in {self._owner(*hooks) or self._owner('__init__', '__new__')}"
@@ -266,7 +267,7 @@ class ObjectLaws:
             )
         claims = [
             ("`a == b` and `b == a` disagree.", "(a == b) == (b == a)"),
-            ("`==` and `!=` agree with each other.", "(a == b) != (a != b)"),
+            ("`a == b` and `a != b` give the same answer.", "(a == b) != (a != b)"),
         ]
         if self._owner("__lt__", "__gt__", "__le__") and not issubclass(self._kind, Set):
             claims += [

@@ -247,6 +247,7 @@ class LawSearch(Search[LawState]):
         effort = f"Tried {', '.join(['crash', *laws])} on {inputs}"
         if lines:
             effort += f", which reached {len(lines & reached):,} of {plural(len(lines), 'line')}"
+            effort += " in the subjects' own bodies"
         return f"{effort}."
 
     def is_tried(self, subject: Subject) -> bool:
