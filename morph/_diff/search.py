@@ -161,7 +161,11 @@ class Comparison:
             entry.spent, entry.idle = turn["spent"], turn["idle"]
             entry.problem, entry.is_stopped = turn["problem"], turn["is_stopped"]
             records = [Record(*record) for record in turn["records"]]
-            batch = [Made(schedule.entries[record.subject], record) for record in records]
+            batch = [
+                Made(schedule.entries[record.subject], record)
+                for record in records
+                if record.subject in schedule.entries  # or it is a method that only this side has
+            ]
             for made in batch:
                 made.entry.reached.update(made.record.reached)
             if batch and entry.is_chosen:

@@ -212,6 +212,25 @@ def test_noise_in_some_subjects_hides_no_difference_in_another(project, capsys):
     assert "assert shop.steady_and_with_a_longer_name() == 2" in capsys.readouterr().out
 
 
+CART = """
+class Cart:
+    def __init__(self, items: int): self._items = items{}
+    def size(self): return self._items
+"""
+NEW_METHOD = """
+    def double(self):
+        '>>> Cart(2).double()'
+        return 2 * self._items
+"""
+
+
+def test_a_new_method_of_a_changed_class_is_only_a_new_name(project, capsys):
+    project.commit("shop.py", CART.format(""))
+    project.write("shop.py", CART.format(" + 0") + NEW_METHOD)
+    assert main(["diff", "shop", "--fail", "--seconds=3"]) == 0
+    assert "A name is new (1)" in capsys.readouterr().out
+
+
 def test_differences_that_are_left_unexamined_do_not_pass(project, capsys, monkeypatch):
     monkeypatch.setattr("morph._diff.judging._MOST_CAUSES", 1)
     monkeypatch.setattr("morph._diff.judging._LEAST_CAUSES", 1)
