@@ -30,6 +30,7 @@ _SECONDS_FOR_CONDITIONS = 2.5
 _SECONDS_TO_SHRINK = 4.0
 _LEAST_SECONDS_TO_SHRINK = 0.3
 _REPEAT_PENALTY = 0.04  # for each better finding of the same subject or function
+_SAYS_ITS_CAUSE = re.compile("attribute|positional argument|takes no arguments")
 
 # A shrunk candidate, and the candidates of other subjects that have the same cause.
 Examined = tuple[Candidate, list[Candidate]]
@@ -235,7 +236,7 @@ def _sign_of(candidate: Candidate, claim: Claim) -> str:
     if candidate.kind is Kind.TYPE:
         return claim.sentence
     raised = (candidate.deviation.difference.second or {}).get("raised")
-    if candidate.kind is Kind.CRASH and raised and "attribute" in raised["message"]:
+    if candidate.kind is Kind.CRASH and raised and _SAYS_ITS_CAUSE.search(raised["message"]):
         return re.sub(r"^'\w+' object", candidate.trigger, raised["message"])
     return text_of(candidate.call)
 
