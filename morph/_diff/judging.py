@@ -225,6 +225,7 @@ class Judge:
 
 
 def _by_subject(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Return the candidates of each subject, in the order given."""
     subjects: dict[str, list[Candidate]] = {}
     for candidate in candidates:
         subjects.setdefault(candidate.entry.title, []).append(candidate)

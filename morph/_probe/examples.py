@@ -33,7 +33,7 @@ from morph._code.recipes import (
     text_of,
 )
 from morph._probe.recipes import recipe_of
-from morph._probe.subjects import Package, Subject
+from morph._probe.subjects import Package, Subject, full_name
 from morph._process.forks import attempt
 from morph._values.kinds import is_array
 
@@ -166,7 +166,7 @@ class Recorder:
         elif isinstance(owner, type):
             kind = self.recipe(owner)
             head = Code(f"{kind.text}.{function.__name__}", kind.setup)
-            subject = self._package.subjects.get(f"{function.__module__}.{function.__qualname__}")
+            subject = self._package.subjects.get(full_name(function))
         elif owner is not None and not isinstance(owner, ModuleType):
             head, args = function.__name__, (owner, *args)
             subject = find(id(getattr(type(owner), function.__name__, None)))

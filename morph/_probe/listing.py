@@ -16,7 +16,7 @@ from typing import Any
 
 from morph._base.errors import UsageError
 from morph._code.recipes import OPERATORS, Code, named
-from morph._probe.subjects import Package, Subject
+from morph._probe.subjects import Package, Subject, full_name
 
 NOT_LIBRARY = re.compile(r"tests?|testing|test_.*|conftest|setup|examples?")
 _HIDDEN = re.compile(r"_.*|vendor(ed)?")
@@ -143,7 +143,7 @@ class Lister:
             for name, member in list(vars(base).items()):
                 if name.startswith("_") and name not in special:
                     continue
-                title = f"{base.__module__}.{base.__qualname__}.{name}"
+                title = f"{full_name(base)}.{name}"
                 if isinstance(member, property):
                     if member.fset is not None and self._is_thorough:
                         yield Subject(title, member.fset, f"{name}=", is_exported, base)

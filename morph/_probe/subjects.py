@@ -182,3 +182,8 @@ class Package:
         """Add a subject, unless its name or its function is there already."""
         if subject.name not in self.subjects and id(subject.thing) not in self.by_identity:
             self.subjects[subject.name] = self.by_identity[id(subject.thing)] = subject
+
+
+def full_name(thing: Any) -> str:
+    """Return the dotted name of a class or a function, with the module that defines it."""
+    return f"{thing.__module__}.{thing.__qualname__}"

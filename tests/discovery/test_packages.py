@@ -364,7 +364,8 @@ def test_a_search_without_a_finding_says_what_it_did(write):
         "def total(xs: list[int]):\n    if xs is None:\n        return 0\n    return sum(xs)\n",
     )
     (remark,) = searched("fine").remarks
-    assert "reverse" in remark and "inputs, which reached 2 of 3 lines in" in remark
+    assert "reverse" in remark
+    assert remark.endswith("inputs, which reached 2 of 3 lines in the subjects' own bodies.")
 
 
 ILL_MADE = """

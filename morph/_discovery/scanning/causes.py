@@ -8,12 +8,12 @@ import traceback
 from collections.abc import Hashable
 from typing import Any
 
-from morph._discovery.scanning.checks import Check, place_of
+from morph._discovery.scanning.checks import Check
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.object_laws import HABITS
 from morph._probe.observing import origin_of
 from morph._probe.recipes import evaluated
-from morph._probe.subjects import Package, Subject
+from morph._probe.subjects import Package, Subject, full_name
 from morph._process.forks import attempt
 
 _NEEDS_ARGUMENTS = re.compile(r".*__new__\(\) missing.*")
@@ -38,11 +38,11 @@ def cause_of(package: Package, check: Check, error: BaseException | None, blamed
     law = check.law
     if law.name == "hash" and check.other and (kind := _part_at_fault(package, check)):
         definer = next(base for base in kind.__mro__ if "__eq__" in vars(base))
-        return f"equality in {place_of(definer)}"
+        return f"equality in {full_name(definer)}"
     if law.family == "unchanged" and blamed.owner:  # the overrides of a method share its manner
         bases = [base for base in blamed.owner.__mro__ if blamed.short_name in vars(base)]
         if bases := [*filter(package.defines, bases)]:
-            return f"{law.name} in {place_of(bases[-1])}.{blamed.short_name}"
+            return f"{law.name} in {full_name(bases[-1])}.{blamed.short_name}"
     if error is None or law.family in HABITS:
         return law.cause(blamed.name)
     file, _, is_meant = origin_of(error)

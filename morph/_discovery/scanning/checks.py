@@ -65,11 +65,6 @@ class Law:
         return self.family if has_place else f"{self.family} of {owner}"
 
 
-def place_of(thing: Any) -> str:
-    """Return a name for a class or a function that none in another module has."""
-    return f"{thing.__module__}.{thing.__qualname__}"
-
-
 @dataclass(frozen=True)
 class Outcome:
     holds: bool | None  # `None` if the trial says nothing

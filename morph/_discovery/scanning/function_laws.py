@@ -10,7 +10,7 @@ from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.arrays import array_laws, is_array_recipe
-from morph._discovery.scanning.checks import Law, place_of
+from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.claims import Leeway, are_alike, as_lists
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
@@ -18,7 +18,7 @@ from morph._discovery.scanning.symmetries import Symmetries, is_number
 from morph._probe.domain import Domain, items_of, prose
 from morph._probe.guessing import Guesser
 from morph._probe.recipes import evaluated, numbers_in, walk
-from morph._probe.subjects import Subject
+from morph._probe.subjects import Subject, full_name
 
 _NEVER_NONE = re.compile(r"str|bytes|int|float|bool|(list|dict|set|tuple)(\[[^|]*\])?", re.I)
 _ITERABLE = re.compile(r"(\w+\.)*Iterable(\[.*\])?")
@@ -75,7 +75,7 @@ class FunctionLaws:
         )
         # Classes that share a constructor share its faults.
         shared = subject.thing.__init__ if subject.is_class else None
-        self._place = f" in {place_of(shared)}" if inspect.isfunction(shared) else ""
+        self._place = f" in {full_name(shared)}" if inspect.isfunction(shared) else ""
         self._declared = {
             parameter.name: guesser.declared(parameter) for parameter in subject.parameters.values()
         }
@@ -133,7 +133,7 @@ class FunctionLaws:
                 f"a = <A>\nb = {ways[name]}\nexpected = {look}\n<call:b>\nactual = {look}",
                 0.7,
                 (0,),
-                family=f"shared copy in {place_of(owner)}",
+                family=f"shared copy in {full_name(owner)}",
             )
 
     def _independent_objects(self) -> Iterator[Law]:
@@ -147,7 +147,7 @@ class FunctionLaws:
             f"a = <A>\nb = <A>\nbefore = {look}\n<call:a>\nassert a is b or {look} == before",
             0.75,
             (0,),
-            family=f"shared state in {place_of(owner)}",
+            family=f"shared state in {full_name(owner)}",
         )
 
     def _keeps_its_object(self, result: Any) -> Iterator[Law]:

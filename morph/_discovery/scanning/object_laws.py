@@ -10,11 +10,11 @@ from collections.abc import Iterator, Mapping, Set
 from typing import Any
 
 from morph._code.recipes import Code
-from morph._discovery.scanning.checks import Law, place_of
+from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.inverses import are_named_inverses
 from morph._probe.observing import MOST_ITEMS
-from morph._probe.subjects import Package, Subject
+from morph._probe.subjects import Package, Subject, full_name
 from morph._values.kinds import compares_by_identity
 
 COPIES = ("deepcopy", "pickle", "copy")  # the names of the laws that use `__reduce__`
@@ -70,7 +70,7 @@ class ObjectLaws:
     def _owner(self, *names: str) -> str | None:
         """Return the full name of the package's class that defines one of these members."""
         bases = filter(self._package.defines, self._kind.__mro__)
-        return next((place_of(base) for base in bases if vars(base).keys() & set(names)), None)
+        return next((full_name(base) for base in bases if vars(base).keys() & set(names)), None)
 
     def _observers(self, value: Any, has_items: bool) -> Iterator[str]:
         """Yield code that looks at an object, with `{}` for it."""

@@ -75,8 +75,8 @@ class Symmetries:
         if output == data:  # which would obey most relations for no reason
             return
         if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
-            for law in self._of_order(call, lists[0], output):
-                yield _owed(law) if self._is_summary(call, data, output) else law
+            laws = self._of_order(call, lists[0], output)
+            yield from map(_owed, laws) if self._is_summary(call, data, output) else laws
             if len(given) == 1:
                 yield from self._of_values(lists[0], data, output)
                 yield from self._of_parts(lists[0], data, output)
