@@ -228,6 +228,11 @@ DOUBTS = {
         NUMBER + "def __repr__(self): return {}['a'] if BAD else self.n['b']",
         [{"a": 1}],
     ),
+    "passed in lacks": (
+        "repr",
+        NUMBER + "def __repr__(self): return ({} if BAD else self.n)['b']",
+        [{"a": 1}],
+    ),
     "has fewer digits": (
         "round_trip(repr)",
         "class f(tuple):\n    def __new__(cls, x): return tuple.__new__(cls, [x])\n"

@@ -629,6 +629,12 @@ def test_an_option_need_not_take_an_iterator(write):
     assert [doubt.relation for doubt in found.doubts] == ["iterator(wanted)"]
 
 
+def test_data_must_take_an_iterator_even_as_a_keyword(write):
+    body = "return bool(n in data) and sum(x == n for x in data)"
+    write("tally.py", f"def hits(n: int, *, data):\n    '>>> hits(7, data=[1, 2])'\n    {body}\n")
+    assert [found.relation for found in searched("tally").findings] == ["iterator(data)"]
+
+
 def test_a_copy_method_that_needs_an_argument_makes_no_copy(write):
     method = "    def copy(self, other: int): self.n = other\n"
     write("cards.py", f"class Card:\n    def __init__(self, n: int): self.n = n\n{method}")

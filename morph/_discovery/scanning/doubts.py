@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from types import FunctionType, ModuleType
 from typing import Any
 
-from morph._code.recipes import Call, Code
+from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.checks import Check, Outcome
 from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
 from morph._discovery.scanning.crashes import is_misspelt
@@ -19,6 +19,7 @@ from morph._discovery.scanning.losses import meant_losses
 from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
 from morph._probe.domain import prose
 from morph._probe.observing import is_hashed
+from morph._probe.paths import parts_of, put
 from morph._probe.recipes import evaluated, is_guess, walk
 from morph._probe.subjects import Subject
 from morph._process.forks import attempt
@@ -74,7 +75,7 @@ class Failure:
             yield "a flag turns off the check that would refuse the input", _DECISIVE
         if check.law.name != "eq" and _has_wrong_type(calls, self.outcome.error):
             yield "an argument has the wrong class", _DECISIVE
-        if _lacks_an_entry(calls, self.outcome.error):
+        if self._lacks_a_key() or _has_emptied_option(calls, self.outcome.error):
             yield "a table that was passed in lacks an entry", _DECISIVE
 
     def _of_subject(self) -> Iterator[Doubt]:
@@ -111,7 +112,7 @@ class Failure:
         if law.name.startswith("iterator") and law.usual:
             if _asks_for_lists(self.owner):
                 yield "the subject asks for a list", _DECISIVE
-            elif isinstance(law.slots[0], str):
+            elif _is_option(self.explorer.subject, law.slots[0]):
                 yield "nothing says that an option may be an iterator", _DECISIVE
         if law.name.startswith("line_break") and not self._validates():
             yield "the subject is not there to check that text", _STRONG
@@ -143,6 +144,19 @@ class Failure:
             return False
         padded = self.explorer.run(call.but(slot, f"{call.arguments[slot]}\n")).value
         return bool(attempt(lambda: are_alike(plain, padded), 1)[0])
+
+    def _lacks_a_key(self) -> bool:
+        """Return whether a `KeyError` goes away once a dictionary of the input has that key."""
+        check, error = self.check, self.outcome.error
+        if not isinstance(error, KeyError) or [*map(type, error.args)] != [str]:
+            return False
+        (key,) = error.args
+        filled = [
+            replace(check, call=put(check.call, path, {**part, key: ""}))
+            for path, part in parts_of(check.call)
+            if type(part) is dict and key not in walk(check.call)
+        ]
+        return any(repr(self.explorer.outcome(other).error) != repr(error) for other in filled)
 
     def _is_text_for_a_parser(self) -> bool:
         """Return whether the only guess is a text, for a subject that refuses only some texts."""
@@ -276,15 +290,18 @@ def _lacks_a_subclass(owner: Subject, error: BaseException | None) -> bool:
     return error.obj is None or type(error.obj) is owner.thing
 
 
-def _lacks_an_entry(calls: list[Call], error: BaseException | None) -> bool:
-    """Return whether the package failed for want of a field in a record, or of any in an option."""
-    parts = walk(calls)
-    if isinstance(error, UnboundLocalError):
-        given = [pair for call in calls_in(calls) for pair in call.arguments.items()]
-        return any(isinstance(slot, str) and part in ([], (), {}) for slot, part in given)
-    if not isinstance(error, KeyError) or [*map(type, error.args)] != [str]:
-        return False
-    return dict in map(type, parts) and error.args[0] not in parts
+def _is_option(subject: Subject, slot: Slot) -> bool:
+    """Return whether an argument is a keyword that callers may leave out."""
+    parameter = subject.parameter_at(slot)
+    is_required = parameter is not None and parameter.default is parameter.empty
+    return isinstance(slot, str) and not is_required
+
+
+def _has_emptied_option(calls: list[Call], error: BaseException | None) -> bool:
+    """Return whether a variable was never set, in a call with an empty container for a keyword."""
+    given = [pair for call in calls_in(calls) for pair in call.arguments.items()]
+    is_empty = any(isinstance(slot, str) and part in ([], (), {}) for slot, part in given)
+    return isinstance(error, UnboundLocalError) and is_empty
 
 
 def _has_wrong_type(calls: list[Call], error: BaseException | None) -> bool:
