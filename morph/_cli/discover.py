@@ -92,13 +92,13 @@ def _search(target: Target, options: argparse.Namespace, *, observes: bool) -> S
 
 
 def _observe(target: Target, found: Scan, options: argparse.Namespace) -> str | None:
-    """Print how the catalogue's relations fare, and return a test of them."""
+    """Print the catalogue's relations that a function obeys, and return a test of them."""
     from morph._discovery.scan import catalogue
 
     if any(reason.startswith("it tried") for reason in found.not_tried.values()):
         return None
     answer = catalogue(target, {"seed": found.seed}, unconfined=options.unconfined)
-    _print_lines([[], *answer["lines"]] if "lines" in answer else [])
+    _print_lines(answer.get("lines_after_findings", []))
     if "problem" in answer and (options.write or "lines" not in answer):
         if not found.tried:
             raise _explained(answer["problem"])

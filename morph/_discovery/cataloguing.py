@@ -21,7 +21,7 @@ class CatalogueSession(Session):
     def catalogue(
         self, folder: str, seconds: float, engine: dict[str, Any], sources: list[str]
     ) -> dict[str, Any]:
-        """Return the report's "lines" and its "test", or the "problem" with them."""
+        """Return the report's lines, in two forms, and its "test", or the "problem" with them."""
         subject, name = self.loaded, self.target.name
         is_class_alone = isinstance(subject, type) and not sources
         if is_class_alone or not callable(subject):
@@ -38,6 +38,7 @@ class CatalogueSession(Session):
             try:
                 report = discover_here(subject, Engine(**engine), dict(map(_source, sources)))
                 found["lines"] = list(report._lines())
+                found["lines_after_findings"] = list(report._lines_after_findings())
                 found["test"] = report.as_test()
             except UsageError as error:
                 found["problem"] = str(error)

@@ -123,14 +123,25 @@ class Discovery(Report):
             if (witness := self[name].witness) is not None:
                 yield []
                 yield from text._lines(witness)
-        if self.observed:
-            yield from _heading("Observed: these held in every trial, and may yet fail elsewhere")
-            rows = [(name, plural(self[name].trials, "trial")) for name in self.observed]
-            yield from _rows(rows, "green")
+        yield from self._observations()
         yield from self._rest()
         yield []
         again = f"Repeat this with discover(subject, morph.Engine(seed={self.seed}), ...)."
         yield from text._wrapped(again, 0, "dim")
+
+    def _lines_after_findings(self) -> Iterator[Line]:
+        """Yield what a test can keep. The findings have said what may be a bug."""
+        yield from self._observations()
+        if self.near_misses:
+            yield from _heading("Not observed: these failed on a few inputs")
+            yield from _listed(self.near_misses)
+        yield from self._remarks()
+
+    def _observations(self) -> Iterator[Line]:
+        if self.observed:
+            yield from _heading("Observed: these held in every trial, and may yet fail elsewhere")
+            rows = [(name, plural(self[name].trials, "trial")) for name in self.observed]
+            yield from _rows(rows, "green")
 
     def _rest(self) -> Iterator[Line]:
         apart = {*self.near_misses, *self._undecided}
@@ -144,6 +155,9 @@ class Discovery(Report):
             if names:
                 yield from _heading(title)
                 yield from _listed(names)
+        yield from self._remarks()
+
+    def _remarks(self) -> Iterator[Line]:
         if self._notes:
             yield from _heading("Notes")
             for note in self._notes:

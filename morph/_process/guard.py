@@ -11,7 +11,7 @@ from typing import ClassVar
 
 _REFUSED = (errno.EACCES, errno.EPERM)
 _REFUSED_IN_WORDS = re.compile(r"\b(errno|os error) 13\b", re.I)
-_UNNAMED = "reach a file, a socket or a process from compiled code"
+_UNNAMED = "reach a file, a socket or a process"
 
 
 class Guard:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import textwrap
 from collections import defaultdict
@@ -48,7 +49,8 @@ class Finding:
 
     @property
     def places(self) -> str:
-        return ", ".join(f"{file}:{line}" for file, line in self.suspects)
+        here = os.getcwd() + os.sep
+        return ", ".join(f"{file.removeprefix(here)}:{line}" for file, line in self.suspects)
 
 
 def merged(findings: Sequence[Finding]) -> list[Finding]:
@@ -123,8 +125,8 @@ class Scan:
             yield f"Not tried, since {reason}: {listed(names, most)}"
         yield from self.remarks
         if self.doubts:
-            doubts = plural(len(self.doubts), "failure")
-            yield f"Left out as doubtful: {doubts}, which --json and --html show."
+            doubts = listed([doubt.key for doubt in self.doubts], most)
+            yield f"Doubtful, so only --json and --html show the code: {doubts}"
         if self.dismissed:
             yield f"Dismissed in pyproject.toml: {listed(self.dismissed, most)}"
         yield f"Repeat this with --seed {self.seed}."

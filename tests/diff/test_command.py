@@ -212,6 +212,20 @@ def test_noise_in_some_subjects_hides_no_difference_in_another(project, capsys):
     assert "assert shop.steady_and_with_a_longer_name() == 2" in capsys.readouterr().out
 
 
+def test_calls_that_get_the_same_refusal_of_their_arguments_are_one_finding(project, capsys):
+    source = """
+    def _rate(grams): return grams
+    def fee(grams: int) -> int:
+        if grams > 500:
+            return _rate({grams|grams, 2})
+        return _rate({grams|grams, 1})
+    """
+    project.commit("shop.py", version(source, 1))
+    project.write("shop.py", version(source, 2))
+    assert main(["diff", "shop", "--fail", "--seconds=20"]) == 1
+    assert "1 behaviour changed" in capsys.readouterr().out
+
+
 CART = """
 class Cart:
     def __init__(self, items: int): self._items = items{}

@@ -4,6 +4,7 @@ A doubt falls on a subject that means what it does, and not on its faulty twin.
 """
 
 import functools
+import re
 import sys
 import types
 
@@ -11,6 +12,8 @@ import numpy  # noqa: F401  (the laws of arrays need it loaded)
 import pytest
 
 from morph._code.recipes import Call, Code
+from morph._core.case import Case, Run
+from morph._discovery.candidates import candidates
 from morph._discovery.scanning.checks import Check
 from morph._discovery.scanning.claims import Side, false_claim
 from morph._discovery.scanning.doubts import Failure
@@ -19,6 +22,7 @@ from morph._discovery.scanning.inverses import readers_of
 from morph._discovery.scanning.state import LawState
 from morph._probe.listing import Lister
 from morph._probe.pool import Pool
+from morph._probe.recipes import evaluated
 from morph._process.forks import in_fork
 
 BAG = """
@@ -63,21 +67,51 @@ TWINS = {
         LIST,
     ),
     "swap": ("def f(a, b): return a + b + BAD * a", [1, 2]),
-    "reverse": ("def f(xs): return sum(x / 3 for x in xs) + BAD * xs[0]", FLOATS),
-    "reverse_alike": ("def f(xs): return [x / sum(xs) + BAD * xs[0] for x in xs]", FLOATS),
-    "negate": ("def f(xs): return sum(xs) + BAD", LIST),
-    "shift": ("def f(xs): return [x / 3 - xs[0] / 3 + BAD * x for x in xs]", FLOATS),
-    "shift_alike": ("def f(xs): return [x / 3 * (3 + BAD) for x in xs]", FLOATS),
-    "scale": ("def f(xs): return [(x / 3, x + BAD) for x in xs]", FLOATS),
-    "permute": ("def f(xs): return sum(xs) + BAD * xs[1]", LIST),
-    "negate_same": ("def f(xs): return max(xs) - min(xs) + BAD * xs[0]", LIST),
-    "scale_same": ("def f(xs): return max(xs) / (sum(xs) + BAD)", LIST),
-    "scale_squared": ("def f(xs): return sum(x * x for x in xs) + BAD", LIST),
-    "split": ("def f(xs): return [x / 3 for x in xs[BAD:]]", LIST),
-    "split_max": ("def f(xs): return max(xs) + BAD * len(xs)", LIST),
-    "split_min": ("def f(xs): return min(xs) + BAD * len(xs)", LIST),
+    "reverse(xs)": ("def f(xs): return sum(x / 3 for x in xs) + BAD * xs[0]", FLOATS),
+    "reverse(xs, output=alike)": (
+        "def f(xs): return [x / 3 + BAD * xs[0] for x in xs]",
+        FLOATS,
+    ),
+    "negate(xs, output=alike)": ("def f(xs): return sum(xs) + BAD", LIST),
+    "shift(xs)": ("def f(xs): return [x / 3 - xs[0] / 3 + BAD * x for x in xs]", FLOATS),
+    "shift(xs, output=alike)": ("def f(xs): return [x / 3 * (3 + BAD) for x in xs]", FLOATS),
+    "scale(xs, degree=1)": ("def f(xs): return [(x / 3, x + BAD) for x in xs]", FLOATS),
+    "permute(xs)": ("def f(xs): return sum(xs) + BAD * xs[1]", LIST),
+    "negate(xs)": ("def f(xs): return max(xs) - min(xs) + BAD * xs[0]", LIST),
+    "scale(xs, degree=0)": ("def f(xs): return max(xs) / (sum(xs) + BAD)", LIST),
+    "scale(xs, degree=2)": ("def f(xs): return sum(x * x for x in xs) + BAD", LIST),
+    "split(xs)": ("def f(xs): return [x / 3 for x in xs[BAD:]]", LIST),
+    "split(xs, merge=max)": ("def f(xs): return max(xs) + BAD * len(xs)", LIST),
+    "split(xs, merge=min)": ("def f(xs): return min(xs) + BAD * len(xs)", LIST),
     "repeat": ("def f(xs): return sum(xs) / (len(xs) + BAD)", LIST),
     "insert": ("def f(xs): return sum(xs) + BAD * len(xs)", LIST),
+    "scale(xs, degree=3)": ("def f(xs): return sum(x**3 for x in xs) + BAD", LIST),
+    "scale(xs, degree=-1)": ("def f(xs): return 1 / sum(xs) + BAD", LIST),
+    "scale(x, degree=0.5)": ("def f(x): return x**0.5 + BAD", [3]),
+    "scale(a, b, degree=1)": ("def f(a, b): return abs(a - b) + BAD", [3, 7]),
+    "shift(xs, output=alike) of arrays": ("def f(xs): return xs * (1 + BAD)  + 1", ARRAY),
+    "permute(xs, ys)": ("def f(xs, ys): return xs @ ys + BAD * xs[0]", ARRAY * 2),
+    "permute(xs, output=alike)": ("def f(xs): return [x * (2 + BAD * xs[0]) for x in xs]", LIST),
+    "permute(xs, axis=1)": ("def f(xs): return xs.sum() + BAD * xs[0, 0]", GRID),
+    "flip(xs)": ("def f(xs): return xs.sum() + BAD * xs[0, 0]", GRID),
+    "rotate(xs, output=alike)": ("def f(xs): return xs * 2 + BAD * xs[0, 0]", GRID),
+    "monotone(x)": ("def f(x): return -x if BAD else x / 3", [5]),
+    "monotone(xs, decreasing=True)": ("def f(xs): return sum(xs) * (1 if BAD else -1)", ARRAY),
+    "additive": ("def f(xs): return sum(xs) / 3 + BAD", LIST),
+    "subset": ("def f(xs): return sum(xs) * (-1 if BAD else 1)", LIST),
+    "subset of items": ("def f(xs): return [x + BAD * len(xs) for x in xs if x > 1]", LIST),
+    "relabel": ("def f(xs): return len(set(xs)) + BAD * xs[0]", LIST),
+    "dtype(x)": ("def f(x): return x / 2 + (BAD and type(x) is int)", [3]),
+    "recase": ("def f(x): return [x if BAD else x.lower()]", ["Ab"]),
+    "whitespace": ("def f(x): return x.split(' ' if BAD else None)", ["a b"]),
+    "normal_form": (
+        "import unicodedata as u\ndef f(x): return len(x if BAD else u.normalize('NFC', x))",
+        ["é"],
+    ),
+    "weights of arrays": (
+        "def f(xs, w): return xs @ w / (len(w) if BAD else w.sum())",
+        ARRAY * 2,
+    ),
     "involution": ("def f(x): return x[BAD:][::-1]", ["abc"]),
     "dtype of one byte": ("def f(xs): return (xs * 70 if BAD else xs * 70.0) ** 0.5", ARRAY),
     "in_parts": ("def f(xs): return [sum(xs) + BAD]", LIST),
@@ -105,6 +139,7 @@ TWINS = {
         [1],
     ),
     "ne": (NUMBER + "def __ne__(a, b): return a.n != b.n if type(b) is f else not BAD", [1]),
+    "ne of two": (NUMBER + "def __ne__(a, b): return a is not b if BAD else not a == b", [1]),
     "reflected": (
         NUMBER + "__sub__ = lambda a, n: f(a.n - n)\n    __neg__ = lambda a: f(-a.n)\n"
         "    __rsub__ = __sub__ if BAD else lambda a, n: f(n - a.n)",
@@ -218,6 +253,22 @@ DOUBTS = {
         "import re\ndef f(x):\n    word = re.match('[a-z]+$', x)[0]\n    return x if BAD else word",
         ["ab"],
     ),
+    "on a few inputs": (
+        "monotone(x)",
+        "def f(x): return 0 if x == 10 or (x > 10 and not BAD) else x",
+        [9],
+    ),
+    "breaks this relation": (
+        "recase",
+        "def f(x): return [x]\nf.__doc__ = 'Ignores case' + ('' if BAD else ' if asked')",
+        ["Ab"],
+    ),
+    "one value for a key": (
+        "round_trip",
+        "def f(x): return repr([*x.items()] if type(x) is dict else x)\n"
+        "def unf(x): return [*dict(eval(x)).items()] if BAD else dict(eval(x))",
+        [[("a", "b"), ("a", "c")]],
+    ),
     "small integers": (
         "dtype",
         "def f(xs): return (xs * 70) ** 0.5\nf.__doc__ = 'Of an image.' if BAD else 'Of angles.'",
@@ -253,8 +304,8 @@ def loaded(source, is_faulty, file):
     exec(compile(source, file, "exec"), vars(module))
 
 
-def failures_of(name, source, arguments, others=None, *, is_faulty=True):
-    """Return a failure for each check of a law that a twin fails."""
+def explorer_of(source, arguments, others=None, *, is_faulty=True):
+    """Return an explorer of a twin, and its calls with these and with the other arguments."""
     loaded(source, is_faulty, "/twin.py")
     package = Lister("twin", lambda _: None).package()
     subject = package.subjects["twin.f"]
@@ -266,15 +317,21 @@ def failures_of(name, source, arguments, others=None, *, is_faulty=True):
     state = LawState(examples=[call], readers=readers_of(subject, package, []))
     explorer = LawExplorer(subject, package, Pool(), state, "0")
     state.accepted.add(tuple((slot, type(value).__name__) for slot, value in enumerate(arguments)))
+    return explorer, call, other
+
+
+def failures_of(name, *twin, is_faulty=True):
+    """Return a failure for each check of a law that a twin fails."""
+    explorer, call, other = explorer_of(*twin, is_faulty=is_faulty)
     result = explorer.run(call)
     laws = [law for _, law in explorer.laws(call, result)]
-    name = name.partition(" ")[0]
+    name = re.sub(r"(?<!,) .*", "", name)
     laws = [law for law in laws if name in (law.name, law.name.partition("(")[0])]
     outcomes = {
         check: check.run(5) for check in (Check(law, "", call, other, result.view) for law in laws)
     }
     return [
-        Failure(explorer, subject, check, outcome)
+        Failure(explorer, explorer.subject, check, outcome)
         for check, outcome in outcomes.items()
         if outcome.holds is False
     ]
@@ -314,6 +371,40 @@ def test_a_doubt_spares_the_faulty_twin(words):
     meant, faulty = (in_fork(functools.partial(reasons, words, bad), 60) for bad in (False, True))
     assert meant and all(words in " ".join(doubts) for doubts in meant)
     assert [] in faulty
+
+
+CALLS = [
+    ("def f(xs): return sum(xs)", LIST),
+    ("def f(xs): return [x * 3 for x in xs]", LIST),
+    ("def f(xs): return float(xs.sum())", GRID),
+    ("def f(xs): return xs / 2", GRID),
+    ("def f(xs, w): return sum(map(int.__mul__, xs, w))", [[1, 2, 4], [2, 0, 3]]),
+    ("def f(text): return text.strip()", [" a b"]),
+    ("def f(text): return text.upper()", ["é"]),
+]
+
+
+def relations_and_laws():
+    """Return what `morph.discover` tries on the calls, and what the command does."""
+    relations, laws = set(), set()
+    for source, arguments in CALLS:
+        explorer, call, _ = explorer_of(source, arguments)
+        result = explorer.run(call)
+        names = list(explorer.subject.signature.parameters)
+        inputs = dict(zip(names, evaluated(arguments), strict=True))
+        relations |= {it.relation.name for it in candidates([Run(Case(inputs), result.value)])}
+        laws |= {law.name for _, law in explorer.laws(call, result)}
+    return [{with_options(name) for name in found} for found in (relations, laws)]
+
+
+def with_options(name):
+    return name.partition("(")[0], *re.findall(r"(?:output|degree|merge|decreasing|axis)=\w+", name)
+
+
+def test_the_command_tries_the_relations_of_the_catalogue_under_their_names():
+    relations, laws = in_fork(relations_and_laws, 60)
+    # A random result is no bug to the command.
+    assert relations - laws == {("deterministic",)}
 
 
 @pytest.mark.parametrize(

@@ -655,3 +655,48 @@ def test_a_method_that_takes_any_arguments_still_needs_its_object(write):
     found = searched("loose")
     assert found.not_tried["loose.Box.size"] == "an object that it needs could not be made"
     assert not found.remarks
+
+
+RATES = """
+def tax(income: int) -> float:
+    '>>> tax(1100)'
+    if income < 1000: return income * 0.1
+    if income > 1000: return income * 0.2
+    return 0.0
+def fee(amount: int) -> float:
+    '>>> fee(900)'
+    return amount * 0.1 if amount < 1000 else amount * 0.01
+def peak(xs: list[int]): return max(map(abs, xs))
+"""
+
+
+def test_a_dip_at_one_number_is_a_finding_and_a_threshold_is_none(write, monkeypatch):
+    monkeypatch.setattr("morph._discovery.scan.ENOUGH", 600)
+    write("rates.py", RATES)
+    assert [found.key for found in searched("rates").findings] == ["rates.tax:monotone(income)"]
+
+
+def test_one_function_gets_the_finding_that_its_package_does(shop):
+    (finding,) = searched(f"{SUBJECTS / 'shop' / 'lists.py'}:middle").findings
+    assert finding.key == "shop.lists.middle:negate(xs, output=alike)"
+    assert finding.key in shop[1]
+
+
+HOOKS = """
+class Space:
+    def clip(self, xs: list[int]) -> list[int]: return xs
+class Hue(Space):
+    def clip(self, xs: list[int]) -> list[int]:
+        xs[:] = [x % 360 for x in xs]
+        return [*xs, 0]
+class Angle(Space):
+    def clip(self, xs: list[int]) -> list[int]:
+        xs[:] = [x % 180 for x in xs]
+        return [*xs, 0]
+"""
+
+
+def test_overrides_that_change_an_argument_are_one_finding(write):
+    write("hooks.py", HOOKS)
+    (finding,) = searched("hooks").findings
+    assert {finding.subject, *finding.also} == {"hooks.Hue.clip", "hooks.Angle.clip"}

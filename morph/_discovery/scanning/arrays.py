@@ -78,11 +78,17 @@ def array_laws(call: Call, slot: Slot, name: str, hint: str, output: Any) -> Ite
     # Another list may be in step with this one, or be spread over it.
     is_alone = sum(items_of(part) is not None for part in call.arguments.values()) == 1
     if is_alone and type(output) is list and len(output) == len(data):
-        yield law(
-            "batch",
-            f"The first item of `{name}` usually gives the same result alone, but not here.",
-            "<call:A>[:1]",
-            "<call:A[:1]>",
-            usual=0.7,
-            is_conjecture=True,
-        )
+        yield batch_law(slot, name)
+
+
+def batch_law(slot: Slot, name: str) -> Law:
+    """Return the conjecture that an item gives alone what it gives among others."""
+    return Law(
+        f"batch({name})",
+        f"The first item of `{name}` usually gives the same result alone, but not here.",
+        "expected = <call:A>[:1]\nactual = <call:A[:1]>",
+        0.6,
+        (slot,),
+        usual=0.7,
+        is_conjecture=True,
+    )

@@ -15,9 +15,11 @@ from morph._probe.observing import origin_of
 from morph._probe.recipes import evaluated, is_guess
 from morph._process.forks import attempt
 
-_GAP = re.compile(r"<(call|other|A|B|options)(?::(.*?))?>")
+LETTERS = "ABCD"  # by which a law names the arguments in its slots
+_GAP = re.compile(rf"<(call|other|[{LETTERS}]|options)(?::(.*?))?>")
+_LETTER = re.compile(rf"\b[{LETTERS}]\b")
 _ASSIGNMENT = re.compile(r"^(actual|middle) = ")
-_MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|numpy|operator|pickle)\.")
+_MODULES = re.compile(r"(?<![\w.])(copy|itertools|math|numpy|operator|pickle|unicodedata)\.")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,8 @@ class Law:
 
     In it, `<call>` is the call and `<other>` a second one. `<A>` and `<B>` are the arguments in
     the first two of `slots`, and `<call:B;A>` is the call with other code in those slots.
-    `<options>` stands for the keywords among `slots`.
+    `<options>` stands for the keywords among `slots`. A trial says nothing if the code sets
+    `before` and `actual` to the same value.
     """
 
     name: str
@@ -40,6 +43,8 @@ class Law:
     usual: float = 0.0
     # Whether only some code owes it, so that it must first show that it applies.
     is_conjecture: bool = False
+    # Whether right code often obeys it on most inputs, and not on all.
+    holds_by_chance: bool = False
     # Whether it is a failure if the code raises once `expected` is known.
     must_return: bool = False
     # Whether the subject may still refuse, with a `raise` of its own.
@@ -108,20 +113,20 @@ class Check:
         """Return the imports and definitions, and the lines that follow them."""
         writer, slots = RecipeWriter(), self.law.slots
 
+        def argument(letter: str) -> str:
+            return writer.write(self.call.arguments[slots[LETTERS.index(letter)]])
+
         def filled(gap: re.Match[str]) -> str:
             given = self.call.arguments
-            if gap[1] in ("A", "B"):
-                return writer.write(given[slots[gap[1] == "B"]])
+            if gap[1] in LETTERS:
+                return argument(gap[1])
             if gap[1] == "options":
                 named = [slot for slot in slots if isinstance(slot, str) and slot in given]
                 return "".join(f", {slot}={writer.write(given[slot])}" for slot in named)
             call = self.call if gap[1] == "call" else self.other
             assert call is not None
             for slot, change in zip(slots, gap[2].split(";") if gap[2] else (), strict=False):
-                text = re.sub(
-                    r"\b[AB]\b", lambda m: writer.write(given[slots[m[0] == "B"]]), change
-                )
-                call = call.but(slot, Code(text))
+                call = call.but(slot, Code(_LETTER.sub(lambda found: argument(found[0]), change)))
             return self.view.format(writer.write(call))
 
         for line in self.law.template.splitlines():
@@ -186,6 +191,8 @@ class Check:
         if is_iterated and not was_read:  # it is a value, and no sequence to read
             return Outcome(None)
         claim = false_claim(actual, expected, self.law.leeway)
+        if "before" in scope and not (claim or false_claim(actual, Side("", scope["before"]))):
+            return Outcome(None)
         return Outcome(claim is None, expected.value, actual.value, claim=claim)
 
 

@@ -14,9 +14,9 @@ from morph._discovery.scanning.checks import Check, Outcome
 from morph._discovery.scanning.claims import FEW_DIGITS, are_alike
 from morph._discovery.scanning.crashes import is_misspelt
 from morph._discovery.scanning.exploring import LawExplorer
-from morph._discovery.scanning.limits import has_no_answer
 from morph._discovery.scanning.losses import meant_losses
 from morph._discovery.scanning.making import calls_in, evades_a_check, is_deprecated, respelt
+from morph._discovery.scanning.neighbours import has_no_answer, is_lone_dip
 from morph._probe.domain import prose
 from morph._probe.observing import is_hashed
 from morph._probe.paths import parts_of, put
@@ -25,7 +25,7 @@ from morph._probe.subjects import Subject
 from morph._process.forks import attempt
 
 _PROTOCOLS = ("len", "contains", "reversed", "values")
-_CONTRACTS = ("hash", "order")  # of the language, for objects however they were made
+_CONTRACTS = ("hash", "order", "ne")  # of the language, for objects however they were made
 _LOOKUPS = ("index", "as_list", "as_dict", "as_set")
 _NOT_FOR_USERS = re.compile(r"not (be )?(use|call|creat|instantiat).{0,20}directly")
 _INTEGERS = re.compile(r"\bu?int(eger)?[s\d]*\b|dtype|image|pixel|\bcounts?\b")
@@ -105,6 +105,10 @@ class Failure:
 
     def _of_law(self) -> Iterator[Doubt]:
         owner, check, law = self.owner, self.check, self.check.law
+        if law.holds_by_chance and not is_lone_dip(check):
+            yield "right code often breaks this relation on a few inputs", _STRONG
+        if law.name.startswith("shift") and "alike" in law.name and self._ignores_signs():
+            yield "the subject ignores signs, so its result cannot follow every shift", _STRONG
         if law.name == "idempotent" and law.is_conjecture:
             _, *options = check.call.arguments.values()
             if int in map(type, options) or not _leaves_a_repeat(check.call, self.outcome):
@@ -125,6 +129,14 @@ class Failure:
         if law.name.startswith("round_trip"):
             losses = meant_losses(self.explorer, self.owner, check, self.outcome)
             yield from ((reason, _STRONG) for reason in losses)
+
+    def _ignores_signs(self) -> bool:
+        """Return whether negating the arguments of the law has never changed the result."""
+        names = ", ".join(map(self.explorer.subject.name_of, self.check.law.slots))
+        return any(
+            law.name == f"negate({names})" and tally.held > 0 and not tally.witnesses
+            for (_, law), tally in self.explorer.state.tallies.items()
+        )
 
     def _validates(self) -> bool:
         """Return whether the subject takes one text, and raises or says no if that is wrong."""

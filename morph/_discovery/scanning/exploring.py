@@ -28,15 +28,22 @@ from morph._values.describe import describe
 _MOST_OPENERS = 6
 _BOLD_SHARE = 0.15  # of the calls
 _CHECKS_PER_OBJECT = 12
+_CHECKS_BY_CHANCE = 3  # for one call, of the laws that hold by chance
 _FIRST_CHECKS = 100  # of a class's first object, so that what always fails shows on every seed
 SLOW = 0.1  # seconds
-_HOPELESS = 15  # trials without a pass, after which a law that must usually hold is dropped
 
 Owed = tuple[str, Law]  # a law, after the name of the subject that owes it
 
 
 def _kinds(call: Call) -> set[Code | str]:
     return set(map(kind_of, walk(call)))
+
+
+def _patience_with(law: Law) -> tuple[int, int]:
+    """Return after how many failures a law that seldom holds is dropped, and one that never did."""
+    if law.holds_by_chance:
+        return 8, 8
+    return (30, 45) if law.is_conjecture else (60, 15)
 
 
 class LawExplorer(Explorer[LawState]):
@@ -136,16 +143,19 @@ class LawExplorer(Explorer[LawState]):
             kind = public_name(type(result.error))
             if kind and is_meant and file.startswith(self.package.home) and self._is_made(call):
                 self.state.refusals[kind] += 1
-        own, rest = [], []
+        own, by_chance, rest = [], [], []
         for owner, law in self.laws(call, result):
             if owner in self.spared or self._is_hopeless(owner, law):
                 continue
-            if owner == self.subject.name and not self.subject.is_class:
+            if law.holds_by_chance:
+                by_chance.append((owner, law))
+            elif owner == self.subject.name and not self.subject.is_class:
                 own.append((owner, law))
             else:
                 rest.append((owner, law))
         if self.package.class_of(result.value) and attempt(lambda: len(result.value) == 0, 0.1)[0]:
             is_fair = False  # an empty container obeys even the laws that do not apply to its class
+        own += self.random.sample(by_chance, min(len(by_chance), _CHECKS_BY_CHANCE))
         for owner, law in [*own, *self._sample(rest)]:
             other = self._partner(call, owner) if "<other>" in law.template else None
             self._test(owner, Check(law, self.subject.name, call, other, result.view), is_fair)
@@ -174,21 +184,26 @@ class LawExplorer(Explorer[LawState]):
     def _is_hopeless(self, owner: str, law: Law) -> bool:
         """Return whether a law has shown that this subject does not owe it."""
         tally = self.state.tallies.get((owner, law))
+        if law.holds_by_chance and self.state.outgrew_time:
+            return True
         if tally is None or law.family.startswith("crash"):
             return False
-        if tally.failed > 4 * _HOPELESS and tally.held < law.least_share * tally.failed / 2:
+        failures, tries = _patience_with(law)
+        if tally.failed > failures and tally.held < law.least_share * tally.failed / 2:
             return True
-        return tally.tries > _HOPELESS * (3 if law.is_conjecture else 1) and not tally.results
+        return tally.tries > tries and not tally.results
 
     def _test(self, owner: str, check: Check, is_fair: bool) -> None:
         """Run a check, and count its outcome."""
         tally, outcome = self.state.tallies[owner, check.law], self.outcome(check)
         tally.tries += 1
         if isinstance(outcome.error, TimeIsUp | MemoryError):
-            self.state.level += 1
+            self.state.outgrew_time = True
+            self.state.level += not check.law.holds_by_chance
         if outcome.holds:
             tally.held += is_fair
             is_rare = len(tally.results) < 3 and tally.tries < self.state.returned / 10
+            is_rare = is_rare and not check.law.holds_by_chance
             if is_rare and owner == self.subject.name and len(self.state.openers) < _MOST_OPENERS:
                 self.state.openers.append(check.call)  # the examples cannot test this law
             if len(tally.results) < 20:

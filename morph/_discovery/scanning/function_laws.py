@@ -12,9 +12,10 @@ from morph._code.recipes import Call, Code, Slot
 from morph._discovery.scanning.arrays import array_laws, is_array_recipe
 from morph._discovery.scanning.checks import Law
 from morph._discovery.scanning.claims import Leeway, are_alike, as_lists
+from morph._discovery.scanning.conjectures import is_number
 from morph._discovery.scanning.containers import container_laws
 from morph._discovery.scanning.inverses import round_trips
-from morph._discovery.scanning.symmetries import Symmetries, is_number
+from morph._discovery.scanning.symmetries import Symmetries
 from morph._probe.domain import Domain, items_of, prose
 from morph._probe.guessing import Guesser
 from morph._probe.recipes import evaluated, numbers_in, walk
@@ -104,7 +105,7 @@ class FunctionLaws:
             yield from self._no_nan(call, output)
             yield from self._idempotent(call, result)
             yield from self._involution(call, result)
-        yield from self._symmetries.of(call, output)
+        yield from self._symmetries.of(call, result)
 
     def _has_result(self) -> Iterator[Law]:
         hint = self._subject.signature.return_annotation

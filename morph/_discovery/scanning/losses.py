@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from morph._code.recipes import Call
 from morph._discovery.scanning.checks import Check, Outcome
@@ -32,6 +32,8 @@ def meant_losses(
         yield "the bytes are no text"
     if owner.is_class and _has_option_of_reader(explorer, check):
         yield "the reader would need the same option"
+    if _repeats_a_key(call) and _is_read_as_mapping(explorer, call):
+        yield "the reader gives a mapping, which has one value for a key"
     objects = calls_in(call if owner.is_class else [*call.arguments.values()])
     if any(map(_has_odd_part, objects)):
         yield "a part of an object may be invalid"
@@ -52,6 +54,23 @@ def meant_losses(
         yield "the format may have one type for two"
     elif _is_respelt(check, *sides):
         yield "the text only comes back in its usual spelling"
+
+
+def _repeats_a_key(call: Call) -> bool:
+    """Return whether an argument is a list of pairs in which two have the same text as key."""
+    for pairs in call.arguments.values():
+        if type(pairs) is list and all(type(pair) is tuple and len(pair) == 2 for pair in pairs):
+            keys = [key for key, _ in pairs if type(key) is str]
+            if len(set(keys)) < len(keys):
+                return True
+    return False
+
+
+def _is_read_as_mapping(explorer: LawExplorer, call: Call) -> bool:
+    readers = [explorer.package.subjects[name] for name in explorer.state.readers]
+    return any(
+        isinstance(explorer.run(reader.call({0: call})).value, Mapping) for reader in readers
+    )
 
 
 def _is_respelt(check: Check, actual: object, expected: object) -> bool:

@@ -31,6 +31,7 @@ _LEAST_SLICE = 0.15  # seconds. A fork and its results cost about a fifth of tha
 _FIRST_SLICE = 0.03
 _LEAST_OVERTIME = 10.0  # seconds for first turns, or as long again as the search was given
 _LONGEST_LOADING = 2.0  # seconds
+_LEAST_JUDGING = 0.5  # seconds for one failure
 _MOST_RELATED = 6
 _TRIES_PER_CAUSE = 3
 _TRIES_TO_START = 5  # slices; each has more objects to choose from
@@ -40,7 +41,7 @@ class LawSearch(Search[LawState]):
     """A search whose oracle is the laws that most code owes."""
 
     state_class = LawState
-    unexamined = 0  # failures that the time left no room for
+    unexamined = 0  # failures that the time left no room for, and that may well be findings
 
     def explorer(self, name: str) -> LawExplorer:
         subject, state = self.package.subjects[name], self.states[name]
@@ -169,25 +170,34 @@ class LawSearch(Search[LawState]):
     def _suspicious(self) -> list[tuple[str, Tally]]:
         """Return the owners and tallies of laws that failed, a few for each cause."""
 
-        def promise(entry: tuple[tuple[str, Law], Tally]) -> tuple[bool, float]:
-            (_, law), tally = entry
-            return is_guess([check.call for check in tally.witnesses[:1]]), -law.weight
+        def promise(entry: tuple[str, Tally]) -> tuple[int, bool, float]:
+            _, tally = entry
+            best = tally.witnesses[0]
+            return _chance(tally), is_guess([best.call]), -best.law.weight
 
-        causes = defaultdict(list)
-        for (owner, law), tally in sorted(self._tallies().items(), key=promise):
-            if is_suspicious(law, tally) and not self.states[owner].was_refused_by_guard:
-                causes[law.cause(owner)].append((owner, tally))
-        return [
+        failed = [
+            (owner, tally)
+            for (owner, law), tally in self._tallies().items()
+            if is_suspicious(law, tally) and not self.states[owner].was_refused_by_guard
+        ]
+        causes: defaultdict[str, list[tuple[str, Tally]]] = defaultdict(list)
+        for owner, tally in sorted(failed, key=promise):
+            found = causes[tally.witnesses[0].law.cause(owner)]
+            if not found or _chance(tally) < 2:
+                found.append((owner, tally))
+        chosen = [
             found[at]
             for at in range(_TRIES_PER_CAUSE)
             for found in causes.values()
             if at < len(found)
         ]
+        return sorted(chosen, key=lambda entry: _chance(entry[1]))
 
     def judge(self) -> list[Finding]:
         """Shrink and weigh the suspicious failures, and return their findings."""
         suspicious = self._suspicious()
-        seconds = max(self.left(1.1) * self.limits.workers / max(len(suspicious), 1), 0.5)
+        telling = sum(not _chance(tally) for _, tally in suspicious)
+        seconds = max(self.left(1.1) * self.limits.workers / max(telling, 1), _LEAST_JUDGING)
 
         def judged(owner: str, tally: Tally) -> Finding | None:
             """Return the best finding, so that a meant loss hides no fault of another kind."""
@@ -196,7 +206,8 @@ class LawSearch(Search[LawState]):
                 if check.symptom not in found and all(
                     f.confidence < LIKELY for f in found.values()
                 ):
-                    judge = Judge(self.explorer(check.subject), owner, tally, seconds)
+                    limit = _LEAST_JUDGING if check.law.holds_by_chance else seconds
+                    judge = Judge(self.explorer(check.subject), owner, tally, limit)
                     if finding := judge.finding(check):
                         found[check.symptom] = finding
             return max(found.values(), key=lambda finding: finding.confidence, default=None)
@@ -204,8 +215,8 @@ class LawSearch(Search[LawState]):
         def jobs() -> Iterator[Job[Finding | None]]:
             for done, (owner, tally) in enumerate(suspicious):
                 if self.left(1.2) < -3:
-                    self.unexamined = len(suspicious) - done
-                    rest = plural(self.unexamined, "failure")
+                    self.unexamined = max(telling - done, 0)
+                    rest = plural(len(suspicious) - done, "failure")
                     self.remarks.append(f"Time ran out with {rest} unexamined.")
                     return
                 yield functools.partial(judged, owner, tally), 4 * seconds + GRACE
@@ -253,6 +264,14 @@ class LawSearch(Search[LawState]):
     def is_tried(self, subject: Subject) -> bool:
         state = self.states[subject.name]
         return bool(state.examples or state.tallies) and not state.was_refused_by_guard
+
+
+def _chance(tally: Tally) -> int:
+    """Return 0 for a failure that may well be a finding, 1 for an unlikely one, 2 for a doubt."""
+    law = tally.witnesses[0].law
+    if not law.holds_by_chance:
+        return 0
+    return 1 if law.name.startswith("monotone") else 2
 
 
 def _is_slow_once(call: Call) -> bool:

@@ -36,6 +36,8 @@ class LawState(State):
     slow_call: Call | None = None
     # The classes of the exceptions that the package raised on purpose.
     refusals: Counter[Code] = field(default_factory=Counter)
+    # Whether a law has made an input that took too long, as a doubled count can.
+    outgrew_time: bool = False
     # The names of the subjects that undo this one.
     readers: list[str] = field(default_factory=list)
     # By the name of the function or class that owes the law.
@@ -49,6 +51,7 @@ class LawState(State):
     @property
     def weight(self) -> float:
         """Its claim on the time, which grows with the laws that its calls put to the test."""
-        alive = [tally for tally in self.tallies.values() if tally.results or tally.tries < 5]
+        telling = [tally for (_, law), tally in self.tallies.items() if not law.holds_by_chance]
+        alive = [tally for tally in telling if tally.results or tally.tries < 5]
         undecided = any(tally.witnesses and tally.tries < 30 for tally in alive)
         return min(0.3 + len(alive) / 5, 12) * (2 if undecided else 1)

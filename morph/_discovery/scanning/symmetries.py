@@ -1,197 +1,140 @@
-"""Relations that tell a fault in a calculation, if the calculation obeys them at all."""
+"""Choose the catalogue's relations that a call can put to the test."""
 
 from __future__ import annotations
 
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from morph._code.recipes import Call, Code, Slot
-from morph._discovery.scanning.checks import Law
-from morph._probe.domain import items_of, prose
+from morph._discovery.scanning.arithmetic import arithmetic_laws
+from morph._discovery.scanning.arrangements import grid_laws, order_laws, part_laws, weight_laws
+from morph._discovery.scanning.arrays import batch_law, is_array_recipe
+from morph._discovery.scanning.checks import LETTERS, Law
+from morph._discovery.scanning.claims import as_lists
+from morph._discovery.scanning.conjectures import (
+    Argument,
+    Data,
+    by_chance,
+    conjecture,
+    is_number,
+    is_numbers,
+    is_rows,
+    owed,
+)
+from morph._discovery.scanning.spellings import spelling_laws
+from morph._probe.domain import prose
 from morph._probe.observing import MOST_ITEMS
-from morph._probe.recipes import numbers_in
+from morph._probe.recipes import walk
 from morph._probe.subjects import Subject
+from morph._values.kinds import is_array
 
 _BY_POSITION = re.compile(
     r"\b(first|last|stable|order|index|indices|position|left|right|consecutive)"
 )
+_PLAIN = (int, float, bool, str, bytes, list, tuple, dict, set, type(None))
 _WEIGHTS = re.compile(r"^w$|weight|counts|freq")
 _SUMMARY = re.compile(
     "(max|min)(imum)?|largest|smallest|sum|total|product|mean|average|median|variance|stdev|gcd|lcm"
 )
-_NEARLY_ALWAYS = 0.9  # for a relation that right code may obey under a condition
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
-def _is_numbers(value: Any) -> bool:
-    return type(value) is list and bool(value) and all(map(is_number, value))
-
-
-def _is_rows(value: Any) -> bool:
-    """Return whether a value is a list of points, spans or other rows of numbers."""
-    return (
-        type(value) is list
-        and bool(value)
-        and all(type(row) in (list, tuple) and _is_numbers(list(row)) for row in value)
-    )
 
 
 class Symmetries:
-    """Chooses the conjectures that a call can put to the test."""
+    """The conjectures on one function.
+
+    Those on a calculation from lists of numbers tell a fault. Right code often breaks the rest on
+    a few inputs, as at a threshold or a tie, so they are marked as holding by chance.
+    """
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._is_by_position = bool(_BY_POSITION.search(prose(subject)))
 
-    def of(self, call: Call, output: Any) -> Iterator[Law]:
-        given = call.arguments
-        if self._subject.is_method or not (
-            is_number(output) or _is_numbers(output) or _is_rows(output)
-        ):
-            return
+    def of(self, call: Call, returned: Any) -> Iterator[Law]:
+        result = Data(as_lists(returned), is_array(returned))
         # A callback decides what holds, and only the start of a long result is read.
-        is_cut = type(output) is list and len(output) == MOST_ITEMS
-        if is_cut or any(type(term) is Code for term in given.values()):
+        is_cut = type(result.value) is list and len(result.value) == MOST_ITEMS
+        has_callback = any(type(term) is Code for term in call.arguments.values())
+        if self._subject.is_method or self._subject.is_class or is_cut or has_callback:
             return
-        for first, second in itertools.combinations(
-            [slot for slot in given if type(slot) is int], 2
-        ):
-            a, b = given[first], given[second]
-            if type(a) is type(b) and (is_number(a) or _is_numbers(a)) and a != b:
-                what = "Swapping {} and {} usually changes nothing"
-                yield self._law("swap", (first, second), what, "<call>", "B;A")
-        lists = [slot for slot, term in given.items() if items_of(term) is not None]
-        if len(lists) == 2:
-            yield from self._of_weights(call, *lists)
-        if len(lists) != 1:
+        arguments = [self._argument(slot, term) for slot, term in call.arguments.items()]
+        # With several arguments, a promise may be of another one.
+        doc = prose(self._subject) if len(arguments) == 1 else ""
+        for argument in arguments:
+            if type(argument.value) is str:
+                yield from spelling_laws(argument, doc)
+        if not all(type(part) in _PLAIN for part in walk(result.value)):
             return
-        data = given[lists[0]]
-        if output == data:  # which would obey most relations for no reason
+        # A result that is one of the lists would obey most relations for no reason.
+        if type(result.value) is list and any(result.value == given.value for given in arguments):
             return
-        if (_is_numbers(data) or _is_rows(data)) and len(set(map(repr, data))) > 1:
-            laws = self._of_order(call, lists[0], output)
-            yield from map(_owed, laws) if self._is_summary(call, data, output) else laws
-            if len(given) == 1:
-                yield from self._of_values(lists[0], data, output)
-                yield from self._of_parts(lists[0], data, output)
+        yield from self._swaps(arguments, result)
+        yield from self._of_numbers(arguments, result)
+        yield from self._of_lists(arguments, result)
 
-    def _is_summary(self, call: Call, data: list[Any], output: Any) -> bool:
+    def _argument(self, slot: Slot, term: Any) -> Argument:
+        is_plain_array = is_array_recipe(term) and list(term.arguments) == [0]
+        value = term.arguments[0] if is_plain_array else term
+        return Argument(value, is_plain_array, slot=slot, name=self._subject.name_of(slot))
+
+    def _swaps(self, arguments: list[Argument], result: Data) -> Iterator[Law]:
+        positional = [argument for argument in arguments if type(argument.slot) is int]
+        for pair in itertools.combinations(positional, 2):
+            a, b = (argument.value for argument in pair)
+            if type(a) is type(b) and type(a) in (int, float, str, list) and a != b:
+                code = "expected = <call>\nactual = <call:B;A>"
+                law = conjecture("swap", pair, "Swapping {} usually changes nothing", code)
+                is_telling = result.is_numeric and (is_number(a) or is_numbers(a))
+                yield law if is_telling else by_chance(law)
+
+    def _of_numbers(self, arguments: list[Argument], result: Data) -> Iterator[Law]:
+        numeric = [given for given in arguments if given.is_numeric and _is_varied(given.value)]
+        groups = [[argument] for argument in numeric]
+        if 1 < len(numeric) <= len(LETTERS):
+            groups.append(numeric)
+        for group in groups:
+            laws = arithmetic_laws(group, result)
+            yield from laws if len(group) == len(arguments) else map(by_chance, laws)
+
+    def _of_lists(self, arguments: list[Argument], result: Data) -> Iterator[Law]:
+        lists = [argument for argument in arguments if type(argument.value) is list]
+        if len({len(argument.value) for argument in lists}) != 1 or len(lists) > len(LETTERS):
+            return
+        data = lists[0]
+        if len(lists) == 2 and _WEIGHTS.search(lists[1].name):
+            yield from weight_laws(*lists)
+        if not _is_varied(data.value):
+            return
+        is_calculation = result.is_numeric and all(argument.is_numeric for argument in lists)
+        if data.value != data.value[::-1]:
+            laws = order_laws(lists, result)
+            if not is_calculation or self._goes_by_place(arguments, data, result):
+                laws = map(by_chance, laws)
+            elif len(arguments) == 1 and self._is_summary(data, result):
+                laws = map(owed, laws)
+            yield from laws
+        if len(lists) > 1:
+            return
+        laws = part_laws(data, result)
+        yield from laws if is_calculation and len(arguments) == 1 else map(by_chance, laws)
+        if data.is_array and is_rows(data.value):
+            yield from map(by_chance, grid_laws(data, result))
+        gives_one_each = type(result.value) is list and len(result.value) == len(data.value)
+        if gives_one_each and not data.is_array:  # an array has this among its own laws
+            yield by_chance(batch_law(data.slot, data.name))
+
+    def _goes_by_place(self, arguments: list[Argument], data: Argument, result: Data) -> bool:
+        has_index = any(type(argument.value) is int for argument in arguments)
+        return self._is_by_position or (has_index and result.value in data.value)
+
+    def _is_summary(self, data: Argument, result: Data) -> bool:
         """Return whether the name says that order is no matter, and rounding cannot make it one."""
-        is_exact = all(type(item) is int and abs(item) < 10_000 for item in data)
-        is_plain = len(call.arguments) == 1 and is_exact and is_number(output)
-        return is_plain and bool(_SUMMARY.fullmatch(self._subject.short_name))
-
-    def _of_weights(self, call: Call, data: Slot, weights: Slot) -> Iterator[Law]:
-        items, counts = (items_of(call.arguments[slot]) or [] for slot in (data, weights))
-        are_counts = all(type(count) is int and 0 <= count <= 20 for count in counts)
-        is_named = _WEIGHTS.search(self._subject.name_of(weights))
-        if is_named and are_counts and any(counts) and len(items) == len(counts):
-            what = "Repeating the items of {} usually does as {} do"
-            change = "[x for x, n in zip(A, B) for _ in range(n)];[1] * sum(B)"
-            yield self._law("weights", (data, weights), what, "<call>", change)
-
-    def _of_order(self, call: Call, slot: Slot, output: Any) -> Iterator[Law]:
-        data, given = call.arguments[slot], set(numbers_in(call))
-        is_indexed = output in data and int in map(type, call.arguments.values())
-        if data == data[::-1] or self._is_by_position or is_indexed:
-            return
-        # Which items are kept, repeated or parted often depends on their places.
-        picks_items = _is_numbers(output) and len(output) != len(data) and {*output} <= given
-        # A list that reads the same backwards cannot tell these two relations apart.
-        if is_number(output) or output != output[::-1]:
-            what = "Reversing {} usually changes nothing"
-            yield self._law("reverse", (slot,), what, "<call>", "A[::-1]")
-        if _is_numbers(output) and output not in (data, output[::-1]) and not picks_items:
-            what = "Reversing {} usually reverses the result"
-            yield self._law("reverse_alike", (slot,), what, "<call>[::-1]", "A[::-1]")
-        if len(data) > 2 and is_number(output):
-            what = "Moving the first item of {} to its end usually changes nothing"
-            yield self._law("permute", (slot,), what, "<call>", "A[1:] + A[:1]")
-
-    def _of_values(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
-        def law(name: str, what: str, change: str, effect: str) -> Law:
-            expected = _applied(effect, "<call>", output) if effect else "<call>"
-            return self._law(name, (slot,), what, expected, _applied(change, "A", data))
-
-        if is_number(output):
-            yield law("negate", "Negating {} usually negates the result", "-{}", "-{}")
-            yield law("negate_same", "Negating {} usually changes nothing", "-{}", "")
-            yield law("scale_same", "Doubling {} usually changes nothing", "2 * {}", "")
-            what = "Doubling {} usually makes the result four times as large"
-            yield law("scale_squared", what, "2 * {}", "4 * {}")
-        if all(x * 4 % 1 == 0 for x in numbers_in(data)):  # so that nothing is rounded
-            what = "Adding 100 to {} usually adds 100 to the result"
-            yield law("shift_alike", what, "{} + 100", "{} + 100")
-            yield law("shift", "Adding 100 to {} usually changes nothing", "{} + 100", "")
-        yield law("scale", "Doubling {} usually doubles the result", "2 * {}", "2 * {}")
-
-    def _of_parts(self, slot: Slot, data: list[Any], output: Any) -> Iterator[Law]:
-        name = self._subject.name_of(slot)
-
-        def law(relation: str, what: str, code: str, usual: float = _NEARLY_ALWAYS) -> Law:
-            return Law(
-                f"{relation}({name})",
-                f"{what}, but not here.",
-                f"items = <A>\nexpected = <call:items>\n{code}",
-                0.5,
-                (slot,),
-                usual=usual,
-                is_conjecture=True,
-                family="symmetry",
-            )
-
-        if len(data) < 3:
-            return
-        parts = "parts = <call:items[:2]>, <call:items[2:]>\n"
-        what = f"The results for two parts of `{name}` usually give that for the whole"
-        yield law("split", what, f"{parts}actual = parts[0] + parts[1]")
-        if is_number(output):
-            for merge in ("max", "min"):
-                yield law(f"split_{merge}", what, f"{parts}actual = {merge}(parts)")
-            what = f"Giving the items of `{name}` twice usually changes nothing"
-            yield law("repeat", what, "actual = <call:items + items>")
-        # A zero seldom changes which item is picked, but may rightly do so.
-        if is_number(output) and _is_numbers(data) and output not in data:
-            what = f"A zero more in `{name}` usually changes nothing"
-            yield law("insert", what, "actual = <call:items + [0]>")
-        if not is_number(output) and _is_rows(output) == _is_rows(data):
-            what = "The result for some items can usually stand in for them"
-            code = "part = <call:items[1:]>\nactual = <call:items[:1] + part>"
-            yield law("in_parts", what, code, usual=0)
-
-    def _law(
-        self, name: str, slots: tuple[Slot, ...], what: str, expected: str, change: str
-    ) -> Law:
-        names = [self._subject.name_of(slot) for slot in slots]
-        return Law(
-            f"{name}({', '.join(names)})",
-            what.format(*(f"`{name}`" for name in names)) + ", but not here.",
-            f"expected = {expected}\nactual = <call:{change}>",
-            0.5,
-            slots,
-            is_conjecture=True,
-            family="symmetry",
-        )
+        is_exact = all(type(item) is int and abs(item) < 10_000 for item in data.value)
+        is_named = _SUMMARY.fullmatch(self._subject.short_name)
+        return is_exact and is_number(result.value) and bool(is_named)
 
 
-def _owed(conjecture: Law) -> Law:
-    """Return a conjecture as a law that counts however often it fails."""
-    sentence = conjecture.sentence.replace(
-        "usually changes nothing, but not here", "changes the result"
-    )
-    return replace(conjecture, sentence=sentence, weight=0.7, is_conjecture=False)
-
-
-def _applied(change: str, code: str, value: Any) -> str:
-    """Return code that changes each number in what `code` gives, which is like `value`."""
-    if is_number(value):
-        return change.format(code)
-    if _is_numbers(value):
-        return f"[{change.format('x')} for x in {code}]"
-    return f"[type(row)({change.format('x')} for x in row) for row in {code}]"
+def _is_varied(value: Any) -> bool:
+    """Return whether a value is a lone one, or a list with two different items."""
+    return type(value) is not list or len(set(map(repr, value))) > 1

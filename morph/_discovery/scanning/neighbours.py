@@ -1,4 +1,4 @@
-"""Tell a NaN that stands for an answer, such as that of `0 * log(0)`, from one that has none."""
+"""Judge a result by those of the inputs next to it."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import warnings
 from random import Random
 
 from morph._code.recipes import Call
+from morph._discovery.scanning.checks import Check
 from morph._discovery.scanning.claims import FEW_DIGITS, are_alike, as_lists
 from morph._probe.exploring import read
 from morph._probe.paths import parts_of, put
@@ -20,7 +21,10 @@ _SECONDS = 0.2  # for one call
 
 
 def has_no_answer(call: Call) -> bool:
-    """Return whether the inputs next to that of a call give NaN too, or results that disagree."""
+    """Return whether a NaN stands for no answer, unlike that of `0 * log(0)`.
+
+    The inputs next to that of the call then give NaN too, or results that disagree.
+    """
     if _overflows(call):  # which hides an answer, unless extreme arguments have been combined
         return len(call.arguments) > 1
     places = [(path, part) for path, part in parts_of(call) if type(part) in (int, float)]
@@ -35,6 +39,21 @@ def has_no_answer(call: Call) -> bool:
     if not all(result and all(map(math.isfinite, result)) for result in results):
         return True
     return not all(are_alike(results[0], result, FEW_DIGITS) for result in results)
+
+
+def is_lone_dip(check: Check) -> bool:
+    """Return whether a function is monotone but at one number, as when a bound falls in no case."""
+    if not check.law.name.startswith("monotone"):
+        return False
+    (slot,) = check.law.slots
+    given = check.call.arguments[slot]
+    if type(given) not in (int, float) or abs(given) < 3:  # small numbers are special on purpose
+        return False
+    results = [_result(check.call.but(slot, given + step)) for step in range(-2, 4)]
+    # The check compared the two in the middle, and either may be the odd one.
+    others = [results[:odd] + results[odd + 1 :] for odd in (2, 3)]
+    is_falling = "decreasing" in check.law.name
+    return all(results) and any(rest == sorted(rest, reverse=is_falling) for rest in others)
 
 
 def _result(call: Call) -> list[float]:
