@@ -1,7 +1,8 @@
 """morph's study on morph: how many faults in its own core do its tests catch?
 
 The study itself runs on that code. So each fault is a version of our own, which is patched in
-only inside a fork that then runs pytest.
+only inside a fork that then runs pytest. A run that takes 150 seconds counts as a hang, so leave
+the machine idle.
 """
 
 import functools
