@@ -21,6 +21,7 @@ from morph._values.varying_text import AWKWARD
 # The largest whole number and the most parts in a call. Each slow call moves a subject down.
 _LIMITS = ((10**40, 600), (5000, 300), (50, 80), (9, 30))
 _USUAL_GROWTH = 25
+_SUBSCRIPTS = ("__getitem__", "__setitem__", "__delitem__")
 
 Values = tuple[list[Recipe], bool]  # for one slot, and whether their type is only a guess
 
@@ -130,6 +131,8 @@ class Calls:
 
     def optional_slots(self, call: Call) -> list[Slot]:
         """Return the optional slots that can be filled or emptied without moving another."""
+        if self.subject.short_name in _SUBSCRIPTS:  # whose syntax has no room for an option
+            return []
         count = sum(isinstance(slot, int) for slot in call.arguments)
         return [
             slot

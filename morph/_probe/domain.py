@@ -55,9 +55,11 @@ class Domain:
             if type(parameter.default) in (int, float):
                 seen[slot].append(parameter.default)
         self._ranges = {slot: self._range(numbers_in(recipes)) for slot, recipes in seen.items()}
-        lists = {slot: [items_of(recipe) for recipe in recipes] for slot, recipes in seen.items()}
+        lists = {slot: list(filter(None, map(items_of, recipes))) for slot, recipes in seen.items()}
         self._sorted = {
-            slot for slot, found in lists.items() if "sorted" in doc and all(map(_is_sorted, found))
+            slot
+            for slot, found in lists.items()
+            if "sorted" in doc and found and all(map(_is_sorted, found))
         }
         # A tuple that always has one length is a record, such as a colour or a point.
         widths = {slot: _widths(found) for slot, found in seen.items()}
@@ -89,7 +91,7 @@ class Domain:
             usual = self._widths.get(slot, set())
             if len(usual) == 1 and not usual.issuperset(_widths(recipe)):
                 return False
-            if slot in self._sorted and not _is_sorted(items_of(recipe)):
+            if slot in self._sorted and not _is_sorted(items_of(recipe) or []):
                 return False
             if self._needs_items and any(part in ([], (), "", {}) for part in walk(recipe)):
                 return False
@@ -108,9 +110,9 @@ def _widths(recipe: Any) -> list[int]:
     return [len(part) for part in walk(recipe) if type(part) is tuple]
 
 
-def _is_sorted(items: list[Any] | None) -> bool:
+def _is_sorted(items: list[Any]) -> bool:
     numbers = numbers_in(items)
-    return items is not None and (len(numbers) != len(items) or numbers == sorted(numbers))
+    return len(numbers) != len(items) or numbers == sorted(numbers)
 
 
 def _has_one_length(call: Call) -> bool:

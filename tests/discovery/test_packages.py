@@ -700,3 +700,28 @@ def test_overrides_that_change_an_argument_are_one_finding(write):
     write("hooks.py", HOOKS)
     (finding,) = searched("hooks").findings
     assert {finding.subject, *finding.also} == {"hooks.Hue.clip", "hooks.Angle.clip"}
+
+
+MEANT = """
+import heapq
+def is_distinct(text: str): return len(set(text)) == len(text)
+def merged(first, second):
+    '''Merge two sorted sequences.
+
+    >>> merged([1, 3, 5], [2, 4, 6])
+    >>> merged("ac", "bd")
+    '''
+    return list(heapq.merge(first, second))
+def weighed(xs: list[int], fades: bool = False):
+    return sum(x * (1 + fades * at) for at, x in enumerate(xs))
+class Store(dict):
+    def __setitem__(self, key: int, value: int, put=dict.__setitem__): put(self, key, value)
+"""
+
+
+def test_what_an_option_or_a_stated_order_decides_is_no_finding(write, monkeypatch):
+    monkeypatch.setattr("morph._discovery.scan.ENOUGH", 300)
+    write("meant.py", MEANT)
+    found = searched("meant")
+    assert not found.findings
+    assert "meant.weighed" in [doubt.subject for doubt in found.doubts]

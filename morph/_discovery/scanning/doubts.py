@@ -44,6 +44,7 @@ class Failure:
     owner: Subject
     check: Check
     outcome: Outcome
+    condition: str = ""  # under which it fails
 
     @property
     def _calls(self) -> list[Call]:
@@ -107,6 +108,8 @@ class Failure:
         owner, check, law = self.owner, self.check, self.check.law
         if law.holds_by_chance and not is_lone_dip(check):
             yield "right code often breaks this relation on a few inputs", _STRONG
+        if law.family == "symmetry" and law.is_conjecture and self._hangs_on_another_argument():
+            yield "another argument decides whether the relation applies", _STRONG
         if law.name.startswith("shift") and "alike" in law.name and self._ignores_signs():
             yield "the subject ignores signs, so its result cannot follow every shift", _STRONG
         if law.name == "idempotent" and law.is_conjecture:
@@ -130,6 +133,12 @@ class Failure:
             losses = meant_losses(self.explorer, self.owner, check, self.outcome)
             yield from ((reason, _STRONG) for reason in losses)
 
+    def _hangs_on_another_argument(self) -> bool:
+        """Return whether it fails under a condition on none of the arguments that it changes."""
+        names = map(self.explorer.subject.name_of, self.check.law.slots)
+        changed = {name.partition("[")[0] for name in names}
+        return bool(self.condition) and changed.isdisjoint(re.findall(r"\w+", self.condition))
+
     def _ignores_signs(self) -> bool:
         """Return whether negating the arguments of the law has never changed the result."""
         names = ", ".join(map(self.explorer.subject.name_of, self.check.law.slots))
@@ -144,9 +153,10 @@ class Failure:
         required = [other for other in call.arguments if isinstance(other, int) and other != slot]
         if len(required) > self.explorer.subject.is_method:
             return False
-        wrong = self.explorer.run(call.but(slot, f"{call.arguments[slot]}\n\n"))
+        texts = [f"{call.arguments[slot]}{end}" for end in ("\n\n", "\r")]
+        wrong = [self.explorer.run(call.but(slot, text)) for text in texts]
         is_match = isinstance(self.explorer.run(call).value, re.Match)
-        return wrong.error is not None or wrong.value is False or is_match
+        return is_match or all(run.error is not None or run.value is False for run in wrong)
 
     def _drops_the_line_break(self) -> bool:
         """Return whether the subject reads a value from its text, and the same from a line."""

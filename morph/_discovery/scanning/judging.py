@@ -85,7 +85,8 @@ class Judge:
             file, line, _ = origin_of(outcome.error)
             if file.startswith(explorer.package.home):
                 lines = [(file, line), *lines]
-        doubts = Failure(explorer, explorer.package.subjects[self._owner], check, outcome).doubts()
+        owner = explorer.package.subjects[self._owner]
+        doubts = Failure(explorer, owner, check, outcome, str(condition or "")).doubts()
         confidence = law.weight - sum(amount for _, amount in doubts) + 0.03 * bool(condition)
         blamed = blamed_subject(explorer.package, check, self._owner)
         features = attempt(functools.partial(self._features, check.call), 1)[0]
