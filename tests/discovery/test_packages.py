@@ -447,7 +447,10 @@ PARSERS = """
 import re
 class BadSize(Exception): ...
 def size(text):
-    '>>> size("12x3")'
+    '''Raises BadSize.
+
+    >>> size("12x3")
+    '''
     if not re.fullmatch(r"\\w+x\\w+", text):
         raise BadSize(text)
     return int(text.partition("x")[0])
@@ -725,3 +728,41 @@ def test_what_an_option_or_a_stated_order_decides_is_no_finding(write, monkeypat
     found = searched("meant")
     assert not found.findings
     assert "meant.weighed" in [doubt.subject for doubt in found.doubts]
+
+
+STEPS = """
+class Number:
+    def __init__(self, digits: str | None = None): self.digits = digits
+    def __str__(self): return self.digits.strip()
+def padded(number: Number): return number.digits.zfill(4)
+def level(tag: str): return tag[0]
+def levels(text: str): return sorted(map(level, text.lower().split()))
+def initial(name: str): return name[0]
+def mark(name: str): return name and initial(name)
+"""
+
+
+def test_a_step_or_a_blank_argument_is_a_doubt_and_their_twins_are_findings(write):
+    write("steps.py", STEPS)
+    found = searched("steps")
+    assert {finding.subject for finding in found.findings} == {"steps.initial", "steps.Number"}
+
+
+ARRAYS = """
+import numpy
+class Row(numpy.ndarray):
+    def __new__(cls, items): return numpy.array(items).view(cls)
+    def mean(self):
+        '>>> Row([1.5, 2.0]).mean()'
+        return 1.0
+def encode(items):
+    '>>> encode([1, 2, 3])'
+    return ",".join(map(str, items))
+def decode(text): return numpy.array([int(part) for part in text.split(",") if part])
+"""
+
+
+def test_a_law_that_cannot_compare_arrays_blames_nobody(write):
+    write("rows.py", ARRAYS)
+    assert not searched("rows:encode").findings
+    assert "dtype" not in searched("rows:Row.mean").remarks[-1]

@@ -169,7 +169,8 @@ class FunctionLaws:
     def _of_argument(self, call: Call, slot: Slot, term: Any, output: Any) -> Iterator[Law]:
         name = self._subject.name_of(slot)
         hint = self._hints.get(name.partition("[")[0], "")
-        yield from array_laws(call, slot, name, hint, output)
+        if slot != 0 or not self._subject.is_method:  # a plain array would have numpy's own method
+            yield from array_laws(call, slot, name, hint, output)
         if type(term) is str and term.strip() == term != "" and output is not False:
             yield from self._line_break(call, slot)
         is_owed = "iterable" in f"{name} {hint}".lower()
