@@ -373,6 +373,26 @@ def test_a_doubt_spares_the_faulty_twin(words):
     assert [] in faulty
 
 
+ARRAY_CODEC = """
+import numpy
+def f(xs): return repr([int(x) for x in xs])
+def unf(x): return numpy.array(eval(x))
+"""
+OWN_ROUND = "class f:\n    def __init__(self, xs): ...\n    def round(self: 'array', n): return n"
+
+
+@pytest.mark.parametrize(
+    "twin",
+    [
+        ("round_trip", ARRAY_CODEC, LIST),
+        ("dtype", OWN_ROUND, ["round", *REALS, 400]),
+    ],
+    ids=["a law's own comparison", "a method of numpy"],
+)
+def test_what_is_not_the_subjects_doing_is_no_failure(twin):
+    assert in_fork(lambda: len(failures_of(*twin)), 60) == 0
+
+
 CALLS = [
     ("def f(xs): return sum(xs)", LIST),
     ("def f(xs): return [x * 3 for x in xs]", LIST),

@@ -746,23 +746,3 @@ def test_a_step_or_a_blank_argument_is_a_doubt_and_their_twins_are_findings(writ
     write("steps.py", STEPS)
     found = searched("steps")
     assert {finding.subject for finding in found.findings} == {"steps.initial", "steps.Number"}
-
-
-ARRAYS = """
-import numpy
-class Row(numpy.ndarray):
-    def __new__(cls, items): return numpy.array(items).view(cls)
-    def mean(self):
-        '>>> Row([1.5, 2.0]).mean()'
-        return 1.0
-def encode(items):
-    '>>> encode([1, 2, 3])'
-    return ",".join(map(str, items))
-def decode(text): return numpy.array([int(part) for part in text.split(",") if part])
-"""
-
-
-def test_a_law_that_cannot_compare_arrays_blames_nobody(write):
-    write("rows.py", ARRAYS)
-    assert not searched("rows:encode").findings
-    assert "dtype" not in searched("rows:Row.mean").remarks[-1]
