@@ -447,10 +447,7 @@ PARSERS = """
 import re
 class BadSize(Exception): ...
 def size(text):
-    '''Raises BadSize.
-
-    >>> size("12x3")
-    '''
+    '>>> size("12x3")'
     if not re.fullmatch(r"\\w+x\\w+", text):
         raise BadSize(text)
     return int(text.partition("x")[0])
@@ -730,19 +727,15 @@ def test_what_an_option_or_a_stated_order_decides_is_no_finding(write, monkeypat
     assert "meant.weighed" in [doubt.subject for doubt in found.doubts]
 
 
-STEPS = """
-class Number:
-    def __init__(self, digits: str | None = None): self.digits = digits
-    def __str__(self): return self.digits.strip()
-def padded(number: Number): return number.digits.zfill(4)
-def level(tag: str): return tag[0]
-def levels(text: str): return sorted(map(level, text.lower().split()))
-def initial(name: str): return name[0]
-def mark(name: str): return name and initial(name)
+ORDER = """
+class Order:
+    def __init__(self, note: str | None = None): self.note = note
+def label(order: Order): return order.note.upper()
 """
 
 
-def test_a_step_or_a_blank_argument_is_a_doubt_and_their_twins_are_findings(write):
-    write("steps.py", STEPS)
-    found = searched("steps")
-    assert {finding.subject for finding in found.findings} == {"steps.initial", "steps.Number"}
+def test_a_function_may_not_crash_on_a_field_that_is_optional(write):
+    write("notes.py", ORDER)
+    assert [found.key for found in searched("notes").findings] == [
+        "notes.label:crash(AttributeError)"
+    ]

@@ -179,8 +179,6 @@ class Check:
             is_own = bool(trace and trace.tb_next and not trace.tb_next.tb_next)
             if isinstance(error, AssertionError) and is_own:
                 return Outcome(False)
-            if is_own and "truth value" in str(error):  # of an array that the law itself compared
-                return Outcome(None, error=error)
             if self.law.must_return and "expected" in scope and not _is_excuse(error):
                 is_refusal = self.law.only_slips and _may_be_meant(error)
                 assert trace is not None and trace.tb_next is not None

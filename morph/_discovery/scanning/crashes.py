@@ -79,9 +79,7 @@ class Crashes:
             weight = 0.45 if isinstance(error, KeyError | ZeroDivisionError) else 0.6
         elif isinstance(error, ValueError) and self._promises_own_errors(call):
             sentence = f"It refuses bad input with an error of its own, but lets a {kind} escape."
-            # Callers often catch both, unless they were told which error to expect.
-            is_told = any(evaluated(own).__name__ in subject.doc for own in self.state.refusals)
-            weight = 0.55 if is_told else 0.45
+            weight = 0.55
         else:
             return None
         return Law(

@@ -29,7 +29,6 @@ _CONTRACTS = ("hash", "order", "ne")  # of the language, for objects however the
 _LOOKUPS = ("index", "as_list", "as_dict", "as_set")
 _NOT_FOR_USERS = re.compile(r"not (be )?(use|call|creat|instantiat).{0,20}directly")
 _INTEGERS = re.compile(r"\bu?int(eger)?[s\d]*\b|dtype|image|pixel|\bcounts?\b")
-_FEW_NAMES = 3  # in a function that only wraps another
 _SLIGHT = 0.12  # this makes only the weakest findings doubtful
 _STRONG = 0.25  # and this most of them
 _DECISIVE = 0.5
@@ -55,11 +54,6 @@ class Failure:
     def _is_misspelt(self) -> bool:
         return is_misspelt(self.outcome.error, self.explorer.package.home)
 
-    @property
-    def _is_slip(self) -> bool:
-        """Whether it is a crash that the input may account for."""
-        return self.check.law.family.startswith("crash") and self.check.law.may_refuse
-
     def doubts(self) -> list[Doubt]:
         return [*self._of_input(), *self._of_subject(), *self._of_objects(), *self._of_law()]
 
@@ -82,8 +76,6 @@ class Failure:
             yield "a flag turns off the check that would refuse the input", _DECISIVE
         if check.law.name != "eq" and _has_wrong_type(calls, self.outcome.error):
             yield "an argument has the wrong class", _DECISIVE
-        if self._is_slip and self._has_blank_argument():
-            yield "an argument was made with a field left blank", _STRONG
         if self._lacks_a_key() or _has_emptied_option(calls, self.outcome.error):
             yield "a table that was passed in lacks an entry", _DECISIVE
 
@@ -96,8 +88,6 @@ class Failure:
             # A helper may crash on what its callers never give it.
             amount = _STRONG if self.outcome.error and not self._is_misspelt else _SLIGHT
             yield "the package neither exports the subject nor shows its use", amount
-        elif self._is_slip and not (owner.doc or explorer.state.given) and self._is_a_step():
-            yield "the subject has no docstring, and is a step of another function", _STRONG
         makers = [
             explorer.package.called_by(call, explorer.subject) for call in calls_in(self._calls)
         ]
@@ -142,27 +132,6 @@ class Failure:
         if law.name.startswith("round_trip"):
             losses = meant_losses(self.explorer, self.owner, check, self.outcome)
             yield from ((reason, _STRONG) for reason in losses)
-
-    def _is_a_step(self) -> bool:
-        """Return whether another subject uses this one, and does more than pass its input on."""
-        things = (other.thing for other in self.explorer.package.subjects.values())
-        codes = [thing.__code__ for thing in things if isinstance(thing, FunctionType)]
-        name = self.owner.short_name
-        return any(
-            name in code.co_names and name != code.co_name and len(code.co_names) > _FEW_NAMES
-            for code in codes
-        )
-
-    def _has_blank_argument(self) -> bool:
-        """Return whether `None` caused a crash, and an argument was made without such a field."""
-        explorer = self.explorer
-        arguments = [*self.check.call.arguments.values()][explorer.subject.is_method :]
-        return "NoneType" in str(self.outcome.error) and any(
-            parameter.default is None and slot not in call.arguments
-            for call in calls_in(arguments)
-            if (maker := explorer.package.called_by(call, explorer.subject)) and maker.is_class
-            for slot, parameter in maker.parameters.items()
-        )
 
     def _hangs_on_another_argument(self) -> bool:
         """Return whether it fails under a condition on none of the arguments that it changes."""

@@ -129,8 +129,9 @@ def round_trips(
         f"expected = <A>\nactual = {back}",
         WRITER_FIRST if is_writer else 0.45,
     )
-    # An equal value may be written in another way.
-    again = "expected if middle == <A> else <call:middle>" if is_writer else "<call:middle>"
+    again = "<call:middle>"
+    if is_writer:  # an equal value may be written in another way, and an array's `==` is no answer
+        again = f"expected if (middle == <A>) is True else {again}"
     yield law(
         "A result of {1} does not survive {0} and {1} again.".format(*names),
         f"expected = <call>\nmiddle = {back}\nactual = {again}",
